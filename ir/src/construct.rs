@@ -1,0 +1,286 @@
+//! Describes a program as a set of constructs: operations on classes of types.
+//!
+//! Constructs are the vocabulary for causes. A reproducer's constructs name its bug, tell a campaign what
+//! to avoid, and tell triage what to take out of a file to see the next bug.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use smol_str::{SmolStr, format_smolstr};
+
+use crate::{Function, Global, Inst, Module, Op, Param, Type, Value};
+
+/// How a type is built from its elements, in the classes that back ends tend to treat alike.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Shape {
+    /// One element.
+    Scalar,
+    /// 2, 4, 8 or 16 lanes.
+    Vector,
+    /// Three lanes.
+    Vector3,
+    /// A struct or an array.
+    Aggregate,
+    /// One lane.
+    Vector1,
+    /// Any other number of lanes below 16.
+    OddVector,
+    /// More than 16 lanes.
+    LongVector,
+}
+
+impl Shape {
+    /// The shape of a type.
+    pub fn of(ty: &Type) -> Self {
+        match ty.lanes() {
+            None if ty.is_aggregate() => Self::Aggregate,
+            None => Self::Scalar,
+            Some(1) => Self::Vector1,
+            Some(3) => Self::Vector3,
+            Some(2 | 4 | 8 | 16) => Self::Vector,
+            Some(..16) => Self::OddVector,
+            Some(_) => Self::LongVector,
+        }
+    }
+}
+
+/// Element classes from the most common to the rarest.
+#[rustfmt::skip]
+const ELEMENTS: &[&str] = &[
+    "", "i32", "float", "ptr", "i64", "double", "i16", "i8", "i1", "half", "bfloat", "empty", "fat-ptr", "i128",
+    "odd-int", "wide-int", "fp128",
+];
+/// From here on, [`ELEMENTS`] are rare in GPU code.
+const FIRST_EXOTIC: usize = 11;
+
+/// Operations that carry values around. Nearly every reproducer has some, whatever its cause.
+const PLUMBING: &[&str] = &["br", "argument", "kernel argument", "ret", "store", "load"];
+
+fn rarity(element: &str) -> usize {
+    ELEMENTS.iter().position(|known| *known == element).unwrap_or(0)
+}
+
+/// The class of the rarest element in a type.
+fn element(ty: &Type) -> &'static str {
+    match ty {
+        Type::Int(1) => "i1",
+        Type::Int(8) => "i8",
+        Type::Int(16) => "i16",
+        Type::Int(32) => "i32",
+        Type::Int(64) => "i64",
+        Type::Int(128) => "i128",
+        Type::Int(..64) => "odd-int",
+        Type::Int(_) => "wide-int",
+        Type::Float(format) => format.into(),
+        Type::Ptr(7..=9) => "fat-ptr",
+        Type::Ptr(_) | Type::TypedPtr(..) => "ptr",
+        Type::Array(0, _) => "empty",
+        Type::Vector(_, inner) | Type::Array(_, inner) => element(inner),
+        Type::Struct { fields, .. } => {
+            fields.iter().map(element).max_by_key(|e| rarity(e)).unwrap_or("empty")
+        }
+        Type::Void | Type::Named(_) | Type::Other(_) => "",
+    }
+}
+
+/// One operation on one class of types, such as `llvm.modf` on vectors of `half`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Construct {
+    /// An opcode with what qualifies it (`load atomic`), an intrinsic, `argument` or `global`.
+    pub operation: SmolStr,
+    /// A scalar type or a class of them (`odd-int`). A conversion has two: `half to fp128`.
+    pub element: SmolStr,
+    /// How the elements are put together.
+    pub shape: Shape,
+}
+
+impl Construct {
+    /// `operation` on the class of `ty`.
+    pub fn new(operation: impl Into<SmolStr>, ty: &Type) -> Self {
+        Self { operation: operation.into(), element: SmolStr::new_static(element(ty)), shape: Shape::of(ty) }
+    }
+
+    /// Whether a program with `other` is likely to fail if one with this does: a back end takes what it
+    /// cannot handle apart into scalars.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.operation == other.operation
+            && self.element == other.element
+            && (self.shape == Shape::Scalar || self.shape == other.shape)
+    }
+
+    /// Whether this only carries a value around.
+    pub fn is_plumbing(&self) -> bool {
+        PLUMBING.contains(&&*self.operation)
+    }
+
+    /// The rarest of its element classes.
+    pub fn rarest_element(&self) -> &str {
+        self.element.split(" to ").max_by_key(|element| rarity(element)).unwrap_or_default()
+    }
+
+    /// Its element class or its shape, if that is rare in GPU code.
+    pub fn exotic(&self) -> Option<String> {
+        let element = self.rarest_element();
+        (rarity(element) >= FIRST_EXOTIC)
+            .then(|| element.to_owned())
+            .or_else(|| (self.shape >= Shape::Vector1).then(|| self.shape.to_string()))
+    }
+
+    /// Its type as people would say it: `half`, `vector of half`.
+    pub fn type_name(&self) -> String {
+        match self.shape {
+            Shape::Scalar => self.element.to_string(),
+            Shape::Aggregate if self.element.is_empty() => self.shape.to_string(),
+            shape => format!("{shape} of {}", self.element),
+        }
+    }
+
+    /// The construct of a reproducer that most likely is its cause.
+    pub fn principal(constructs: &[Self]) -> Option<&Self> {
+        constructs.iter().max_by_key(|construct| {
+            let plumbing = PLUMBING.iter().position(|operation| *operation == construct.operation);
+            let is_intrinsic = construct.operation.starts_with("llvm.");
+            let rarity = rarity(construct.rarest_element());
+            (
+                plumbing.is_none(),
+                construct.exotic().is_some(),
+                is_intrinsic,
+                construct.shape,
+                rarity,
+                plumbing,
+            )
+        })
+    }
+}
+
+impl fmt::Display for Construct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.type_name() {
+            name if name.is_empty() => f.write_str(&self.operation),
+            name => write!(f, "{} on {name}", self.operation),
+        }
+    }
+}
+
+impl Inst {
+    /// What the instruction does, and to which class of types.
+    pub fn construct(&self) -> Construct {
+        let operand = |at: usize| self.operands.get(at).map_or(&Type::Void, |operand| &operand.ty);
+        let keyword = self.keyword();
+        // Generic and global memory behave alike; the other address spaces each have their own gaps.
+        let access = |name: SmolStr, pointer: usize| match operand(pointer).address_space() {
+            Some(space @ 2..) => format_smolstr!("{name} addrspace({space})"),
+            _ => name,
+        };
+        let (operation, ty) = match &self.op {
+            Op::Cast(_) if keyword == "addrspacecast" => (access(keyword.into(), 0), &self.ty),
+            Op::Cast(_) => return self.conversion(keyword, operand(0)),
+            Op::Call(_) => return self.call_construct(),
+            Op::Load(None) => (access(keyword.into(), 0), &self.ty),
+            Op::Store(None) => (access(keyword.into(), 1), operand(0)),
+            Op::Load(Some(_)) => (access("load atomic".into(), 0), &self.ty),
+            Op::Store(Some(_)) => (access("store atomic".into(), 1), operand(0)),
+            Op::AtomicRmw(name, _) => (access(format_smolstr!("atomicrmw {name}"), 0), &self.ty),
+            Op::CmpXchg(_) => (access(keyword.into(), 0), operand(1)),
+            Op::Alloca(content) if self.operands.iter().any(|count| count.value.local().is_some()) => {
+                ("alloca dynamic".into(), content)
+            }
+            Op::Alloca(content) => (keyword.into(), content),
+            Op::Plain(_) if keyword.ends_with("element") => {
+                let is_dynamic = self.operands.last().is_some_and(|index| index.value.local().is_some());
+                (format_smolstr!("{keyword}{}", if is_dynamic { " dynamic" } else { "" }), operand(0))
+            }
+            Op::Plain(_) if keyword == "shufflevector" => {
+                (keyword.into(), std::cmp::max_by_key(&self.ty, operand(0), |ty| Shape::of(ty)))
+            }
+            Op::Compare(_) | Op::ExtractValue(_) | Op::Ret | Op::Switch => (keyword.into(), operand(0)),
+            _ => (keyword.into(), &self.ty),
+        };
+        Construct::new(operation, ty)
+    }
+
+    fn conversion(&self, operation: &str, from: &Type) -> Construct {
+        let element = format_smolstr!("{} to {}", element(from), element(&self.ty));
+        Construct { operation: operation.into(), element, shape: Shape::of(from).max(Shape::of(&self.ty)) }
+    }
+
+    fn call_construct(&self) -> Construct {
+        let first = self.arguments().first().map_or(&Type::Void, |argument| &argument.ty);
+        let is_number = |ty: &Type| ty.bits().is_some();
+        let types = || self.arguments().iter().map(|argument| &argument.ty).chain([&self.ty]);
+        let rarest = || {
+            types().max_by_key(|ty| {
+                (rarity(element(ty)).max(FIRST_EXOTIC - 1), Shape::of(ty), rarity(element(ty)))
+            })
+        };
+        match (self.intrinsic(), &self.op) {
+            (Some(name), _)
+                if is_number(first) && is_number(&self.ty) && first.scalar() != self.ty.scalar() =>
+            {
+                self.conversion(name, first)
+            }
+            // The struct that an intrinsic returns only bundles its results.
+            (Some(name), _) if is_number(first) && !is_number(&self.ty) => Construct::new(name, first),
+            (Some(name), _) if is_number(&self.ty) && self.ty.lanes() >= first.lanes() => {
+                Construct::new(name, &self.ty)
+            }
+            (Some(name), _) => Construct::new(name, first),
+            (None, op) => {
+                let operation = match op {
+                    Op::Call(call) if call.signature.as_ref().is_some_and(|s| s.contains("...")) => {
+                        "call variadic"
+                    }
+                    _ if self.callee().is_none() => "call indirect",
+                    _ => "call",
+                };
+                Construct::new(operation, rarest().unwrap_or(first))
+            }
+        }
+    }
+}
+
+impl Function {
+    /// What taking this parameter asks of a back end.
+    pub fn param_construct(&self, param: &Param) -> Construct {
+        let in_memory = param
+            .attributes
+            .iter()
+            .find_map(|a| ["byval", "byref", "sret"].into_iter().find(|k| a.starts_with(k)));
+        Construct::new(
+            in_memory.unwrap_or(if self.is_kernel() { "kernel argument" } else { "argument" }),
+            &param.ty,
+        )
+    }
+}
+
+impl Global {
+    /// What defining this variable asks of a back end.
+    pub fn construct(&self) -> Construct {
+        let mut has_address = false;
+        self.value.iter().for_each(|value| value.mentions(&mut |sigil, _| has_address |= sigil == '@'));
+        let operation = match &self.value {
+            _ if has_address => "global with address",
+            Some(Value::Literal(text)) if matches!(&**text, "zeroinitializer" | "undef" | "poison") => {
+                "global"
+            }
+            None => "global",
+            Some(_) => "global with value",
+        };
+        Construct::new(operation, &self.ty)
+    }
+}
+
+impl Module {
+    /// The different constructs of the module, in a fixed order.
+    pub fn constructs(&self) -> Vec<Construct> {
+        let params = self.definitions().flat_map(|f| f.params.iter().map(|param| f.param_construct(param)));
+        let all =
+            self.insts().map(Inst::construct).chain(params).chain(self.globals.iter().map(Global::construct));
+        all.sorted_unstable().dedup().collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! Modules and what they hold.
+
+use std::sync::Arc;
+
+use crate::{Inst, Name, Operand, Target, Text, Type, Value};
+
+/// An IR file. Functions are shared between clones until one of them is edited.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Module {
+    /// The target triple, without quotes.
+    pub triple: Option<String>,
+    /// `source_filename`, `target datalayout` and `module asm` lines.
+    pub header: Vec<Text>,
+    /// Named structs.
+    pub types: Vec<(Name, Type)>,
+    /// Global variables.
+    pub globals: Vec<Global>,
+    /// Definitions and declarations.
+    pub functions: Vec<Arc<Function>>,
+    /// Everything else.
+    pub entities: Vec<Entity>,
+}
+
+/// A top-level statement kept as text: an alias, a comdat, an attribute group, a metadata node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entity {
+    /// The sigil and name that it defines.
+    pub defines: Option<(char, Name)>,
+    /// The whole statement.
+    pub text: Text,
+}
+
+/// A global variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    /// Its name.
+    pub name: Name,
+    /// Linkage, visibility and the like.
+    pub flags: Vec<Text>,
+    /// Its address space.
+    pub space: u32,
+    /// Whether it is a `constant`.
+    pub constant: bool,
+    /// The type of its content.
+    pub ty: Type,
+    /// Its initialiser, unless it is external.
+    pub value: Option<Value>,
+    /// What follows after commas: `align 4`, `section "s"`.
+    pub options: Vec<Text>,
+}
+
+/// A function's parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Param {
+    /// Its type.
+    pub ty: Type,
+    /// `noundef`, `byval(i32)` and the like.
+    pub attributes: Vec<Text>,
+    /// Its name, which a declaration does not print.
+    pub name: Name,
+}
+
+impl Param {
+    /// A parameter without attributes.
+    pub fn new(ty: Type, name: Name) -> Self {
+        Self { ty, attributes: Vec::new(), name }
+    }
+
+    /// The parameter as an operand.
+    pub fn operand(&self) -> Operand {
+        Operand::new(self.ty.clone(), Value::Local(self.name.clone()))
+    }
+}
+
+/// A basic block. Its last instruction is its terminator.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Block {
+    /// Its name.
+    pub label: Name,
+    /// Its instructions.
+    pub insts: Vec<Inst>,
+}
+
+/// A definition, or a declaration if it has no blocks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// Its name.
+    pub name: Name,
+    /// What stands before the result type: linkage, calling convention, result attributes.
+    pub flags: Vec<Text>,
+    /// Its result type.
+    pub ret: Type,
+    /// Its parameters.
+    pub params: Vec<Param>,
+    /// Whether `...` follows them.
+    pub variadic: bool,
+    /// What stands after the parameters: attributes, personality, metadata.
+    pub attributes: Vec<Text>,
+    /// Its body.
+    pub blocks: Vec<Block>,
+}
+
+impl Function {
+    /// A declaration without parameters.
+    pub fn new(name: Name, ret: Type) -> Self {
+        Self { name, flags: vec![], ret, params: vec![], variadic: false, attributes: vec![], blocks: vec![] }
+    }
+
+    /// The declaration that a direct call needs.
+    pub fn declaration_for(call: &Inst) -> Option<Self> {
+        let params = call.arguments().iter().map(|arg| Param::new(arg.ty.clone(), Name::default())).collect();
+        Some(Self { params, ..Self::new(call.callee()?.clone(), call.ty.clone()) })
+    }
+
+    /// Whether it has a body.
+    pub fn is_defined(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
+    /// Whether its calling convention makes it a kernel.
+    pub fn is_kernel(&self) -> bool {
+        self.flags.iter().any(|flag| flag.ends_with("_kernel"))
+    }
+
+    /// Its instructions and debug records, in order.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.iter().flat_map(|block| &block.insts)
+    }
+
+    /// Its instructions and debug records, to edit.
+    pub fn insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.insts)
+    }
+}
+
+impl Module {
+    /// The function of this name.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().map(Arc::as_ref).find(|function| function.name == name)
+    }
+
+    /// The functions that have a body.
+    pub fn definitions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().map(Arc::as_ref).filter(|function| function.is_defined())
+    }
+
+    /// The functions that have a body, to edit.
+    pub fn definitions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.functions.iter_mut().filter(|function| function.is_defined()).map(Arc::make_mut)
+    }
+
+    /// The instructions of all functions, without debug records.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.definitions().flat_map(Function::insts).filter(|inst| !inst.is_debug_record())
+    }
+
+    /// How many instructions the functions hold.
+    pub fn instruction_count(&self) -> usize {
+        self.insts().count()
+    }
+
+    /// The target that the triple names or, without one, that conventions and intrinsics point to.
+    pub fn target(&self) -> Option<Target> {
+        if let Some(triple) = &self.triple {
+            return Target::of_triple(triple);
+        }
+        let mut conventions = self.functions.iter().flat_map(|function| &function.flags);
+        conventions
+            .find_map(|flag| Target::of_convention(flag))
+            .or_else(|| self.insts().find_map(|inst| Target::of_intrinsic(inst.callee()?)))
+    }
+
+    /// The value of the first string attribute `"key"="value"`, on any function.
+    pub fn string_attribute(&self, key: &str) -> Option<&str> {
+        let start = format!("\"{key}\"=\"");
+        let groups = self.entities.iter().filter(|entity| matches!(entity.defines, Some(('#', _))));
+        let inline = self.functions.iter().flat_map(|function| &function.attributes);
+        let mut texts = inline.chain(groups.map(|group| &group.text));
+        texts.find_map(|text| text.split_once(&start)?.1.split('"').next())
+    }
+}

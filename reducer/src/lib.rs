@@ -1,0 +1,5 @@
+//! Reduces programs.
+
+mod search;
+
+pub use search::{Hints, Oracle, Outcome};
