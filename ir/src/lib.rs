@@ -31,6 +31,7 @@ mod names;
 mod parse;
 mod print;
 mod prune;
+mod retype;
 mod target;
 mod text;
 mod types;

@@ -75,7 +75,7 @@ impl Param {
 /// A basic block. Its last instruction is its terminator.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
-    /// Its name.
+    /// Its name. A function's only block may have an empty one.
     pub label: Name,
     /// Its instructions.
     pub insts: Vec<Inst>,

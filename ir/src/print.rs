@@ -162,8 +162,7 @@ impl Display for Function {
         }
         writeln!(f, " {{")?;
         for (position, block) in self.blocks.iter().enumerate() {
-            // Nothing can refer to a lone block. A numbered one would get the same number anyway.
-            if self.blocks.len() > 1 || block.label != "entry" {
+            if !block.label.is_empty() {
                 writeln!(f, "{}{}:", if position > 0 { "\n" } else { "" }, block.label)?;
             }
             block.insts.iter().try_for_each(|inst| writeln!(f, "  {inst}"))?;

@@ -1,0 +1,94 @@
+// Preloaded into a compiler, this stops it where it first opens its input, and forks it from there once
+// for each request. Loading and initialising LLVM is then paid for once, not on every run.
+//
+// The protocol runs over standard input, which is a socket. Every message is one native uint32_t.
+//   server: READY
+//   client: a limit in milliseconds of CPU time
+//   server: the wait status of the child that it forked
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { READY = 0x77617270, REMINDER_NS = 200 * 1000 * 1000 };
+
+static char input[PATH_MAX];
+
+__attribute__((constructor)) static void start(void) {
+  const char *path = getenv("WARPSMITH_FORK_AT");
+  if (path)
+    snprintf(input, sizeof input, "%s", path);
+  // Only this process may serve: programs that it starts must run as they always do.
+  unsetenv("WARPSMITH_FORK_AT");
+  unsetenv("LD_PRELOAD");
+}
+
+static void say(uint32_t word) {
+  if (write(STDIN_FILENO, &word, sizeof word) != sizeof word)
+    _exit(0);
+}
+
+// LLVM answers SIGXCPU by naming the pass that is running. Some versions then carry on, so it repeats.
+static void limit_cpu(uint32_t ms) {
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGXCPU};
+  struct itimerspec when = {.it_value = {ms / 1000, ms % 1000 * 1000000L}, .it_interval = {0, REMINDER_NS}};
+  timer_t timer;
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0)
+    timer_settime(timer, 0, &when, NULL);
+}
+
+// Returns only in a child.
+static void serve(void) {
+  say(READY);
+  for (uint32_t ms; read(STDIN_FILENO, &ms, sizeof ms) == sizeof ms;) {
+    pid_t child = fork();
+    if (child < 0)
+      break;
+    if (child == 0) {
+      dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+      limit_cpu(ms);
+      return;
+    }
+    int status;
+    while (waitpid(child, &status, 0) < 0)
+      if (errno != EINTR)
+        _exit(0);
+    say((uint32_t)status);
+  }
+  _exit(0);
+}
+
+static int intercept(const char *name, const char *path, int flags, va_list rest) {
+  int takes_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+  mode_t mode = takes_mode ? va_arg(rest, mode_t) : 0;
+  if (input[0] && strcmp(path, input) == 0) {
+    input[0] = 0;
+    serve();
+  }
+  int (*real)(const char *, int, ...) = dlsym(RTLD_NEXT, name);
+  return real(path, flags, mode);
+}
+
+#define INTERCEPT(name)                                \
+  int name(const char *path, int flags, ...) {         \
+    va_list rest;                                      \
+    va_start(rest, flags);                             \
+    int result = intercept(#name, path, flags, rest);  \
+    va_end(rest);                                      \
+    return result;                                     \
+  }
+
+INTERCEPT(open)
+INTERCEPT(open64)

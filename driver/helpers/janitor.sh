@@ -1,0 +1,16 @@
+#!/bin/sh
+# Outlives warpsmith, however that ends, to kill its compilers and remove its scratch folder ($1).
+# Standard input says "+ GROUP" when a process group starts and "- GROUP" when it is gone.
+trap '' HUP INT TERM
+groups=' '
+while read -r change group; do
+  case $change$groups in
+    +*) groups="$groups$group " ;;
+    *" $group "*) groups="${groups%% "$group" *} ${groups#* "$group" }" ;;
+  esac
+done
+for group in $groups; do
+  kill -s KILL -- "-$group"
+done
+# A compiler that is just dying can still create a file.
+rm -rf -- "$1" || { sleep 1 && rm -rf -- "$1"; }

@@ -1,0 +1,49 @@
+//! Compilers: finds them, builds their command lines, runs them under limits and judges each run.
+//!
+//! This is the only crate that starts processes.
+//!
+//! ```
+//! use warpsmith_driver::{Kind, Limits, Runner, Toolchains, Verdict, backend};
+//! use warpsmith_ir::Target;
+//!
+//! let runner = Runner::new(Limits::default())?;
+//! let llvm = Toolchains::new(&runner).resolve("19")?;
+//! let llc = llvm.llc(backend(Target::Nvptx).default_args());
+//!
+//! let run = runner.run(&llc, "define fp128 @f(fp128 %x) { ret fp128 %x }", Default::default());
+//! assert!(matches!(run.verdict, Verdict::Failed(signature) if signature.kind == Kind::Signal));
+//! # Ok::<(), warpsmith_driver::Error>(())
+//! ```
+
+/// A regular expression that is compiled on first use.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a pattern in the source is valid"));
+        &*PATTERN
+    }};
+}
+
+mod backend;
+mod command;
+mod error;
+mod log;
+mod pipeline;
+mod run;
+mod signature;
+mod symbols;
+mod toolchain;
+mod validator;
+mod verdict;
+
+pub use backend::{Backend, Cpu, Variant, backend};
+pub use command::{Command, Program, option, set_option, target_of};
+pub use error::Error;
+pub use log::{Reading, read_log};
+pub use pipeline::Job;
+pub use run::{Limits, Options, Run, Runner, interrupt, is_interrupted};
+pub use signature::{Kind, Signature, digest};
+pub use symbols::undefined_symbols;
+pub use toolchain::{Identity, Toolchain, Toolchains, install};
+pub use validator::Validator;
+pub use verdict::{Diagnostic, Verdict};

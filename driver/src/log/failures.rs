@@ -1,0 +1,140 @@
+//! Logs in which the compiler is at fault: one function for each way of saying so.
+//!
+//! Each looks for a fixed string first, since a short run should not pay for compiling every pattern.
+
+use itertools::Itertools;
+
+use super::{blur, clipped, diagnostics, frames, group, last_line};
+use crate::{Diagnostic, Kind, Signature, Verdict};
+
+/// Tried in order. A specific message comes before the `LLVM ERROR` that carries it.
+pub(super) const PATTERNS: &[fn(&str) -> Option<Verdict>] = &[
+    assertion,
+    unreachable,
+    out_of_memory,
+    machine_verifier,
+    dag_selection,
+    global_isel,
+    broken_ir,
+    fatal_error,
+];
+
+fn failed(kind: Kind, what: impl Into<String>, place: impl Into<String>) -> Option<Verdict> {
+    Some(Verdict::Failed(Signature { place: place.into(), ..Signature::new(kind, what) }))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn assertion(log: &str) -> Option<Verdict> {
+    let line = log.contains("Assertion ").then(|| log.lines().find(|line| line.contains("Assertion ")))??;
+    let glibc = pattern!(r":[0-9]+: (.*): Assertion [`'](.*)' failed");
+    let macos = pattern!(r"Assertion failed: \((.*)\), function (\S+), file");
+    let windows = pattern!(r"Assertion failed: (.*), file (.*), line");
+    if let Some((_, [function, condition])) = glibc.captures(line).map(|found| found.extract()) {
+        failed(Kind::Assertion, clipped(condition), frames::short_name(function))
+    } else if let Some((_, [condition, function])) = macos.captures(line).map(|found| found.extract()) {
+        failed(Kind::Assertion, clipped(condition), function)
+    } else {
+        let (_, [condition, file]) = windows.captures(line)?.extract();
+        failed(Kind::Assertion, clipped(condition), file_name(file))
+    }
+}
+
+fn unreachable(log: &str) -> Option<Verdict> {
+    let (before, after) = log.split_once("UNREACHABLE executed")?;
+    let file = after.strip_prefix(" at ").and_then(|rest| rest.lines().next()?.rsplit_once(':'));
+    failed(
+        Kind::Unreachable,
+        blur(before.lines().last().unwrap_or_default()),
+        file.map_or("", |(path, _)| file_name(path)),
+    )
+}
+
+fn out_of_memory(log: &str) -> Option<Verdict> {
+    let markers = ["ERROR: out of memory", "std::bad_alloc", "Allocation failed", "MemoryError"];
+    markers.iter().any(|marker| log.contains(marker)).then(|| failed(Kind::OutOfMemory, "", ""))?
+}
+
+fn machine_verifier(log: &str) -> Option<Verdict> {
+    let (message, _) = log.split_once("*** Bad machine code: ")?.1.split_once(" ***")?;
+    failed(Kind::MachineVerifier, blur(message), "")
+}
+
+fn dag_selection(log: &str) -> Option<Verdict> {
+    let node = last_line(log, "Cannot select: ")?;
+    if let Some(intrinsic) = node.strip_prefix("intrinsic %") {
+        return failed(Kind::CannotSelect, clipped(intrinsic), "");
+    }
+    // `0x5581: f32,f32 = fmodf 0x5582`, or `t7: i32,ch = load<(load (s32) from %ir.p)> t0, t3`
+    let (results, rest) = node.split_once(" = ")?;
+    let operation = rest.split([' ', '<', '[']).next()?;
+    let types =
+        results.rsplit(' ').next()?.split(',').filter(|ty| !matches!(*ty, "ch" | "glue")).unique().join(", ");
+    Some(Verdict::Failed(Signature {
+        types: clipped(&types),
+        ..Signature::new(Kind::CannotSelect, clipped(operation))
+    }))
+}
+
+fn global_isel(log: &str) -> Option<Verdict> {
+    const STAGES: &[(&str, Kind, &str)] = &[
+        ("unable to legalize instruction: ", Kind::CannotLegalize, ""),
+        ("cannot select: ", Kind::CannotSelect, ""),
+        ("unable to map instruction: ", Kind::FatalError, "unable to map instruction: "),
+        ("unable to translate instruction: ", Kind::FatalError, "unable to translate instruction: "),
+    ];
+    let message = fatal_message(log)?;
+    STAGES.iter().find_map(|(start, kind, kept)| {
+        let instruction = message.strip_prefix(start)?;
+        let intrinsic = instruction.split_once("intrinsic(@").and_then(|(_, rest)| rest.split(')').next());
+        let mut words = instruction.split([' ', ':']);
+        let opcode = words.clone().find(|word| word.starts_with("G_") || word.starts_with("Op"));
+        let after_results =
+            || instruction.split_once(" = ")?.1.split(' ').find(|word| word.starts_with(char::is_uppercase));
+        let what = intrinsic.or(opcode).or_else(after_results).or_else(|| words.next())?;
+        failed(*kind, format!("{kept}{}", blur(what)), "")
+    })
+}
+
+/// A pass made IR that the verifier rejects. The verifier's first complaint tells such bugs apart.
+fn broken_ir(log: &str) -> Option<Verdict> {
+    let message = fatal_message(log).filter(|message| message.starts_with("Broken "))?;
+    let is_complaint = |line: &&str| line.starts_with(char::is_uppercase) && !line.starts_with("LLVM ERROR");
+    let complaint =
+        log.split(message).next()?.lines().find(is_complaint).map(|line| format!(": {}", blur(line)));
+    failed(Kind::FatalError, format!("{}{}", message.split(',').next()?, complaint.unwrap_or_default()), "")
+}
+
+fn fatal_error(log: &str) -> Option<Verdict> {
+    let message = fatal_message(log)?;
+    if diagnostics::is_refusal(message) {
+        return Some(Verdict::Refused(Diagnostic::new(clipped(message))));
+    }
+    failed(Kind::FatalError, blur(message), "")
+}
+
+fn fatal_message(log: &str) -> Option<&str> {
+    last_line(log, "LLVM ERROR: ").or_else(|| last_line(log, "error in backend: "))
+}
+
+/// A tool that a compiler driver ran after the compiler has rejected the compiler's own output.
+pub(super) fn later_tool(log: &str) -> Option<Verdict> {
+    let tool = log
+        .contains(" command failed")
+        .then(|| group(pattern!(r"error: ([[:word:]-]+) command failed"), log))??;
+    if let Some(symbol) = group(
+        pattern!(r"Unresolved extern function '(\S+)'|undefined (?:hidden |protected )?symbol: (__\S+)"),
+        log,
+    ) {
+        return failed(Kind::UnresolvedSymbol, symbol, "");
+    }
+    let is_message =
+        |line: &&str| !line.trim().is_empty() && !line.contains("warning") && !line.starts_with(' ');
+    match tool {
+        "linker" => None,
+        "ptxas" => crate::Validator::Ptxas.complaint(log).map(Verdict::Failed),
+        _ => failed(Kind::FatalError, blur(log.lines().find(is_message)?), tool),
+    }
+}

@@ -1,0 +1,64 @@
+//! Reads stack dumps.
+
+use cpp_demangle::Symbol;
+
+use super::group;
+
+/// Frames that report a crash, or that every stack has.
+#[rustfmt::skip]
+const PLUMBING: &[&str] = &[
+    "PrintStackTrace", "SignalHandler", "CleanupOnSignal", "CrashRecovery", "report_fatal", "reportFatal",
+    "llvm_unreachable", "PassManager", "MachineFunctionPass::runOnFunction", "__restore_rt", "__libc", "_sigtramp",
+    "pthread_kill",
+];
+
+pub(super) fn shows_crash(log: &str) -> bool {
+    let markers = [
+        "Stack dump",
+        "PLEASE submit a bug report",
+        "Segmentation fault",
+        "due to signal",
+        "Exception Code: 0xC",
+    ];
+    markers.iter().any(|marker| log.contains(marker))
+}
+
+/// The innermost named frame of the compiler's own code.
+pub(super) fn top(log: &str) -> Option<String> {
+    let in_libc =
+        |line: &&str| line.contains("libc.so") || line.contains("libstdc++") || line.contains("libpthread");
+    let mut names = log.lines().filter(|line| line.contains("0x") && !in_libc(line)).filter_map(function);
+    names.find(|name| !PLUMBING.iter().any(|part| name.contains(part))).map(|name| short_name(&name))
+}
+
+fn function(frame: &str) -> Option<String> {
+    // Up to LLVM 16 or so, a build without a symbolizer prints what backtrace_symbols does.
+    if let Some((_, rest)) = frame.split_once("(_Z") {
+        let mangled = format!("_Z{}", rest.split(['+', ')']).next()?);
+        return Symbol::new(&mangled).ok()?.demangle(&Default::default()).ok();
+    }
+    let name = group(pattern!(r"^ *#?[0-9]+ +(?:[^ ]+ +)?0x[[:xdigit:]]+ +([^ ].*)"), frame)?;
+    let is_named = name.contains('(') && (!name.starts_with('(') || name.starts_with("(anonymous"));
+    is_named.then(|| name.to_owned())
+}
+
+/// `Class::method` of a full C++ signature.
+pub(super) fn short_name(signature: &str) -> String {
+    let signature = signature
+        .replace("(anonymous namespace)::", "")
+        .replace("{anonymous}::", "")
+        .replace("decltype(auto)", "");
+    let (mut name, mut depth) = (String::new(), 0usize);
+    for c in signature.chars() {
+        match c {
+            '<' if !name.ends_with("operator") => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            '(' if depth == 0 => break,
+            _ if depth == 0 => name.push(c),
+            _ => {}
+        }
+    }
+    let name = name.trim_end().rsplit([' ', '*', '&']).next().unwrap_or_default();
+    let parts: Vec<_> = name.split("::").filter(|part| !matches!(*part, "llvm" | "clang" | "std")).collect();
+    parts[parts.len().saturating_sub(2)..].join("::")
+}

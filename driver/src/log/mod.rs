@@ -1,0 +1,147 @@
+//! Turns a compiler's log into a verdict. Exit statuses say too little: a crash can exit 1, and a
+//! wrong CPU 0.
+
+mod diagnostics;
+mod failures;
+mod frames;
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use regex::Regex;
+
+use crate::signature::BLANK;
+use crate::{Diagnostic, Kind, Signature, Verdict};
+
+/// What a log says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reading {
+    /// Who is at fault, and for what.
+    pub verdict: Verdict,
+    /// The function of the input that was being compiled.
+    pub function: Option<String>,
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Success,
+    Error(i32),
+    Crashed,
+    OutOfTime,
+    /// All that there is, is the log.
+    Unknown,
+}
+
+/// Reads a log that somebody pasted. One that shows no error reads as [`Verdict::Ok`].
+pub fn read_log(log: &str) -> Reading {
+    // Terminal colours, lit's `# | ` and the quoting of mail and Markdown are not part of the log.
+    let plain = pattern!(r"(?m)\x1b\[[0-9;]*m|\r|^(# \| ?|> )").replace_all(log, "");
+    read(&plain, Ending::Unknown)
+}
+
+pub(crate) fn read(log: &str, ending: Ending) -> Reading {
+    if log.is_empty() && ending == Ending::Success {
+        return Reading { verdict: Verdict::Ok, function: None };
+    }
+    let mut verdict = judge(log, ending);
+    let function = function(log, &verdict);
+    if let Verdict::Failed(signature) = &mut verdict {
+        signature.pass = pass(log).to_owned();
+        // A short name could be any word of the message.
+        if let Some(name) =
+            function.as_ref().filter(|name| name.contains(|c: char| !c.is_alphabetic()) && name.len() > 2)
+        {
+            signature.what = signature.what.replace(name, BLANK);
+        }
+    }
+    Reading { verdict, function }
+}
+
+fn judge(log: &str, ending: Ending) -> Verdict {
+    if let Some(trouble) = diagnostics::machine_trouble(log) {
+        return Verdict::Inconclusive(trouble);
+    }
+    if let Some(diagnostic) = diagnostics::misconfiguration(log) {
+        return Verdict::Invalid(diagnostic);
+    }
+    if ending == Ending::Success {
+        return Verdict::Ok;
+    }
+    if ending == Ending::OutOfTime || log.contains("CPU time limit exceeded") {
+        return Verdict::Failed(Signature::new(Kind::Hang, ""));
+    }
+    if let Some(verdict) = failures::PATTERNS.iter().find_map(|pattern| pattern(log)) {
+        return verdict;
+    }
+    if ending == Ending::Crashed || frames::shows_crash(log) {
+        return Verdict::Failed(Signature::new(Kind::Signal, frames::top(log).unwrap_or_default()));
+    }
+    failures::later_tool(log).or_else(|| diagnostics::error(log)).unwrap_or_else(|| match ending {
+        Ending::Error(status) => {
+            let first = log.lines().map(str::trim).find(|line| !line.is_empty());
+            Verdict::Invalid(Diagnostic::new(first.map_or_else(|| format!("exit status {status}"), clipped)))
+        }
+        _ => Verdict::Ok,
+    })
+}
+
+/// The first group that took part in the first match.
+fn group<'a>(pattern: &Regex, log: &'a str) -> Option<&'a str> {
+    pattern.captures(log)?.iter().skip(1).flatten().next().map(|found| found.as_str())
+}
+
+/// The last line that holds `marker`, from there on.
+fn last_line<'a>(log: &'a str, marker: &str) -> Option<&'a str> {
+    log[log.rfind(marker)? + marker.len()..].lines().next()
+}
+
+fn pass(log: &str) -> &str {
+    let name = last_line(log, "Running pass ").and_then(|line| line.split(['\'', '"']).nth(1));
+    // The new pass manager spells out a pass's options, and the legacy one names its own containers.
+    let name = name.and_then(|name| name.split(['<', '(']).next()).map(str::trim);
+    name.filter(|name| !name.ends_with("Pass Manager")).unwrap_or_default()
+}
+
+fn function(log: &str, verdict: &Verdict) -> Option<String> {
+    let name = if matches!(verdict, Verdict::Failed(_)) || log.contains("LLVM ERROR") {
+        let running =
+            || last_line(log, " on function ")?.split(['\'', '"']).find(|part| !matches!(*part, "" | "@"));
+        last_line(log, "In function: ")
+            .or_else(|| last_line(log, "(in function: ")?.strip_suffix(')'))
+            .or_else(|| last_line(log, "- function:"))
+            .or_else(running)
+            .or_else(|| log.contains("Broken function").then(|| last_line(log, "in function "))?)
+    } else {
+        log.split_once("in function ")?.1.split_whitespace().next()
+    };
+    Some(name?.trim().trim_start_matches('@').to_owned())
+}
+
+fn clipped(text: &str) -> String {
+    const LONGEST: usize = 200;
+    text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).take(LONGEST).collect()
+}
+
+/// A message without what belongs to one instance of it: names, numbers, addresses and paths.
+pub(crate) fn blur(message: &str) -> String {
+    let message = clipped(message);
+    let message =
+        pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)").replace(&message, "");
+    let instance = pattern!(
+        r#""[^"]*"|'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
+    );
+    // A quoted type or instruction is what the message is about; a quoted name is not.
+    let subject = pattern!(
+        r"^'(__float128|_Float16|__bf16|__fp16|__int128|long double|half|double|\.[a-z][a-z0-9.]*|(atom|cvt|ld|st|mov|selp|setp|fma|red|fence)(\.[a-z0-9.]+)?)'$"
+    );
+    let replace = |found: &regex::Captures<'_>| {
+        if subject.is_match(&found[0]) {
+            found[0].replace(|c: char| c.is_ascii_digit() && found[0].starts_with("'."), "")
+        } else {
+            BLANK.to_owned()
+        }
+    };
+    let blurred: Cow<'_, str> = instance.replace_all(&message, replace);
+    blurred.split_whitespace().join(" ").trim_end_matches(['.', '!', ':']).to_owned()
+}

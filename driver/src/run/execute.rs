@@ -1,0 +1,197 @@
+//! Gets one input through one compiler, by a fork server where that works.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::{net::UnixStream, process::ExitStatusExt};
+use std::process::ExitStatus;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Resource, Signal};
+
+use super::process::{Process, Setup};
+use super::server::Server;
+use super::workplace::Workplace;
+use super::{Options, Run, Runner};
+use crate::log::{self, Ending, Reading};
+use crate::{Command, Job, Program, Verdict};
+
+/// How many idle fork servers to keep for each thread.
+const SERVERS_PER_THREAD: usize = 4;
+/// A run is given up as stalled after this many times its CPU limit on the clock, and a little more.
+const STALL_FACTOR: u32 = 4;
+const STALL_ALLOWANCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Idle {
+    command: Command,
+    server: Server,
+    place: Workplace,
+}
+
+impl Runner {
+    pub(super) fn execute(&self, command: &Command, input: &[u8], options: Options) -> io::Result<Run> {
+        if self.is_stopped() {
+            return Ok(Run::inconclusive("stopped".to_owned()));
+        }
+        if !options.plain
+            && let Some(run) = self.run_served(command, input, options)?
+        {
+            return Ok(run);
+        }
+        let place = Workplace::new(&self.scratch, &command.extension)?;
+        place.prepare(input)?;
+        self.run_plainly(&command.argv(&place.input, &place.output), command, &place, options)
+    }
+
+    pub(super) fn could_not_run(&self, command: &Command, error: &io::Error) -> Run {
+        Run::inconclusive(match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                format!("{}: {error}", self.scratch.display())
+            }
+            _ => format!("cannot run {}: {error}", command.program.path().display()),
+        })
+    }
+
+    pub(super) fn in_new_workplace(
+        &self,
+        command: &Command,
+        work: impl FnOnce(&Workplace) -> io::Result<Run>,
+    ) -> Run {
+        let run = Workplace::new(&self.scratch, &command.extension).and_then(|place| work(&place));
+        run.unwrap_or_else(|error| self.could_not_run(command, &error))
+    }
+
+    pub(super) fn with_jobs<T>(
+        &self,
+        command: &Command,
+        input: &str,
+        work: impl FnOnce(Vec<Job>, &Workplace) -> T,
+    ) -> Option<T> {
+        let place = Workplace::new(&self.scratch, &command.extension).ok()?;
+        place.prepare(input.as_bytes()).ok()?;
+        let mut argv = command.argv(&place.input, &place.output);
+        let listing = if command.args.first().is_some_and(|first| first == "-cc1") {
+            format!(" \"{}\" {}", argv.remove(0), shlex::try_join(argv.iter().map(String::as_str)).ok()?)
+        } else {
+            argv.push("-###".to_owned());
+            self.run_plainly(&argv, command, &place, Options::PLAIN).ok()?;
+            place.read_log().ok()?
+        };
+        Some(work(Job::parse_all(&listing), &place))
+    }
+
+    pub(super) fn run_plainly(
+        &self,
+        argv: &[String],
+        command: &Command,
+        place: &Workplace,
+        options: Options,
+    ) -> io::Result<Run> {
+        let cpu = options.cpu.unwrap_or(self.limits.cpu);
+        let mut setup = self.setup(command, place, None)?;
+        setup.limits.push((Resource::Cpu, cpu.as_secs_f64().ceil() as u64));
+        let status = Process::start(argv, setup, &self.janitor)?.wait(&self.give_up_after(cpu))?;
+        self.conclude(status, place)
+    }
+
+    /// `None` if no fork server can do it.
+    fn run_served(&self, command: &Command, input: &[u8], options: Options) -> io::Result<Option<Run>> {
+        let cpu = options.cpu.unwrap_or(self.limits.cpu);
+        let waiting = {
+            let mut idle = self.idle.lock();
+            idle.iter().rposition(|idle| idle.command == *command).and_then(|at| idle.remove(at))
+        };
+        let Some(idle) = waiting.or_else(|| self.start_server(command, input)) else { return Ok(None) };
+        idle.place.prepare(input)?;
+        let Ok(status) = idle.server.run(cpu, &self.give_up_after(cpu)) else { return Ok(None) };
+        let run = self.conclude(status, &idle.place)?;
+        if status.is_some() {
+            let mut waiting = self.idle.lock();
+            waiting.push_back(idle);
+            let oldest = (waiting.len() > SERVERS_PER_THREAD * rayon::current_num_threads())
+                .then(|| waiting.pop_front());
+            drop(waiting);
+            drop(oldest);
+        }
+        Ok(Some(run))
+    }
+
+    fn start_server(&self, command: &Command, input: &[u8]) -> Option<Idle> {
+        // An unknown program may have done anything by the time that it opens its input.
+        if matches!(command.program, Program::Other(_)) || self.plain_only.lock().contains(&command.program) {
+            return None;
+        }
+        let place = Workplace::new(&self.scratch, &command.extension).ok()?;
+        place.prepare(input).ok()?;
+        let (ours, theirs) = UnixStream::pair().ok()?;
+        let mut setup = self.setup(command, &place, Some(theirs.into())).ok()?;
+        setup.environment.extend(self.library.as_ref()?.environment(&place.input));
+        let process =
+            Process::start(&command.argv(&place.input, &place.output), setup, &self.janitor).ok()?;
+        let server = Server::connect(process, ours, &self.give_up_after(Duration::ZERO));
+        // What a compiler says before it forks, such as a warning about its flags, would be lost.
+        let is_silent = place.read_log().is_ok_and(|log| log.is_empty());
+        if server.is_err() && is_silent {
+            self.plain_only.lock().insert(command.program.clone());
+        }
+        Some(Idle { command: command.clone(), server: server.ok().filter(|_| is_silent)?, place })
+    }
+
+    fn setup<'a>(
+        &self,
+        command: &'a Command,
+        place: &'a Workplace,
+        stdin: Option<OwnedFd>,
+    ) -> io::Result<Setup<'a>> {
+        let own_folder = place.folder().to_string_lossy().into_owned();
+        let mut limits = vec![(Resource::Core, 0), (Resource::Fsize, self.limits.file_size)];
+        limits.extend(self.limits.memory.map(|bytes| (Resource::As, bytes)));
+        Ok(Setup {
+            folder: command.folder.as_deref().unwrap_or(place.folder()),
+            // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names.
+            environment: vec![("LLVM_DISABLE_SYMBOLIZATION", "1".to_owned()), ("TMPDIR", own_folder)],
+            stdin,
+            log: place.log_file()?,
+            limits,
+        })
+    }
+
+    fn give_up_after(&self, cpu: Duration) -> impl Fn() -> bool {
+        let stalled = Instant::now() + cpu * STALL_FACTOR + STALL_ALLOWANCE;
+        move || self.is_stopped() || Instant::now() >= stalled
+    }
+
+    fn conclude(&self, status: Option<ExitStatus>, place: &Workplace) -> io::Result<Run> {
+        self.runs.fetch_add(1, Ordering::Relaxed);
+        let Some(status) = status else {
+            let stalled = "the compiler ran out of time on the clock but not on the CPU: it waits for something, or the machine is busy";
+            return Ok(Run::inconclusive(if self.is_stopped() { "stopped" } else { stalled }.to_owned()));
+        };
+        let log = place.read_log()?.replace(&format!("{}/", place.folder().display()), "");
+        let Reading { verdict, function } = match ending(status) {
+            Ok(ending) => log::read(&log, ending),
+            Err(reason) => Reading { verdict: Verdict::Inconclusive(reason), function: None },
+        };
+        let output =
+            if status.success() { std::fs::read(&place.output).unwrap_or_default() } else { Vec::new() };
+        Ok(Run { verdict, function, log, output, status: status.code(), elapsed: Duration::ZERO })
+    }
+}
+
+/// How a process ended, or why that says nothing about it.
+fn ending(status: ExitStatus) -> Result<Ending, String> {
+    // A shell that wraps the compiler reports its signal as 128 and the number.
+    let wrapped =
+        status.code().and_then(|code| code.checked_sub(128)).filter(|number| (1..32).contains(number));
+    let Some(number) = status.signal().or(wrapped) else {
+        return Ok(status.code().filter(|&code| code != 0).map_or(Ending::Success, Ending::Error));
+    };
+    match Signal::from_named_raw(number) {
+        Some(Signal::XCPU) => Ok(Ending::OutOfTime),
+        Some(Signal::XFSZ) => Err("the compiler wrote more than the output limit".to_owned()),
+        Some(Signal::SEGV | Signal::ABORT | Signal::ILL | Signal::BUS | Signal::FPE | Signal::TRAP) => {
+            Ok(Ending::Crashed)
+        }
+        _ => Err(format!("something killed the compiler with signal {number}")),
+    }
+}

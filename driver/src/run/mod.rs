@@ -1,0 +1,204 @@
+//! Runs compilers.
+
+mod checks;
+mod execute;
+mod process;
+mod server;
+mod workplace;
+
+use std::collections::{HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use self::execute::Idle;
+use self::process::Janitor;
+use self::server::Library;
+use crate::{Command, Error, Job, Kind, Program, Verdict};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Ends every run, now and from now on, as [`Verdict::Inconclusive`].
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+/// Whether [`interrupt`] was called.
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// What one compiler run may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The CPU time after which a run counts as a hang.
+    pub cpu: Duration,
+    /// Bytes of address space, or `None` for a sanitizer build, which reserves terabytes.
+    pub memory: Option<u64>,
+    /// Bytes in any one file that it writes, its log included.
+    pub file_size: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { cpu: Duration::from_secs(10), memory: Some(4 << 30), file_size: 256 << 20 }
+    }
+}
+
+/// How to run, and what to check.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Starts the compiler afresh, as a user would, and not from a fork server.
+    pub plain: bool,
+    /// Looks for unresolved symbols in the output.
+    pub symbols: bool,
+    /// Gives the output to its [`Validator`](crate::Validator), if that is installed.
+    pub validate: bool,
+    /// Replaces [`Limits::cpu`].
+    pub cpu: Option<Duration>,
+}
+
+impl Options {
+    /// A plain run without checks.
+    pub const PLAIN: Self = Self { plain: true, symbols: false, validate: false, cpu: None };
+
+    /// The same options, with the checks that it takes to see a failure of this kind.
+    pub fn seeing(self, kind: Kind) -> Self {
+        Self { symbols: kind == Kind::UnresolvedSymbol, validate: kind == Kind::InvalidOutput, ..self }
+    }
+}
+
+/// One run of a compiler.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// What it says about the program.
+    pub verdict: Verdict,
+    /// The function of the input in which the compiler stopped.
+    pub function: Option<String>,
+    /// Its standard output and error, then a validator's.
+    pub log: String,
+    /// The file that it wrote.
+    pub output: Vec<u8>,
+    /// Its exit status, unless a signal ended it.
+    pub status: Option<i32>,
+    /// How long it took, checks included.
+    pub elapsed: Duration,
+}
+
+impl Run {
+    fn inconclusive(reason: String) -> Self {
+        let verdict = Verdict::Inconclusive(reason);
+        Self {
+            verdict,
+            function: None,
+            log: String::new(),
+            output: Vec::new(),
+            status: None,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// The output as text.
+    pub fn output_text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.output)
+    }
+}
+
+/// Runs compilers from any number of threads. When it is dropped, or the program dies, no process or
+/// file of it is left.
+pub struct Runner {
+    limits: Limits,
+    deadline: Mutex<Option<Instant>>,
+    runs: AtomicU64,
+    /// Fork servers that are not in use, the most recently used last.
+    idle: Mutex<VecDeque<Idle>>,
+    /// Programs that did not become fork servers.
+    plain_only: Mutex<HashSet<Program>>,
+    library: Option<Library>,
+    scratch: PathBuf,
+    // Last, so that it is dropped after the servers.
+    janitor: Janitor,
+}
+
+impl Runner {
+    /// A runner with a scratch folder of its own.
+    pub fn new(limits: Limits) -> Result<Self, Error> {
+        let trouble = |error| Error::Scratch(std::env::temp_dir(), error);
+        let scratch = tempfile::Builder::new().prefix("warpsmith-").tempdir().map_err(trouble)?;
+        let janitor = Janitor::start(scratch.path()).map_err(trouble)?;
+        Ok(Self {
+            limits,
+            deadline: Mutex::default(),
+            runs: AtomicU64::default(),
+            idle: Mutex::default(),
+            plain_only: Mutex::default(),
+            library: Library::load().ok(),
+            scratch: scratch.keep(),
+            janitor,
+        })
+    }
+
+    /// The limits of each run.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// A folder for temporary files that is removed however the program ends.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// Makes every run from `deadline` on inconclusive, and ends those under way.
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        *self.deadline.lock() = deadline;
+    }
+
+    /// Whether the deadline has passed, or the user has interrupted.
+    pub fn is_stopped(&self) -> bool {
+        is_interrupted() || self.deadline.lock().is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// How many times it has run a program.
+    pub fn runs(&self) -> u64 {
+        self.runs.load(Ordering::Relaxed)
+    }
+
+    /// Compiles `input`.
+    pub fn run(&self, command: &Command, input: impl AsRef<[u8]>, options: Options) -> Run {
+        let (start, input) = (Instant::now(), input.as_ref());
+        let mut run =
+            self.execute(command, input, options).unwrap_or_else(|error| self.could_not_run(command, &error));
+        self.check(command, &String::from_utf8_lossy(input), options, &mut run);
+        Run { elapsed: start.elapsed(), ..run }
+    }
+
+    /// Runs a command line as it is, for what it prints.
+    pub fn capture(&self, argv: &[String]) -> Run {
+        let (program, args) = (argv.first().cloned().unwrap_or_default(), argv.get(1..).unwrap_or_default());
+        let command = Command::new(Program::Other(program.into()), args.to_vec());
+        self.in_new_workplace(&command, |place| self.run_plainly(argv, &command, place, Options::PLAIN))
+    }
+
+    /// The jobs that a compiler driver would run, and the name that they know the input by.
+    pub fn jobs(&self, command: &Command, input: &str) -> (Vec<Job>, String) {
+        self.with_jobs(command, input, |jobs, place| (jobs, place.input.clone())).unwrap_or_default()
+    }
+
+    /// Runs a compiler driver's jobs one at a time. Returns the first that fails, and that job as a
+    /// command of its own if it compiles the source.
+    pub fn failing_job(&self, command: &Command, input: &str) -> Option<(Job, Option<Command>)> {
+        self.with_jobs(command, input, |jobs, place| {
+            let fails = |job: &Job| {
+                !self
+                    .run_plainly(job.argv(), command, place, Options::PLAIN)
+                    .is_ok_and(|run| run.status == Some(0))
+            };
+            let job = jobs.into_iter().find(fails)?;
+            let alone = job.as_command(&place.input, command);
+            Some((job, alone))
+        })?
+    }
+}

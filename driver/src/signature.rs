@@ -1,0 +1,183 @@
+//! The cause of a failure, without anything that belongs to one instance of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Diagnostic;
+
+/// A way to fail.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    /// Instruction selection has no pattern.
+    CannotSelect,
+    /// GlobalISel's legalizer has no rule.
+    CannotLegalize,
+    /// Any other `LLVM ERROR` that is not a refusal.
+    FatalError,
+    /// An assertion failed.
+    Assertion,
+    /// `llvm_unreachable` was reached.
+    Unreachable,
+    /// A segfault, or another deadly signal.
+    Signal,
+    /// The machine verifier rejected what a pass made.
+    MachineVerifier,
+    /// The CPU time limit ran out.
+    Hang,
+    /// The memory limit ran out.
+    OutOfMemory,
+    /// A validator rejected the output.
+    InvalidOutput,
+    /// The output needs a symbol that nothing will provide.
+    UnresolvedSymbol,
+    /// An older toolchain accepts what this one rejects.
+    NewlyRejected,
+}
+
+impl Kind {
+    /// Whether the compiler itself exits with success, and only its output is wrong.
+    pub fn is_bad_output(self) -> bool {
+        matches!(self, Self::InvalidOutput | Self::UnresolvedSymbol)
+    }
+
+    /// Whether only a build with assertions can fail in this way.
+    pub fn needs_assertions(self) -> bool {
+        matches!(self, Self::Assertion | Self::Unreachable)
+    }
+
+    /// Whether the log says little more than the pass in which it happened.
+    pub fn is_mute(self) -> bool {
+        matches!(self, Self::Signal | Self::Hang | Self::OutOfMemory)
+    }
+}
+
+/// What stands in a message for a name or a number that belongs to the input.
+pub(crate) const BLANK: &str = "_";
+
+/// The cause of a failure. It holds no addresses, node numbers, paths or names from the input.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Signature {
+    /// The way in which the compiler failed.
+    pub kind: Kind,
+    /// The operation, the message, the assertion's condition, or the top meaningful frame.
+    pub what: String,
+    /// The result types of a node that cannot be selected.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub types: String,
+    /// The function or file of LLVM that gave up, or the validator that complained.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub place: String,
+    /// The pass that was running.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub pass: String,
+}
+
+impl Signature {
+    pub(crate) fn new(kind: Kind, what: impl Into<String>) -> Self {
+        Self { kind, what: what.into(), types: String::new(), place: String::new(), pass: String::new() }
+    }
+
+    /// The signature of a refusal, once an older toolchain has accepted the same program.
+    pub fn newly_rejected(diagnostic: &Diagnostic) -> Self {
+        Self::new(Kind::NewlyRejected, crate::log::blur(&diagnostic.message))
+    }
+
+    /// Whether two runs failed in the same way. Passes get renamed, so they count only where there is
+    /// little else to go by.
+    pub fn matches(&self, other: &Self) -> bool {
+        (self.kind, &self.what, &self.types, &self.place)
+            == (other.kind, &other.what, &other.types, &other.place)
+            && (!self.kind.is_mute() || self.pass == other.pass)
+    }
+
+    /// Whether the log alone tells this bug from others. If not, it takes a reduced case to tell them apart.
+    pub fn is_specific(&self) -> bool {
+        match self.kind {
+            Kind::CannotSelect => !self.types.is_empty() || self.what.starts_with("llvm."),
+            // LLVM's containers and casts assert on behalf of all their callers.
+            Kind::Assertion => !pattern!(r"^(dyn_)?cast|isa_impl|^(SmallVector|ArrayRef|APInt|ilist|DenseMap|EVT|MVT|LLT|SDNode|MachineOperand|MachineInstr|optional|Optional)").is_match(&self.place),
+            Kind::Unreachable | Kind::NewlyRejected => true,
+            _ => false,
+        }
+    }
+
+    /// Whether this is a lowering that nobody wrote, as opposed to a fault in logic that somebody did.
+    pub fn is_missing_lowering(&self) -> bool {
+        match self.kind {
+            Kind::CannotSelect | Kind::CannotLegalize | Kind::UnresolvedSymbol => true,
+            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|unimplemented|Cannot (scalarize|expand)").is_match(&self.what),
+            _ => false,
+        }
+    }
+
+    /// Fixed strings that a log of this failure holds, for scripts that cannot parse it.
+    pub fn needles(&self) -> Vec<String> {
+        let literal = || {
+            let parts = pattern!(r"\b_\b|: ").split(&self.what);
+            parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default().to_owned()
+        };
+        let needles = match self.kind {
+            Kind::CannotSelect => vec!["annot select".to_owned(), self.what.clone()],
+            Kind::CannotLegalize => vec!["unable to legalize".to_owned(), self.what.clone()],
+            Kind::Assertion => vec![self.what.clone()],
+            Kind::Unreachable => vec!["UNREACHABLE".to_owned(), self.place.clone(), literal()],
+            Kind::Signal | Kind::Hang => vec![self.pass.clone()],
+            Kind::OutOfMemory => Vec::new(),
+            _ => vec![literal()],
+        };
+        needles.into_iter().filter(|needle| !needle.is_empty()).collect()
+    }
+}
+
+/// The failure in a line, as the title of a report has it.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { what, types, place, pass, .. } = self;
+        let after =
+            |word: &str, text: &str| if text.is_empty() { String::new() } else { format!("{word}{text}") };
+        match self.kind {
+            Kind::CannotSelect => write!(f, "Cannot select {what}{}", after(" for ", types)),
+            Kind::CannotLegalize => write!(f, "Cannot legalize {what}"),
+            Kind::FatalError => {
+                write!(f, "{}{what}", after("", place) + if place.is_empty() { "" } else { ": " })
+            }
+            Kind::Assertion => {
+                // The message that a condition carries says more than the condition.
+                let message = pattern!(r#"&& "(.{8,})"\)?$"#).captures(what).and_then(|found| found.get(1));
+                write!(f, "Assertion{}: {}", after(" in ", place), message.map_or(&**what, |m| m.as_str()))
+            }
+            Kind::Unreachable => write!(f, "Unreachable{}{}", after(" in ", place), after(": ", what)),
+            Kind::Signal => write!(f, "Crash{}{}", after(" in ", pass), after(" at ", what)),
+            Kind::MachineVerifier => write!(f, "Bad machine code: {what}"),
+            Kind::Hang => write!(f, "Hang{}", after(" in ", pass)),
+            Kind::OutOfMemory => write!(f, "Out of memory{}", after(" in ", pass)),
+            Kind::InvalidOutput => write!(f, "{place} rejects the output: {what}"),
+            Kind::UnresolvedSymbol => write!(f, "Unresolved symbol {what}"),
+            Kind::NewlyRejected => write!(f, "Newly rejected: {what}"),
+        }
+    }
+}
+
+/// Twelve hex digits that depend on `parts` alone, on every machine and in every release.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
+    hash.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
