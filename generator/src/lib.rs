@@ -1,1 +1,21 @@
-//! Generates programs.
+//! Bytes and a config in, a valid LLVM IR module or GPU kernel out.
+//!
+//! The crate does no I/O and knows no compiler. The same bytes always give the same program, and any
+//! bytes, even none, give a valid one.
+//!
+//! ```
+//! use arbitrary::Unstructured;
+//! use warpsmith_generator::Config;
+//! use warpsmith_ir::Target;
+//!
+//! let mut bytes = Unstructured::new(b"any bytes will do, and more bytes give more variety");
+//! let config = Config::new(Target::Nvptx, 22).swarm(&mut bytes);
+//! let module = config.generate(&mut bytes, 7, &|_| false);
+//! assert!(module.to_string().contains("@f7_("));
+//! ```
+
+mod kernel;
+mod module;
+
+pub use kernel::{Kernel, KernelConfig, Scalar};
+pub use module::{Config, Probe, UnknownFocus};

@@ -1,0 +1,183 @@
+//! The function under construction.
+
+use std::sync::Arc;
+
+use arbitrary::Unstructured;
+use smol_str::format_smolstr;
+use warpsmith_ir::{Block, Construct, Function, Inst, Module, Name, Op, Operand, Target, Text, Type};
+
+use super::config::{Config, DECORATION, KERNEL};
+use super::dice::Dice;
+
+const FAST_MATH: [&str; 8] = ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
+
+#[rustfmt::skip]
+const FUNCTION_ATTRIBUTES: [&str; 6] = [
+    "optsize", "minsize", "convergent", "noinline optnone", "\"frame-pointer\"=\"all\"",
+    "\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"",
+];
+#[rustfmt::skip]
+const AMDGCN_ATTRIBUTES: [&str; 3] = [
+    "\"amdgpu-flat-work-group-size\"=\"1,64\"", "\"amdgpu-waves-per-eu\"=\"8\"", "\"amdgpu-num-vgpr\"=\"48\"",
+];
+
+/// Builds one function. A method that returns `None` has left out something that is to be avoided or
+/// does not fit; the function is valid all the same.
+pub(super) struct Builder<'a, 'data> {
+    pub(super) dice: Dice<'a, 'data>,
+    pub(super) config: &'a Config,
+    avoid: &'a dyn Fn(&Construct) -> bool,
+    id: u64,
+    pub(super) module: Module,
+    pub(super) function: Function,
+    /// The results that dominate the current position, the latest last.
+    pub(super) scope: Vec<Operand>,
+    /// Those of them that nothing uses yet. They must reach memory, or the back end would drop them.
+    pub(super) unused: Vec<Operand>,
+    /// Whether floating-point operations are constrained. In one function either all are or none.
+    pub(super) strict: bool,
+    /// Whether operands come straight from parameters, as a probe wants them.
+    pub(super) plain: bool,
+    names: u32,
+}
+
+impl<'a, 'data> Builder<'a, 'data> {
+    pub(super) fn new(
+        bytes: &'a mut Unstructured<'data>,
+        config: &'a Config,
+        id: u64,
+        avoid: &'a dyn Fn(&Construct) -> bool,
+    ) -> Self {
+        let mut function = Function::new(format_smolstr!("f{id}_"), Type::Void);
+        function.blocks.push(Block { label: "entry".into(), insts: Vec::new() });
+        if config.memory.is_shader() {
+            // A shader module has no linkage: only its entry points are seen from outside.
+            function.flags.push("internal".into());
+        }
+        let (module, scope, unused) = Default::default();
+        Self {
+            dice: Dice(bytes),
+            config,
+            avoid,
+            id,
+            module,
+            function,
+            scope,
+            unused,
+            strict: false,
+            plain: false,
+            names: 0,
+        }
+    }
+
+    /// Decides what kind of function this is.
+    pub(super) fn vary_function(&mut self) {
+        self.strict = self.dice.pick(&self.config.operations).is_some_and(|operation| operation.is_strict());
+        if self.dice.chance(KERNEL) {
+            self.make_kernel();
+        }
+        if self.dice.chance(DECORATION) {
+            let is_own =
+                self.config.target == Target::Amdgcn && self.function.is_kernel() && self.dice.chance(50);
+            let attribute = if is_own {
+                self.dice.one_of(&AMDGCN_ATTRIBUTES)
+            } else {
+                self.dice.one_of(&FUNCTION_ATTRIBUTES)
+            };
+            self.function.attributes.push(attribute.into());
+        }
+    }
+
+    pub(super) fn make_kernel(&mut self) {
+        if !self.config.memory.is_shader() && !self.function.is_kernel() {
+            self.function.flags.push(self.config.target.kernel_convention().into());
+        }
+    }
+
+    /// `Some` unless the construct is to be avoided.
+    pub(super) fn allow(&self, construct: &Construct) -> Option<()> {
+        (!(self.avoid)(construct)).then_some(())
+    }
+
+    pub(super) fn local_name(&mut self, stem: &str) -> Name {
+        self.names += 1;
+        format_smolstr!("{stem}{}", self.names)
+    }
+
+    /// A name that no module with another id has.
+    pub(super) fn global_name(&mut self, stem: &str) -> Name {
+        self.local_name(&format!("{stem}{}_", self.id))
+    }
+
+    pub(super) fn label(&self) -> Name {
+        self.function.blocks.last().map(|block| block.label.clone()).unwrap_or_default()
+    }
+
+    /// Appends an instruction without asking, and returns its result.
+    pub(super) fn push(&mut self, mut inst: Inst) -> Operand {
+        if let (true, Op::Call(call)) = (self.strict, &mut inst.op) {
+            call.attributes.push("strictfp".into());
+        }
+        self.unused.retain(|result| inst.operands.iter().all(|operand| operand.value != result.value));
+        inst.name = (inst.ty != Type::Void).then(|| self.local_name("v"));
+        let result = inst.result();
+        self.scope.extend(result.clone());
+        self.unused.extend(result.clone());
+        if let Some(block) = self.function.blocks.last_mut() {
+            block.insts.push(inst);
+        }
+        result.unwrap_or_else(|| Operand::zero(Type::Void))
+    }
+
+    /// Appends an instruction, unless it is to be avoided.
+    pub(super) fn emit(&mut self, inst: Inst) -> Option<Operand> {
+        self.allow(&inst.construct()).map(|()| self.push(inst))
+    }
+
+    /// Like [`Builder::emit`], now and then with one of `flags`.
+    pub(super) fn emit_flagged(&mut self, mut inst: Inst, flags: &[&str]) -> Option<Operand> {
+        inst.flags.extend(self.decoration(flags));
+        self.emit(inst)
+    }
+
+    /// Like [`Builder::emit`], now and then with a fast-math flag if the result is a float.
+    pub(super) fn emit_math(&mut self, inst: Inst) -> Option<Operand> {
+        let is_float = matches!(inst.ty.scalar(), Type::Float(_));
+        self.emit_flagged(inst, if is_float { &FAST_MATH } else { &[] })
+    }
+
+    /// Now and then, one of `choices`.
+    pub(super) fn decoration(&mut self, choices: &[&str]) -> Option<Text> {
+        self.dice.chance(DECORATION).then(|| self.dice.pick(choices))?.map(|&choice| choice.into())
+    }
+
+    pub(super) fn finish(mut self) -> Module {
+        let result =
+            self.unused.last().filter(|_| !self.function.is_kernel() && self.function.ret == Type::Void);
+        let returns = result
+            .cloned()
+            .map(|result| Inst::ret(Some(result)))
+            .filter(|ret| self.allow(&ret.construct()).is_some());
+        let ret = returns
+            .filter(|_| !self.dice.chance(KERNEL))
+            .inspect(|_| drop(self.unused.pop()))
+            .unwrap_or_else(|| Inst::ret(None));
+        self.store_unused(0);
+        if let Some(result) = ret.operands.first() {
+            self.function.ret = result.ty.clone();
+            // The early exits were written before the result type was known.
+            let early = self.function.insts_mut().filter(|inst| inst.op == Op::Ret);
+            early.for_each(|exit| exit.operands.push(Operand::zero(result.ty.clone())));
+        }
+        self.push(ret);
+        if self.strict {
+            self.function.attributes.push("strictfp".into());
+        }
+        if let [only] = &mut self.function.blocks[..] {
+            only.label = Name::default();
+        }
+        self.module.functions.push(Arc::new(self.function));
+        self.module.adapt_to(self.config.version);
+        self.module
+    }
+}

@@ -1,0 +1,178 @@
+//! What a module may contain, and how much of it.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use arbitrary::Unstructured;
+use itertools::Itertools;
+use warpsmith_ir::{Float, Target, Type};
+
+use super::dice::{Dice, Percent};
+use super::memory_model::MemoryModel;
+use super::ops::{self, Operation};
+
+/// Operations in a function. Small functions crash less often for reasons that are already known.
+pub(super) const STEPS: RangeInclusive<u32> = 2..=16;
+/// How deep branches and loops nest.
+pub(super) const MAX_DEPTH: u32 = 3;
+/// How deep aggregates nest, and how many members each has.
+pub(super) const MAX_AGGREGATE_DEPTH: u32 = 2;
+pub(super) const MEMBERS: RangeInclusive<u32> = 1..=4;
+
+/// A function is a kernel.
+pub(super) const KERNEL: Percent = 35;
+/// An operation takes its type from an earlier result, and an operand is an earlier value: both make chains.
+pub(super) const CHAIN: Percent = 70;
+pub(super) const REUSE: Percent = 70;
+/// A new operand is a constant; or comes from memory, and not from a parameter.
+pub(super) const CONSTANT: Percent = 25;
+pub(super) const LOAD: Percent = 25;
+/// A constant, or a lane of one, is poison.
+pub(super) const POISON: Percent = 6;
+/// An instruction or a parameter gets a flag, an attribute or an unusual alignment.
+pub(super) const DECORATION: Percent = 20;
+
+/// What one swarm config keeps.
+const SWARM_FAMILIES: RangeInclusive<u32> = 1..=5;
+const SWARM_OPERATIONS_PER_FAMILY: RangeInclusive<u32> = 2..=8;
+const SWARM_ELEMENTS: RangeInclusive<u32> = 1..=4;
+const SWARM_LANES: RangeInclusive<u32> = 1..=3;
+const SWARM_RATES: [Percent; 4] = [0, 15, 30, 50];
+
+/// Element types, each as often as it should be drawn.
+const INTEGER_WIDTHS: &[u32] = &[32, 32, 64, 64, 16, 16, 8, 8, 1, 1, 128, 24, 65, 256, 2, 4, 7, 31, 48, 96];
+const FLOATS: &[Float] = &[Float::Float, Float::Half, Float::Bfloat, Float::Double];
+/// Vector lengths in the same way; 0 stands for a scalar.
+const LANES: &[u32] = &[0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32];
+
+/// A word given to [`Config::focus`] that names nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownFocus(String);
+
+impl fmt::Display for UnknownFocus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let families = ops::all().iter().map(|operation| operation.family).unique().format(", ");
+        write!(
+            f,
+            "cannot focus on `{}`; give an operation (modf, fdiv), a type (f16, bf16, fp128, i24, ptr), vectors, \
+             aggregates, control-flow, or a family: {families}",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for UnknownFocus {}
+
+/// What to generate, and for whom.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(super) target: Target,
+    pub(super) version: u32,
+    /// The number in the CPU's name: 80 for sm_80, 9 for gfx90a.
+    pub(super) generation: u32,
+    pub(super) memory: &'static MemoryModel,
+    pub(super) operations: Vec<&'static Operation>,
+    pub(super) elements: Vec<Type>,
+    pub(super) lanes: Vec<u32>,
+    /// How often a type is an aggregate, and how often a step is a branch or a loop; `None` to vary it.
+    pub(super) aggregates: Option<Percent>,
+    pub(super) branching: Option<Percent>,
+}
+
+impl Config {
+    /// Everything that LLVM `version` has for compute kernels on `target`'s oldest common CPU.
+    pub fn new(target: Target, version: u32) -> Self {
+        Self::for_machine(target, version, target.triple(), "")
+    }
+
+    /// The same for a particular triple and CPU.
+    pub fn for_machine(target: Target, version: u32, triple: &str, cpu: &str) -> Self {
+        let memory = MemoryModel::of(target, triple);
+        let floats = FLOATS
+            .iter()
+            .cycle()
+            .take(3 * FLOATS.len())
+            .chain(&[Float::Fp128])
+            .map(|&format| Type::Float(format));
+        let pointers = memory.value_spaces.iter().map(|&space| Type::Ptr(space));
+        let mut config = Self {
+            target,
+            version,
+            generation: generation(cpu),
+            memory,
+            operations: Vec::new(),
+            elements: INTEGER_WIDTHS
+                .iter()
+                .map(|&bits| Type::Int(bits))
+                .chain(floats)
+                .chain(pointers)
+                .collect(),
+            lanes: LANES.to_vec(),
+            aggregates: None,
+            branching: None,
+        };
+        config.operations = ops::all().iter().filter(|operation| operation.is_available(&config)).collect();
+        config
+    }
+
+    /// Keeps only the operations, families and types that `words` name. `None` if this machine and version
+    /// have none of the operations.
+    pub fn focus(mut self, words: &[String]) -> Result<Option<Self>, UnknownFocus> {
+        const OFTEN: Option<Percent> = Some(60);
+        let (mut elements, mut names) = (Vec::new(), Vec::new());
+        for word in words {
+            match (word.as_str(), element(word)) {
+                ("vectors", _) => self.lanes.retain(|&lanes| lanes > 0),
+                ("aggregates", _) => self.aggregates = OFTEN,
+                ("control-flow", _) => self.branching = OFTEN,
+                (_, Some(ty)) => elements.push(ty),
+                _ if ops::all().iter().any(|operation| operation.answers_to(word)) => names.push(word),
+                _ => return Err(UnknownFocus(word.clone())),
+            }
+        }
+        if !elements.is_empty() {
+            self.elements = elements;
+        }
+        if !names.is_empty() {
+            self.operations.retain(|operation| names.iter().any(|word| operation.answers_to(word)));
+        }
+        Ok((!self.operations.is_empty()).then_some(self))
+    }
+
+    /// A small random part of this config. Programs made of few features combine them in more ways.
+    pub fn swarm(&self, bytes: &mut Unstructured<'_>) -> Self {
+        let mut dice = Dice(bytes);
+        let families = self.operations.chunk_by(|a, b| a.family == b.family).collect_vec();
+        let families = dice.some_of(&families, &SWARM_FAMILIES);
+        Self {
+            operations: families
+                .iter()
+                .flat_map(|family| dice.some_of(family, &SWARM_OPERATIONS_PER_FAMILY))
+                .collect(),
+            elements: dice.some_of(&self.elements, &SWARM_ELEMENTS),
+            lanes: dice.some_of(&self.lanes, &SWARM_LANES),
+            aggregates: self.aggregates.or_else(|| Some(dice.one_of(&SWARM_RATES))),
+            branching: self.branching.or_else(|| Some(dice.one_of(&SWARM_RATES))),
+            ..*self
+        }
+    }
+}
+
+fn generation(cpu: &str) -> u32 {
+    let digits = match cpu.strip_prefix("gfx") {
+        // The last two characters are the minor version and the stepping.
+        Some(rest) => {
+            rest.split_once('-').map(|(major, _)| major).or(rest.get(..rest.len().saturating_sub(2)))
+        }
+        None => cpu.strip_prefix("sm_").map(|rest| rest.trim_end_matches(char::is_alphabetic)),
+    };
+    digits.and_then(|digits| digits.parse().ok()).unwrap_or(0)
+}
+
+fn element(word: &str) -> Option<Type> {
+    const WIDEST: u32 = 1024;
+    let formats = FLOATS.iter().chain(&[Float::Fp128]).map(|&format| Type::Float(format));
+    let integer =
+        || word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=WIDEST).contains(bits)).map(Type::Int);
+    formats.chain([Type::Ptr(0)]).find(|ty| ty.to_string() == word || ty.mangled() == word).or_else(integer)
+}

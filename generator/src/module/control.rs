@@ -1,0 +1,216 @@
+//! Sequences of operations, and the branches and loops around them.
+
+use warpsmith_ir::{Block, Construct, Inst, Name, Op, Operand, Type};
+
+use super::builder::Builder;
+use super::config::{CHAIN, MAX_DEPTH};
+use super::dice::Percent;
+use super::ops::Operation;
+
+const USUAL_BRANCHING: Percent = 15;
+/// An arm leaves the function, and does not join the others.
+const EARLY_EXIT: Percent = 12;
+const ARM_STEPS: std::ops::RangeInclusive<u32> = 0..=3;
+const SWITCH_CASES: std::ops::RangeInclusive<u32> = 1..=5;
+
+impl Builder<'_, '_> {
+    pub(super) fn region(&mut self, steps: u32, depth: u32) {
+        for _ in 0..steps {
+            let rate = self.config.branching.unwrap_or(USUAL_BRANCHING) / (1 + depth as u8);
+            if depth < MAX_DEPTH && self.dice.chance(rate) {
+                let carried = self.carried_type();
+                // Shaders must have structured control flow.
+                match self.dice.within(0..=if self.config.memory.is_shader() { 4 } else { 5 }) {
+                    0 | 1 => self.branch(carried.as_ref(), depth + 1),
+                    2 | 3 => self.counted_loop(carried.as_ref(), depth + 1),
+                    4 => self.switch(carried.as_ref(), depth + 1),
+                    _ => self.irreducible_loop(carried.as_ref(), depth + 1),
+                }
+            } else {
+                self.step();
+            }
+        }
+    }
+
+    /// One operation, if one fits.
+    pub(super) fn step(&mut self) -> Option<()> {
+        let (config, strict) = (self.config, self.strict);
+        let fitting = |accepts: &dyn Fn(&Operation) -> bool| -> Vec<&Operation> {
+            config
+                .operations
+                .iter()
+                .copied()
+                .filter(|operation| operation.suits(strict) && accepts(operation))
+                .collect()
+        };
+        let latest = self.unused.last().or(self.scope.last()).map(|result| result.ty.clone());
+        if let Some(ty) = latest.filter(|_| self.dice.chance(CHAIN))
+            && let Some(operation) = self.dice.pick(&fitting(&|operation| operation.domain.accepts(&ty)))
+        {
+            return operation.emit(self, &ty);
+        }
+        let operation = *self.dice.pick(&fitting(&|_| true))?;
+        let ty = self.type_in(operation.domain)?;
+        operation.emit(self, &ty)
+    }
+
+    /// The type of the value that a phi carries out of a branch or around a loop.
+    fn carried_type(&mut self) -> Option<Type> {
+        let latest = self.scope.last().map(|result| result.ty.clone()).filter(|_| self.dice.chance(CHAIN));
+        let ty = latest.unwrap_or_else(|| self.any_type(0));
+        let is_pointer = ty.address_space().is_some();
+        self.allow(&Construct::new("phi", &ty))
+            .filter(|()| !(is_pointer && self.config.memory.is_shader()))
+            .map(|()| ty)
+    }
+
+    fn begin(&mut self, label: Name) {
+        self.function.blocks.push(Block { label, insts: Vec::new() });
+    }
+
+    fn condition(&mut self) -> Operand {
+        if self.dice.chance(50) {
+            return self.unknown(&Type::BOOL);
+        }
+        let operands = [self.unknown(&Type::I32), self.value(&Type::I32)];
+        self.push(Inst::new(Op::Compare("slt".into()), Type::BOOL, operands))
+    }
+
+    fn fork(&mut self, condition: Operand, labels: [&Name; 2]) {
+        self.push(Inst {
+            labels: labels.map(Name::clone).into(),
+            ..Inst::new(Op::Br, Type::Void, [condition])
+        });
+    }
+
+    /// Fills a region that does not dominate what follows it, and returns its value for a phi.
+    fn enclosed(&mut self, carried: Option<&Type>, depth: u32) -> Option<Operand> {
+        let outer = self.scope.len();
+        let steps = self.dice.within(ARM_STEPS);
+        self.region(steps, depth);
+        let value = carried.map(|ty| self.value(ty));
+        self.unused.retain(|result| Some(result) != value.as_ref());
+        self.store_unused(outer);
+        self.scope.truncate(outer);
+        self.unused.retain(|result| self.scope.contains(result));
+        value
+    }
+
+    /// Fills each arm, and joins them. `inputs` are the edges that go straight to the join.
+    fn join(
+        &mut self,
+        arms: Vec<Name>,
+        join: Name,
+        mut inputs: Vec<(Option<Operand>, Name)>,
+        carried: Option<&Type>,
+        depth: u32,
+    ) {
+        for arm in arms {
+            self.begin(arm);
+            let exits = !inputs.is_empty() && self.dice.chance(EARLY_EXIT);
+            let value = self.enclosed(carried.filter(|_| !exits), depth);
+            if exits {
+                let exit = if self.dice.chance(50) {
+                    Inst::ret(None)
+                } else {
+                    Inst::new(Op::Unreachable, Type::Void, [])
+                };
+                self.push(exit);
+            } else {
+                inputs.push((value, self.label()));
+                self.push(Inst::jump(join.clone()));
+            }
+        }
+        self.begin(join);
+        self.phi(carried, inputs);
+    }
+
+    fn phi(&mut self, ty: Option<&Type>, inputs: Vec<(Option<Operand>, Name)>) -> Option<Operand> {
+        let (values, labels): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+        Some(self.push(Inst { labels, ..Inst::new(Op::Phi, ty?.clone(), values.into_iter().flatten()) }))
+    }
+
+    /// Adds the input from a back edge to a phi that was written before it.
+    fn close_phi(&mut self, phi: Option<Operand>, value: Option<Operand>, from: Name) -> Option<()> {
+        let (phi, value) = phi.zip(value)?;
+        self.unused.retain(|result| *result != value);
+        let inst = self.function.insts_mut().find(|inst| inst.name.as_ref() == phi.value.local())?;
+        inst.operands.push(value);
+        inst.labels.push(from);
+        Some(())
+    }
+
+    fn branch(&mut self, carried: Option<&Type>, depth: u32) {
+        let [then, otherwise, join] = ["then", "else", "join"].map(|stem| self.local_name(stem));
+        let condition = self.condition();
+        if self.dice.chance(50) {
+            self.fork(condition, [&then, &otherwise]);
+            self.join(vec![then, otherwise], join, Vec::new(), carried, depth);
+        } else {
+            let skipped = (carried.map(|ty| self.value(ty)), self.label());
+            self.fork(condition, [&then, &join]);
+            self.join(vec![then], join, vec![skipped], carried, depth);
+        }
+    }
+
+    fn switch(&mut self, carried: Option<&Type>, depth: u32) {
+        let bits = self.dice.one_of(&[32, 32, 8, 16, 64, 24, 128]);
+        let Some(()) = self.allow(&Construct::new("switch", &Type::Int(bits))) else { return };
+        let (value, stride) = (self.unknown(&Type::Int(bits)), self.dice.one_of(&[1, 1, 7, -20]));
+        let cases =
+            (0..self.dice.within(SWITCH_CASES)).map(|case| Operand::int(bits, i64::from(case) * stride));
+        let mut switch = Inst::new(Op::Switch, Type::Void, std::iter::once(value).chain(cases));
+        switch.labels = switch.operands.iter().map(|_| self.local_name("case")).collect();
+        let (arms, join) = (switch.labels.clone(), self.local_name("join"));
+        self.push(switch);
+        self.join(arms, join, Vec::new(), carried, depth);
+    }
+
+    fn counted_loop(&mut self, carried: Option<&Type>, depth: u32) {
+        let [header, exit] = ["loop", "exit"].map(|stem| self.local_name(stem));
+        let (limit, start, before) =
+            (self.unknown(&Type::I32), carried.map(|ty| self.value(ty)), self.label());
+        self.push(Inst::jump(header.clone()));
+        self.begin(header.clone());
+        let counter = self.phi(Some(&Type::I32), vec![(Some(Operand::int(32, 0)), before.clone())]);
+        let phi = self.phi(carried, vec![(start, before)]);
+        let steps = self.dice.within(ARM_STEPS) + 1;
+        self.region(steps, depth);
+        let again = carried.map(|ty| self.value(ty));
+        let next = self.push(Inst::new(
+            Op::Binary("add".into()),
+            Type::I32,
+            counter.iter().cloned().chain([Operand::int(32, 1)]),
+        ));
+        let goes_on = self.push(Inst::new(Op::Compare("ult".into()), Type::BOOL, [next.clone(), limit]));
+        self.close_phi(counter, Some(next), self.label());
+        self.close_phi(phi, again.clone(), self.label());
+        self.fork(goes_on, [&header, &exit]);
+        self.begin(exit);
+        // A value that only feeds its own phi is still dead.
+        self.unused.extend(again.filter(|value| self.scope.contains(value)));
+    }
+
+    /// Two blocks that jump to each other, and can each be entered first.
+    fn irreducible_loop(&mut self, carried: Option<&Type>, depth: u32) {
+        let [left, right, exit] = ["left", "right", "exit"].map(|stem| self.local_name(stem));
+        let [entering, leaving] = [(); 2].map(|()| self.condition());
+        let start = (carried.map(|ty| self.value(ty)), self.label());
+        self.fork(entering, [&left, &right]);
+        let outer = self.scope.len();
+
+        self.begin(left.clone());
+        let left_phi = self.phi(carried, vec![start.clone()]);
+        let from_left = (self.enclosed(carried, depth), self.label());
+        self.push(Inst::jump(right.clone()));
+        self.scope.truncate(outer);
+        self.unused.retain(|result| self.scope.contains(result));
+
+        self.begin(right);
+        self.phi(carried, vec![start, from_left]);
+        let from_right = self.enclosed(carried, depth);
+        self.close_phi(left_phi, from_right, self.label());
+        self.fork(leaving, [&exit, &left]);
+        self.begin(exit);
+    }
+}

@@ -1,0 +1,79 @@
+//! Generates LLVM IR.
+
+mod builder;
+mod config;
+mod constants;
+mod control;
+mod dice;
+mod memory_model;
+mod mutate;
+mod ops;
+mod types;
+mod values;
+
+use arbitrary::Unstructured;
+use warpsmith_ir::{Construct, Module, Type};
+
+use self::builder::Builder;
+pub use self::config::{Config, UnknownFocus};
+use self::ops::Operation;
+
+/// One operation on one type, to be tried alone.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    operation: &'static Operation,
+    ty: Type,
+}
+
+impl Config {
+    /// A module with one function of several operations, and whatever that function needs.
+    ///
+    /// Every name that the module defines holds `{id}_`, so modules with different ids can be linked.
+    /// What `avoid` holds for is left out.
+    pub fn generate(
+        &self,
+        bytes: &mut Unstructured<'_>,
+        id: u64,
+        avoid: &dyn Fn(&Construct) -> bool,
+    ) -> Module {
+        let mut builder = Builder::new(bytes, self, id, avoid);
+        builder.vary_function();
+        let steps = builder.dice.size(&config::STEPS);
+        builder.region(steps, 0);
+        builder.finish()
+    }
+
+    /// Every operation on the types that matter most, the most telling first.
+    pub fn sweep(&self) -> Vec<Probe> {
+        let types = types::sweep(self);
+        let probes = types.iter().enumerate().flat_map(|(position, ty)| {
+            let fits = move |operation: &&&Operation| {
+                operation.domain.accepts(ty) && (operation.domain.is_typed() || position == 0)
+            };
+            self.operations.iter().filter(fits).map(|&operation| Probe { operation, ty: ty.clone() })
+        });
+        probes.collect()
+    }
+
+    /// Any one operation on any one type.
+    pub fn any_probe(&self, bytes: &mut Unstructured<'_>) -> Option<Probe> {
+        let mut builder = Builder::new(bytes, self, 0, &|_| false);
+        let operation = *builder.dice.pick(&self.operations)?;
+        Some(Probe { operation, ty: builder.type_in(operation.domain)? })
+    }
+
+    /// A module that does just what the probe says, unless `avoid` forbids it or this config lacks it.
+    pub fn probe(
+        &self,
+        probe: &Probe,
+        bytes: &mut Unstructured<'_>,
+        id: u64,
+        avoid: &dyn Fn(&Construct) -> bool,
+    ) -> Option<Module> {
+        let mut builder = Builder::new(bytes, self, id, avoid);
+        builder.strict = probe.operation.is_strict();
+        builder.plain = true;
+        probe.operation.is_available(self).then(|| probe.operation.emit(&mut builder, &probe.ty))??;
+        Some(builder.finish())
+    }
+}

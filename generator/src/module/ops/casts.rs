@@ -1,0 +1,91 @@
+//! Conversions, reinterpretations and address arithmetic.
+
+use itertools::Itertools;
+use warpsmith_ir::{Inst, Op, Operand, Type};
+
+use super::super::builder::Builder;
+use super::super::types::Domain::{Any, Fixed, Of};
+use super::super::types::Elements::{Floats, Ints, Numbers};
+use super::{Row, row};
+
+/// The longest vector that a bitcast makes.
+const MAX_LANES: u64 = 64;
+
+pub(super) const INTEGERS: &[Row] = &[row(14, Of(Ints), convert, "trunc zext sext")];
+pub(super) const BITCASTS: &[Row] = &[row(14, Of(Numbers), bitcast, "bitcast")];
+pub(super) const FLOATS: &[Row] = &[
+    row(14, Of(Floats), convert, "fptrunc fpext fptosi fptoui"),
+    row(14, Of(Ints), convert, "sitofp uitofp"),
+];
+pub(super) const POINTERS: &[Row] = &[
+    row(14, Of(Ints), through_integer, "ptrtoint inttoptr"),
+    row(14, Fixed, change_space, "addrspacecast"),
+    row(14, Any, address, "getelementptr"),
+];
+
+fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<()> {
+    b.emit(Inst::new(Op::Cast(name.into()), to, [from])).map(drop)
+}
+
+fn convert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let width = ty.scalar().bits();
+    let element = match name {
+        "trunc" => b.other_scalar(Ints, |to| to.bits() < width),
+        "zext" | "sext" => b.other_scalar(Ints, |to| to.bits() > width),
+        "fptrunc" => b.other_scalar(Floats, |to| to.bits() < width),
+        "fpext" => b.other_scalar(Floats, |to| to.bits() > width),
+        "fptosi" | "fptoui" => b.other_scalar(Ints, |_| true),
+        _ => b.other_scalar(Floats, |_| true),
+    }?;
+    let from = b.value(ty);
+    cast(b, name, from, ty.with_scalar(element))
+}
+
+fn bitcast(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let bits = ty.bits()?;
+    let lanes =
+        |element: &Type| element.bits().filter(|width| bits.is_multiple_of(*width)).map(|width| bits / width);
+    let element = b.other_scalar(Numbers, |element| {
+        element != ty.scalar() && lanes(element).is_some_and(|n| n <= MAX_LANES)
+    });
+    let to = match element.as_ref().and_then(|element| Some((element, lanes(element)?))) {
+        Some((element, 1)) => element.clone(),
+        Some((element, lanes)) => element.vector(lanes.try_into().ok()?),
+        None => Type::Int(bits.try_into().ok()?),
+    };
+    let from = b.value(ty);
+    cast(b, name, from, to)
+}
+
+fn through_integer(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let pointer = ty.with_scalar(Type::Ptr(*b.dice.pick(b.config.memory.value_spaces)?));
+    let (from, to) = if name == "ptrtoint" { (pointer, ty.clone()) } else { (ty.clone(), pointer) };
+    let from = b.value(&from);
+    cast(b, name, from, to)
+}
+
+fn change_space(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let mut ends = [b.config.memory.generic?, *b.dice.pick(b.config.memory.castable)?]
+        .map(|space| ty.with_scalar(Type::Ptr(space)));
+    if b.dice.chance(50) {
+        ends.reverse();
+    }
+    let [from, to] = ends;
+    let from = b.value(&from);
+    cast(b, name, from, to)
+}
+
+/// The address of an element or a member. The next access may well use it.
+fn address(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
+    let space = *b.dice.pick(b.config.memory.writable)?;
+    let index = b.other_scalar(Ints, |index| index.bits() > Some(1))?;
+    let index = if b.dice.chance(10) { ty.with_scalar(index) } else { index };
+    let mut operands = vec![b.pointer(space, ty)?, b.value(&index)];
+    operands
+        .extend(b.member_path(ty).0.into_iter().map(|at| Operand::int(32, at.cast_signed())).collect_vec());
+    b.emit_flagged(
+        Inst::new(Op::Gep(ty.clone()), index.with_scalar(Type::Ptr(space)), operands),
+        &["inbounds"],
+    )
+    .map(drop)
+}

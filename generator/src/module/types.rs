@@ -1,0 +1,159 @@
+//! Which types an operation takes, and drawing one of them.
+
+use itertools::Itertools;
+use warpsmith_ir::{Float, Type};
+
+use super::builder::Builder;
+use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS};
+use super::dice::Percent;
+
+/// An aggregate is packed, or has no members.
+const ODD_AGGREGATE: Percent = 12;
+/// How often to draw before giving up on a domain that the config hardly serves.
+const ATTEMPTS: usize = 6;
+
+/// A set of types.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Domain {
+    /// The operation has no type to choose.
+    Fixed,
+    /// Any value.
+    Any,
+    /// Scalars or vectors of these elements.
+    Of(Elements),
+    ScalarOf(Elements),
+    VectorOf(Elements),
+    Aggregates,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Elements {
+    All,
+    Numbers,
+    Ints,
+    Floats,
+    /// half, float and double: what hardware has instructions for.
+    NativeFloats,
+    /// Numbers of 16, 32 or 64 bits.
+    Words,
+    /// Integers of an even number of bytes.
+    BytePairs,
+    /// Integers of a size that can be accessed atomically, and the same with floats and pointers.
+    AtomicInts,
+    Atomics,
+}
+
+impl Elements {
+    fn accepts(self, ty: &Type) -> bool {
+        let is_atomic = |bits: &u32| bits.is_power_of_two() && (8..=128).contains(bits);
+        match (self, ty) {
+            (Self::All, _) => !ty.is_aggregate(),
+            (Self::Numbers | Self::Ints, Type::Int(_)) | (Self::Numbers | Self::Floats, Type::Float(_)) => {
+                true
+            }
+            (Self::NativeFloats, Type::Float(format)) => !matches!(format, Float::Bfloat | Float::Fp128),
+            (Self::Words, _) => matches!(ty.bits(), Some(16 | 32 | 64)),
+            (Self::BytePairs, Type::Int(bits)) => bits.is_multiple_of(16),
+            (Self::AtomicInts | Self::Atomics, Type::Int(bits)) => is_atomic(bits),
+            (Self::Atomics, Type::Float(_) | Type::Ptr(_)) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Domain {
+    pub(super) fn is_typed(self) -> bool {
+        !matches!(self, Self::Fixed)
+    }
+
+    pub(super) fn accepts(self, ty: &Type) -> bool {
+        match self {
+            Self::Fixed | Self::Any => true,
+            Self::Of(elements) => elements.accepts(ty.scalar()),
+            Self::ScalarOf(elements) => ty.lanes().is_none() && elements.accepts(ty),
+            Self::VectorOf(elements) => ty.lanes().is_some() && elements.accepts(ty.scalar()),
+            Self::Aggregates => ty.is_aggregate(),
+        }
+    }
+}
+
+fn shaped(element: &Type, lanes: u32) -> Type {
+    if lanes == 0 { element.clone() } else { element.vector(lanes) }
+}
+
+/// The types of a first sweep: those scalars of the config that back ends treat differently, then a few
+/// of each other shape.
+pub(super) fn sweep(config: &Config) -> Vec<Type> {
+    const SWEPT_WIDTHS: &[u32] = &[1, 8, 32, 64, 128, 24, 65];
+    const FEW: usize = 4;
+    let all = config.elements.iter().unique().collect_vec();
+    let is_swept =
+        |ty: &&Type| all.len() <= FEW || !matches!(ty, Type::Int(bits) if !SWEPT_WIDTHS.contains(bits));
+    let elements =
+        all.iter().copied().filter(is_swept).sorted_by_key(|ty| !matches!(ty, Type::Float(_))).collect_vec();
+    let scalars = elements.iter().filter(|_| config.lanes.contains(&0)).map(|&ty| ty.clone());
+    // Each element comes in one shape here; random probes get to the others.
+    let vectors = elements
+        .iter()
+        .zip([4, 2, 3, 2, 2, 2, 3, 12].into_iter().cycle())
+        .map(|(ty, lanes)| ty.vector(lanes));
+    let aggregates = elements
+        .iter()
+        .flat_map(|&ty| [Type::Array(2, ty.clone().into()), Type::structure([Type::Int(8), ty.vector(2)])]);
+    scalars.chain(vectors).chain(aggregates).chain([Type::structure([])]).collect()
+}
+
+impl Builder<'_, '_> {
+    /// A type of `domain`, made of the config's elements and shapes.
+    pub(super) fn type_in(&mut self, domain: Domain) -> Option<Type> {
+        (0..ATTEMPTS).find_map(|_| {
+            let ty = match domain {
+                Domain::Aggregates => self.aggregate(1),
+                Domain::Any => self.any_type(0),
+                Domain::ScalarOf(_) => self.element(),
+                Domain::VectorOf(_) => self.element().vector(self.lanes().max(2)),
+                Domain::Of(_) | Domain::Fixed => shaped(&self.element(), self.lanes()),
+            };
+            domain.accepts(&ty).then_some(ty)
+        })
+    }
+
+    /// A scalar of `elements` that also `suits`: from the config if that has one, else a common one.
+    pub(super) fn other_scalar(&mut self, elements: Elements, suits: impl Fn(&Type) -> bool) -> Option<Type> {
+        const FROM_CONFIG: Percent = 70;
+        let floats = [Float::Float, Float::Half, Float::Bfloat, Float::Double, Float::Fp128].map(Type::Float);
+        let common = [32, 64, 16, 8, 1, 128].map(Type::Int).into_iter().chain(floats).collect_vec();
+        let fitting = |types: &[Type]| {
+            types.iter().filter(|ty| elements.accepts(ty) && suits(ty)).cloned().collect_vec()
+        };
+        let own = if self.dice.chance(FROM_CONFIG) { fitting(&self.config.elements) } else { Vec::new() };
+        self.dice.pick(&if own.is_empty() { fitting(&common) } else { own }).cloned()
+    }
+
+    pub(super) fn lanes(&mut self) -> u32 {
+        self.dice.pick(&self.config.lanes).copied().unwrap_or(0)
+    }
+
+    fn element(&mut self) -> Type {
+        self.dice.pick(&self.config.elements).cloned().unwrap_or(Type::I32)
+    }
+
+    pub(super) fn any_type(&mut self, depth: u32) -> Type {
+        const USUAL: Percent = 30;
+        if depth < MAX_AGGREGATE_DEPTH && self.dice.chance(self.config.aggregates.unwrap_or(USUAL)) {
+            self.aggregate(depth + 1)
+        } else {
+            shaped(&self.element(), self.lanes())
+        }
+    }
+
+    fn aggregate(&mut self, depth: u32) -> Type {
+        let members = if self.dice.chance(ODD_AGGREGATE) { 0 } else { self.dice.size(&MEMBERS) };
+        if self.dice.chance(50) {
+            Type::Array(members.into(), self.any_type(depth).into())
+        } else {
+            let fields = (0..members).map(|_| self.any_type(depth)).collect();
+            Type::Struct { fields, packed: self.dice.chance(ODD_AGGREGATE) }
+        }
+    }
+}

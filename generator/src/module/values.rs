@@ -1,0 +1,123 @@
+//! Where operands come from, and where results go.
+
+use warpsmith_ir::{Global, Inst, Op, Operand, Param, Target, Type, Value};
+
+use super::builder::Builder;
+use super::config::{CONSTANT, DECORATION, LOAD, REUSE};
+use super::dice::Percent;
+
+/// A probe's operand is a constant.
+const PLAIN_CONSTANT: Percent = 8;
+
+impl Builder<'_, '_> {
+    /// A value of this type, from wherever.
+    pub(super) fn value(&mut self, ty: &Type) -> Operand {
+        let earlier = (!self.plain && self.dice.chance(REUSE)).then(|| self.earlier(ty)).flatten();
+        let constant = if self.plain { PLAIN_CONSTANT } else { CONSTANT };
+        earlier
+            .unwrap_or_else(|| if self.dice.chance(constant) { self.constant(ty) } else { self.unknown(ty) })
+    }
+
+    /// A result that is waiting for a use if there is one, else any value in scope.
+    fn earlier(&mut self, ty: &Type) -> Option<Operand> {
+        self.unused.iter().rfind(|result| result.ty == *ty).cloned().or_else(|| {
+            let params = self.function.params.iter().map(Param::operand);
+            let candidates: Vec<_> =
+                params.chain(self.scope.iter().cloned()).filter(|value| value.ty == *ty).collect();
+            self.dice.pick(&candidates).cloned()
+        })
+    }
+
+    /// A new value that the compiler knows nothing about, unless every way to get one is to be avoided.
+    pub(super) fn unknown(&mut self, ty: &Type) -> Operand {
+        let from_memory = !self.plain && self.dice.chance(LOAD);
+        let found = if from_memory {
+            self.fetch(ty).or_else(|| self.param(ty))
+        } else {
+            self.param(ty).or_else(|| self.fetch(ty))
+        };
+        found.unwrap_or_else(|| Operand::zero(ty.clone()))
+    }
+
+    pub(super) fn param(&mut self, ty: &Type) -> Option<Operand> {
+        let mut is_allowed = true;
+        if self.function.is_kernel() {
+            let spaces = self.config.memory.kernel_arguments;
+            ty.walk(&mut |part| {
+                is_allowed &= part.address_space().is_none_or(|space| spaces.contains(&space))
+            });
+        }
+        let mut param = Param::new(ty.clone(), self.local_name("a"));
+        is_allowed.then(|| self.allow(&self.function.param_construct(&param)))??;
+        let in_register = self.config.target == Target::Amdgcn && !self.function.is_kernel();
+        param.attributes.extend(match ty {
+            _ if in_register && self.dice.chance(DECORATION) => Some("inreg".into()),
+            Type::Int(_) => self.decoration(&["signext", "zeroext", "noundef"]),
+            Type::Ptr(_) => self.decoration(&["noalias", "nonnull", "align 16", "dereferenceable(64)"]),
+            _ => None,
+        });
+        Some(self.function.params.push_mut(param).operand())
+    }
+
+    fn fetch(&mut self, ty: &Type) -> Option<Operand> {
+        self.allow(&warpsmith_ir::Construct::new("load", ty))?;
+        let pointer = self.pointer(self.config.memory.global, ty)?;
+        self.emit(Inst::new(Op::Load(None), ty.clone(), [pointer]))
+    }
+
+    /// A pointer to a `content` in an address space.
+    pub(super) fn pointer(&mut self, space: u32, content: &Type) -> Option<Operand> {
+        let (memory, ty) = (self.config.memory, Type::Ptr(space));
+        if memory.is_shader() {
+            return self.variable(space, content, Value::literal("poison"));
+        }
+        let earlier = (!self.plain && self.dice.chance(REUSE / 2)).then(|| self.earlier(&ty)).flatten();
+        earlier.or_else(|| self.param(&ty)).or_else(|| {
+            // A kernel cannot take every kind of pointer, but it can load one.
+            let holder = self.param(&Type::Ptr(memory.global))?;
+            self.emit(Inst::new(Op::Load(None), ty, [holder]))
+        })
+    }
+
+    /// Defines a global variable, and returns its address.
+    pub(super) fn variable(&mut self, space: u32, ty: &Type, value: Value) -> Option<Operand> {
+        let name = self.global_name("g");
+        self.define(Global {
+            name,
+            flags: Vec::new(),
+            space,
+            constant: false,
+            ty: ty.clone(),
+            value: Some(value),
+            options: Vec::new(),
+        })
+    }
+
+    pub(super) fn define(&mut self, mut global: Global) -> Option<Operand> {
+        self.allow(&global.construct())?;
+        let memory = self.config.memory;
+        global.constant = memory.read_only.contains(&global.space);
+        if memory.is_shader() || global.space == memory.shared {
+            global.flags = vec!["internal".into()];
+        }
+        let address = Operand::new(Type::Ptr(global.space), Value::Global(global.name.clone()));
+        self.module.globals.push(global);
+        Some(address)
+    }
+
+    /// Stores the unused results among those that came into scope after the first `outer`.
+    pub(super) fn store_unused(&mut self, outer: usize) {
+        let inner = self.scope.get(outer..).unwrap_or_default();
+        let results: Vec<_> = self.unused.extract_if(.., |result| inner.contains(result)).collect();
+        for result in results {
+            // A pointer of its own for each, or one store would make the others dead.
+            let was_plain = std::mem::replace(&mut self.plain, true);
+            let allowed = self.allow(&warpsmith_ir::Construct::new("store", &result.ty));
+            if let Some(pointer) = allowed.and_then(|()| self.pointer(self.config.memory.global, &result.ty))
+            {
+                self.emit(Inst::store(result, pointer));
+            }
+            self.plain = was_plain;
+        }
+    }
+}
