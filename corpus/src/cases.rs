@@ -1,0 +1,61 @@
+//! Regression cases: findings that are kept under a name, without their attachments.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use include_dir::{Dir, include_dir};
+
+use crate::{Error, Finding, files, write_atomically};
+
+static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
+
+/// The cases that ship with warpsmith.
+pub fn built_in_cases() -> Result<Vec<Finding>, Error> {
+    let read = |case: &Dir<'_>| {
+        let file = |name: &str| {
+            Ok(case.get_file(case.path().join(name)).ok_or(io::ErrorKind::NotFound)?.contents().to_vec())
+        };
+        Finding::read(case.path(), file)
+    };
+    CASES.dirs().map(read).collect()
+}
+
+/// Stores a finding as the case `name` in a folder of cases, and returns where.
+///
+/// A case is meant to be committed, so it names its programs without their paths and keeps only the
+/// part of the log that is the same on every machine.
+pub fn promote(finding: &Finding, cases: &Path, name: &str) -> Result<PathBuf, Error> {
+    let place = cases.join(name);
+    if !files::is_plain_name(name) {
+        return Err(Error::Write(
+            place,
+            io::Error::other("a case's name has only letters, digits, dots and dashes"),
+        ));
+    }
+    let mut case = finding.clone();
+    let commands = [
+        Some(&mut case.command),
+        case.source.as_mut().map(|source| &mut source.command),
+        case.validator.as_mut(),
+    ];
+    for word in
+        commands.into_iter().flatten().flatten().filter(|word| word.starts_with('/') && *word != "/dev/null")
+    {
+        *word = word.rsplit('/').next().unwrap_or_default().to_owned();
+    }
+    let lines = case
+        .texts
+        .log
+        .lines()
+        .take_while(|line| !line.starts_with("PLEASE submit") && !line.starts_with("Stack dump"));
+    let without_program = |line: &str| {
+        line.split_once(": ")
+            .filter(|(program, _)| program.starts_with('/'))
+            .map_or(line, |(_, rest)| rest)
+            .to_owned()
+    };
+    case.texts.log = lines.map(|line| without_program(line) + "\n").collect();
+    fs::create_dir_all(&place).map_err(Error::writing(&place))?;
+    case.files().iter().try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))?;
+    Ok(place)
+}

@@ -1,0 +1,173 @@
+//! One bug, with all that it takes to see it again.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use warpsmith_driver::{Identity, Kind, Signature, digest};
+use warpsmith_ir::{Construct, Language, Target};
+
+use crate::{Comparison, Error, Sighting, files};
+
+pub(crate) const RECORD: &str = "finding.json";
+pub(crate) const LOG: &str = "stderr.txt";
+
+/// The program that [`Finding::args`] are for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Tool {
+    /// llc, or whatever stands in for it.
+    Llc,
+    /// opt.
+    Opt,
+    /// clang, or a driver that is built on it.
+    Clang,
+}
+
+/// Source that leads to a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The reduced file's name in the finding's folder.
+    pub file: String,
+    /// Its language.
+    pub language: Language,
+    /// The compiler's argv, to be run in that folder.
+    pub command: Vec<String>,
+    /// clang's arguments alone, without input and output.
+    pub args: Vec<String>,
+    /// The job of the compiler's pipeline that fails, and the part of it: `device cc1, back end`.
+    pub stage: String,
+}
+
+/// The contents of a finding's other files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Texts {
+    /// Of [`Finding::reproducer`].
+    pub reproducer: String,
+    /// Of [`Source::file`].
+    pub source: Option<String>,
+    /// What the compiler said when the finding was confirmed.
+    pub log: String,
+    /// The unreduced input's extension and text. It is not read back with the rest: it may be large.
+    pub original: Option<(String, Arc<str>)>,
+}
+
+/// One bug: the content of `finding.json`, and the files beside it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// See [`FORMAT`](crate::FORMAT).
+    pub format: u32,
+    /// See [`Finding::identify`].
+    pub id: String,
+    /// The way in which the compiler fails.
+    pub kind: Kind,
+    /// The failure in a line, without the target.
+    pub title: String,
+    /// The back end.
+    pub target: Target,
+    /// The reduced file's name in the finding's folder. It is IR unless only source shows the failure.
+    pub reproducer: String,
+    /// The compiler's argv, to be run in that folder. warpsmith itself never runs it.
+    pub command: Vec<String>,
+    /// The toolchain on which it was confirmed.
+    pub toolchain: Identity,
+    /// Which of the toolchain's programs fails.
+    pub tool: Tool,
+    /// That program's arguments, without input and output.
+    pub args: Vec<String>,
+    /// What the log says about the cause.
+    pub signature: Signature,
+    /// What the reproducer is made of.
+    #[serde(default)]
+    pub constructs: Vec<Construct>,
+    /// The source that leads here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// For `invalid-output`, the validator's argv, to which the output file is appended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validator: Option<Vec<String>>,
+    /// Set when the input or the command is to blame: what the user should change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+    /// Whether the symptom changes from run to run, or does not always show.
+    #[serde(default)]
+    pub flaky: bool,
+    /// What other toolchains, targets and settings make of the reproducer.
+    #[serde(default)]
+    pub comparison: Comparison,
+    /// The IDs that its faces on other toolchains would have.
+    #[serde(default)]
+    pub aliases: BTreeSet<String>,
+    /// Each build that it was tried on, oldest first.
+    #[serde(default)]
+    pub history: Vec<Sighting>,
+    /// The contents of its other files.
+    #[serde(skip)]
+    pub texts: Texts,
+}
+
+impl Finding {
+    /// The ID of a failure whose reduced case is made of `constructs`.
+    ///
+    /// It hashes the target, the kind and the cause. Where the log does not name the cause, the reproducer's
+    /// principal construct does, by its operation and by its type if that is an exotic one.
+    pub fn identify(target: Target, signature: &Signature, constructs: &[Construct]) -> String {
+        let Signature { kind, what, types, place, pass } = signature;
+        // A stack's top frame depends on how the build was linked, and heap corruption moves it about.
+        let cause = if kind.is_mute() { [pass.as_str(), "", ""] } else { [what.as_str(), types, place] };
+        let principal = Construct::principal(constructs).filter(|_| !signature.is_specific());
+        // A GlobalISel opcode or a symbol's name already says which operation it is.
+        let names_operation = what.starts_with("G_") || *kind == Kind::UnresolvedSymbol;
+        let operation =
+            principal.filter(|_| !names_operation).map(|construct| construct.operation.to_string());
+        let exotic = principal.filter(|_| *kind != Kind::UnresolvedSymbol).and_then(Construct::exotic);
+        let start =
+            [target.to_string(), kind.to_string(), operation.unwrap_or_default(), exotic.unwrap_or_default()];
+        digest(start.iter().map(String::as_str).chain(cause))
+    }
+
+    /// Whether the reproducer is IR.
+    pub fn is_ir(&self) -> bool {
+        self.reproducer.ends_with(".ll")
+    }
+
+    /// The record, the reduced files and the log, by name.
+    pub(crate) fn files(&self) -> Vec<(&str, Vec<u8>)> {
+        let source = self
+            .source
+            .as_ref()
+            .zip(self.texts.source.as_ref())
+            .filter(|(source, _)| source.file != self.reproducer);
+        let texts = [(self.reproducer.as_str(), &self.texts.reproducer), (LOG, &self.texts.log)];
+        let texts = texts.into_iter().chain(source.map(|(source, text)| (source.file.as_str(), text)));
+        texts
+            .map(|(name, text)| (name, text.clone().into_bytes()))
+            .chain([(RECORD, files::to_json(self))])
+            .collect()
+    }
+
+    /// Reads the finding in `folder`, whose files `read` has by name.
+    pub(crate) fn read(folder: &Path, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
+        let damaged = |name: &str, reason: String| Error::Damaged(folder.join(name), reason);
+        let bytes = |name: &str| read(name).map_err(|error| damaged(name, error.to_string()));
+        let mut finding: Self = files::from_json(&folder.join(RECORD), &bytes(RECORD)?)?;
+        let source = finding.source.as_ref().map(|source| &source.file);
+        let is_reduced = |name: &&String| files::is_plain_name(name) && name.starts_with("reduced.");
+        if !files::is_plain_name(&finding.id)
+            || ![&finding.reproducer].into_iter().chain(source).all(|name| is_reduced(&name))
+        {
+            return Err(damaged(RECORD, "it names a file that is not its own".to_owned()));
+        }
+        let text = |name: &str| bytes(name).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        finding.texts = Texts {
+            reproducer: text(&finding.reproducer)?,
+            source: source.map(|name| text(name)).transpose()?,
+            log: text(LOG).unwrap_or_default(),
+            original: None,
+        };
+        Ok(finding)
+    }
+}

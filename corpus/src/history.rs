@@ -1,0 +1,130 @@
+//! What happened when: to one finding, and in one run.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use warpsmith_driver::Identity;
+
+use crate::Finding;
+
+/// What a run had to say about a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// No earlier run had it.
+    #[strum(to_string = "new")]
+    New,
+    /// It had been fixed.
+    #[strum(to_string = "back again")]
+    BackAgain,
+    /// It failed before, too.
+    #[strum(to_string = "still failing")]
+    StillFailing,
+    /// A replay no longer fails.
+    #[strum(to_string = "fixed")]
+    Fixed,
+}
+
+/// A finding as one run saw it on one build.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sighting {
+    /// When the run started.
+    pub time: Timestamp,
+    /// What it saw.
+    pub status: Status,
+    /// The build.
+    pub toolchain: Identity,
+}
+
+impl Finding {
+    /// Notes whether the finding fails on `toolchain` in the run that started at `time`.
+    pub fn record(&mut self, toolchain: &Identity, time: Timestamp, fails: bool) {
+        let status =
+            match self.history.iter().rfind(|earlier| earlier.time < time).map(|earlier| earlier.status) {
+                _ if !fails => Status::Fixed,
+                None => Status::New,
+                Some(Status::Fixed) => Status::BackAgain,
+                Some(_) => Status::StillFailing,
+            };
+        self.add_sightings([Sighting { time, status, toolchain: toolchain.clone() }]);
+    }
+
+    pub(crate) fn add_sightings(&mut self, sightings: impl IntoIterator<Item = Sighting>) {
+        self.history.extend(sightings);
+        // One run may try several builds. The newest has the last word.
+        self.history
+            .sort_by_cached_key(|sighting| (sighting.time, sighting.toolchain.order(), sighting.clone()));
+        self.history.dedup();
+    }
+
+    /// What the latest run that tried it says.
+    pub fn status(&self) -> Status {
+        let Some(last) = self.history.last() else { return Status::New };
+        // Shards of one night each call it new. A shard that started from an empty folder does so even
+        // if an earlier night had it.
+        let earlier = self.history.iter().rfind(|other| {
+            other.status != Status::New
+                || (other.toolchain.build != last.toolchain.build && other.time < last.time)
+        });
+        match (last.status, earlier.map(|other| other.status)) {
+            (Status::New, Some(Status::Fixed)) => Status::BackAgain,
+            (Status::New, Some(_)) => Status::StillFailing,
+            (status, _) => status,
+        }
+    }
+
+    /// The first and the last time that it was seen failing.
+    pub fn seen(&self) -> Option<(&Sighting, &Sighting)> {
+        let mut failures = self.history.iter().filter(|sighting| sighting.status != Status::Fixed);
+        let first = failures.next()?;
+        Some((first, failures.next_back().unwrap_or(first)))
+    }
+
+    /// Whether the latest run that tried it found it fixed, and the one before did not.
+    pub fn is_newly_fixed(&self) -> bool {
+        let Some(last) = self.history.last().filter(|last| last.status == Status::Fixed) else {
+            return false;
+        };
+        let is_earlier_night = |other: &&Sighting| {
+            other.toolchain.build != last.toolchain.build || other.status != Status::Fixed
+        };
+        self.history.iter().rfind(is_earlier_night).is_some_and(|other| other.status != Status::Fixed)
+    }
+}
+
+/// What one campaign did: the content of a file in `runs/`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunRecord {
+    /// See [`FORMAT`](crate::FORMAT).
+    pub format: u32,
+    /// Tells it from every other run.
+    pub id: String,
+    /// When it started.
+    pub started: Timestamp,
+    /// How long it took.
+    pub seconds: f64,
+    /// Its seed.
+    pub seed: u64,
+    /// Its shard, as `K/N`.
+    pub shard: Option<String>,
+    /// The builds that it tested.
+    pub toolchains: Vec<Identity>,
+    /// How many generated functions and kernels got a verdict.
+    pub functions: u64,
+    /// How many times it ran a compiler.
+    pub compiler_runs: u64,
+    /// How many generated programs were invalid, which is a bug in warpsmith.
+    pub invalid: u64,
+    /// How many findings were new, fixed since the run before, and failing at its end.
+    pub new: usize,
+    /// See [`RunRecord::new`].
+    pub fixed: usize,
+    /// See [`RunRecord::new`].
+    pub failing: usize,
+    /// The share of compiler time in its last minute that went to crashes that were already known.
+    pub known_crash_share: f64,
+    /// CPU seconds of warpsmith itself, compilers aside.
+    pub own_cpu_seconds: f64,
+    /// What the user should know: a skipped target, a stalled compiler, an interruption.
+    pub notes: Vec<String>,
+}

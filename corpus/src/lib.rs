@@ -1,0 +1,42 @@
+//! What is remembered: findings, the folder that holds them, known lists, and what campaigns learn.
+//!
+//! Everything is stored as plain files and written atomically, because people attach, grep, commit and
+//! merge them.
+//!
+//! ```
+//! use warpsmith_corpus::{Folder, built_in_cases};
+//!
+//! let place = tempfile::tempdir()?;
+//! let folder = Folder::create(place.path())?;
+//! for case in built_in_cases()? {
+//!     folder.save(&case, &[])?;
+//! }
+//! assert!(folder.contents()?.findings.iter().any(|finding| finding.title.contains("fmodf")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cases;
+mod comparison;
+mod contents;
+mod error;
+mod files;
+mod finding;
+mod folder;
+mod history;
+mod known;
+mod learned;
+mod merge;
+
+pub use cases::{built_in_cases, promote};
+pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
+pub use contents::Contents;
+pub use error::Error;
+pub use files::write_atomically;
+pub use finding::{Finding, Source, Texts, Tool};
+pub use folder::{Attachment, Folder};
+pub use history::{RunRecord, Sighting, Status};
+pub use known::{Disposition, Known, KnownList};
+pub use learned::{Coverage, Learned, Rule, Tried};
+
+/// The version of every stored format. Files of a newer one are refused.
+pub const FORMAT: u32 = 1;
