@@ -78,17 +78,21 @@ const BACKENDS: &[Backend] = &[
 /// clang's flags for a language and a target, with no SDK installed.
 #[rustfmt::skip]
 const CELLS: &[(Language, Target, &str)] = &[
-    (Language::Sycl, Target::Nvptx, "-x c++ -std=c++17 --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib -Xclang -fsycl-is-device"),
-    (Language::Sycl, Target::Amdgcn, "-x c++ -std=c++17 --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -Xclang -fsycl-is-device"),
-    (Language::Sycl, Target::Spirv, "-x c++ -std=c++17 --target=spirv64 -fintegrated-objemitter -Xclang -fsycl-is-device"),
+    (Language::Sycl, Target::Nvptx, "-x c++ -std=c++17 --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib SYCL"),
+    (Language::Sycl, Target::Amdgcn, "-x c++ -std=c++17 --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib SYCL"),
+    (Language::Sycl, Target::Spirv, "-x c++ -std=c++17 --target=spirv64 -fintegrated-objemitter SYCL"),
     (Language::Cuda, Target::Nvptx, "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 PTX70"),
     (Language::Cuda, Target::Spirv, "-x cuda --cuda-device-only -nocudainc -nocudalib --offload=spirv64"),
     (Language::Hip, Target::Amdgcn, "-x hip --cuda-device-only -nogpuinc -nogpulib --offload-arch=gfx90a"),
     (Language::Hip, Target::Spirv, "-x hip --cuda-device-only -nogpuinc -nogpulib --offload=spirv64"),
-    (Language::OpenCl, Target::Nvptx, "-x cl -cl-std=CL2.0 --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib"),
+    (Language::OpenCl, Target::Nvptx, "-x cl -cl-std=CL2.0 --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib -Xclang -cl-ext=+cl_khr_fp16"),
     (Language::OpenCl, Target::Amdgcn, "-x cl -cl-std=CL2.0 --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib"),
     (Language::OpenCl, Target::Spirv, "-x cl -cl-std=CL2.0 --target=spirv64 -fintegrated-objemitter"),
 ];
+
+const PTX70: &str = "-Xclang -target-feature -Xclang +ptx70";
+/// A SYCL device has a host, and clang mangles some types as the host does.
+const SYCL: &str = "-Xclang -fsycl-is-device -Xclang -aux-triple -Xclang x86_64-unknown-linux-gnu";
 
 /// The row of a target.
 pub fn backend(target: Target) -> &'static Backend {
@@ -122,8 +126,8 @@ impl Backend {
             " -D_Float16=__fp16 -Xclang -fnative-half-type -Xclang -fallow-half-arguments-and-returns";
         let (.., flags) = CELLS.iter().find(|cell| (cell.0, cell.1) == (language, self.target))?;
         let needs_old_half = (language, self.target) == (Language::Sycl, Target::Nvptx) && version < 16;
-        let flags = flags.replace("PTX70", "-Xclang -target-feature -Xclang +ptx70")
-            + if needs_old_half { OLD_HALF } else { "" };
+        let flags =
+            flags.replace("PTX70", PTX70).replace("SYCL", SYCL) + if needs_old_half { OLD_HALF } else { "" };
         Some(flags.split(' ').chain(["-O2", "-S"]).map(str::to_owned).collect())
     }
 }

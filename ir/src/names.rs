@@ -38,8 +38,9 @@ impl Module {
                     std::iter::successors(Some(format!("n{number}")), |name| Some(format!("{name}_")));
                 spellings.map(Name::from).find(|name| !taken.contains(name))
             };
-            let numbered =
-                function.local_names().filter(|name| name.bytes().all(|byte| byte.is_ascii_digit()));
+            let numbered = function
+                .local_names()
+                .filter(|name| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()));
             let names = numbered.filter_map(|number| Some((number.clone(), free(number)?))).collect();
             function.rename_locals(&names);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
-use warpsmith_ir::{Construct, Function, Inst, Module, Op, Type};
+use warpsmith_ir::{Construct, Function, Inst, Module, Op, Operand, Type, Value};
 
 use super::builder::Builder;
 use super::config::Config;
@@ -81,8 +81,10 @@ impl Builder<'_, '_> {
         let (function, block, at) = self.site(module, is_number)?;
         let result = function.blocks[block].insts[at].result()?;
         self.function.flags.clone_from(&function.flags);
-        self.scope.push(result.clone());
-        self.unused.push(result);
+        // Under a name of our own, since the builder's names could be those of the seed.
+        let stand_in = Operand::new(result.ty.clone(), Value::Local("input".into()));
+        self.scope.push(stand_in.clone());
+        self.unused.push(stand_in);
         self.step();
         self.store_unused(0);
 
@@ -94,6 +96,7 @@ impl Builder<'_, '_> {
             .chain(self.function.insts().filter_map(|inst| inst.name.as_ref()));
         let names = own.map(|name| (name.clone(), format!("mutant{round}.{name}").into())).collect();
         self.function.rename_locals(&names);
+        self.function.replace_uses(&[("input".into(), result)].into_iter().collect());
         function.params.append(&mut self.function.params);
         function.blocks[block].insts.splice(at + 1..at + 1, self.function.blocks.pop()?.insts);
         *module = Module { header: module.header.clone(), ..Module::link([&*module, &self.module]) };
