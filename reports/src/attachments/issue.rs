@@ -1,0 +1,128 @@
+//! `issue.md`: a report that is ready to paste into LLVM's tracker.
+
+use std::iter::{once, successors};
+
+use itertools::Itertools;
+use serde::Serialize;
+use warpsmith_corpus::{Finding, Tool};
+use warpsmith_driver::{Identity, Kind, backend};
+use warpsmith_triage::Entry;
+
+use super::{excerpt, explorer, portable};
+use crate::escape::{clip, shell_line};
+use crate::grid::Grid;
+use crate::privacy::{mask, redact};
+use crate::templates::render;
+
+/// GitHub counts characters, and there are never more of those than bytes.
+const GITHUB_LIMIT: usize = 65_536;
+const LONGEST_BLOCK: usize = 32_000;
+
+/// What an issue says. The page shows the same, for misuse too.
+#[derive(Serialize)]
+pub(crate) struct Issue<'a> {
+    backend: &'static str,
+    title: &'a str,
+    toolchain: &'a Identity,
+    trend: String,
+    flaky: bool,
+    known: Option<&'a str>,
+    stage: Option<&'a str>,
+    reproducers: Vec<Reproducer>,
+    log: String,
+    explorer: Option<String>,
+    grid: Grid,
+    labels: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Reproducer {
+    file: String,
+    language: &'static str,
+    code: String,
+    is_cut: bool,
+    command: String,
+}
+
+/// The text of the issue. Misuse has none.
+pub(crate) fn text(entry: &Entry) -> Option<String> {
+    if entry.finding.advice.is_some() {
+        return None;
+    }
+    // How much fences and escapes add is only known afterwards.
+    successors(Some(LONGEST_BLOCK), |&block| (block > 0).then_some(block / 2))
+        .map_while(|block| render("issue.md", Issue::new(entry, block)).ok())
+        .find(|text| text.len() < GITHUB_LIMIT)
+}
+
+impl<'a> Issue<'a> {
+    /// No block of code in it is longer than `block` bytes.
+    pub(crate) fn new(entry: &'a Entry, block: usize) -> Self {
+        let finding = &entry.finding;
+        let source = finding.source.as_ref().zip(finding.texts.source.as_ref());
+        let code = mask(&finding.texts.reproducer);
+        let first = Reproducer::new(&finding.reproducer, &code, &commands(finding), block);
+        let second = source.filter(|(source, _)| source.file != finding.reproducer).map(|(source, text)| {
+            let command = command(Tool::Clang, &source.args, &source.file, "/dev/null");
+            Reproducer::new(&source.file, &mask(text), &command, block)
+        });
+        Self {
+            backend: backend(finding.target).label,
+            title: &finding.title,
+            toolchain: &finding.toolchain,
+            trend: entry.trend.to_string(),
+            flaky: finding.flaky,
+            known: entry.known.as_ref().and_then(|known| known.link.as_deref()),
+            stage: source.map(|(source, _)| source.stage.as_str()).filter(|stage| !stage.is_empty()),
+            reproducers: once(first).chain(second).collect(),
+            log: clip(&excerpt::of(finding), block).into_owned(),
+            explorer: explorer::link(finding, &code),
+            grid: Grid::of(finding),
+            labels: labels(entry),
+        }
+    }
+}
+
+impl Reproducer {
+    fn new(file: &str, code: &str, command: &str, block: usize) -> Self {
+        Self {
+            file: file.to_owned(),
+            language: if file.ends_with(".ll") { "llvm" } else { "cpp" },
+            code: clip(code, block).into_owned(),
+            is_cut: code.len() > block,
+            command: clip(command, block).into_owned(),
+        }
+    }
+}
+
+fn command(tool: Tool, args: &[String], input: &str, output: &str) -> String {
+    let args = portable::with_input(args, input);
+    format!("{tool} {} -o {output}", shell_line(args.iter().map(|arg| redact(arg))))
+}
+
+/// The compiler's command and, where that succeeds, the one that shows what is wrong with its output.
+fn commands(finding: &Finding) -> String {
+    let compile = |output| command(finding.tool, &finding.args, &finding.reproducer, output);
+    let check = match finding.kind {
+        Kind::UnresolvedSymbol => Some(shell_line(["grep", "-F", &redact(&finding.signature.what)])),
+        _ => portable::validator(finding).map(shell_line),
+    };
+    check.map_or_else(|| compile("/dev/null"), |check| format!("{}\n{check} output", compile("output")))
+}
+
+fn labels(entry: &Entry) -> Vec<String> {
+    let finding = &entry.finding;
+    let symptom = match finding.kind {
+        Kind::Hang => Some("llvm:hang"),
+        Kind::NewlyRejected => Some("rejects-valid"),
+        Kind::InvalidOutput | Kind::UnresolvedSymbol | Kind::OutOfMemory => None,
+        _ => Some("crash"),
+    };
+    let others = [
+        symptom,
+        entry.trend.regression.as_ref().map(|_| "regression"),
+        finding.args.iter().map(String::as_str).contains("-global-isel").then_some("llvm:globalisel"),
+    ];
+    let backend = format!("backend:{}", backend(finding.target).label);
+    once(backend).chain(others.into_iter().flatten().map(str::to_owned)).collect()
+}

@@ -1,0 +1,103 @@
+//! `test.ll`: a test in the style of `llvm/test/CodeGen` that fails until the bug is fixed.
+
+use std::io;
+
+use serde::Serialize;
+use warpsmith_corpus::{Finding, Tool};
+use warpsmith_driver::{Kind, Limits, backend, option};
+use warpsmith_ir::Target;
+
+use super::portable;
+use crate::escape::{clip, line, shell_line};
+use crate::privacy::{mask, redact};
+use crate::templates::render;
+
+/// lit obeys these wherever they are in a file, even inside a string.
+const LIT_KEYWORDS: [&str; 6] = ["RUN:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "DEFINE:"];
+const LONGEST_TITLE: usize = 200;
+
+#[derive(Serialize)]
+struct Test {
+    runs: Vec<String>,
+    target: &'static str,
+    needs_assertions: bool,
+    hides_keywords: bool,
+    title: String,
+    check: Option<String>,
+    ir: String,
+}
+
+pub(super) fn text(finding: &Finding) -> io::Result<String> {
+    let title = line(&clip(&redact(&finding.title), LONGEST_TITLE));
+    let ir = mask(finding.texts.reproducer.trim());
+    let args = portable::trunk_args(finding);
+    let compile = compile(finding, &args);
+    let stranger_wrote = |word: &str| [&title, &ir, &compile].iter().any(|text| text.contains(word));
+
+    let symbol = (finding.kind == Kind::UnresolvedSymbol).then(|| words([&finding.signature.what]));
+    // FileCheck would take the reproducer's own CHECK lines for ours.
+    let can_check = writes_assembly(finding.tool, &args) && !stranger_wrote("CHECK");
+    let (runs, check) = match (portable::validator(finding), symbol, check_line(finding.target, &ir)) {
+        (Some(validator), ..) => (vec![format!("{compile} -o %t"), format!("{} %t", words(validator))], None),
+        (_, Some(symbol), Some(check)) if can_check => {
+            (vec![format!("{compile} | FileCheck %s --implicit-check-not={symbol}")], Some(check))
+        }
+        (_, Some(symbol), _) => {
+            (vec![format!("{compile} -o %t"), format!("not grep -F -e {symbol} %t")], None)
+        }
+        (.., Some(check)) if can_check => (vec![format!("{compile} | FileCheck %s")], Some(check)),
+        _ => (vec![format!("{compile} -o /dev/null")], None),
+    };
+    let test = Test {
+        runs,
+        target: backend(finding.target).lit_name,
+        needs_assertions: finding.kind.needs_assertions(),
+        hides_keywords: LIT_KEYWORDS.into_iter().any(stranger_wrote),
+        title,
+        check,
+        ir,
+    };
+    render("test.ll", test)
+}
+
+/// Words for a RUN line, where `%` starts a substitution even inside quotes.
+fn words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    shell_line(words).replace('%', "%%")
+}
+
+fn compile(finding: &Finding, args: &[String]) -> String {
+    let limits = Limits::default();
+    let limit = match (finding.kind, limits.memory) {
+        (Kind::Hang, _) => format!("timeout {} ", limits.cpu.as_secs()),
+        (Kind::OutOfMemory, Some(bytes)) => format!("prlimit --as={bytes} "),
+        _ => String::new(),
+    };
+    match finding.tool {
+        Tool::Clang => format!("{limit}%clang {} %s", words(args)),
+        tool => format!("{limit}{tool} < %s {}", words(args)),
+    }
+}
+
+fn writes_assembly(tool: Tool, args: &[String]) -> bool {
+    tool == Tool::Llc
+        && option(args, "filetype").is_none_or(|filetype| filetype == "asm")
+        && ["stop-after", "stop-before", "run-pass"].iter().all(|name| option(args, name).is_none())
+}
+
+/// Checks that a function was emitted. What its code should be is for whoever fixes the bug to say.
+fn check_line(target: Target, ir: &str) -> Option<String> {
+    let is_emitted =
+        |head: &str| !["internal", "private", "available_externally"].iter().any(|word| head.contains(word));
+    let name = ir.lines().find_map(|line| {
+        let (head, rest) = line.strip_prefix("define ")?.split_once('@')?;
+        let (name, _) = rest.split_once('(')?;
+        let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        (is_plain && is_emitted(head)).then_some(name)
+    })?;
+    Some(match target {
+        Target::Nvptx => format!("CHECK-LABEL: {name}("),
+        Target::Amdgcn => format!("CHECK-LABEL: {name}:"),
+        Target::Spirv => "CHECK: OpFunctionEnd".to_owned(),
+    })
+}

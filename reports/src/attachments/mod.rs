@@ -1,0 +1,38 @@
+//! The files that go with one finding to a maintainer.
+
+mod archive;
+mod excerpt;
+mod explorer;
+pub(crate) mod issue;
+mod lit;
+mod portable;
+mod script;
+
+use warpsmith_corpus::Attachment;
+use warpsmith_triage::Entry;
+
+/// What to put into the attachments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Puts the unreduced input into the archive. It may be code that its owner does not want published.
+    pub include_original: bool,
+}
+
+/// A finding's `issue.md`, `repro.sh`, `test.ll` and `attachment.zip`, in that order.
+///
+/// One that does not apply has no bytes: misuse gets only the script, and source gets no lit test. None of
+/// them names a home folder or a user.
+pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
+    let finding = &entry.finding;
+    let is_bug = finding.advice.is_none();
+    let texts = [
+        ("issue.md", issue::text(entry)),
+        ("repro.sh", script::text(finding).ok()),
+        ("test.ll", (is_bug && finding.is_ir()).then(|| lit::text(finding).ok()).flatten()),
+    ];
+    let mut files =
+        texts.map(|(name, text)| Attachment { name, bytes: text.map(String::into_bytes) }).to_vec();
+    let bytes = is_bug.then(|| archive::zip(finding, &files, options).ok()).flatten();
+    files.push(Attachment { name: "attachment.zip", bytes });
+    files
+}

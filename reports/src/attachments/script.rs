@@ -1,0 +1,99 @@
+//! `repro.sh`: tells this bug from none and from another, as `git bisect run` wants it.
+
+use std::io;
+
+use serde::Serialize;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Kind, Limits};
+
+use super::portable::{self, OPAQUE_POINTERS};
+use crate::escape::line;
+use crate::templates::render;
+
+/// How often a failure that does not always show is given the chance to.
+const FLAKY_ATTEMPTS: u32 = 5;
+/// Unless the bug is a hang, the limit only has to end a stray one. A debug build is this much slower.
+const PATIENCE: u64 = 30;
+
+/// How the script recognises the bug.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Symptom {
+    Message,
+    /// A message whose first line alone counts: the lines below it list the node's operands.
+    Selection,
+    Signal,
+    AnyCrash,
+    Hang,
+    Memory,
+    Symbol,
+    Rejection,
+}
+
+#[derive(Serialize)]
+struct Script<'a> {
+    variable: String,
+    reproducer: &'a str,
+    command: &'a [String],
+    args: Vec<String>,
+    optional_flag: Option<&'static str>,
+    validator: Option<&'a [String]>,
+    symptom: Symptom,
+    needles: Vec<String>,
+    attempts: u32,
+    cpu_seconds: u64,
+    memory_kib: Option<u64>,
+}
+
+pub(super) fn text(finding: &Finding) -> io::Result<String> {
+    let (symptom, limits) = (Symptom::of(finding), Limits::default());
+    let mut args = portable::with_input(&finding.args, &finding.reproducer);
+    let optional_flag = args.extract_if(.., |arg| arg == OPAQUE_POINTERS).last().map(|_| OPAQUE_POINTERS);
+    let script = Script {
+        variable: finding.tool.to_string().to_uppercase(),
+        reproducer: &finding.reproducer,
+        command: match &finding.command[..] {
+            [command @ .., flag, _] if flag == "-o" => command,
+            command => command,
+        },
+        args,
+        optional_flag,
+        validator: finding.validator.as_deref(),
+        symptom,
+        needles: needles(finding, symptom).iter().map(|needle| line(needle)).collect(),
+        attempts: if finding.flaky { FLAKY_ATTEMPTS } else { 1 },
+        cpu_seconds: limits.cpu.as_secs() * if symptom == Symptom::Hang { 1 } else { PATIENCE },
+        // A limit on memory would keep a sanitizer build from starting.
+        memory_kib: limits.memory.filter(|_| symptom == Symptom::Memory).map(|bytes| bytes >> 10),
+    };
+    render("repro.sh", script)
+}
+
+impl Symptom {
+    fn of(finding: &Finding) -> Self {
+        match finding.kind {
+            Kind::Hang => Self::Hang,
+            Kind::OutOfMemory => Self::Memory,
+            Kind::UnresolvedSymbol => Self::Symbol,
+            Kind::InvalidOutput if finding.validator.is_some() => Self::Rejection,
+            Kind::InvalidOutput | Kind::NewlyRejected => Self::Message,
+            _ if finding.flaky => Self::AnyCrash,
+            Kind::Signal => Self::Signal,
+            Kind::CannotSelect => Self::Selection,
+            _ => Self::Message,
+        }
+    }
+}
+
+fn needles(finding: &Finding, symptom: Symptom) -> Vec<String> {
+    let signature = &finding.signature;
+    match symptom {
+        Symptom::AnyCrash => Vec::new(),
+        Symptom::Symbol => vec![signature.what.clone()],
+        Symptom::Selection => {
+            let types = signature.types.split_terminator(", ").map(str::to_owned);
+            signature.needles().into_iter().chain(types).collect()
+        }
+        _ => signature.needles(),
+    }
+}

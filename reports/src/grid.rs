@@ -1,0 +1,92 @@
+//! A finding's comparison as a table, for whichever format shows it.
+
+use itertools::Itertools;
+use serde::Serialize;
+use warpsmith_corpus::{Cell, Finding, Input, Outcome};
+use warpsmith_driver::{Identity, backend};
+use warpsmith_ir::Target;
+
+/// A nightly job adds a build every night. The newest are the ones that matter.
+const MOST_ROWS: usize = 24;
+const MOST_NOTES: usize = 8;
+
+/// Toolchains by inputs and targets.
+#[derive(Serialize)]
+pub(crate) struct Grid {
+    pub(crate) columns: Vec<String>,
+    /// Oldest first.
+    pub(crate) rows: Vec<Row>,
+    /// What the words in the table leave out: other failures, refusals, and why a cell is `n/a`.
+    pub(crate) notes: Vec<String>,
+    /// The CPUs and optimisation levels that the failure stays under.
+    pub(crate) fails_with: String,
+    /// And those that make it go away.
+    pub(crate) not_with: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub(crate) toolchain: String,
+    pub(crate) cells: Vec<String>,
+}
+
+impl Grid {
+    pub(crate) fn of(finding: &Finding) -> Self {
+        let cells = &finding.comparison.cells;
+        let columns = cells.iter().map(|cell| (cell.input, cell.target)).sorted().dedup().collect_vec();
+        let toolchains = cells.iter().map(|cell| &cell.toolchain).sorted().dedup();
+        let toolchains = toolchains.sorted_by_cached_key(|toolchain| toolchain.order()).tail(MOST_ROWS);
+        let toolchains = toolchains.collect_vec();
+        let row = |&toolchain: &&Identity| {
+            let own = || cells.iter().filter(|cell| cell.toolchain == *toolchain);
+            let cell_in = |column: &_| own().find(|cell| (cell.input, cell.target) == *column);
+            let has_twin = toolchains.iter().filter(|other| other.name == toolchain.name).count() > 1;
+            let remarks = [
+                Some(toolchain.version.as_str()),
+                has_twin.then_some(&toolchain.build),
+                toolchain.assertions.then_some("assertions"),
+                own().any(|cell| cell.baseline).then_some("baseline"),
+            ];
+            Row {
+                toolchain: format!("{} ({})", toolchain.name, remarks.into_iter().flatten().format(", ")),
+                cells: (columns.iter().map(cell_in))
+                    .map(|cell| cell.map(|cell| cell.outcome.word()).unwrap_or_default())
+                    .collect(),
+            }
+        };
+        let flags = |fails| {
+            let settings = finding.comparison.settings.iter().filter(|setting| setting.fails == fails);
+            settings.map(|setting| &setting.flag).join(" ")
+        };
+        Self {
+            rows: toolchains.iter().map(row).collect(),
+            columns: columns.iter().map(|&(input, target)| heading(input, target)).collect(),
+            notes: notes(finding),
+            fails_with: flags(true),
+            not_with: flags(false),
+        }
+    }
+}
+
+fn heading(input: Input, target: Target) -> String {
+    let input = match input {
+        Input::Ir => "IR",
+        Input::Source => "source",
+    };
+    format!("{} {input}", backend(target).label)
+}
+
+fn notes(finding: &Finding) -> Vec<String> {
+    let needs_note = |cell: &&Cell| match cell.outcome {
+        Outcome::Ok | Outcome::NoTarget => false,
+        Outcome::Failed { same, .. } => !same || cell.target != finding.target,
+        Outcome::Refused { .. } | Outcome::NotComparable { .. } => true,
+    };
+    let cells = finding.comparison.cells.iter().filter(needs_note);
+    let alike = cells.chunk_by(|&cell| (heading(cell.input, cell.target), &cell.outcome));
+    let notes = alike.into_iter().map(|((heading, outcome), cells)| {
+        let toolchains = cells.map(|cell| &cell.toolchain.name).dedup().join(", ");
+        (!outcome.is_failure(), format!("{heading} on {toolchains}: {outcome}"))
+    });
+    notes.sorted_by_key(|(is_minor, _)| *is_minor).map(|(_, note)| note).take(MOST_NOTES).collect()
+}
