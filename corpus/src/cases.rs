@@ -1,11 +1,11 @@
 //! Regression cases: findings that are kept under a name, without their attachments.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use include_dir::{Dir, include_dir};
 
-use crate::{Error, Finding, files, write_atomically};
+use crate::{Error, Finding, write_atomically};
 
 static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
@@ -20,18 +20,11 @@ pub fn built_in_cases() -> Result<Vec<Finding>, Error> {
     CASES.dirs().map(read).collect()
 }
 
-/// Stores a finding as the case `name` in a folder of cases, and returns where.
+/// Stores a finding as a case, in the folder `place`.
 ///
 /// A case is meant to be committed, so it names its programs without their paths and keeps only the
 /// part of the log that is the same on every machine.
-pub fn promote(finding: &Finding, cases: &Path, name: &str) -> Result<PathBuf, Error> {
-    let place = cases.join(name);
-    if !files::is_plain_name(name) {
-        return Err(Error::Write(
-            place,
-            io::Error::other("a case's name has only letters, digits, dots and dashes"),
-        ));
-    }
+pub fn promote(finding: &Finding, place: &Path) -> Result<(), Error> {
     let mut case = finding.clone();
     let commands = [
         Some(&mut case.command),
@@ -55,7 +48,6 @@ pub fn promote(finding: &Finding, cases: &Path, name: &str) -> Result<PathBuf, E
             .to_owned()
     };
     case.texts.log = lines.map(|line| without_program(line) + "\n").collect();
-    fs::create_dir_all(&place).map_err(Error::writing(&place))?;
-    case.files().iter().try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))?;
-    Ok(place)
+    fs::create_dir_all(place).map_err(Error::writing(place))?;
+    case.files().iter().try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))
 }

@@ -101,7 +101,7 @@ pub struct Setting {
     pub fails: bool,
 }
 
-/// The grid, and the settings that were tried. Both are empty until the finding has been compared.
+/// The grid, and the settings that were tried. Until a finding is compared, it has only its own cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comparison {
     /// Ordered by input, target and toolchain, oldest first.

@@ -64,7 +64,8 @@ impl Contents {
         Ok(contents)
     }
 
-    pub(crate) fn sort(&mut self) {
+    /// Puts the lists in their documented order.
+    pub fn sort(&mut self) {
         self.findings.sort_by(|a, b| a.id.cmp(&b.id));
         self.runs.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
         self.learned.sort_by(|a, b| (b.updated, &b.toolchain).cmp(&(a.updated, &a.toolchain)));

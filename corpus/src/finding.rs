@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Identity, Kind, Signature, digest};
+use warpsmith_driver::{Identity, Kind, Signature, Toolchain, digest};
 use warpsmith_ir::{Construct, Language, Target};
 
-use crate::{Comparison, Error, Sighting, files};
+use crate::{Cell, Comparison, Error, Input, Outcome, Sighting, files};
 
 pub(crate) const RECORD: &str = "finding.json";
 pub(crate) const LOG: &str = "stderr.txt";
@@ -132,6 +132,28 @@ impl Finding {
     /// Whether the reproducer is IR.
     pub fn is_ir(&self) -> bool {
         self.reproducer.ends_with(".ll")
+    }
+
+    /// The cell of the grid for the run that confirmed it.
+    pub fn own_cell(&self) -> Cell {
+        Cell {
+            input: if self.is_ir() { Input::Ir } else { Input::Source },
+            target: self.target,
+            toolchain: self.toolchain.clone(),
+            baseline: false,
+            outcome: Outcome::Failed { kind: self.kind, title: self.signature.to_string(), same: true },
+        }
+    }
+
+    /// Whether its grid has a row for each of these toolchains that could run its reproducer.
+    pub fn is_compared_with(&self, toolchains: &[Arc<Toolchain>]) -> bool {
+        let has_row = |toolchain: &Arc<Toolchain>| {
+            let row =
+                self.comparison.cells.iter().filter(|cell| cell.toolchain.build == toolchain.identity.build);
+            let targets = if self.kind.is_slow() { 1 } else { Target::ALL.len() };
+            row.count() >= targets || !(self.is_ir() || toolchain.tools().contains(&"clang"))
+        };
+        toolchains.iter().all(has_row)
     }
 
     /// The record, the reduced files and the log, by name.

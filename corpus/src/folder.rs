@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use crate::contents::{entries, read_finding};
+use crate::contents::entries;
 use crate::{Contents, Error, Finding, Learned, RunRecord, files, write_atomically};
 
 pub(crate) const FINDINGS: &str = "findings";
@@ -86,16 +86,6 @@ impl Folder {
         Contents::read(&self.root)
     }
 
-    /// The finding with this ID, if it is there and whole.
-    pub fn finding(&self, id: &str) -> Option<Finding> {
-        read_finding(&self.place_of(id)).ok()
-    }
-
-    /// The extension and text of a stored finding's unreduced input.
-    pub fn original(&self, id: &str) -> Option<(String, std::sync::Arc<str>)> {
-        original_in(&self.place_of(id))
-    }
-
     /// Stores a finding, in the place of any with its ID. It appears whole or not at all.
     pub fn save(&self, finding: &Finding, attachments: &[Attachment]) -> Result<(), Error> {
         let place = self.place_of(&finding.id);
@@ -159,7 +149,7 @@ impl Folder {
     }
 
     /// Stores what is known about the builds given, and forgets all but the most recently tested ones.
-    pub fn save_learned(&self, mut builds: Vec<Learned>) -> Result<(), Error> {
+    pub fn save_learned(&self, builds: &mut Vec<Learned>) -> Result<(), Error> {
         builds.sort_by(|a, b| (b.updated, &b.toolchain).cmp(&(a.updated, &a.toolchain)));
         for (age, learned) in builds.iter().enumerate() {
             let name = &learned.toolchain.build;
@@ -169,6 +159,7 @@ impl Folder {
                 let _ = fs::remove_file(self.root.join(LEARNED).join(format!("{name}.json")));
             }
         }
+        builds.truncate(BUILDS_REMEMBERED);
         Ok(())
     }
 

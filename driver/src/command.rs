@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use warpsmith_ir::{Language, Target};
 
-use crate::backend;
+use crate::{Validator, backend};
 
 /// A program that compiles, and how it wants to be called.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -115,6 +115,18 @@ impl Command {
         self.with_action(&["-E", "-P"])
     }
 
+    /// clang's command without the passes that come before the back end.
+    pub fn without_optimiser(&self) -> Self {
+        let flags = ["-Xclang", "-disable-llvm-passes"].into_iter().skip(self.is_cc1().into());
+        self.with_args(self.args.iter().cloned().chain(flags.map(str::to_owned)).collect())
+    }
+
+    /// Whether a validator is installed that can check this output.
+    pub fn has_validator_for(&self, output: &[u8]) -> bool {
+        Validator::for_output(self, output)
+            .is_some_and(|(validator, _)| validator.find(self.program.path()).is_some())
+    }
+
     fn is_cc1(&self) -> bool {
         self.args.first().is_some_and(|first| first == "-cc1")
     }
@@ -123,6 +135,13 @@ impl Command {
         let is_action = |arg: &str| matches!(arg, "-S" | "-c" | "-emit-obj" | "-emit-llvm" | "-emit-llvm-bc");
         let kept = self.args.iter().map(String::as_str).filter(|arg| !is_action(arg));
         self.with_args(kept.chain(action.iter().copied()).map(str::to_owned).collect())
+    }
+
+    /// Becomes the compiler, with no limits. Returns only if that fails.
+    pub fn exec(&self, input: &str, output: &str) -> std::io::Error {
+        use std::os::unix::process::CommandExt;
+        let argv = self.argv(input, output);
+        std::process::Command::new(&argv[0]).args(&argv[1..]).exec()
     }
 
     /// The full command line.

@@ -63,6 +63,11 @@ impl Kind {
         matches!(self, Self::Assertion | Self::Unreachable)
     }
 
+    /// Whether a run has to use up a limit to show it.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::Hang | Self::OutOfMemory)
+    }
+
     /// Whether the log says little more than the pass in which it happened.
     pub fn is_mute(self) -> bool {
         matches!(self, Self::Signal | Self::Hang | Self::OutOfMemory)

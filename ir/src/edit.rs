@@ -76,7 +76,7 @@ impl Function {
     }
 
     /// Makes a parameter of each of these former results that is still used.
-    pub(crate) fn supply(&mut self, results: Vec<Operand>) {
+    pub fn supply(&mut self, results: Vec<Operand>) {
         if results.is_empty() {
             return;
         }

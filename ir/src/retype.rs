@@ -132,6 +132,10 @@ impl Retyping<'_> {
         {
             return None;
         }
+        // What we cannot read, we cannot retype.
+        if matches!(inst.op, Op::Opaque(_)) && inst.name.is_some() {
+            return None;
+        }
         if *inst == old {
             return Some(());
         }

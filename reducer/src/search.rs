@@ -61,6 +61,10 @@ impl Chooser {
         Self { chosen, asked: 0 }
     }
 
+    pub(crate) fn took_any(&self) -> bool {
+        self.chosen.start < self.chosen.end.min(self.asked)
+    }
+
     pub(crate) fn take(&mut self) -> bool {
         self.asked += 1;
         self.chosen.contains(&(self.asked - 1))

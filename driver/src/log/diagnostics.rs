@@ -50,7 +50,7 @@ pub(super) fn is_refusal(message: &str) -> bool {
     // "unsupported libcall legalization" is a crash, in spite of its wording.
     !message.contains("nsupported lib")
         && pattern!(
-            r"(?i-u)requires? (the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
+            r"(?i)requires? (the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
         )
         .is_match(message)
 }

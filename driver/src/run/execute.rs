@@ -146,10 +146,15 @@ impl Runner {
         let own_folder = place.folder().to_string_lossy().into_owned();
         let mut limits = vec![(Resource::Core, 0), (Resource::Fsize, self.limits.file_size)];
         limits.extend(self.limits.memory.map(|bytes| (Resource::As, bytes)));
+        let mut environment = vec![("TMPDIR", own_folder)];
+        // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names. A user's
+        // script may look for any name.
+        if !matches!(command.program, Program::Other(_)) {
+            environment.push(("LLVM_DISABLE_SYMBOLIZATION", "1".to_owned()));
+        }
         Ok(Setup {
             folder: command.folder.as_deref().unwrap_or(place.folder()),
-            // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names.
-            environment: vec![("LLVM_DISABLE_SYMBOLIZATION", "1".to_owned()), ("TMPDIR", own_folder)],
+            environment,
             stdin,
             log: place.log_file()?,
             limits,

@@ -46,6 +46,16 @@ impl Module {
     }
 }
 
+impl Entity {
+    /// The attributes of an attribute group, one by one.
+    pub fn attributes(&self) -> Option<Vec<Text>> {
+        let mut parser = Parser::new(self.text.strip_prefix("attributes")?.split_once('{')?.1).ok()?;
+        let attributes = parser.attributes_until(|parser| parser.peek() == "}")?;
+        // Only a group spells alignments with `=`.
+        Some(attributes.into_iter().filter(|attribute| !attribute.starts_with("align")).collect())
+    }
+}
+
 impl Parser<'_> {
     /// Result types depend on named structs, which may be defined after their use.
     fn collect_named_types(&mut self) {

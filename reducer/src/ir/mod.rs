@@ -1,0 +1,76 @@
+//! Reduces LLVM IR.
+
+mod jumps;
+mod passes;
+mod slice;
+mod suspects;
+mod tidy;
+
+use warpsmith_ir::Module;
+
+use self::passes::Pass;
+use crate::search::{Hints, Oracle, Search};
+
+/// The smallest module that can be reached from `module`, which must be interesting, by interesting steps.
+pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Module {
+    module.name_numbered_locals();
+    let mut reduction = Reduction { search: Search::new(oracle, module), renames: false, sweeps: false };
+    jumps::jump(&mut reduction.search, hints);
+    loop {
+        reduction.sweeps = reduction.allows(tidy::sweep);
+        reduction.renames = reduction.allows(tidy::rename_locals);
+        while reduction.run(passes::SHRINKING) {}
+        let simplified = reduction.run(passes::SIMPLIFYING);
+        // A failure may need the dead code or the unused parameter that a smaller candidate would leave.
+        reduction.sweeps = false;
+        if !(reduction.run(passes::UNSWEPT) || simplified) {
+            break;
+        }
+    }
+    reduction.run(passes::COSMETIC);
+    reduction.search.into_best()
+}
+
+struct Reduction<'a> {
+    search: Search<'a, Module>,
+    /// Whether the failure survives renaming locals, and removing dead code and unused parameters. If it
+    /// does, every candidate gets that for free, and equal candidates get equal texts.
+    renames: bool,
+    sweeps: bool,
+}
+
+impl Reduction<'_> {
+    /// Whether the best module is, or can be made, as `edit` leaves it.
+    fn allows(&mut self, edit: fn(&mut Module)) -> bool {
+        let mut candidate = self.search.best().clone();
+        edit(&mut candidate);
+        let candidate = tidy::finish(candidate, false, self.renames);
+        candidate == *self.search.best() || self.search.first([candidate]).is_some()
+    }
+
+    /// Runs each pass once, and returns whether any helped.
+    fn run(&mut self, passes: &[Pass]) -> bool {
+        let (sweeps, renames) = (self.sweeps, self.renames);
+        let finish = |module| tidy::finish(module, sweeps, renames);
+        let mut improved = false;
+        for pass in passes {
+            match pass {
+                Pass::Delta(edit) => {
+                    improved |= self.search.delta(|best, chooser| {
+                        let mut module = best.clone();
+                        edit(&mut module, chooser);
+                        if chooser.took_any() { finish(module) } else { module }
+                    });
+                }
+                Pass::Choice(alternatives) => loop {
+                    let best = self.search.best().clone();
+                    if self.search.first(alternatives(&best).map(finish)).is_none() {
+                        break;
+                    }
+                    improved = true;
+                },
+            }
+        }
+        improved
+    }
+}

@@ -1,0 +1,66 @@
+//! Ends a function early, keeping one value alive: deleting what uses it would let the back end drop it.
+
+use std::sync::Arc;
+
+use warpsmith_ir::{Function, Inst, Module, Op, Operand, Type};
+
+use super::super::tidy;
+
+/// How many places to try in one function. A long one is sampled evenly.
+const PLACES: usize = 12;
+const GLOBAL_MEMORY: u32 = 1;
+
+pub(super) fn finish_early(module: &Module) -> Box<dyn Iterator<Item = Module> + '_> {
+    const MOST_FUNCTIONS: usize = 3;
+    let referenced = tidy::referenced(module);
+    let is_few = module.definitions().count() <= MOST_FUNCTIONS;
+    let free = (0..module.functions.len())
+        .filter(move |&at| is_few && !referenced.contains(&module.functions[at].name));
+    Box::new(free.flat_map(move |at| {
+        let function = &module.functions[at];
+        let blocks = function.blocks.iter().enumerate();
+        let places = blocks.flat_map(|(block, body)| (0..body.insts.len()).map(move |inst| (block, inst)));
+        let shorter =
+            places.filter(|&(block, inst)| can_end_after(function, block, inst)).collect::<Vec<_>>();
+        let stride = shorter.len().div_ceil(PLACES).max(1);
+        shorter.into_iter().step_by(stride).filter_map(move |(block, inst)| {
+            let ended = end_after(function, block, inst)
+                .filter(|ended| ended.insts().count() < function.insts().count())?;
+            let mut candidate = module.clone();
+            candidate.functions[at] = Arc::new(ended);
+            Some(candidate)
+        })
+    }))
+}
+
+fn can_end_after(function: &Function, block: usize, at: usize) -> bool {
+    let inst = &function.blocks[block].insts[at];
+    inst.ty.is_passable() && !inst.is_terminator() && !matches!(inst.op, Op::Gep(_) | Op::Alloca(_))
+}
+
+fn end_after(function: &Function, block: usize, at: usize) -> Option<Function> {
+    let mut function = function.clone();
+    let value = function.blocks[block].insts[at].result()?;
+    let phis = function.blocks[block].insts.iter().take_while(|inst| inst.op == Op::Phi).count();
+    let dropped =
+        function.blocks[block].insts.drain((at + 1).max(phis)..).filter_map(|inst| inst.result()).collect();
+    if function.is_kernel() {
+        let pointer = function.add_param(Type::Ptr(GLOBAL_MEMORY));
+        function.blocks[block].insts.extend([Inst::store(value, pointer), Inst::ret(None)]);
+    } else {
+        function.ret = value.ty.clone();
+        function.flags.retain(|flag| super::signatures::suits_any_result(flag));
+        function
+            .params
+            .iter_mut()
+            .for_each(|param| param.attributes.retain(|a| a != "returned" && !a.starts_with("sret")));
+        function
+            .insts_mut()
+            .filter(|inst| inst.op == Op::Ret)
+            .for_each(|ret| ret.operands = vec![Operand::zero(value.ty.clone())]);
+        function.blocks[block].insts.push(Inst::ret(Some(value)));
+    }
+    function.repair_control_flow();
+    function.supply(dropped);
+    Some(function)
+}

@@ -1,0 +1,88 @@
+//! Removes and renames functions, variables, aliases and named metadata.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsmith_ir::{Function, Module, Name, Target, Value};
+
+use super::super::tidy;
+use crate::search::Chooser;
+
+/// What is left of a function that is still called.
+pub(in super::super) fn declaration(function: &Function) -> Function {
+    let conventions =
+        function.flags.iter().filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
+    Function {
+        flags: conventions.cloned().collect(),
+        params: function.params.clone(),
+        variadic: function.variadic,
+        ..Function::new(function.name.clone(), function.ret.clone())
+    }
+}
+
+pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
+    let others = module.entities.iter().filter_map(|entity| entity.defines.as_ref());
+    let others =
+        others.filter(|(sigil, name)| *sigil == '@' || (*sigil == '!' && name.parse::<u64>().is_err()));
+    let all: Vec<&Name> = (module.definitions().map(|function| &function.name))
+        .chain(module.globals.iter().map(|global| &global.name))
+        .chain(others.map(|(_, name)| name))
+        .collect();
+    // An alias needs a definition, so it has to go first.
+    let aliases = module.entities.iter().filter(|entity| matches!(entity.defines, Some(('@', _))));
+    let aliased: FxHashSet<Name> =
+        aliases.flat_map(|alias| alias.text.symbols().skip(1)).map(|(_, name)| name).collect();
+    // An empty module fails only for reasons that no reduction could show.
+    let doomed: FxHashSet<Name> = all
+        .iter()
+        .filter(|name| all.len() > 1 && !aliased.contains(**name) && chooser.take())
+        .map(|&name| name.clone())
+        .collect();
+    if doomed.is_empty() {
+        return;
+    }
+    for function in module
+        .functions
+        .iter_mut()
+        .filter(|function| function.is_defined() && doomed.contains(&function.name))
+    {
+        *function = Arc::new(declaration(function));
+    }
+    let variables: FxHashSet<Name> = module
+        .globals
+        .iter()
+        .map(|global| global.name.clone())
+        .filter(|name| doomed.contains(name))
+        .collect();
+    for function in module.definitions_mut().take_while(|_| !variables.is_empty()) {
+        super::operands::replace(
+            function,
+            |_, operand| matches!(&operand.value, Value::Global(name) if variables.contains(name)),
+        );
+    }
+    module.keep_only(|name| !doomed.contains(name));
+}
+
+pub(super) fn rename(module: &mut Module, chooser: &mut Chooser) {
+    let (defined, declared): (Vec<_>, Vec<_>) =
+        module.functions.iter().partition(|function| function.is_defined());
+    let named = |functions: Vec<&Arc<Function>>| {
+        functions.into_iter().map(|function| function.name.clone()).collect::<Vec<_>>()
+    };
+    let groups = [
+        (named(defined), "f"),
+        (module.globals.iter().map(|global| global.name.clone()).collect(), "g"),
+        (named(declared), "h"),
+    ];
+    let taken: FxHashSet<&Name> = groups.iter().flat_map(|(names, _)| names).collect();
+    let mut new = FxHashMap::default();
+    for (old, letter) in &groups {
+        let pairs = old.iter().filter(|name| !name.starts_with("llvm.")).zip(tidy::names(letter));
+        new.extend(
+            pairs
+                .filter(|(_, short)| !taken.contains(short) && chooser.take())
+                .map(|(old, short)| (old.clone(), short)),
+        );
+    }
+    module.rename_globals(&new);
+}
