@@ -40,7 +40,9 @@ pub(crate) fn cause(finding: &Finding) -> String {
         }
         Kind::CannotSelect => format!("Cannot select {}", signature.what),
         // A pass has many ways to crash. The frame or, failing that, the type or the operation tells them apart.
-        kind if kind.is_mute() => format!("{signature} ({})", exotic.as_deref().unwrap_or(operation)),
+        kind if kind.is_mute() && principal.is_some() => {
+            format!("{signature} ({})", exotic.as_deref().unwrap_or(operation))
+        }
         _ => signature.to_string(),
     }
 }

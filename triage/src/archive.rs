@@ -1,0 +1,154 @@
+//! A findings folder in use: new findings join the ones that it has.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use warpsmith_corpus::{Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord};
+
+use crate::{Entry, Overview};
+
+/// Makes the files that go beside a finding.
+type Attach = Box<dyn Fn(&Entry) -> Vec<Attachment> + Send + Sync>;
+
+/// A findings folder, with its contents at hand. Every change is on the disk when its method returns.
+pub struct Archive {
+    folder: Folder,
+    known: KnownList,
+    attach: Attach,
+    started: Timestamp,
+    findings: Mutex<BTreeMap<String, Finding>>,
+    runs: Mutex<Vec<RunRecord>>,
+    learned: Mutex<Vec<Learned>>,
+    damaged: Vec<String>,
+}
+
+impl Archive {
+    /// Reads a folder. `attach` makes the files that go beside each finding.
+    pub fn open(
+        folder: Folder,
+        known: KnownList,
+        attach: impl Fn(&Entry) -> Vec<Attachment> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let Contents { findings, runs, learned, damaged } = folder.contents()?;
+        // Two runs must never share a time, and a clock that was set back must not reorder them.
+        let latest =
+            findings.iter().filter_map(|finding| finding.history.last()).map(|sighting| sighting.time).max();
+        let after_latest =
+            latest.and_then(|latest| latest.checked_add(jiff::SignedDuration::from_millis(1)).ok());
+        Ok(Self {
+            folder,
+            known,
+            attach: Box::new(attach),
+            started: Timestamp::now().max(after_latest.unwrap_or(Timestamp::MIN)),
+            findings: Mutex::new(findings.into_iter().map(|finding| (finding.id.clone(), finding)).collect()),
+            runs: Mutex::new(runs),
+            learned: Mutex::new(learned),
+            damaged: damaged.iter().map(Error::to_string).collect(),
+        })
+    }
+
+    /// The folder.
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    /// The time that this run goes by in findings' histories.
+    pub fn started(&self) -> Timestamp {
+        self.started
+    }
+
+    /// A message for each stored file that could not be read.
+    pub fn damaged(&self) -> &[String] {
+        &self.damaged
+    }
+
+    /// Every finding, by ID.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.findings.lock().values().cloned().collect()
+    }
+
+    /// The campaigns so far, oldest first.
+    pub fn runs(&self) -> Vec<RunRecord> {
+        self.runs.lock().clone()
+    }
+
+    /// What is known about a build.
+    pub fn learned(&self, build: &str) -> Option<Learned> {
+        self.learned.lock().iter().find(|learned| learned.toolchain.build == build).cloned()
+    }
+
+    /// Stores a finding that this run has seen fail. If the folder has that bug already, under this ID or as
+    /// another face, the two are joined and the old ID stays. Returns the result.
+    pub fn keep(&self, mut finding: Finding) -> Result<Entry, Error> {
+        let mut findings = self.findings.lock();
+        let toolchain = finding.toolchain.clone();
+        let is_face = |other: &&Finding| other.aliases.contains(&finding.id) && other.toolchain != toolchain;
+        if let Some(mut old) = findings.get(&finding.id).or_else(|| findings.values().find(is_face)).cloned()
+        {
+            if old.id != finding.id {
+                // A stored finding's kind and title belong to its ID, so a face only adds to its history.
+                old.comparison.add(
+                    finding
+                        .comparison
+                        .cells
+                        .into_iter()
+                        .filter(|_| old.texts.reproducer == finding.texts.reproducer),
+                );
+                finding = old;
+            } else if old.status() == warpsmith_corpus::Status::Fixed {
+                // Its old reproducer no longer fails, however small it is.
+                (finding.history, finding.aliases) = (old.history, old.aliases);
+            } else {
+                finding = finding.merged(old);
+            }
+        }
+        finding.record(&toolchain, self.started, true);
+        let entry = self.write(finding)?;
+        findings.insert(entry.finding.id.clone(), entry.finding.clone());
+        Ok(entry)
+    }
+
+    /// Stores a finding in the place of the one with its ID.
+    pub fn update(&self, finding: Finding) -> Result<(), Error> {
+        let finding = self.write(finding)?.finding;
+        self.findings.lock().insert(finding.id.clone(), finding);
+        Ok(())
+    }
+
+    /// Makes every finding's attachments anew.
+    pub fn refresh(&self) -> Result<(), Error> {
+        self.findings().into_par_iter().try_for_each(|finding| self.update(finding))
+    }
+
+    fn write(&self, finding: Finding) -> Result<Entry, Error> {
+        let mut entry = Entry::new(finding, &self.known);
+        self.folder.save(&entry.finding, &(self.attach)(&entry))?;
+        entry.finding.texts.original = None;
+        Ok(entry)
+    }
+
+    /// Stores the records of runs, and what was learned about builds, in the place of older versions of them.
+    pub fn remember(&self, runs: Vec<RunRecord>, builds: Vec<Learned>) -> Result<(), Error> {
+        runs.iter().try_for_each(|run| self.folder.save_run(run))?;
+        let (mut all_runs, mut learned) = (self.runs.lock(), self.learned.lock());
+        all_runs.retain(|old| runs.iter().all(|run| run.id != old.id));
+        all_runs.extend(runs);
+        learned.retain(|old| builds.iter().all(|build| build.toolchain.build != old.toolchain.build));
+        learned.extend(builds);
+        self.folder.save_learned(&mut learned)
+    }
+
+    /// The contents, grouped and ranked.
+    pub fn overview(&self) -> Overview {
+        let mut contents = Contents {
+            findings: self.findings(),
+            runs: self.runs(),
+            learned: self.learned.lock().clone(),
+            damaged: Vec::new(),
+        };
+        contents.sort();
+        Overview { damaged: self.damaged.clone(), ..Overview::new(contents, &self.known) }
+    }
+}

@@ -1,0 +1,52 @@
+//! Finds the program and the command in a pasted issue.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use warpsmith_ir::{Language, Module};
+
+use super::{Claim, Content, Submission, claims};
+
+/// `None` if the text has no fenced code.
+pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
+    text.lines().find(|line| {
+        ["```", "~~~"].iter().any(|fence| line.trim_start_matches([' ', '>']).starts_with(fence))
+    })?;
+    let (mut blocks, mut spans, mut open) = (Vec::new(), Vec::new(), None);
+    for event in Parser::new(text) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))), _) => {
+                open = Some((tag.to_ascii_lowercase(), String::new()))
+            }
+            (Event::Text(line), Some((_, code))) => code.push_str(&line),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            (Event::Code(span), _) => spans.push(span.into_string()),
+            _ => {}
+        }
+    }
+    let contents: Vec<Content> = blocks.iter().filter_map(|(tag, code)| content(tag, code)).collect();
+    // Maintainers ask for IR, so where an issue has both, that is the one that counts.
+    let best = contents.into_iter().min_by_key(|content| match content {
+        Content::Ir(_) | Content::Bitcode(_) => 0,
+        Content::Source(..) => 1,
+        Content::Log(_) => 2,
+    })?;
+    let code = blocks.iter().map(|(_, code)| code).chain(&spans);
+    let claims = code.flat_map(|code| [claims::run_lines(code), claims::shell_lines(code)]).flatten();
+    let is_source = matches!(best, Content::Source(..));
+    Some((best, claims.filter(|claim| claim.is_clang() == is_source).collect()))
+}
+
+fn content(tag: &str, code: &str) -> Option<Content> {
+    let tagged = match tag {
+        "cuda" => Some(Language::Cuda),
+        "opencl" => Some(Language::OpenCl),
+        "sycl" => Some(Language::Sycl),
+        _ => Language::of_extension(tag),
+    };
+    match Submission::plain(code) {
+        Content::Ir(_) if Module::parse(code).is_ok_and(|module| !module.constructs().is_empty()) => {
+            Some(Content::Ir(code.to_owned()))
+        }
+        Content::Ir(_) => tagged.map(|language| Content::Source(code.to_owned(), language)),
+        other => Some(other),
+    }
+}
