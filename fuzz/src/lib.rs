@@ -1,0 +1,41 @@
+//! The campaign: what to try next, how to pack it, and what to avoid because it is known to fail.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use warpsmith_corpus::{Folder, KnownList};
+//! use warpsmith_driver::{Limits, Runner, Toolchains};
+//! use warpsmith_fuzz::{Settings, campaign};
+//! use warpsmith_triage::{Archive, Lab};
+//!
+//! let runner = Runner::new(Limits::default())?;
+//! let toolchains = Toolchains::new(&runner);
+//! let out = tempfile::tempdir()?;
+//! let archive = Archive::open(Folder::create(out.path())?, KnownList::default(), |_| Vec::new())?;
+//!
+//! let mut settings = Settings::new(Duration::from_secs(5));
+//! settings.toolchains = vec![toolchains.resolve("llc-22")?];
+//! settings.focus = vec!["modf".to_owned()];
+//! campaign(&Lab::new(&runner, &toolchains), &archive, &settings, &|_| {})?;
+//! assert!(archive.findings().iter().any(|finding| finding.title.contains("fmodf")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod campaign;
+mod error;
+mod exclusions;
+mod lane;
+mod ledger;
+mod novelty;
+mod pack;
+mod program;
+mod replay;
+mod schedule;
+mod settings;
+mod verdicts;
+
+pub use campaign::{Progress, campaign};
+pub use error::Error;
+pub use lane::sample;
+pub use settings::{Lang, Settings, Shard};

@@ -1,0 +1,66 @@
+//! One file for each command.
+
+pub(crate) mod check;
+pub(crate) mod fuzz;
+pub(crate) mod generate;
+pub(crate) mod known;
+pub(crate) mod llc;
+pub(crate) mod merge;
+pub(crate) mod promote;
+pub(crate) mod reduce;
+pub(crate) mod report;
+pub(crate) mod toolchains;
+pub(crate) mod triage;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use crate::cli::{Cli, Command};
+use crate::{Exit, output};
+
+pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
+    if let Some(jobs) = shared.jobs {
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+    }
+    match command {
+        Command::Fuzz(args) => shared.with_lab(|lab| fuzz::run(args, &lab, &shared)),
+        Command::Triage(args) => shared.with_lab(|lab| triage::run(&args, lab, &shared)),
+        Command::Reduce(args) => shared.with_lab(|lab| reduce::run(&args, &lab, &shared)),
+        Command::Generate(args) => shared.with_lab(|lab| generate::run(args, &lab, &shared)),
+        Command::Check(args) => shared.with_lab(|lab| check::run(&args, &lab, &shared)),
+        Command::Report(args) => shared.with_lab(|lab| report::run(&args, lab, &shared)),
+        Command::Known(args) => known::run(args, &shared),
+        Command::Merge(args) => merge::run(&args, &shared),
+        Command::Promote(args) => promote::run(&args, &shared),
+        Command::Toolchains(args) => toolchains::run(&args, &shared),
+        Command::Llc(args) => llc::run(args, &shared),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "warpsmith", &mut script);
+            output::say(String::from_utf8_lossy(&script));
+            Ok(Exit::Done)
+        }
+    }
+}
+
+/// The files in a folder and below it, in order, without hidden ones and without findings folders.
+fn files_under(folder: &std::path::Path) -> Result<Vec<std::path::PathBuf>> {
+    let unreadable =
+        |error| anyhow::anyhow!("cannot read the folder {}: {error}; check the path", folder.display());
+    let mut files = Vec::new();
+    for entry in folder
+        .read_dir()
+        .map_err(unreadable)?
+        .flatten()
+        .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+    {
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() && !entry.path().join("findings").is_dir() => {
+                files.extend(files_under(&entry.path())?)
+            }
+            _ => files.extend(Some(entry.path()).filter(|path| path.is_file())),
+        }
+    }
+    files.sort();
+    Ok(files)
+}

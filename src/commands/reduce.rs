@@ -1,0 +1,134 @@
+//! `warpsmith reduce`.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+use serde_json::json;
+use warpsmith_corpus::write_atomically;
+use warpsmith_driver::{Command, Program, Toolchains, Verdict};
+use warpsmith_triage::{Lab, Shrunk, Submission, Test, user_command};
+
+use crate::cli::Shared;
+use crate::progress::Progress;
+use crate::{Exit, output, values};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// IR, bitcode or source, or - for standard input
+    file: PathBuf,
+    /// Where the result goes, as text. It always holds the best so far
+    #[arg(short, long = "output", value_name = "OUT")]
+    out: PathBuf,
+    /// A script that exits 0 if the file that it is given is interesting, as for llvm-reduce
+    #[arg(long, value_name = "SCRIPT", required_unless_present = "command", conflicts_with = "command")]
+    test: Option<PathBuf>,
+    /// An argument for the script, before the file
+    #[arg(long, value_name = "ARG", requires = "test", allow_hyphen_values = true)]
+    test_arg: Vec<String>,
+    /// Settle for the best so far after this long
+    #[arg(long, value_parser = values::duration)]
+    time: Option<Duration>,
+    /// The command that fails. FILE is appended if it is not named
+    #[arg(last = true, value_name = "COMPILER ARGS")]
+    command: Vec<String>,
+}
+
+/// The file that OUT stands for, if it is safe to replace that again and again.
+fn destination(out: &Path, input: &Path) -> Result<PathBuf> {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if identity(out).is_some() && identity(out) == identity(input) {
+        bail!("{} is the input, which is never changed; give -o another name", out.display());
+    }
+    if out.exists() && !out.is_file() || out == Path::new("-") {
+        bail!("{} is not a regular file; give -o the name of one", out.display());
+    }
+    if let Some(folder) = out.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        bail!("there is no folder {}; make it, or give -o another name", folder.display());
+    }
+    Ok(out.canonicalize().unwrap_or_else(|_| out.to_owned()))
+}
+
+pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
+    let started = Instant::now();
+    let out = destination(&args.out, &args.file)?;
+    let test = match &args.test {
+        Some(script) => {
+            let program = Toolchains::program(&Path::new(".").join(script).to_string_lossy())
+                .or_else(|_| Toolchains::program(&script.to_string_lossy()))?;
+            let command = Command::new(Program::Other(program.path().to_owned()), args.test_arg.clone());
+            Test::Script(Command { folder: std::env::current_dir().ok(), ..command })
+        }
+        None => Test::Fails(user_command(&args.command, &args.file)?),
+    };
+    let submission = Submission::read(&args.file)?;
+
+    // The sizes of the first and the latest text, in lines and bytes.
+    let (sizes, failure, progress) = (Mutex::new(Vec::new()), Mutex::new(None), Progress::new(args.time));
+    let improved = |text: &str| {
+        let mut sizes = sizes.lock();
+        sizes.truncate(1);
+        let &mut (lines, bytes) = sizes.push_mut((text.lines().count(), text.len()));
+        progress.show(&format!("{lines} lines, {bytes} bytes, after {} runs", lab.runner.runs()));
+        if let Err(error) = write_atomically(&out, text.as_bytes()) {
+            *failure.lock() = Some(error);
+            lab.runner.set_deadline(Some(started));
+        }
+    };
+    let result = lab.reduce(&submission, test, args.time.map(|time| started + time), &improved)?;
+    drop(progress);
+    failure.into_inner().map_or(Ok(()), Err)?;
+
+    let (signature, flaky, command) = match result {
+        Shrunk::Done { signature, flaky, command, .. } => (signature, flaky, command),
+        Shrunk::Not(verdict @ Verdict::Inconclusive(_)) => {
+            bail!("the first run says nothing ({verdict}); mend that and try again")
+        }
+        Shrunk::Not(verdict @ Verdict::Invalid(_)) if args.test.is_none() => {
+            bail!("the compiler is not at fault ({verdict}); correct the input or the command")
+        }
+        Shrunk::Not(verdict) => {
+            let why = if args.test.is_some() {
+                "the script does not exit 0 for the input".to_owned()
+            } else {
+                verdict.to_string()
+            };
+            if shared.json {
+                output::json(&json!({ "reduced": false, "verdict": why }))
+            } else {
+                output::say(format!("no failure: {why}"))
+            }
+            return Ok(Exit::No);
+        }
+    };
+    let sizes = sizes.into_inner();
+    let (before, after) =
+        (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
+    let (runs, seconds, name) =
+        (lab.runner.runs(), started.elapsed().as_secs_f64(), args.out.to_string_lossy());
+    let command = command.map(|command| {
+        [vec![Toolchains::short_name(command.program.path())], command.argv(&name, "/dev/null").split_off(1)]
+            .concat()
+    });
+    if shared.json {
+        output::json(&json!({
+            "reduced": true, "out": name, "lines": after.0, "bytes": after.1, "runs": runs, "seconds": seconds, "flaky": flaky,
+            "kind": signature.as_ref().map(|signature| signature.kind), "title": signature.map(|signature| signature.to_string()), "command": command,
+        }));
+        return Ok(Exit::Done);
+    }
+    if let Some(signature) = signature {
+        output::heading(format!(
+            "{signature}{}",
+            if flaky { " (flaky: it does not fail in the same way every time)" } else { "" }
+        ));
+    }
+    output::say(format!(
+        "{name}: {} lines and {} bytes, from {} and {}, in {runs} runs and {seconds:.2} s",
+        after.0, after.1, before.0, before.1
+    ));
+    command.iter().for_each(|command| output::say(format!("$ {}", output::shell(command))));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,58 @@
+//! `warpsmith report`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use itertools::Itertools;
+use warpsmith_corpus::Folder;
+use warpsmith_triage::Lab;
+
+use crate::cli::Shared;
+use crate::progress::Progress;
+use crate::{Exit, session};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The findings folder
+    dir: PathBuf,
+    /// First run each finding on every toolchain and target that it has not been run on, the best findings first
+    #[arg(long)]
+    compare: bool,
+    /// Compare with this toolchain too
+    #[arg(long, value_name = "T", requires = "compare")]
+    toolchain: Vec<String>,
+    /// A build that is known to be good, whatever its version
+    #[arg(long, value_name = "T", requires = "compare")]
+    baseline: Option<String>,
+}
+
+pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
+    let (named, baseline) =
+        (session::resolve(&lab, &args.toolchain)?, session::resolve(&lab, &args.baseline)?.pop());
+    let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
+    if args.compare {
+        let all = named
+            .iter()
+            .chain(lab.toolchains.all())
+            .unique_by(|toolchain| &toolchain.identity.build)
+            .cloned()
+            .collect_vec();
+        let (overview, progress) = (archive.overview(), Progress::new(None));
+        let due = overview
+            .entries()
+            .map(|entry| &entry.finding)
+            .filter(|finding| baseline.is_some() || !finding.is_compared_with(&all))
+            .collect_vec();
+        for (done, &finding) in due.iter().enumerate().take_while(|_| !lab.runner.is_stopped()) {
+            progress.show(&format!("comparing {} of {}: {}", done + 1, due.len(), finding.title));
+            let mut finding = finding.clone();
+            lab.compare(&mut finding, &all, baseline.as_ref());
+            if !lab.runner.is_stopped() {
+                archive.update(finding)?;
+            }
+        }
+    }
+    archive.refresh()?;
+    session::show(&session::write_reports(&archive)?, &args.dir, shared);
+    Ok(Exit::Done)
+}

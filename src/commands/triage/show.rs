@@ -1,0 +1,195 @@
+//! Prints what a triage found.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use serde_json::json;
+use warpsmith_corpus::{Contents, Finding, Known};
+use warpsmith_driver::{Verdict, backend, read_log};
+use warpsmith_ir::Target;
+use warpsmith_triage::{Attempt, Entry, Triaged};
+
+use crate::cli::Shared;
+use crate::{Exit, output};
+
+/// Longer reproducers are left to their files.
+const MOST_LINES: usize = 40;
+
+fn outcome(attempt: &Attempt) -> String {
+    attempt
+        .remark
+        .as_ref()
+        .map_or_else(|| attempt.verdict.to_string(), |remark| format!("{} ({remark})", attempt.verdict))
+}
+
+fn tried(attempts: &[Attempt]) -> String {
+    let mut lines = Vec::new();
+    for (target, attempts) in &attempts.iter().chunk_by(|attempt| attempt.case.target) {
+        let attempts = attempts.collect_vec();
+        let command = &attempts[attempts.len() - 1].case.command;
+        let flags = command.args.iter().take_while(|arg| *arg != "-iquote").cloned().collect_vec();
+        lines.push(format!("Tried {} with {}", backend(target).label, output::shell(&flags)));
+        for (outcome, alike) in &attempts.iter().chunk_by(|attempt| outcome(attempt)) {
+            lines.push(format!(
+                "  {}: {outcome}",
+                alike.map(|attempt| attempt.case.toolchain.name()).join(", ")
+            ));
+        }
+    }
+    lines.join("\n")
+}
+
+fn known_text(known: &Known) -> String {
+    [Some(known.status.to_string()), known.link.clone(), known.note.clone()].into_iter().flatten().join(", ")
+}
+
+fn reproducer(text: &str, command: &[String]) {
+    let shown = if text.lines().count() <= MOST_LINES {
+        text.to_owned()
+    } else {
+        format!("({} lines)", text.lines().count())
+    };
+    output::say(format!("\n{}\n\n  $ {}", output::indented(shown.trim()), output::shell(command)));
+}
+
+fn finding(entry: &Entry, out: &Path) {
+    let Finding { id, title, target, kind, toolchain, command, source, texts, advice, .. } = &entry.finding;
+    output::heading(format!("\n[{}] {title}", backend(*target).label));
+    let facts = [
+        Some(format!(
+            "{kind} on {}{}",
+            toolchain.name,
+            if entry.finding.flaky { "; the symptom varies from run to run" } else { "" }
+        )),
+        source.as_ref().map(|source| format!("stage: {}", source.stage)),
+        Some(advice.as_ref().map_or_else(
+            || entry.trend.to_string(),
+            |advice| format!("misuse, not a compiler bug: {advice}"),
+        )),
+        entry.known.as_ref().map(|known| format!("known: {}", known_text(known))),
+    ];
+    output::say(output::indented(&facts.into_iter().flatten().join("\n")));
+    if let Some((source, text)) = source.as_ref().zip(texts.source.as_ref()) {
+        reproducer(text, &source.command);
+    }
+    if entry.finding.is_ir() {
+        reproducer(&texts.reproducer, command);
+    }
+    if entry.finding.comparison.cells.len() > 1 {
+        output::say(format!("\n{}", output::indented(&warpsmith_reports::grid_text(&entry.finding))));
+    }
+    let place = out.join("findings").join(id);
+    output::say(format!(
+        "\n  {}",
+        if advice.is_some() {
+            format!("Files: {}", place.display())
+        } else {
+            format!("Ready to paste: {}", place.join("issue.md").display())
+        }
+    ));
+}
+
+pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
+    results.iter().for_each(|(_, result)| output::say(tried(&result.attempts)));
+    kept.iter().unique_by(|(_, entry)| &entry.finding.id).for_each(|(_, entry)| finding(entry, out));
+    if kept.is_empty() {
+        output::say("no failure");
+    }
+}
+
+pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
+    let row = |(name, _): &(String, Triaged)| {
+        let ids = kept.iter().filter(|(file, _)| file == name).map(|(_, entry)| &entry.finding.id).join(" ");
+        vec![name.clone(), if ids.is_empty() { "no failure".to_owned() } else { ids }]
+    };
+    output::say(output::table(&results.iter().map(row).collect_vec()));
+    output::say("");
+}
+
+pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
+    let attempt = |name: &String, attempt: &Attempt| {
+        let (verdict, case) = (attempt.verdict.to_string(), &attempt.case);
+        let word = if attempt.verdict.signature().is_some() {
+            "failed"
+        } else {
+            verdict.split(':').next().unwrap_or_default()
+        };
+        json!({
+            "input": name, "target": case.target, "toolchain": case.toolchain.identity, "args": case.command.args,
+            "verdict": word, "detail": outcome(attempt),
+        })
+    };
+    let finding = |(name, entry): &(String, Entry)| {
+        let mut described = warpsmith_reports::describe(entry);
+        described["input"] = json!(name);
+        described["comparison"] = json!(entry.finding.comparison);
+        described
+    };
+    output::json(&json!({
+        "format": warpsmith_corpus::FORMAT,
+        "out": out.to_string_lossy(),
+        "findings": kept.iter().map(finding).collect_vec(),
+        "attempts": results.iter().flat_map(|(name, result)| result.attempts.iter().map(|one| attempt(name, one))).collect_vec(),
+        "notes": results.iter().flat_map(|(_, result)| &result.notes).collect_vec(),
+    }));
+}
+
+/// Classifies a log, and looks for it among the findings in `out`, the built-in cases and the known lists.
+pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
+    let verdict = read_log(log).verdict;
+    let signature = match &verdict {
+        Verdict::Failed(signature) => signature,
+        Verdict::Refused(_) if !shared.json => {
+            output::say(format!("{verdict}\nno failure"));
+            return Ok(Exit::No);
+        }
+        _ => bail!("this log shows no compiler bug ({verdict}); give the file that was compiled"),
+    };
+    let mentions = |target: &Target| {
+        [backend(*target).label.replace('-', ""), format!("={target}")].iter().any(|mark| log.contains(mark))
+    };
+    let target = Target::ALL.iter().copied().filter(mentions).exactly_one().ok();
+    let stored = Contents::read(out).map(|contents| contents.findings).unwrap_or_default();
+    let is_alike = |finding: &Finding| {
+        finding.signature.matches(signature) && target.is_none_or(|target| target == finding.target)
+    };
+    let alike = stored
+        .into_iter()
+        .chain(warpsmith_corpus::built_in_cases()?)
+        .filter(is_alike)
+        .unique_by(|finding| finding.id.clone())
+        .collect_vec();
+    let list = shared.known_list()?;
+    let known = alike
+        .iter()
+        .filter_map(|finding| list.find(finding))
+        .chain(list.candidates(target, signature))
+        .unique_by(|known| known_text(known))
+        .collect_vec();
+    if shared.json {
+        let matches =
+            alike.iter().map(|finding| json!({ "id": finding.id, "title": finding.title })).collect_vec();
+        let title = signature.to_string();
+        output::json(
+            &json!({ "format": warpsmith_corpus::FORMAT, "kind": signature.kind, "title": title, "target": target, "matches": matches, "known": known }),
+        );
+        return Ok(Exit::Done);
+    }
+    output::heading(format!(
+        "{}{signature}",
+        target.map(|target| format!("[{}] ", backend(target).label)).unwrap_or_default()
+    ));
+    output::say(format!("  {}, going by the log alone", signature.kind));
+    let verb = if signature.is_specific() { "is" } else { "may be" };
+    alike
+        .iter()
+        .take(MOST_LINES)
+        .for_each(|finding| output::say(format!("  {verb} finding {}: {}", finding.id, finding.title)));
+    known.iter().for_each(|known| output::say(format!("  {verb} known: {}", known_text(known))));
+    if alike.is_empty() && known.is_empty() {
+        output::say("  matches nothing that is known");
+    }
+    output::say("For a reproducer, run `warpsmith triage` on the file that was compiled.");
+    Ok(Exit::Done)
+}

@@ -1,0 +1,35 @@
+//! The `warpsmith` command: flags, config, progress and exit codes. The work is done by the other crates.
+
+mod cli;
+mod commands;
+mod config;
+mod output;
+mod progress;
+mod session;
+mod values;
+
+use std::process::ExitCode;
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    /// There was no failure to triage or reduce, something got worse, or `--fail-on` was met.
+    No,
+}
+
+const BAD_CALL: u8 = 2;
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    match config::arguments().and_then(commands::run) {
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(BAD_CALL)
+        }
+        Ok(_) if warpsmith_driver::is_interrupted() => ExitCode::from(INTERRUPTED),
+        Ok(Exit::Done) => ExitCode::SUCCESS,
+        Ok(Exit::No) => ExitCode::FAILURE,
+    }
+}

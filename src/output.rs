@@ -1,0 +1,80 @@
+//! Writes to the terminal. A reader that has gone away, as `head` does, is no reason to fail.
+
+use std::fmt::Display;
+use std::io::{Write, stderr, stdout};
+
+use console::style;
+use itertools::Itertools;
+
+/// Users' and compilers' text must not be able to drive the terminal.
+pub(crate) fn plain(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+}
+
+/// Prints a part of the result.
+pub(crate) fn say(text: impl Display) {
+    let _ = writeln!(stdout(), "{}", plain(text).trim_end_matches('\n'));
+}
+
+pub(crate) fn heading(text: impl Display) {
+    let _ = writeln!(stdout(), "{}", style(plain(text)).bold());
+}
+
+pub(crate) fn json(value: &serde_json::Value) {
+    let _ = writeln!(stdout(), "{value:#}");
+}
+
+/// Prints something that is no part of the result.
+pub(crate) fn aside(text: impl Display) {
+    let _ = writeln!(stderr(), "{}", plain(text));
+}
+
+pub(crate) fn warn(text: impl Display) {
+    let _ = writeln!(stderr(), "{} {}", style("warning:").for_stderr().yellow().bold(), plain(text));
+}
+
+pub(crate) fn error(error: &anyhow::Error) {
+    let _ = writeln!(
+        stderr(),
+        "{} {}",
+        style("error:").for_stderr().red().bold(),
+        plain(format!("{error:#}")).replace('\n', " ")
+    );
+}
+
+pub(crate) fn indented(text: &str) -> String {
+    text.lines().map(|line| if line.is_empty() { String::new() } else { format!("  {line}") }).join("\n")
+}
+
+/// `1 finding`, `2 findings`.
+pub(crate) fn count(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A command line that can be pasted into a shell.
+pub(crate) fn shell(words: &[String]) -> String {
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c))
+    };
+    words
+        .iter()
+        .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() })
+        .join(" ")
+}
+
+/// Rows with their columns lined up.
+pub(crate) fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths = (0..rows.first().map_or(0, Vec::len)).map(width).collect_vec();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell:width$}"))
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    };
+    rows.iter().map(line).join("\n")
+}

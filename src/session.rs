@@ -1,0 +1,78 @@
+//! What the commands that run compilers or write folders all need.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use warpsmith_corpus::{Folder, KnownList};
+use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains};
+use warpsmith_triage::{Archive, Lab, Overview};
+
+use crate::cli::Shared;
+use crate::output;
+
+const DEFAULT_KNOWN_LIST: &str = "warpsmith-known.toml";
+
+impl Shared {
+    pub(crate) fn known_path(&self) -> PathBuf {
+        self.known.clone().unwrap_or_else(|| DEFAULT_KNOWN_LIST.into())
+    }
+
+    pub(crate) fn known_list(&self) -> Result<KnownList> {
+        if let Some(missing) = self.known.as_ref().filter(|path| !path.exists()) {
+            bail!(
+                "there is no known list {}; check the path, or start one with `warpsmith known add`",
+                missing.display()
+            );
+        }
+        Ok(KnownList::load(&self.known_path())?)
+    }
+
+    pub(crate) fn archive(&self, folder: Folder, options: warpsmith_reports::Options) -> Result<Archive> {
+        let archive = Archive::open(folder, self.known_list()?, move |entry| {
+            warpsmith_reports::attachments(entry, options)
+        })?;
+        archive.damaged().iter().for_each(output::warn);
+        Ok(archive)
+    }
+
+    /// Runs `work` with compilers at hand. Ctrl-C and SIGTERM end their runs, and let `work` finish in order.
+    pub(crate) fn with_lab<T>(&self, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
+        let mut limits = Limits::default();
+        limits.cpu = self.timeout.unwrap_or(limits.cpu);
+        limits.memory = self.memory.map_or(limits.memory, |mib| (mib > 0).then_some(u64::from(mib) << 20));
+        ctrlc::set_handler(|| {
+            // The second time means now. The janitor still clears up.
+            if warpsmith_driver::is_interrupted() {
+                std::process::exit(crate::INTERRUPTED.into());
+            }
+            warpsmith_driver::interrupt();
+        })?;
+        let runner = Runner::new(limits)?;
+        work(Lab::new(&runner, &Toolchains::new(&runner)))
+    }
+}
+
+pub(crate) fn resolve<'a>(
+    lab: &Lab<'_>,
+    names: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<Arc<Toolchain>>> {
+    names.into_iter().map(|name| Ok(lab.toolchains.resolve(name)?)).collect()
+}
+
+/// Writes the overview's files, and returns it.
+pub(crate) fn write_reports(archive: &Archive) -> Result<Overview> {
+    let overview = archive.overview();
+    warpsmith_reports::write_overview(archive.folder().path(), &overview)?;
+    Ok(overview)
+}
+
+/// Prints the ranked table, and where the rest is.
+pub(crate) fn show(overview: &Overview, folder: &Path, shared: &Shared) {
+    const ROWS: usize = 20;
+    if shared.json {
+        return output::json(&warpsmith_reports::summary(overview));
+    }
+    output::say(warpsmith_reports::table_text(overview, ROWS));
+    output::say(format!("\nReport: {}", folder.join("index.html").display()));
+}
