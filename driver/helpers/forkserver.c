@@ -12,17 +12,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { READY = 0x77617270, REMINDER_NS = 200 * 1000 * 1000 };
+enum { READY = 0x77617270, REMINDER_NS = 200 * 1000 * 1000, ANSWERS = 4093 };
 
 static char input[PATH_MAX];
 
@@ -49,8 +51,50 @@ static void limit_cpu(uint32_t ms) {
     timer_settime(timer, 0, &when, NULL);
 }
 
+// A stack dump calls dladdr twice for each frame, and each call searches every symbol of libLLVM. That
+// costs more than the compile did. Children have the same addresses and run one at a time, so they share
+// the answers.
+static struct answer {
+  const void *address;
+  Dl_info info;
+} *answers;
+
+// An answer holds for other children only if this one has loaded no library of its own.
+static int libraries;
+
+static int count_one(struct dl_phdr_info *library, size_t size, void *count) {
+  (void)library, (void)size;
+  ++*(int *)count;
+  return 0;
+}
+
+static int count_libraries(void) {
+  int count = 0;
+  dl_iterate_phdr(count_one, &count);
+  return count;
+}
+
+int dladdr(const void *address, Dl_info *info) {
+  struct answer *slot = answers ? &answers[(uintptr_t)address % ANSWERS] : NULL;
+  if (slot && address && slot->address == address) {
+    *info = slot->info;
+    return 1;
+  }
+  int (*real)(const void *, Dl_info *) = dlsym(RTLD_NEXT, "dladdr");
+  int found = real(address, info);
+  if (slot && found && count_libraries() == libraries) {
+    slot->address = NULL;
+    slot->info = *info;
+    slot->address = address;
+  }
+  return found;
+}
+
 // Returns only in a child.
 static void serve(void) {
+  void *shared = mmap(NULL, ANSWERS * sizeof *answers, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  answers = shared == MAP_FAILED ? NULL : shared;
+  libraries = count_libraries();
   say(READY);
   for (uint32_t ms; read(STDIN_FILENO, &ms, sizeof ms) == sizeof ms;) {
     pid_t child = fork();

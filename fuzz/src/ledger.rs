@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustc_hash::FxBuildHasher;
 
 /// The table has a fixed size, so memory stays flat. Features that collide share their counts.
-const SLOTS: usize = 1 << 22;
+const SLOTS: usize = 1 << 21;
 /// Counts are in this fraction of a program, since blame is shared.
 const UNIT: f32 = 64.0;
 /// How strongly a rate of failure keeps a feature out. With this, 1% lets a third through, and 10% almost none.

@@ -6,7 +6,7 @@ use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::{Construct, Shape, Target};
 
 /// After this many findings with one message, each further one has to wait for twice as many crashes.
-const VARIANTS_PER_DOUBLING: u32 = 24;
+const VARIANTS_PER_DOUBLING: u32 = 6;
 
 /// What a crash is, going by its log and its program alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

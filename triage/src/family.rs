@@ -39,6 +39,10 @@ pub(crate) fn cause(finding: &Finding) -> String {
             "Atomics become calls that nothing defines".to_owned()
         }
         Kind::CannotSelect => format!("Cannot select {}", signature.what),
+        // A corrupted heap fails wherever it is next used, so the place says nothing.
+        Kind::Signal if finding.flaky || operation.starts_with("global with value") => {
+            format!("Memory corruption or a wild jump ({operation})")
+        }
         // A pass has many ways to crash. The frame or, failing that, the type or the operation tells them apart.
         kind if kind.is_mute() && principal.is_some() => {
             format!("{signature} ({})", exotic.as_deref().unwrap_or(operation))

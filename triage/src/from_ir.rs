@@ -2,7 +2,7 @@
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Command, backend, option, set_option};
-use warpsmith_ir::Module;
+use warpsmith_ir::{Inst, Module, Op};
 
 use crate::{Case, Crash, Lab, Reducing};
 
@@ -17,34 +17,51 @@ impl Lab<'_> {
 
     pub(crate) fn explain_ir(&self, crash: &Crash) -> (Option<Finding>, Vec<Crash>) {
         (self.progress)(&format!("reducing IR: {}", crash.signature));
-        let Case { command, text, .. } = &crash.case;
-        let mut module = Module::parse(text).ok();
+        // The accepting side of a new rejection runs with the same flags, and a hang is slow to try.
+        let flags_may_change = crash.accepted_by.is_none() && !crash.signature.kind.is_slow();
+        let plainer = |reducing: &Reducing<'_>, case: &Case| {
+            let command =
+                if flags_may_change { self.plainer_command(reducing, case) } else { case.command.clone() };
+            Case { command, ..case.clone() }
+        };
+        // A generated function is small already. Settling its command first lets it be reduced on a fork
+        // server that many reductions share, and confirmed just once.
+        let case = if self.prefers_default_cpu {
+            plainer(&self.reducing(crash, &crash.case.command), &crash.case)
+        } else {
+            crash.case.clone()
+        };
+        let mut module = Module::parse(&case.text).ok();
         // The command has it, and there it can be changed to compare targets.
-        module
-            .iter_mut()
-            .for_each(|module| drop(module.triple.take_if(|_| option(&command.args, "mtriple").is_some())));
-        let mut reducing = self.reducing(crash, command);
-        let Some(mut reduced) = module.as_ref().and_then(|module| reducing.reduce(text, Some(module))) else {
+        module.iter_mut().for_each(|module| {
+            drop(module.triple.take_if(|_| option(&case.command.args, "mtriple").is_some()))
+        });
+        let mut reducing = self.reducing(crash, &case.command);
+        let Some(mut reduced) = module.and_then(|module| reducing.reduce(&case.text, Some(&module))) else {
             return (None, Vec::new());
         };
         let others = std::mem::take(&mut reduced.others).into_iter();
         let others = others
-            .filter_map(|(text, run)| Crash::of(Case { text: text.into(), ..crash.case.clone() }, &run))
+            .filter_map(|(text, run)| Crash::of(Case { text: text.into(), ..case.clone() }, &run))
             .collect();
 
-        // The accepting side of a new rejection was run with the same flags, so they stay.
-        let plainer = if crash.accepted_by.is_some() {
-            command.clone()
-        } else {
-            self.plainer_command(&reducing, &crash.case, &reduced.text)
-        };
-        let confirmed = (plainer != *command).then(|| reducing.confirm(&plainer, &reduced.text)).flatten();
+        let scalar = returning_a_member(&reduced.text)
+            .filter(|text| flags_may_change && reducing.holds(&case.command, text));
+        let mut last =
+            Case { text: scalar.as_ref().unwrap_or(&reduced.text).as_str().into(), ..case.clone() };
+        if !self.prefers_default_cpu || reduced.text.len() < case.text.len() / 4 {
+            last = plainer(&reducing, &last);
+        }
+        let confirmed = (scalar.is_some() || last.command != case.command)
+            .then(|| reducing.confirm(&last.command, &last.text))
+            .flatten();
         let (command, reduced) =
-            confirmed.map_or((command.clone(), reduced), |confirmed| (plainer, confirmed));
-        (self.assemble(crash, &command, reduced), others)
+            confirmed.map_or((&case.command, reduced), |confirmed| (&last.command, confirmed));
+        (self.assemble(crash, command, reduced), others)
     }
 
-    fn plainer_command(&self, reducing: &Reducing<'_>, case: &Case, text: &str) -> Command {
+    fn plainer_command(&self, reducing: &Reducing<'_>, case: &Case) -> Command {
+        let text = &*case.text;
         if !case.command.program.is_back_end() {
             return reducing.fewest_flags(&case.command, text);
         }
@@ -77,4 +94,21 @@ impl Lab<'_> {
         }
         command
     }
+}
+
+/// A reproducer that returns the struct of an intrinsic, changed to return that struct's first member.
+///
+/// Returning a struct has bugs of its own on some targets, and those would show in the grid as this one.
+fn returning_a_member(text: &str) -> Option<String> {
+    let mut module = Module::parse(text).ok()?;
+    let function = module.definitions_mut().next().filter(|function| function.ret.is_aggregate())?;
+    let [block] = &mut function.blocks[..] else { return None };
+    let [call, ret] = &mut block.insts[..] else { return None };
+    (call.intrinsic().is_some() && call.result().as_ref() == ret.operands.first()).then_some(())?;
+    function.ret = call.ty.member(0)?.clone();
+    let name = call.name.replace("x".into());
+    let member = Inst { name, ..Inst::new(Op::ExtractValue(vec![0]), function.ret.clone(), call.result()) };
+    *ret = Inst::ret(member.result());
+    block.insts.insert(1, member);
+    Some(module.to_string())
 }

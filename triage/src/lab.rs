@@ -90,7 +90,7 @@ impl<'a> Lab<'a> {
         // A compiler that asks for an extension or a newer CPU has become stricter on purpose.
         let Verdict::Refused(diagnostic) = &run.verdict else { return None };
         let command = Self::command_on(older, case).filter(|_| !diagnostic.asks_for_a_switch())?;
-        let before = self.runner.run(&command, &*case.text, Options::default());
+        let before = self.runner.run(&command, &*case.text, Options { symbols: true, ..Options::default() });
         crate::compare::really_compiled(&command, &case.text, &before)
             .ok()
             .filter(|()| before.verdict == Verdict::Ok)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Options, Run, Toolchain, Verdict, set_option};
+use warpsmith_driver::{Kind, Options, Run, Signature, Toolchain, Verdict, set_option};
 use warpsmith_ir::{Construct, Module, Target};
 
 use crate::plan::{Plan, Subject};
@@ -14,6 +14,8 @@ use crate::{Case, Content, Crash, Error, Lab, Request, Submission, compare, unma
 
 /// How many times a cause is taken out of one input before we stop looking for more.
 const MOST_ROUNDS: usize = 16;
+/// How many bugs that are not the input's are worth the user's wait.
+const MOST_INCIDENTAL: usize = 3;
 const CHECKED: Options = Options { plain: true, symbols: true, validate: true, cpu: None };
 
 /// One compiler run on the whole input.
@@ -34,6 +36,8 @@ pub struct Attempt {
 pub struct Triaged {
     /// One for each bug.
     pub findings: Vec<Finding>,
+    /// Bugs that the input does not have, but that a candidate ran into while it was reduced.
+    pub incidental: Vec<Finding>,
     /// What was tried.
     pub attempts: Vec<Attempt>,
     /// What the user should know.
@@ -56,6 +60,7 @@ impl Lab<'_> {
             result.attempts.append(&mut part.attempts);
             result.notes.append(&mut part.notes);
             result.findings.append(&mut part.findings);
+            result.incidental.append(&mut part.incidental);
         }
         result.findings = result.findings.into_iter().unique_by(|finding| finding.id.clone()).collect();
         if !request.skips_comparison && !result.findings.is_empty() {
@@ -212,18 +217,18 @@ impl Lab<'_> {
             self.unmask(on_ir, result, &mut met);
         }
         for other in met {
-            // The same failure on another type is no news.
-            let is_news = result.findings.iter().all(|known| {
-                (known.kind, &known.signature.what) != (other.signature.kind, &other.signature.what)
-            });
-            let finding = is_news
-                .then(|| self.explain_ir(&other).0)
-                .flatten()
-                .filter(|finding| finding.advice.is_none());
-            result.notes.extend(finding.iter().map(|finding| {
-                format!("{} is not in the input: a reduced candidate ran into it", finding.id)
-            }));
-            result.findings.extend(finding);
+            // The same failure on another type is no news, and nor is a wild pointer that strikes elsewhere.
+            let Signature { kind, what, .. } = &other.signature;
+            let is_alike = |known: &Finding| {
+                known.kind == *kind && (known.signature.what == *what || *kind == Kind::Signal)
+            };
+            if result.incidental.len() < MOST_INCIDENTAL
+                && !result.findings.iter().chain(&result.incidental).any(is_alike)
+            {
+                result
+                    .incidental
+                    .extend(self.explain_ir(&other).0.filter(|finding| finding.advice.is_none()));
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::log::{self, Ending, Reading};
 use crate::{Command, Job, Program, Verdict};
 
 /// How many idle fork servers to keep for each thread.
-const SERVERS_PER_THREAD: usize = 4;
+const SERVERS_PER_THREAD: usize = 8;
 /// A run is given up as stalled after this many times its CPU limit on the clock, and a little more.
 const STALL_FACTOR: u32 = 4;
 const STALL_ALLOWANCE: Duration = Duration::from_secs(2);
