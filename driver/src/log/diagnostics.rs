@@ -21,6 +21,8 @@ pub(super) fn machine_trouble(log: &str) -> Option<String> {
         "symbol lookup error",
         "unable to execute command: Killed",
         "unable to execute command: Terminated",
+        "unable to execute command: posix_spawn failed",
+        "unable to execute command: Executable",
     ];
     line_with(log, MARKERS).map(clipped)
 }
@@ -36,6 +38,8 @@ pub(super) fn misconfiguration(log: &str) -> Option<Diagnostic> {
         "failed to parse IR",
         "Unknown command line argument",
         "Unknown SPIR-V extension",
+        // ptxas has dropped the architecture, or does not know it yet.
+        "is not defined for option 'gpu-name'",
     ];
     const UNVERIFIED: &[&str] = &["input module is broken", "input module cannot be verified"];
     if line_with(log, UNVERIFIED).is_some() {

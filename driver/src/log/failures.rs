@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 
-use super::{blur, clipped, diagnostics, frames, group, last_line};
+use super::{blur, clipped, diagnostics, frames, group, instruction, last_line};
 use crate::{Diagnostic, Kind, Signature, Verdict};
 
 /// Tried in order. A specific message comes before the `LLVM ERROR` that carries it.
@@ -28,7 +28,9 @@ fn file_name(path: &str) -> &str {
 }
 
 fn assertion(log: &str) -> Option<Verdict> {
-    let line = log.contains("Assertion ").then(|| log.lines().find(|line| line.contains("Assertion ")))??;
+    // The C library's allocator asserts when the heap is corrupt, which is a crash like any other.
+    let is_own = |line: &&str| line.contains("Assertion ") && !line.contains("malloc.c:");
+    let line = log.contains("Assertion ").then(|| log.lines().find(is_own))??;
     let glibc = pattern!(r":[0-9]+: (.*): Assertion [`'](.*)' failed");
     let macos = pattern!(r"Assertion failed: \((.*)\), function (\S+), file");
     let windows = pattern!(r"Assertion failed: (.*), file (.*), line");
@@ -87,13 +89,7 @@ fn global_isel(log: &str) -> Option<Verdict> {
     ];
     let message = fatal_message(log)?;
     STAGES.iter().find_map(|(start, kind, kept)| {
-        let instruction = message.strip_prefix(start)?;
-        let intrinsic = instruction.split_once("intrinsic(@").and_then(|(_, rest)| rest.split(')').next());
-        let mut words = instruction.split([' ', ':']);
-        let opcode = words.clone().find(|word| word.starts_with("G_") || word.starts_with("Op"));
-        let after_results =
-            || instruction.split_once(" = ")?.1.split(' ').find(|word| word.starts_with(char::is_uppercase));
-        let what = intrinsic.or(opcode).or_else(after_results).or_else(|| words.next())?;
+        let what = instruction::name(message.strip_prefix(start)?)?;
         failed(*kind, format!("{kept}{}", blur(what)), "")
     })
 }
@@ -112,7 +108,9 @@ fn fatal_error(log: &str) -> Option<Verdict> {
     if diagnostics::is_refusal(message) {
         return Some(Verdict::Refused(Diagnostic::new(clipped(message))));
     }
-    failed(Kind::FatalError, blur(message), "")
+    let quoting = instruction::split_quote(message)
+        .and_then(|(words, quote)| Some(format!("{}: {}", blur(words), blur(instruction::name(quote)?))));
+    failed(Kind::FatalError, quoting.unwrap_or_else(|| blur(message)), "")
 }
 
 fn fatal_message(log: &str) -> Option<&str> {

@@ -23,8 +23,18 @@ pub(super) fn shows_crash(log: &str) -> bool {
     markers.iter().any(|marker| log.contains(marker))
 }
 
+/// Whether the C library has noticed a corrupt heap.
+fn shows_corrupt_heap(log: &str) -> bool {
+    let markers = ["alloc(): ", "free(): ", "double free", "corrupted ", "malloc assertion", "malloc.c:"];
+    markers.iter().any(|marker| log.contains(marker))
+}
+
 /// The innermost named frame of the compiler's own code.
 pub(super) fn top(log: &str) -> Option<String> {
+    // The stack shows who used the heap next, which is chance, and not who corrupted it.
+    if shows_corrupt_heap(log) {
+        return None;
+    }
     let in_libc =
         |line: &&str| line.contains("libc.so") || line.contains("libstdc++") || line.contains("libpthread");
     let mut names = log.lines().filter(|line| line.contains("0x") && !in_libc(line)).filter_map(function);

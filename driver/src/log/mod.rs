@@ -4,6 +4,7 @@
 mod diagnostics;
 mod failures;
 mod frames;
+mod instruction;
 
 use std::borrow::Cow;
 
