@@ -9,6 +9,7 @@ const ORDERINGS: &[&str] = &["unordered", "monotonic", "acquire", "release", "ac
 impl Parser<'_> {
     pub(super) fn body(&mut self) -> Option<Vec<Block>> {
         self.expect("{")?;
+        let has_label = self.token_at(0)?.kind == Kind::Label;
         let mut blocks: Vec<Block> = Vec::new();
         while !self.eat("}") {
             let token = self.token_at(0)?;
@@ -25,6 +26,10 @@ impl Parser<'_> {
                 blocks.push(Block { label: self.number(written), insts: Vec::new() });
             }
             blocks.last_mut()?.insts.push(self.statement_in_block()?);
+        }
+        // Nothing can refer to a lone block, and without a label it takes the same number again.
+        if let ([only], false) = (&mut blocks[..], has_label) {
+            only.label = Name::default();
         }
         (!blocks.is_empty()).then_some(blocks)
     }
