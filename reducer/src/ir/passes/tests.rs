@@ -17,7 +17,7 @@ fn seeds() -> Vec<Module> {
         let mut bytes = Unstructured::new(&bytes);
         Config::new(Target::Nvptx, 22).swarm(&mut bytes).generate(&mut bytes, seed, &|_| false)
     });
-    let mut written = Module::parse(include_str!("tour.ll")).unwrap();
+    let mut written = Module::parse(include_str!("../../../../ir/tests/tour.ll")).unwrap();
     written.name_numbered_locals();
     generated.chain(std::iter::repeat_n(written, 8)).collect()
 }
