@@ -159,7 +159,20 @@ impl Lab<'_> {
             Err(Outcome::NoTarget)
         };
         let (outcome, signature) = match prepared {
-            Ok((command, text)) => self.observe(finding, &command, &text)?,
+            Ok((command, text)) => {
+                let seen = self.observe(finding, &command, &text)?;
+                let lacks_cpu = matches!(&seen.0, Outcome::NotComparable { reason } if reason.contains("not a recognized"));
+                // A toolchain from before the CPU can still show that the bug is as old as it is.
+                let on_default_cpu = (lacks_cpu && command.program.is_back_end()).then(|| {
+                    let mut args = command.args.clone();
+                    backend(target).default_args()[1..].iter().for_each(|flag| set_option(&mut args, flag));
+                    self.observe(finding, &command.with_args(args), &text)
+                });
+                on_default_cpu
+                    .flatten()
+                    .filter(|(outcome, _)| matches!(outcome, Outcome::Failed { same: true, .. }))
+                    .unwrap_or(seen)
+            }
             Err(outcome) => (outcome, None),
         };
         let face = signature

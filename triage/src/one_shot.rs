@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Options, Run, Signature, Toolchain, Verdict, set_option};
-use warpsmith_ir::{Construct, Module, Target};
+use warpsmith_ir::{Construct, Module, Shape, Target};
 
 use crate::plan::{Plan, Subject};
 use crate::{Case, Content, Crash, Error, Lab, Request, Submission, compare, unmask};
@@ -246,11 +246,11 @@ impl Lab<'_> {
             let finding = finding?;
             met.append(&mut others);
             let next = Construct::principal(&finding.constructs).cloned();
-            is_repeat = next == std::mem::replace(&mut cause, next.clone());
-            // Our own edits add parameters and stores, and those can fail too.
-            let is_ours = next.is_some_and(|next| {
-                next.is_plumbing() && !original.iter().any(|construct| next.covers(construct))
-            });
+            (is_repeat, cause) = (next == cause, next);
+            // Our own edits turn results into parameters, and taking those can fail too.
+            let is_ours = finding.constructs.iter().all(Construct::is_plumbing)
+                && takes_unusual(&finding.constructs)
+                && !takes_unusual(&original);
             if !is_ours && result.findings.iter().all(|known| known.id != finding.id) {
                 result.findings.push(finding);
             }
@@ -260,4 +260,10 @@ impl Lab<'_> {
         ));
         Some(())
     }
+}
+
+/// Whether any parameter is of more than a common scalar type.
+fn takes_unusual(constructs: &[Construct]) -> bool {
+    let mut arguments = constructs.iter().filter(|construct| construct.operation.ends_with("argument"));
+    arguments.any(|argument| argument.shape != Shape::Scalar || argument.exotic().is_some())
 }
