@@ -38,14 +38,11 @@ impl<'a> Parser<'a> {
             }
             tokens.push(token);
         }
-        Ok(Self {
-            source,
-            tokens,
-            position: 0,
-            named_types: FxHashMap::default(),
-            typed_pointers,
-            next_number: 0,
-        })
+        // A quote that is never closed takes in the rest of the file, and would take in whatever we print next.
+        let unclosed = tokens.last().is_some_and(|token| token.text.matches('"').count() == 1);
+        let named_types = FxHashMap::default();
+        let parser = Self { source, tokens, position: 0, named_types, typed_pointers, next_number: 0 };
+        if unclosed { Err(parser.not_ir(parser.tokens.len() - 1)) } else { Ok(parser) }
     }
 
     pub(super) fn not_ir(&self, position: usize) -> ParseError {
