@@ -54,7 +54,7 @@ pub(super) fn is_refusal(message: &str) -> bool {
     // "unsupported libcall legalization" is a crash, in spite of its wording.
     !message.contains("nsupported lib")
         && pattern!(
-            r"(?i)requires? (the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
+            r"(?i)need scope|requires? (at least|the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
         )
         .is_match(message)
 }
@@ -71,7 +71,12 @@ pub(super) fn error(log: &str) -> Option<Verdict> {
     };
     // The IR parser quotes the line that it cannot read, and the driver has no line at all.
     let is_about_the_call = pattern!(r"\.ll:[0-9]+:[0-9]+: error: |^(clang|icp?x)\S*: error: (unsupported (option|argument|CUDA|HIP)|unknown)").is_match(line);
-    let is_from_back_end = message.contains("in function ");
+    // Only a back end's diagnostics come without a file or a program's name in front.
+    let is_from_back_end = message.contains("in function ")
+        || (line.starts_with("error: ")
+            && !message.contains("invalid LLVM IR")
+            && !message.starts_with("unknown")
+            && !message.starts_with("unable to"));
     Some(if !is_about_the_call && (is_from_back_end || is_refusal(message)) {
         Verdict::Refused(diagnostic)
     } else {

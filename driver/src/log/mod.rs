@@ -67,7 +67,9 @@ fn judge(log: &str, ending: Ending) -> Verdict {
         return Verdict::Invalid(diagnostic);
     }
     if ending == Ending::Success {
-        return Verdict::Ok;
+        // From LLVM 24 on a library reports an error and goes on, so Triton exits 0 with wrong output.
+        let reports_error = log.lines().any(|line| line.starts_with("error: "));
+        return reports_error.then(|| diagnostics::error(log)).flatten().unwrap_or(Verdict::Ok);
     }
     if ending == Ending::OutOfTime || log.contains("CPU time limit exceeded") {
         return Verdict::Failed(Signature::new(Kind::Hang, ""));
