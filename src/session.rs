@@ -73,6 +73,9 @@ pub(crate) fn show(overview: &Overview, folder: &Path, shared: &Shared) {
     if shared.json {
         return output::json(&warpsmith_reports::summary(overview));
     }
-    output::say(warpsmith_reports::table_text(overview, ROWS));
-    output::say(format!("\nReport: {}", folder.join("index.html").display()));
+    if !overview.families.is_empty() {
+        output::say(warpsmith_reports::table_text(overview, ROWS));
+        output::say("");
+    }
+    output::say(format!("Report: {}", folder.join("index.html").display()));
 }

@@ -9,7 +9,7 @@ use crate::FORMAT;
 #[non_exhaustive]
 pub enum Error {
     /// It cannot be written.
-    #[error("cannot write {0}: {1}; make room there, or choose another place")]
+    #[error("cannot write {0}: {1}; {remedy}choose another place", remedy = remedy(.1))]
     Write(PathBuf, io::Error),
     /// It cannot be read.
     #[error("cannot read {0}: {1}; check the path and its permissions")]
@@ -32,6 +32,14 @@ pub enum Error {
     /// The folder has files of the user's that ours would replace.
     #[error("{0} has its own {1}, which would be replaced; choose a new or empty folder")]
     Foreign(PathBuf, String),
+}
+
+fn remedy(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "make room there, or ",
+        io::ErrorKind::PermissionDenied => "check its permissions, or ",
+        _ => "",
+    }
 }
 
 impl Error {

@@ -16,6 +16,8 @@ pub(crate) const LEARNED: &str = "learned";
 /// replaces waits on file systems that cannot swap the two.
 const DRAFTS: &str = ".drafts";
 const REPLACED: &str = ".replaced";
+const REPORTS: [&str; 4] = ["index.html", "summary.md", "summary.json", "junit.xml"];
+const LOCK: &str = ".lock";
 const ORIGINAL: &str = "original";
 /// How many builds' exclusions are kept. A nightly job has a new build every night.
 const BUILDS_REMEMBERED: usize = 6;
@@ -33,6 +35,8 @@ pub struct Attachment {
 #[derive(Debug)]
 pub struct Folder {
     root: PathBuf,
+    /// The outermost folder that was made for it. That goes again if nothing is ever stored.
+    made: Option<PathBuf>,
     _lock: File,
 }
 
@@ -40,12 +44,16 @@ impl Folder {
     /// Opens a folder, or makes it.
     pub fn create(root: &Path) -> Result<Self, Error> {
         let is_ours = root.join(FINDINGS).is_dir();
-        let reports = ["index.html", "summary.md", "summary.json", "junit.xml"];
-        if let Some(name) = reports.iter().find(|name| !is_ours && root.join(name).exists()) {
+        if let Some(name) = REPORTS.iter().find(|name| !is_ours && root.join(name).exists()) {
             return Err(Error::Foreign(root.to_owned(), (*name).to_owned()));
         }
-        fs::create_dir_all(root.join(FINDINGS)).map_err(Error::writing(root))?;
-        Self::open(root)
+        let findings = root.join(FINDINGS);
+        let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+        let made = findings.ancestors().take_while(is_missing).last().map(Path::to_owned);
+        fs::create_dir_all(&findings).map_err(Error::writing(root))?;
+        let mut folder = Self::open(root)?;
+        folder.made = made;
+        Ok(folder)
     }
 
     /// Opens a folder that exists, and clears up after a run that was killed.
@@ -53,16 +61,13 @@ impl Folder {
         if !root.join(FINDINGS).is_dir() {
             return Err(Error::NotAFolder(root.to_owned()));
         }
-        let lock = File::options()
-            .append(true)
-            .create(true)
-            .open(root.join(".lock"))
-            .map_err(Error::writing(root))?;
+        let lock =
+            File::options().append(true).create(true).open(root.join(LOCK)).map_err(Error::writing(root))?;
         // Some cluster file systems have no locks. There, shards have a folder each anyway.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::Busy(root.to_owned()));
         }
-        let folder = Self { root: root.to_owned(), _lock: lock };
+        let folder = Self { root: root.to_owned(), made: None, _lock: lock };
         for replaced in entries(&root.join(REPLACED)) {
             // This succeeds only where the replacement never arrived.
             let _ = replaced.file_name().map(|id| fs::rename(&replaced, root.join(FINDINGS).join(id)));
@@ -182,6 +187,18 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         let _ = fs::remove_dir(self.root.join(DRAFTS));
+        // A mistyped flag, or an input that compiles, should not leave an empty folder. Only empty ones can go.
+        if let Some(made) = &self.made
+            && !REPORTS.iter().chain(&[RUNS]).any(|name| self.root.join(name).exists())
+            && fs::remove_dir(self.root.join(FINDINGS)).is_ok()
+        {
+            let _ = fs::remove_file(self.root.join(LOCK));
+            let _ = self
+                .root
+                .ancestors()
+                .take_while(|folder| folder.starts_with(made))
+                .try_for_each(fs::remove_dir);
+        }
     }
 }
 

@@ -45,6 +45,8 @@ impl Finding {
                 Some(Status::Fixed) => Status::BackAgain,
                 Some(_) => Status::StillFailing,
             };
+        // A run that saw the stored reproducer pass may go on to find the bug with another.
+        self.history.retain(|earlier| (earlier.time, &earlier.toolchain) != (time, toolchain));
         self.add_sightings([Sighting { time, status, toolchain: toolchain.clone() }]);
     }
 
@@ -84,10 +86,10 @@ impl Finding {
         let Some(last) = self.history.last().filter(|last| last.status == Status::Fixed) else {
             return false;
         };
-        let is_earlier_night = |other: &&Sighting| {
-            other.toolchain.build != last.toolchain.build || other.status != Status::Fixed
-        };
-        self.history.iter().rfind(is_earlier_night).is_some_and(|other| other.status != Status::Fixed)
+        self.history
+            .iter()
+            .rfind(|other| other.time < last.time)
+            .is_some_and(|other| other.status != Status::Fixed)
     }
 }
 

@@ -22,6 +22,9 @@ pub enum Error {
     /// A program is not there.
     #[error("found no program `{0}`; install it, or give its full path")]
     NoProgram(String),
+    /// A program is there, but may not be run.
+    #[error("{0} is not executable; run `chmod +x` on it")]
+    NotExecutable(String),
     /// A program or folder is there, but does not work as a toolchain.
     #[error(
         "{0} does not work as a toolchain ({1}); give an llc, a clang, their folder, or a triton package"

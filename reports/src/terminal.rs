@@ -11,6 +11,7 @@ use crate::grid::Grid;
 
 /// With the narrow columns, these fill 120.
 const TITLE_WIDTH: usize = 45;
+const TITLE_START: usize = 19;
 const REASON_WIDTH: usize = 39;
 const NOTE_WIDTH: usize = 119;
 
@@ -40,7 +41,7 @@ pub fn table_text(overview: &Overview, limit: usize) -> String {
         Some(vec![
             rank.to_string(),
             family.target.to_string(),
-            clip(&family.title, TITLE_WIDTH).into_owned(),
+            abridged(&family.title),
             family.members.len().to_string(),
             best.finding.id.clone(),
             clip(best.reason(), REASON_WIDTH).into_owned(),
@@ -56,6 +57,16 @@ pub fn table_text(overview: &Overview, limit: usize) -> String {
         1 => table + "and 1 more family\n",
         more => format!("{table}and {more} more families\n"),
     }
+}
+
+/// A long title without its middle. Many start alike, with the pass, and differ only in the operation at the end.
+fn abridged(title: &str) -> String {
+    if title.len() <= TITLE_WIDTH {
+        return title.to_owned();
+    }
+    let start = title.floor_char_boundary(TITLE_START);
+    let end = title.ceil_char_boundary(title.len() - (TITLE_WIDTH - TITLE_START));
+    format!("{}…{}", &title[..start], &title[end..])
 }
 
 fn aligned(rows: &[Vec<String>]) -> String {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
-use warpsmith_corpus::{Contents, built_in_cases};
+use warpsmith_corpus::{Contents, Outcome, built_in_cases};
 use warpsmith_triage::{Change, Checked, Lab};
 
 use crate::cli::Shared;
@@ -43,8 +43,11 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
             let Checked { finding, toolchain, change, outcome, .. } = checked;
             let is_plain = *change != Change::NotComparable
                 && (!outcome.is_failure() || outcome.to_string() == finding.signature.to_string());
-            let title =
-                if is_plain { finding.title.clone() } else { format!("{} [{outcome}]", finding.title) };
+            let title = match outcome {
+                Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
+                _ if is_plain => finding.title.clone(),
+                _ => format!("{} [{outcome}]", finding.title),
+            };
             vec![
                 change.to_string(),
                 toolchain.name.clone(),

@@ -96,6 +96,13 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let overview = (!archive.runs().is_empty()).then(|| session::write_reports(&archive)).transpose();
     let (record, overview) = (result?, overview?.unwrap_or_default());
     record.notes.iter().for_each(output::warn);
+    // A gate must not pass because the compiler never answered.
+    if record.functions == 0 && record.failing + record.fixed == 0 && !warpsmith_driver::is_interrupted() {
+        bail!(
+            "no function got a verdict in {}; give more --time, or see whether the compiler works by hand",
+            humantime::format_duration(args.time)
+        );
+    }
     if !shared.json {
         output::heading(headline(&record, &overview));
     }
@@ -118,7 +125,7 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
 
 fn headline(run: &RunRecord, overview: &Overview) -> String {
     format!(
-        "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} families\n",
+        "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} {}\n",
         run.functions,
         run.toolchains.iter().map(|toolchain| &toolchain.name).join(" and "),
         run.seconds,
@@ -127,6 +134,7 @@ fn headline(run: &RunRecord, overview: &Overview) -> String {
         run.fixed,
         run.failing,
         overview.families.len(),
+        if overview.families.len() == 1 { "family" } else { "families" },
     )
 }
 

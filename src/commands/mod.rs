@@ -18,6 +18,9 @@ use clap::CommandFactory;
 use crate::cli::{Cli, Command};
 use crate::{Exit, output};
 
+/// The next step when a run says nothing about its input.
+const NO_VERDICT: &str = "see whether the command works by hand, then try again";
+
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
     if let Some(jobs) = shared.jobs {
         rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;

@@ -11,6 +11,7 @@ use warpsmith_corpus::write_atomically;
 use warpsmith_driver::{Command, Program, Toolchains, Verdict};
 use warpsmith_triage::{Lab, Shrunk, Submission, Test, user_command};
 
+use super::NO_VERDICT;
 use crate::cli::Shared;
 use crate::progress::Progress;
 use crate::{Exit, output, values};
@@ -23,7 +24,7 @@ pub(crate) struct Args {
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
     /// A script that exits 0 if the file that it is given is interesting, as for llvm-reduce
-    #[arg(long, value_name = "SCRIPT", required_unless_present = "command", conflicts_with = "command")]
+    #[arg(long, value_name = "SCRIPT", conflicts_with = "command")]
     test: Option<PathBuf>,
     /// An argument for the script, before the file
     #[arg(long, value_name = "ARG", requires = "test", allow_hyphen_values = true)]
@@ -56,10 +57,14 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let out = destination(&args.out, &args.file)?;
     let test = match &args.test {
         Some(script) => {
-            let program = Toolchains::program(&Path::new(".").join(script).to_string_lossy())
-                .or_else(|_| Toolchains::program(&script.to_string_lossy()))?;
+            // A file here comes before a program of that name on the PATH.
+            let script = if script.exists() { Path::new(".").join(script) } else { script.clone() };
+            let program = Toolchains::program(&script.to_string_lossy())?;
             let command = Command::new(Program::Other(program.path().to_owned()), args.test_arg.clone());
             Test::Script(Command { folder: std::env::current_dir().ok(), ..command })
+        }
+        None if args.command.is_empty() => {
+            bail!("nothing says what fails; give the compiler's command after `--`, or a script with --test")
         }
         None => Test::Fails(user_command(&args.command, &args.file)?),
     };
@@ -83,8 +88,9 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
 
     let (signature, flaky, command) = match result {
         Shrunk::Done { signature, flaky, command, .. } => (signature, flaky, command),
-        Shrunk::Not(verdict @ Verdict::Inconclusive(_)) => {
-            bail!("the first run says nothing ({verdict}); mend that and try again")
+        Shrunk::Not(Verdict::Inconclusive(_)) if warpsmith_driver::is_interrupted() => return Ok(Exit::No),
+        Shrunk::Not(Verdict::Inconclusive(reason)) => {
+            bail!("the first run gave no verdict ({reason}); {NO_VERDICT}")
         }
         Shrunk::Not(verdict @ Verdict::Invalid(_)) if args.test.is_none() => {
             bail!("the compiler is not at fault ({verdict}); correct the input or the command")

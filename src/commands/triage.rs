@@ -11,6 +11,7 @@ use warpsmith_driver::Verdict;
 use warpsmith_ir::Target;
 use warpsmith_triage::{Content, Lab, Request, Submission, Triaged, user_command};
 
+use super::NO_VERDICT;
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::progress::Progress;
 use crate::{Exit, output, session, values};
@@ -78,6 +79,13 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
             Ok(result) => result,
             Err(error) => return Ok(Err(error)),
         };
+        // A finding must not be put down to a build that is no longer the one that ran.
+        if let Some(attempt) = result.attempts.iter().find(|attempt| attempt.case.toolchain.was_replaced()) {
+            bail!(
+                "{} was replaced in mid-run; run again on the new build",
+                attempt.case.toolchain.path.display()
+            );
+        }
         for finding in std::mem::take(&mut result.findings) {
             kept.push((name.clone(), archive.keep(finding)?));
         }
@@ -107,6 +115,13 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         _ if lab.runner.is_stopped() => {}
         None => bail!("{} holds nothing to triage; give IR, bitcode or GPU source", args.file.display()),
         Some(first) if attempts().all(|attempt| says_nothing(&attempt.verdict)) => {
+            if let Verdict::Inconclusive(reason) = &first.verdict {
+                bail!(
+                    "{} gave no verdict on {} ({reason}); {NO_VERDICT}",
+                    first.case.toolchain.name(),
+                    results[0].0
+                );
+            }
             let next = first.remark.clone().unwrap_or_else(|| "correct the input or the command".to_owned());
             bail!(
                 "{} cannot compile {} ({}); {next}",
@@ -131,7 +146,7 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
 
 /// Whether a file in a folder is worth a try. Headers, scripts and databases only accompany others.
 fn is_input(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     matches!(&*extension, "ll" | "bc" | "txt" | "md")
         || warpsmith_ir::Language::of_extension(&extension).is_some()
 }

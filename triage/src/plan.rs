@@ -54,7 +54,13 @@ impl Lab<'_> {
         let toolchains =
             if request.toolchains.is_empty() { self.toolchains.all() } else { &request.toolchains };
         let mut plans = Vec::new();
-        for Claim { program, args, folder } in &subject.submission.claims {
+        let (compilers, others): (Vec<_>, Vec<_>) =
+            subject.submission.claims.iter().partition(|claim| claim.is_compiler());
+        if !others.is_empty() {
+            let programs = others.iter().map(|claim| &claim.program).unique().join(", ");
+            notes.push(format!("only compilers are run from the file's own commands, so not: {programs}"));
+        }
+        for Claim { program, args, folder } in compilers {
             let (args, dropped) = harmless(args);
             notes.extend((!dropped.is_empty()).then(|| {
                 format!(
@@ -73,6 +79,9 @@ impl Lab<'_> {
                 .map(|toolchain| vec![toolchain]);
             let claimed = self
                 .plans_for(subject, &command, vendor.as_deref().unwrap_or(toolchains), &request.targets)
+                .inspect_err(|error| {
+                    notes.push(format!("the file's own {program} command is left out: {error}"))
+                })
                 .unwrap_or_default();
             plans.extend(
                 claimed

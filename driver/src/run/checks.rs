@@ -47,6 +47,10 @@ impl Runner {
     }
 
     fn rejection(&self, command: &Command, run: &Run) -> Option<(Signature, String)> {
+        // A version from before an intrinsic calls it like any function, under a name that no assembler takes.
+        if undefined_symbols(&run.output_text()).iter().any(|symbol| symbol.starts_with("llvm.")) {
+            return None;
+        }
         let (validator, args) = Validator::for_output(command, &run.output)?;
         let program = Program::Other(validator.find(command.program.path())?);
         let check = self.run(

@@ -48,6 +48,11 @@ impl Runner {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 format!("{}: {error}", self.scratch.display())
             }
+            // The kernel says the same of a missing interpreter as of a missing program.
+            io::ErrorKind::NotFound if command.program.path().is_file() => format!(
+                "cannot run {}: its #! line names a program that is missing, or ends in a carriage return",
+                command.program.path().display()
+            ),
             _ => format!("cannot run {}: {error}", command.program.path().display()),
         })
     }
@@ -88,10 +93,12 @@ impl Runner {
         options: Options,
     ) -> io::Result<Run> {
         let cpu = options.cpu.unwrap_or(self.limits.cpu);
+        // The kernel's limit is in whole seconds, and the clock must allow for all of them.
+        let cpu = Duration::from_secs(cpu.as_secs_f64().ceil() as u64);
         let mut setup = self.setup(command, place, None)?;
-        setup.limits.push((Resource::Cpu, cpu.as_secs_f64().ceil() as u64));
+        setup.limits.push((Resource::Cpu, cpu.as_secs()));
         let status = Process::start(argv, setup, &self.janitor)?.wait(&self.give_up_after(cpu))?;
-        self.conclude(status, place)
+        self.conclude(command, status, place)
     }
 
     /// `None` if no fork server can do it.
@@ -104,7 +111,7 @@ impl Runner {
         let Some(idle) = waiting.or_else(|| self.start_server(command, input)) else { return Ok(None) };
         idle.place.prepare(input)?;
         let Ok(status) = idle.server.run(cpu, &self.give_up_after(cpu)) else { return Ok(None) };
-        let run = self.conclude(status, &idle.place)?;
+        let run = self.conclude(command, status, &idle.place)?;
         if status.is_some() {
             let mut waiting = self.idle.lock();
             waiting.push_back(idle);
@@ -166,7 +173,7 @@ impl Runner {
         move || self.is_stopped() || Instant::now() >= stalled
     }
 
-    fn conclude(&self, status: Option<ExitStatus>, place: &Workplace) -> io::Result<Run> {
+    fn conclude(&self, command: &Command, status: Option<ExitStatus>, place: &Workplace) -> io::Result<Run> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         let Some(status) = status else {
             let stalled = "the compiler ran out of time on the clock but not on the CPU: it waits for something, or the machine is busy";
@@ -177,8 +184,15 @@ impl Runner {
             Ok(ending) => log::read(&log, ending),
             Err(reason) => Reading { verdict: Verdict::Inconclusive(reason), function: None },
         };
-        let output =
-            if status.success() { std::fs::read(&place.output).unwrap_or_default() } else { Vec::new() };
+        let output = status.success().then(|| std::fs::read(&place.output).ok()).flatten();
+        // A wrapper that starts llc in the background, or swallows its status, would pass everything.
+        let verdict = match (verdict, &command.program, &output) {
+            (Verdict::Ok, Program::Llc(_), None) => {
+                Verdict::Inconclusive("the compiler exited with 0, but wrote no output".to_owned())
+            }
+            (verdict, ..) => verdict,
+        };
+        let output = output.unwrap_or_default();
         Ok(Run { verdict, function, log, output, status: status.code(), elapsed: Duration::ZERO })
     }
 }

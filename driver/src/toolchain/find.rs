@@ -208,7 +208,13 @@ impl<'a> Toolchains<'a> {
         } else {
             which(name).or_else(|| find_tool(name))
         };
-        path.map(Program::by_name).ok_or_else(|| Error::NoProgram(name.to_owned()))
+        match path {
+            Some(path) => Ok(Program::by_name(path)),
+            None if name.contains('/') && Path::new(name).is_file() => {
+                Err(Error::NotExecutable(name.to_owned()))
+            }
+            None => Err(Error::NoProgram(name.to_owned())),
+        }
     }
 
     /// The shortest way to name a program: by its name if the PATH leads to it, else by its path.

@@ -51,7 +51,18 @@ const SIDE_OUTPUTS: &[&str] = &[
 
 /// The command that a user gave for `file`, with its input and output left open. It runs in the current folder.
 pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
-    let words = &words[usize::from(words.len() > 1 && words[0].ends_with("ccache"))..];
+    // People quote the whole command, and paste it from a RUN line or a build log.
+    let unquoted = match words {
+        [only] if !Path::new(only).exists() => shlex::split(only),
+        _ => None,
+    };
+    let mut words = unquoted.as_deref().unwrap_or(words);
+    while let [first, rest @ ..] = words
+        && !rest.is_empty()
+        && matches!(first.rsplit('/').next(), Some("ccache" | "sccache" | "not" | "--crash"))
+    {
+        words = rest;
+    }
     let (name, args) = words.split_first().ok_or_else(|| Error::UnknownProgram(String::new()))?;
     let program = Toolchains::program(name)?;
     let real = file.canonicalize().ok();

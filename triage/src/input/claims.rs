@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use warpsmith_driver::Program;
 use warpsmith_ir::Language;
@@ -21,7 +22,7 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// The first known compiler in a simple command, with the words after it.
+    /// The program of a simple command, with the words after it.
     fn of(words: &[String]) -> Option<Self> {
         let name = |word: &String| {
             word.rsplit(['/', '\\'])
@@ -43,17 +44,31 @@ impl Claim {
             other => (other.to_owned(), None),
         };
         let args: Vec<String> = first.into_iter().chain(words.cloned()).collect();
-        let is_known = !matches!(Program::by_name(program.clone().into()), Program::Other(_));
-        is_known.then(|| Self { program, args: without_files(&args, &is_input), folder: None })
+        Some(Self { program, args: without_files(&args, &is_input), folder: None })
     }
 
-    /// Each known compiler in a line of shell.
+    /// Each simple command in a line of shell.
     fn all_in(line: &str) -> Vec<Self> {
-        let words = shlex::split(line).unwrap_or_default();
-        words
-            .split(|word| matches!(word.as_str(), "|" | "&&" | "||" | ";" | "%}"))
-            .filter_map(Self::of)
+        let (mut quote, mut previous) = (None, ' ');
+        let ends_command = |c: char| {
+            let before = std::mem::replace(&mut previous, c);
+            match (c, quote) {
+                _ if before == '\\' => {}
+                ('"' | '\'', None) => quote = Some(c),
+                (_, Some(open)) => quote = Some(open).filter(|&open| open != c),
+                // The `&` of `2>&1` joins no commands.
+                _ => return matches!(c, '|' | ';') || (c == '&' && before != '>'),
+            }
+            false
+        };
+        let commands = line.split(ends_command).filter_map(shlex::split);
+        commands
+            .flat_map(|words| words.split(|word| word == "%}").filter_map(Self::of).collect_vec())
             .collect()
+    }
+
+    pub(crate) fn is_compiler(&self) -> bool {
+        !matches!(Program::by_name(self.program.clone().into()), Program::Other(_))
     }
 
     pub(super) fn is_clang(&self) -> bool {
@@ -74,7 +89,11 @@ fn joined_lines(lines: impl Iterator<Item = impl AsRef<str>>) -> Vec<Claim> {
 
 pub(super) fn run_lines(text: &str) -> Vec<Claim> {
     let is_comment = |line: &&str| line.trim_start().starts_with([';', '/', '#']);
-    joined_lines(text.lines().filter(is_comment).filter_map(|line| Some(line.split_once("RUN:")?.1)))
+    let mut claims =
+        joined_lines(text.lines().filter(is_comment).filter_map(|line| Some(line.split_once("RUN:")?.1)));
+    // Nearly every test has these, and nobody expects triage to run them.
+    claims.retain(|claim| !matches!(&*claim.program, "FileCheck" | "ptxas-verify" | "spirv-val"));
+    claims
 }
 
 /// Commands as people type them, and as a crash log repeats them.
@@ -83,7 +102,7 @@ pub(super) fn shell_lines(text: &str) -> Vec<Claim> {
         text.lines().map(|line| line.split_once("Program arguments:").map_or(line, |(_, command)| command));
     joined_lines(commands)
         .into_iter()
-        .filter(|claim| claim.args.iter().any(|arg| arg.starts_with('-')))
+        .filter(|claim| claim.is_compiler() && claim.args.iter().any(|arg| arg.starts_with('-')))
         .collect()
 }
 
@@ -93,7 +112,10 @@ pub(super) fn in_crash_script(script: &str) -> Option<(Claim, String)> {
         .lines()
         .filter(|line| !line.starts_with('#') && line.contains("-cc1"))
         .find_map(shlex::split)?;
-    Some((Claim::of(&words)?, words.last()?.rsplit(['/', '\\']).next()?.to_owned()))
+    Some((
+        Claim::of(&words).filter(Claim::is_compiler)?,
+        words.last()?.rsplit(['/', '\\']).next()?.to_owned(),
+    ))
 }
 
 fn with_claim(source: &Path, claim: Claim) -> Result<Submission, Error> {
@@ -153,7 +175,7 @@ pub(super) fn database_entry(path: &Path, json: &str, wanted: Option<&Path>) -> 
         })?,
     };
     let words = entry.arguments.or_else(|| shlex::split(&entry.command?)).unwrap_or_default();
-    let claim = Claim::of(&expand_response_files(&words, &entry.directory)?);
+    let claim = Claim::of(&expand_response_files(&words, &entry.directory)?).filter(Claim::is_compiler);
     let claim = claim.ok_or_else(|| Error::UnknownProgram(words.first().cloned().unwrap_or_default()))?;
     with_claim(
         &entry.directory.join(&entry.file),

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-/// The text of a file: without a byte-order mark, with plain line ends and spaces, from UTF-8 or UTF-16.
+const ESCAPE: &str = "\x1b[";
+
+/// The text of a file: without a byte-order mark or colours, with plain line ends and spaces, from UTF-8 or UTF-16.
 ///
 /// A byte that is not UTF-8 becomes `\XX`, which means that same byte in an IR string and nothing in a comment.
 pub fn decode(bytes: &[u8]) -> String {
@@ -21,6 +23,7 @@ pub fn decode(bytes: &[u8]) -> String {
             text
         }),
     };
+    let text = if text.contains(ESCAPE) { without_colours(&text) } else { text };
     if !text.contains(['\r', '\u{feff}', '\u{a0}']) {
         return text;
     }
@@ -40,6 +43,19 @@ pub fn decode(bytes: &[u8]) -> String {
         .join("\n")
 }
 
+/// CI logs and saved terminals keep the codes that set a colour, and that clear the rest of a line.
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split(ESCAPE);
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix(['m', 'K']) {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend([ESCAPE, part]),
+        }
+    }
+    plain
+}
+
 #[cfg(test)]
 mod tests {
     use super::decode;
@@ -47,7 +63,14 @@ mod tests {
     #[test]
     fn every_way_of_saving_gives_the_same_text() {
         let utf16: Vec<u8> = "\u{feff}a\r\n b\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for saved in [b"\xEF\xBB\xBFa\n b\n", &b"a\r\n b\r\n"[..], b"a\r b\r", b"a\n\xC2\xA0b\n", &utf16] {
+        for saved in [
+            b"\xEF\xBB\xBFa\n b\n",
+            &b"a\r\n b\r\n"[..],
+            b"a\r b\r",
+            b"a\n\xC2\xA0b\n",
+            b"\x1b[1;31ma\x1b[m\x1b[K\n b\n",
+            &utf16,
+        ] {
             assert_eq!(decode(saved), "a\n b\n");
         }
     }

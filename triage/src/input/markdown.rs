@@ -5,17 +5,20 @@ use warpsmith_ir::{Language, Module};
 
 use super::{Claim, Content, Submission, claims};
 
-/// `None` if the text has no fenced code.
+pub(super) fn has_fence(text: &str) -> bool {
+    text.lines()
+        .any(|line| ["```", "~~~"].iter().any(|fence| line.trim_start_matches([' ', '>']).starts_with(fence)))
+}
+
+/// `None` if no block of code holds a program or a log.
 pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
-    text.lines().find(|line| {
-        ["```", "~~~"].iter().any(|fence| line.trim_start_matches([' ', '>']).starts_with(fence))
-    })?;
     let (mut blocks, mut spans, mut open) = (Vec::new(), Vec::new(), None);
     for event in Parser::new(text) {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))), _) => {
                 open = Some((tag.to_ascii_lowercase(), String::new()))
             }
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => open = Some(Default::default()),
             (Event::Text(line), Some((_, code))) => code.push_str(&line),
             (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
             (Event::Code(span), _) => spans.push(span.into_string()),

@@ -23,6 +23,11 @@ use crate::Error;
 
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
+const NO_CODE: &str =
+    "no block of code in it is IR, GPU source or a crash log; give the file that was compiled";
+/// How much of a file is searched for the NUL that gives a binary one away, as git does.
+const SNIFFED_BYTES: usize = 8000;
+
 /// What a file turned out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
@@ -63,6 +68,10 @@ fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
     if bytes.len() > MAX_BYTES { Err(Error::TooLarge(path.display().to_string())) } else { Ok(bytes) }
 }
 
+fn extension_of(name: &str) -> String {
+    Path::new(name).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
 /// The language that the text itself gives away.
 fn guess_language(text: &str) -> Option<Language> {
     const MARKS: &[(&str, Language)] = &[
@@ -95,10 +104,14 @@ impl Submission {
             return Ok(Self { name, content: Content::Bitcode(bytes), claims: Vec::new(), folder: None });
         }
         let text = decode(&bytes);
+        if text.bytes().take(SNIFFED_BYTES).any(|byte| byte == 0) {
+            let reason = "it is a binary file, but not bitcode; if it is an archive, unpack it first";
+            return Err(Error::Unusable(name, reason.to_owned()));
+        }
         let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned()));
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("sh") => claims::crash_script(path, &text),
-            Some("json") => claims::database_entry(path, &text, None),
+        match extension_of(&name).as_str() {
+            "sh" => claims::crash_script(path, &text),
+            "json" => claims::database_entry(path, &text, None),
             _ => {
                 let mut submission = Self { folder, ..Self::of_text(&name, &text)? };
                 // clang writes a script beside the preprocessed source of a crash.
@@ -118,11 +131,8 @@ impl Submission {
 
     /// Works out what a text is. `name` counts only for its extension: people rename IR to `.txt`.
     pub fn of_text(name: &str, text: &str) -> Result<Self, Error> {
-        let extension = Path::new(name.strip_suffix(".txt").unwrap_or(name))
-            .extension()
-            .and_then(|e| e.to_str())
-            .unwrap_or_default();
-        let by_name = Language::of_extension(&extension.to_ascii_lowercase());
+        let extension = extension_of(name.strip_suffix(".txt").unwrap_or(name));
+        let by_name = Language::of_extension(&extension);
         let (content, claims) = match by_name {
             _ if text.trim().is_empty() => return Err(Error::Empty(name.to_owned())),
             // C++ files hold CUDA and HIP too.
@@ -131,9 +141,18 @@ impl Submission {
                 claims::run_lines(text),
             ),
             Some(language) => (Content::Source(text.to_owned(), language), claims::run_lines(text)),
-            None => markdown::read(text)
-                .filter(|_| extension != "ll")
-                .unwrap_or_else(|| (Self::plain(text), claims::run_lines(text))),
+            None => {
+                let is_markdown = extension == "md" || (extension != "ll" && markdown::has_fence(text));
+                match is_markdown.then(|| markdown::read(text)).flatten() {
+                    Some(found) => found,
+                    None => match Self::plain(text) {
+                        Content::Ir(_) if is_markdown && Module::parse(text).is_err() => {
+                            return Err(Error::Unusable(name.to_owned(), NO_CODE.to_owned()));
+                        }
+                        content => (content, claims::run_lines(text)),
+                    },
+                }
+            }
         };
         Ok(Self { name: name.to_owned(), content, claims, folder: None })
     }

@@ -16,6 +16,15 @@ const SUSPECT_WORDS: &[&str] = &[
 ];
 const SUSPECT_STARTS: &[&str] = &["@", "-B", "-M", "-Wl,", "-Wa,", "-Wp,", "-fuse-", "-L", "-l", "-T"];
 
+/// What clang puts into every crash script. It is dropped like the rest, but is not worth a warning.
+const BOOKKEEPING: &[&str] = &[
+    "-main-file-name",
+    "-fno-dwarf-directory-asm",
+    "-fdebug-compilation-dir=",
+    "-fcoverage-compilation-dir=",
+    "-crash-diagnostics-dir=",
+];
+
 fn is_suspect(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or(word);
     // The flags that tune loads and stores name them as well as `-load` does.
@@ -32,7 +41,7 @@ fn is_suspect(word: &str) -> bool {
             && name.split(['-', '_']).any(|part| SUSPECT_WORDS.contains(&part) && !is_about_memory(part)))
 }
 
-/// The arguments that are safe to run, and those that are not.
+/// The arguments that are safe to run, and those that are not and that the user should hear of.
 pub(crate) fn harmless(args: &[String]) -> (Vec<String>, Vec<String>) {
     let is_safe = |group: &&[String]| match group[0].as_str() {
         // Headers are only read.
@@ -43,7 +52,8 @@ pub(crate) fn harmless(args: &[String]) -> (Vec<String>, Vec<String>) {
         flag if flag.starts_with("-X") && !FORWARDING.contains(&flag) => false,
         flag => flag.starts_with('-') && !group.iter().any(|word| is_suspect(word)),
     };
-    let (safe, dropped): (Vec<_>, Vec<_>) = flag_groups(args).into_iter().partition(is_safe);
+    let (safe, mut dropped): (Vec<_>, Vec<_>) = flag_groups(args).into_iter().partition(is_safe);
+    dropped.retain(|group| !group.iter().any(|word| BOOKKEEPING.iter().any(|start| word.starts_with(start))));
     (safe.concat(), dropped.concat())
 }
 
