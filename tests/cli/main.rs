@@ -1,0 +1,17 @@
+//! The `warpsmith` command as users run it, on real compilers.
+//!
+//! They need llc 14, 19 and 22, clang 22 and Triton 3.1.0, and name the one they want, so that others on the
+//! machine change nothing. Scripts stand in for a compiler only where it has to misbehave.
+
+mod bad_calls;
+mod campaigns;
+mod config;
+mod faults;
+mod folders;
+mod generate;
+mod inputs;
+mod reduce;
+mod sandbox;
+mod source;
+mod terminal;
+mod triage;
