@@ -102,7 +102,9 @@ impl Signature {
 
     /// The signature of a refusal, once an older toolchain has accepted the same program.
     pub fn newly_rejected(diagnostic: &Diagnostic) -> Self {
-        Self::new(Kind::NewlyRejected, crate::log::blur(&diagnostic.message))
+        // The type's name follows, and says as much.
+        let message = pattern!(r"[0-9]+ bit size ").replace_all(&diagnostic.message, "");
+        Self::new(Kind::NewlyRejected, crate::log::blur(&message))
     }
 
     /// Whether two runs failed in the same way. Passes get renamed, so they count only where there is
@@ -128,7 +130,7 @@ impl Signature {
     pub fn is_missing_lowering(&self) -> bool {
         match self.kind {
             Kind::CannotSelect | Kind::CannotLegalize | Kind::UnresolvedSymbol => true,
-            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|unimplemented|Cannot (scalarize|expand)").is_match(&self.what),
+            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|Unable to meet|unimplemented|Cannot (scalarize|expand)").is_match(&self.what),
             _ => false,
         }
     }
@@ -136,7 +138,7 @@ impl Signature {
     /// Fixed strings that a log of this failure holds, for scripts that cannot parse it.
     pub fn needles(&self) -> Vec<String> {
         let literal = || {
-            let parts = pattern!(r"\b_\b|: ").split(&self.what);
+            let parts = pattern!(r"\b_\b|: |'").split(&self.what);
             parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default().to_owned()
         };
         let needles = match self.kind {

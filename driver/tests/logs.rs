@@ -70,8 +70,7 @@ fn every_kind_that_a_log_can_show_has_a_sample() {
 fn every_crash_log_holds_the_needles_that_scripts_look_for() {
     for Sample { path, log, .. } in Sample::all() {
         let verdict = read_log(&log).verdict;
-        let crash = verdict.signature().filter(|signature| !signature.kind.is_bad_output());
-        for needle in crash.map(Signature::needles).unwrap_or_default() {
+        for needle in verdict.signature().map(Signature::needles).unwrap_or_default() {
             assert!(log.contains(&needle), "{path:?} does not hold {needle:?}");
         }
     }

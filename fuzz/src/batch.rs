@@ -16,7 +16,9 @@ use crate::program::{Code, Program};
 /// Enough for the largest function.
 const BYTES_PER_PROGRAM: usize = 1024;
 /// Programs in a batch.
-const PROBES: u64 = 160;
+const PROBES: u64 = 400;
+/// The sweep goes in smaller steps, since all of each batch is compiled however much of it crashes.
+const SWEPT: u64 = 96;
 const FUNCTIONS: u64 = 192;
 const KERNELS: u64 = 24;
 const MUTANTS: u64 = 16;
@@ -24,7 +26,7 @@ const MUTANTS: u64 = 16;
 const SWARM: u64 = 12;
 
 /// The odds of what a batch does while the sweep lasts, then of single operations and of mutants.
-const SWEEP: f32 = 0.6;
+const SWEEP: f32 = 0.7;
 const SINGLE: f32 = 0.3;
 const MUTATE: f32 = 0.5;
 /// The odds of each change to the command.
@@ -35,6 +37,11 @@ const OBJECT: f32 = 0.1;
 /// The odds of each check of the output. A validator takes longer than the compiler.
 const SYMBOLS: f32 = 0.3;
 const VALIDATE: f32 = 0.06;
+
+/// How welcome something has to be in a cautious batch.
+const CAUTIOUS: f32 = 0.9;
+
+const VERIFIER: &str = "-verify-machineinstrs";
 
 pub(crate) fn random_bytes(random: &mut Rng) -> Vec<u8> {
     let mut bytes = vec![0; BYTES_PER_PROGRAM];
@@ -63,12 +70,14 @@ pub(crate) struct Batch {
     /// How welcome something has to be to get in. Drawn for the whole batch, so that what is risky shares
     /// a few small packs and the rest can go in large ones.
     pub(crate) daring: f32,
+    /// Whether it only combines what has been seen to compile. What fails then is an interaction.
+    is_cautious: bool,
     pub(crate) programs: Vec<Program>,
 }
 
 impl Campaign<'_> {
     /// The batch with this campaign-wide number. `None` if the lane cannot run at all.
-    pub(crate) fn draw(&self, lane: usize, number: u64) -> Option<Batch> {
+    pub(crate) fn draw(&self, lane: usize, number: u64, is_cautious: bool) -> Option<Batch> {
         let random = &mut Rng::with_seed(
             Rng::with_seed(self.settings.seed).u64(..) ^ Rng::with_seed(number).u64(..).rotate_left(1),
         );
@@ -81,7 +90,8 @@ impl Campaign<'_> {
                 validate: random.f32() < VALIDATE,
                 ..Options::default()
             },
-            daring: random.f32(),
+            daring: if is_cautious { CAUTIOUS } else { random.f32() },
+            is_cautious,
             programs: Vec::new(),
         };
         let Lane { toolchain, target, generator, .. } = &self.lanes[lane];
@@ -102,12 +112,16 @@ impl Campaign<'_> {
                 let first = machines.first().filter(works)?;
                 let sweep = sweep.get_or_init(|| first.config.sweep());
                 let left = self.settings.shard.number(swept.load(Relaxed)) < sweep.len() as u64;
-                if left && random.f32() < SWEEP {
-                    let start = swept.fetch_add(PROBES, Relaxed);
-                    let mut probes = (start..start + PROBES)
+                if left && !is_cautious && random.f32() < SWEEP {
+                    let start = swept.fetch_add(SWEPT, Relaxed);
+                    let mut probes = (start..start + SWEPT)
                         .filter_map(|nth| sweep.get(self.settings.shard.number(nth) as usize));
                     let mut batch = batch(&first.command, Purpose::Sweep, random);
                     (batch.options.symbols, batch.options.validate, batch.daring) = (true, false, 0.5);
+                    // The first lane's sweep shows what users get. The others might as well check more.
+                    if !self.lanes[lane].flags.is_empty() {
+                        self.add_flag(&mut batch, VERIFIER);
+                    }
                     batch.programs = self.probes(&batch, &first.config, random, |_| probes.next().cloned());
                     return Some(batch);
                 }
@@ -118,7 +132,7 @@ impl Campaign<'_> {
                     .unwrap_or(first);
                 let purpose = match random.f32() {
                     odds if odds < MUTATE && !self.settings.corpus.is_empty() => Purpose::Mutate,
-                    _ if random.f32() < SINGLE => Purpose::Probe,
+                    _ if !is_cautious && random.f32() < SINGLE => Purpose::Probe,
                     _ => Purpose::Compose,
                 };
                 let mut batch = batch(&machine.command, purpose, random);
@@ -137,33 +151,30 @@ impl Campaign<'_> {
 
     fn vary_command(&self, batch: &mut Batch, target: Target, random: &mut Rng) {
         let level = LEVELS.iter().find(|(_, odds)| random.f32() < *odds).map(|(flag, _)| *flag);
-        let verify = (random.f32() < VERIFY).then_some("-verify-machineinstrs");
+        let verify = (random.f32() < VERIFY).then_some(VERIFIER);
         // spirv-val reads only objects, the other validators only text, and NVPTX has nothing else.
         let wants_object = if batch.options.validate {
             target == Target::Spirv
         } else {
             target != Target::Nvptx && random.f32() < OBJECT
         };
-        let is_users = |flag: &str| {
-            self.settings
-                .llc_args
-                .iter()
-                .any(|own| own.get(..2) == flag.get(..2) && (flag.starts_with("-O") || own == flag))
-        };
-        for flag in [level, verify, wants_object.then_some("-filetype=obj")]
-            .into_iter()
-            .flatten()
-            .filter(|flag| !is_users(flag))
-        {
-            let mut command = batch.command.clone();
-            set_option(&mut command.args, flag);
-            if command.ignored_arg().is_none() {
-                batch.command = command;
-                batch.scope.flags.push(flag.to_owned());
-            }
+        for flag in [level, verify, wants_object.then_some("-filetype=obj")].into_iter().flatten() {
+            self.add_flag(batch, flag);
         }
         batch.scope.flags.extend(option(&batch.command.args, "mcpu").map(|cpu| format!("-mcpu={cpu}")));
         batch.scope.flags.extend(batch.options.validate.then(|| "validated".to_owned()));
+    }
+
+    /// Adds a flag, unless the user has set the same thing or the compiler cannot take it.
+    fn add_flag(&self, batch: &mut Batch, flag: &str) {
+        let mut users = self.settings.llc_args.clone();
+        set_option(&mut users, flag);
+        let mut command = batch.command.clone();
+        set_option(&mut command.args, flag);
+        if users.len() > self.settings.llc_args.len() && command.ignored_arg().is_none() {
+            batch.command = command;
+            batch.scope.flags.push(flag.to_owned());
+        }
     }
 
     /// Whether a batch leaves a construct out.
@@ -173,6 +184,7 @@ impl Campaign<'_> {
             !construct.is_plumbing() && self.exclusions.has_seen_fail(&batch.scope, construct)
         } else {
             self.exclusions.avoids(&batch.scope, construct, batch.daring)
+                || (batch.is_cautious && !self.exclusions.is_proven(&batch.scope, construct))
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -15,6 +15,7 @@ use warpsmith_triage::{Archive, Lab};
 use crate::exclusions::Exclusions;
 use crate::lane::{Lane, lanes};
 use crate::novelty::Registry;
+use crate::pack::Pace;
 use crate::schedule::Schedule;
 use crate::{Error, Settings, Shard};
 
@@ -23,9 +24,11 @@ const REPLAY_SHARE: f64 = 0.6;
 const COMPARISON_SHARE: f64 = 0.07;
 /// What is left to the caller for writing reports.
 const REPORTING: Duration = Duration::from_millis(400);
-/// How long the source of one finding is reduced.
+/// How long the IR and the source of one finding are reduced. Only memory corruption needs longer, and
+/// that shows again in a smaller program.
+const IR_TIME: Duration = Duration::from_millis(2500);
 const SOURCE_TIME: Duration = Duration::from_secs(4);
-const FIRST_PACK: usize = 24;
+
 /// How often what was learned is saved, so that a killed run loses little of it.
 const SAVE_EVERY: Duration = Duration::from_secs(30);
 
@@ -57,8 +60,8 @@ pub(crate) struct Campaign<'a> {
     pub(crate) kept: Mutex<BTreeSet<String>>,
     /// One for each build under test.
     pub(crate) learned: Mutex<Vec<Learned>>,
-    /// For each lane, how many single operations and how many functions go into one run.
-    pub(crate) windows: Vec<[AtomicUsize; 2]>,
+    /// For each lane, for single operations and for whole functions.
+    pub(crate) paces: Vec<[Mutex<Pace>; 2]>,
     schedule: Mutex<Schedule>,
     pub(crate) on_variants: Mutex<Duration>,
     pub(crate) on_hangs: Mutex<Duration>,
@@ -92,7 +95,7 @@ pub fn campaign(
     if let Err(error) = &result {
         campaign.note(error.to_string());
     }
-    let record = campaign.save(true);
+    let record = campaign.save();
     result.and(record)
 }
 
@@ -113,7 +116,8 @@ impl<'a> Campaign<'a> {
                 },
             );
         let mut lab = *lab;
-        (lab.jobs, lab.source_time, lab.prefers_default_cpu) = (1, SOURCE_TIME, true);
+        (lab.jobs, lab.source_time, lab.prefers_default_cpu) = (1, SOURCE_TIME, settings.cpus.is_empty());
+        lab.ir_time = Some(IR_TIME);
         lab.progress = &|_| {};
         Ok(Self {
             lab,
@@ -126,7 +130,7 @@ impl<'a> Campaign<'a> {
             exclusions,
             registry: Mutex::default(),
             kept: Mutex::default(),
-            windows: lanes.iter().map(|_| [FIRST_PACK; 2].map(AtomicUsize::new)).collect(),
+            paces: lanes.iter().map(|_| [Pace::FIRST; 2].map(Mutex::new)).collect(),
             schedule: Mutex::new(Schedule::new(lanes.iter().map(|lane| lane.weight))),
             lanes,
             on_variants: Mutex::default(),
@@ -175,6 +179,10 @@ impl<'a> Campaign<'a> {
             ));
         }
 
+        if self.functions.load(Relaxed) == 0 && !is_interrupted() {
+            self.note("the time ran out before anything was tested; give a longer --time".to_owned());
+        }
+
         report("comparing");
         runner.set_deadline(Some(self.started + time.saturating_sub(REPORTING)));
         self.compare_best()
@@ -184,7 +192,9 @@ impl<'a> Campaign<'a> {
         while !self.is_over() {
             let Some(lane) = self.schedule.lock().next() else { break };
             let started = Instant::now();
-            let Some(batch) = self.draw(lane, self.settings.shard.number(self.batches.fetch_add(1, Relaxed)))
+            let is_cautious = self.schedule.lock().calls_for_caution();
+            let Some(batch) =
+                self.draw(lane, self.settings.shard.number(self.batches.fetch_add(1, Relaxed)), is_cautious)
             else {
                 self.schedule.lock().close(lane);
                 continue;
@@ -196,7 +206,7 @@ impl<'a> Campaign<'a> {
             report();
             if let Some(mut saved) = saved.try_lock().filter(|saved| saved.elapsed() > SAVE_EVERY) {
                 *saved = Instant::now();
-                self.check_toolchains().and_then(|()| self.save(false))?;
+                self.check_toolchains().and_then(|()| self.save())?;
             }
         }
         Ok(())
@@ -223,7 +233,7 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    fn save(&self, is_final: bool) -> Result<RunRecord, Error> {
+    fn save(&self) -> Result<RunRecord, Error> {
         let mut builds = self.learned.lock().clone();
         let rules = self.exclusions.rules();
         for learned in &mut builds {
@@ -239,7 +249,7 @@ impl<'a> Campaign<'a> {
             );
         }
         let (started, shard) = (self.archive.started(), self.settings.shard);
-        let findings = if is_final { self.archive.findings() } else { Vec::new() };
+        let findings = self.archive.findings();
         let is_tonight = |finding: &&warpsmith_corpus::Finding| {
             finding.history.last().is_some_and(|last| last.time == started)
         };
@@ -259,13 +269,9 @@ impl<'a> Campaign<'a> {
             functions: self.functions.load(Relaxed),
             compiler_runs: self.lab.runner.runs(),
             invalid: self.invalid.load(Relaxed),
-            new: self.news.load(Relaxed) as usize,
+            new: findings.iter().filter(is_tonight).filter(|finding| finding.status() == Status::New).count(),
             fixed: findings.iter().filter(is_tonight).filter(|finding| finding.is_newly_fixed()).count(),
-            failing: if is_final {
-                findings.iter().filter(|finding| finding.status() != Status::Fixed).count()
-            } else {
-                self.kept.lock().len()
-            },
+            failing: findings.iter().filter(|finding| finding.status() != Status::Fixed).count(),
             known_crash_share: self.schedule.lock().known_crash_share(),
             own_cpu_seconds: own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9,
             notes: self.notes.lock().clone(),

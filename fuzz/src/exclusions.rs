@@ -42,6 +42,15 @@ fn exact(lane: usize, construct: &Construct) -> Feature {
     Feature::new((lane, construct), 100)
 }
 
+fn pairs(lane: usize, construct: &Construct) -> [Feature; 3] {
+    let (operation, element, shape) = (&construct.operation, construct.rarest_element(), construct.shape);
+    [
+        Feature::new((lane, 4, element, shape), 30),
+        Feature::new((lane, 5, operation, shape), 30),
+        Feature::new((lane, 6, operation, element), 30),
+    ]
+}
+
 fn with_flag(lane: usize, flag: &str, construct: &Construct) -> Feature {
     Feature::new((lane, flag, &construct.operation, &construct.element), 10)
 }
@@ -55,11 +64,11 @@ impl Scope {
             Feature::new((lane, 1, &construct.operation), 30),
             Feature::new((lane, 2, element), 30),
             Feature::new((lane, 3, construct.shape), 30),
-            Feature::new((lane, 4, element, construct.shape), 30),
-            Feature::new((lane, 5, &construct.operation, construct.shape), 30),
-            Feature::new((lane, 6, &construct.operation, element), 30),
         ];
-        general.into_iter().chain(self.flags.iter().map(move |flag| with_flag(lane, flag, construct)))
+        general
+            .into_iter()
+            .chain(pairs(lane, construct))
+            .chain(self.flags.iter().map(move |flag| with_flag(lane, flag, construct)))
     }
 }
 
@@ -95,6 +104,11 @@ impl Exclusions {
     /// Like [`Exclusions::avoids`], but without generalising from other operations or types.
     pub(crate) fn has_seen_fail(&self, scope: &Scope, construct: &Construct) -> bool {
         self.ledger.welcome(exact(scope.lane, construct)) < AVOIDED
+    }
+
+    /// Whether each two of a construct's operation, element and shape have compiled together.
+    pub(crate) fn is_proven(&self, scope: &Scope, construct: &Construct) -> bool {
+        pairs(scope.lane, construct).into_iter().all(|feature| self.ledger.has_passed(feature))
     }
 
     fn combinations(&self, scope: &Scope, constructs: &[Construct]) -> Vec<Feature> {

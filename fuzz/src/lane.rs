@@ -223,6 +223,9 @@ fn check_machines(runner: &Runner, lanes: &[Lane], all_must_work: bool) -> Resul
                 .map(|flag| format!("{} cannot take {flag}", lane.toolchain.name()));
             let verdict = Some(machine.trial(runner))
                 .filter(|verdict| **verdict != Verdict::Ok && !runner.is_stopped());
+            if let Some(Verdict::Inconclusive(reason)) = verdict {
+                return Err(Error::Machine(reason.clone()));
+            }
             if let Some(complaint) = ignored.or_else(|| verdict.map(Verdict::to_string)) {
                 return Err(Error::Misconfigured(
                     format!("{} {}", lane.toolchain.name(), machine.command.args.join(" ")),

@@ -57,6 +57,10 @@ impl Ledger {
         1.0 / (1.0 + AVERSION * evidence * evidence)
     }
 
+    pub(crate) fn has_passed(&self, feature: Feature) -> bool {
+        self.counts(feature).0 > 0.0
+    }
+
     pub(crate) fn pass(&self, features: &[Feature]) {
         for feature in features {
             let _ = self.0[feature.slot as usize]

@@ -40,7 +40,9 @@ pub(crate) struct Registry {
 
 fn message(target: Target, from_source: bool, signature: &Signature) -> Message {
     let pass = if signature.kind.is_mute() { signature.pass.clone() } else { String::new() };
-    (target, from_source, Signature { types: String::new(), pass, ..signature.clone() })
+    // `unable to translate instruction: llvm.x` is one message, whatever the intrinsic.
+    let what = signature.what.split(": llvm.").next().unwrap_or_default().to_owned();
+    (target, from_source, Signature { what, types: String::new(), pass, ..signature.clone() })
 }
 
 impl Registry {

@@ -1,9 +1,10 @@
 //! Gets a batch's programs through the compiler many at a time, so that no crash hides another.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use warpsmith_driver::{Options, Run, Verdict};
 
 use crate::Error;
@@ -13,12 +14,34 @@ use crate::novelty::Novelty;
 use crate::program::Program;
 use crate::schedule::Spent;
 
-/// The CPU time that a pack may take before it is suspected of a hang.
-const PATIENCE: Duration = Duration::from_millis(700);
-const PATIENCE_PER_PROGRAM: Duration = Duration::from_millis(30);
-const LARGEST_PACK: usize = 192;
+/// A pack is suspected of a hang after this much CPU time, and this many times what such a pack usually takes.
+const PATIENCE: Duration = Duration::from_millis(250);
+const SLOWDOWN: u32 = 4;
+const LARGEST_PACK: usize = 512;
 /// Outside the sweep, a batch is dropped after this many known failures: the next will avoid them better.
 const MOST_KNOWN_FAILURES: u32 = 6;
+
+/// What is known about packing one lane's programs of one size.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// How many go into one run: about as many as lie between one failure and the next.
+    size: usize,
+    /// How long each takes.
+    each: Duration,
+}
+
+impl Pace {
+    pub(crate) const FIRST: Self = Self { size: 16, each: Duration::from_millis(20) };
+
+    fn adjust(&mut self, programs: usize, run: &Run) {
+        if run.verdict != Verdict::Ok {
+            self.size = (self.size.min(2 * programs) * 3 / 4).max(2);
+        } else if programs >= self.size / 2 {
+            self.size = (self.size * 3 / 2).min(LARGEST_PACK);
+            self.each = (self.each * 3 + run.elapsed / programs as u32) / 4;
+        }
+    }
+}
 
 /// What has come of a batch so far.
 #[derive(Default)]
@@ -28,9 +51,13 @@ pub(crate) struct Tally {
 }
 
 impl Campaign<'_> {
+    fn pace(&self, batch: &Batch) -> &Mutex<Pace> {
+        &self.paces[batch.scope.lane][usize::from(batch.purpose == Purpose::Compose)]
+    }
+
     pub(crate) fn compile(&self, batch: &Batch, pack: &[Program]) -> (String, Run) {
-        let cpu =
-            (batch.purpose != Purpose::Mutate).then(|| PATIENCE + PATIENCE_PER_PROGRAM * pack.len() as u32);
+        let usual = self.pace(batch).lock().each * pack.len() as u32;
+        let cpu = (batch.purpose != Purpose::Mutate).then(|| PATIENCE + SLOWDOWN * usual);
         let text = Program::text(pack);
         let run = self.lab.runner.run(&batch.command, &text, Options { cpu, ..batch.options });
         (text, run)
@@ -40,18 +67,11 @@ impl Campaign<'_> {
         let mut waiting: VecDeque<Program> = std::mem::take(&mut batch.programs).into();
         // Parts of a pack that failed without saying where.
         let mut halves: Vec<Vec<Program>> = Vec::new();
-        let (mut tally, window) = (
-            Tally::default(),
-            &self.windows[batch.scope.lane][usize::from(batch.purpose == Purpose::Compose)],
-        );
+        let mut tally = Tally::default();
         while !self.is_over()
             && (batch.purpose == Purpose::Sweep || tally.known_failures < MOST_KNOWN_FAILURES)
         {
-            let size = if batch.purpose == Purpose::Mutate {
-                1
-            } else {
-                window.load(Relaxed).clamp(2, LARGEST_PACK)
-            };
+            let size = if batch.purpose == Purpose::Mutate { 1 } else { self.pace(&batch).lock().size };
             let is_half = !halves.is_empty();
             let mut pack = halves.pop().unwrap_or_else(|| waiting.drain(..size.min(waiting.len())).collect());
             if pack.is_empty() {
@@ -59,12 +79,8 @@ impl Campaign<'_> {
             }
             let (text, run) = self.compile(&batch, &pack);
             tally.spent.total += run.elapsed;
-            if !is_half && pack.len() >= size / 2 {
-                // A pack should be about as long as the way from one failure to the next.
-                window.store(
-                    if run.verdict == Verdict::Ok { size + size / 2 } else { size - size / 4 },
-                    Relaxed,
-                );
+            if !is_half {
+                self.pace(&batch).lock().adjust(pack.len(), &run);
             }
             if run.verdict == Verdict::Ok {
                 self.passed(&batch, &pack);

@@ -5,8 +5,13 @@ use std::time::{Duration, Instant};
 
 /// How many times over a second that went to known crashes counts against its lane, in the end. At the
 /// start it counts once: nothing can be avoided before it has been met.
-const FINAL_WASTE_PENALTY: f64 = 60.0;
+const FINAL_WASTE_PENALTY: f64 = 30.0;
 const PENALTY_RAMP: Duration = Duration::from_secs(400);
+/// The share of compiler time that may go to known crashes. It is all of it at first, and falls to a floor.
+const FREE_PERIOD: Duration = Duration::from_secs(70);
+const LEAST_ALLOWANCE: f64 = 0.03;
+/// How many seconds of that allowance can be saved up, or owed.
+const CREDIT: std::ops::RangeInclusive<f64> = -4.0..=0.5;
 /// How many seconds of accounts are kept.
 const WINDOW: usize = 60;
 
@@ -24,6 +29,8 @@ pub(crate) struct Schedule {
     lanes: Vec<(f64, f64)>,
     /// What was spent in each of the last seconds.
     seconds: VecDeque<(u64, Spent)>,
+    /// What is left of the allowance for known crashes, in seconds.
+    credit: f64,
 }
 
 impl Schedule {
@@ -32,6 +39,7 @@ impl Schedule {
             started: Instant::now(),
             lanes: weights.map(|weight| (weight, 0.0)).collect(),
             seconds: VecDeque::new(),
+            credit: 0.0,
         }
     }
 
@@ -46,6 +54,11 @@ impl Schedule {
         Some(lane)
     }
 
+    /// Whether known crashes have had more than their allowance, so that only proven ground should be trodden.
+    pub(crate) fn calls_for_caution(&self) -> bool {
+        self.credit < 0.0
+    }
+
     pub(crate) fn close(&mut self, lane: usize) {
         self.lanes[lane].0 = 0.0;
     }
@@ -55,6 +68,10 @@ impl Schedule {
         let penalty = FINAL_WASTE_PENALTY * elapsed.div_duration_f64(PENALTY_RAMP).min(1.0).powi(2);
         self.lanes[lane].1 += spent.total.as_secs_f64()
             + penalty * (spent.on_known_crashes + spent.on_refusals / 4).as_secs_f64();
+
+        let allowance = FREE_PERIOD.div_duration_f64(elapsed).powi(2).clamp(LEAST_ALLOWANCE, 1.0);
+        self.credit += allowance * spent.total.as_secs_f64() - spent.on_known_crashes.as_secs_f64();
+        self.credit = self.credit.clamp(*CREDIT.start(), *CREDIT.end());
 
         if self.seconds.back().is_none_or(|(second, _)| *second != elapsed.as_secs()) {
             self.seconds.push_back((elapsed.as_secs(), Spent::default()));

@@ -128,14 +128,12 @@ impl Campaign<'_> {
         let novelty = self.novelty(batch, signature, &culprit[0].constructs);
         let is_wanted = match novelty {
             Novelty::New => true,
-            Novelty::Variant => self.can_afford(&self.on_variants, VARIANT_SHARE),
+            Novelty::Variant => *self.on_variants.lock() <= self.allowance(VARIANT_SHARE),
             // What no single construct explains takes a reproducer to learn from.
             Novelty::Known => is_surprise && lane.lang == Lang::Ir,
         };
-        if !(is_wanted
-            && self.has_time_for(signature)
-            && self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature))
-        {
+        let is_due = || self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature);
+        if !(is_wanted && is_due() && self.books_time_for(signature)) {
             tally.known_failures += 1;
             return Ok(true);
         }
@@ -162,24 +160,27 @@ impl Campaign<'_> {
     pub(crate) fn investigate(&self, batch: &Batch, text: String, run: &Run) -> Result<(), Error> {
         let lane = &self.lanes[batch.scope.lane];
         let is_due = |signature: &&Signature| {
-            signature.kind != Kind::Hang
+            !signature.kind.is_slow()
                 && self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature)
         };
         run.verdict.signature().filter(is_due).map_or(Ok(()), |_| self.reduce(batch, text, run).map(drop))
     }
 
-    fn can_afford(&self, spent: &parking_lot::Mutex<Duration>, share: f64) -> bool {
-        *spent.lock() <= self.started.elapsed().mul_f64(share * rayon::current_num_threads() as f64)
+    /// The share of all threads' time so far.
+    fn allowance(&self, share: f64) -> Duration {
+        self.started.elapsed().mul_f64(share * rayon::current_num_threads() as f64)
     }
 
-    /// A hang takes the whole time limit to confirm, and about as long again to reduce.
-    fn has_time_for(&self, signature: &Signature) -> bool {
-        let cost = self.lab.runner.limits().cpu * 2;
-        let is_affordable = || {
-            cost <= self.settings.time.mul_f64(2.0 * HANG_SHARE * rayon::current_num_threads() as f64)
-                && self.can_afford(&self.on_hangs, HANG_SHARE)
-        };
-        !signature.kind.is_slow() || (Instant::now() + cost < self.exploring_ends && is_affordable())
+    /// Books the time for a hang, if there is enough: it takes the whole limit to confirm, and about as long
+    /// again to reduce.
+    fn books_time_for(&self, signature: &Signature) -> bool {
+        let (limit, mut booked) = (self.lab.runner.limits().cpu, self.on_hangs.lock());
+        let is_affordable =
+            *booked + limit <= self.allowance(HANG_SHARE) && Instant::now() + 3 * limit < self.exploring_ends;
+        if signature.kind.is_slow() && is_affordable {
+            *booked += 2 * limit;
+        }
+        is_affordable || !signature.kind.is_slow()
     }
 
     /// A refusal is a finding if an older toolchain accepts the program. Returns whether it is a new one.
@@ -204,13 +205,7 @@ impl Campaign<'_> {
 
     /// Returns whether the crash led to a new finding.
     fn reduce(&self, batch: &Batch, text: String, run: &Run) -> Result<bool, Error> {
-        let Some(crash) = Crash::of(self.case(batch, text), run) else { return Ok(false) };
-        let started = Instant::now();
-        let is_news = self.explain(&crash)?;
-        if crash.signature.kind.is_slow() {
-            *self.on_hangs.lock() += started.elapsed();
-        }
-        Ok(is_news)
+        Crash::of(self.case(batch, text), run).map_or(Ok(false), |crash| self.explain(&crash))
     }
 
     /// Explains a crash, and the unheard-of ones that its reduction runs into.
@@ -224,7 +219,8 @@ impl Campaign<'_> {
         }
         for other in others {
             let mut registry = self.registry.lock();
-            if registry.judge(target, false, &other.signature, &[]) == Novelty::New
+            if !other.signature.kind.is_slow()
+                && registry.judge(target, false, &other.signature, &[]) == Novelty::New
                 && registry.takes_turn(target, false, &other.signature)
             {
                 drop(registry);

@@ -51,7 +51,7 @@ def key(code: int | None, err: str) -> str | None:
     if m := re.search(r"(?:LLVM ERROR|error in backend): (.*)", err):
         return None if REFUSAL.search(m[1]) else "fatal " + _blur(m[1])
     if code < 0 or code > 128 or "Stack dump" in err:
-        frames = [f for f in re.findall(r"^\d+\s+\S+\s+0x[0-9a-f]+ ([^(\n]+)\(", err, re.M) if not PLUMBING.search(f)]
+        frames = [f for f in re.findall(r"^\d+\s+\S+\s+0x[0-9a-f]+ ([^(\n]+)\(", err, re.MULTILINE) if not PLUMBING.search(f)]
         passes = re.findall(r"Running pass ['\"](.*?)['\"]", err)
         return f"signal in {passes[-1] if passes else '?'} at {frames[0][:70] if frames else '?'}"
     return None
@@ -64,7 +64,7 @@ def deep(key: str) -> bool:
 
 def run(argv: list[str], seconds: int = 10, cwd: Path | None = None) -> tuple[int | None, str]:
     try:
-        p = subprocess.run(argv, env=ENV, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=seconds)
+        p = subprocess.run(argv, env=ENV, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=seconds, check=False)
     except subprocess.TimeoutExpired:
         return None, ""
     return p.returncode, p.stderr.decode(errors="replace")

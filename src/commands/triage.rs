@@ -89,6 +89,9 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         for finding in std::mem::take(&mut result.findings) {
             kept.push((name.clone(), archive.keep(finding)?));
         }
+        for finding in &mut result.incidental {
+            *finding = archive.keep(finding.clone())?.finding;
+        }
         results.push((name, result));
         Ok(Ok(()))
     };

@@ -30,6 +30,9 @@ pub(crate) fn title(signature: &Signature, constructs: &[Construct]) -> String {
         title.replace_range(end.., "...");
     }
     match Construct::principal(constructs).filter(|_| !signature.is_specific()) {
+        Some(cause) if title.ends_with(&*cause.operation) => {
+            format!("{title} on {}", cause.type_name()).trim_end_matches(" on ").to_owned()
+        }
         Some(cause) => format!("{title} ({cause})"),
         None => title,
     }

@@ -1,10 +1,15 @@
 //! From a crash on IR to a finding.
 
+use std::time::Instant;
+
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Command, backend, option, set_option};
 use warpsmith_ir::{Inst, Module, Op};
 
 use crate::{Case, Crash, Lab, Reducing};
+
+/// The longest reproducer that is worth having when there is no time to go on.
+const MOST_LINES: usize = 36;
 
 impl Lab<'_> {
     pub(crate) fn reducing<'r>(&'r self, crash: &'r Crash, command: &'r Command) -> Reducing<'r> {
@@ -37,6 +42,8 @@ impl Lab<'_> {
             drop(module.triple.take_if(|_| option(&case.command.args, "mtriple").is_some()))
         });
         let mut reducing = self.reducing(crash, &case.command);
+        reducing.deadline =
+            self.ir_time.filter(|_| !crash.signature.kind.is_slow()).map(|time| Instant::now() + time);
         let Some(mut reduced) = module.and_then(|module| reducing.reduce(&case.text, Some(&module))) else {
             return (None, Vec::new());
         };
@@ -45,6 +52,9 @@ impl Lab<'_> {
             .filter_map(|(text, run)| Crash::of(Case { text: text.into(), ..case.clone() }, &run))
             .collect();
 
+        if self.ir_time.is_some() && reduced.text.lines().count() > MOST_LINES {
+            return (None, others);
+        }
         let scalar = returning_a_member(&reduced.text)
             .filter(|text| flags_may_change && reducing.holds(&case.command, text));
         let mut last =

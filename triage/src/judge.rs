@@ -161,7 +161,12 @@ impl<'a> Reducing<'a> {
             words.into_iter().flatten().filter(|word| !word.is_empty() && !self.signature.kind.is_mute());
         let is_prose = self.signature.what.contains(' ');
         let hints = Hints { function: self.function.clone(), words: words.filter(|_| !is_prose).collect() };
-        let judge = Judge { reducing: self, steps: Mutex::default(), others: Mutex::default() };
+        let judge = Judge {
+            reducing: self,
+            steps: Mutex::default(),
+            others: Mutex::default(),
+            slowest: Mutex::default(),
+        };
         match module {
             Some(module) => drop(reduce_ir(module.clone(), &hints, &judge)),
             None => drop(reduce_source(text, &hints, &judge)),
@@ -174,19 +179,29 @@ struct Judge<'r, 'a> {
     reducing: &'r Reducing<'a>,
     steps: Mutex<Vec<String>>,
     others: Mutex<Vec<(String, Run)>>,
+    /// The longest that the failure has taken to show.
+    slowest: Mutex<Option<Duration>>,
+}
+
+impl Judge<'_, '_> {
+    /// Far more than a candidate needs to fail, and far less than the wait for a hang that an edit brought in.
+    fn patience(&self) -> Option<Duration> {
+        const LEAST: Duration = Duration::from_millis(200);
+        const FACTOR: u32 = 5;
+        Some((LEAST + (*self.slowest.lock())? * FACTOR).min(self.reducing.runner.limits().cpu))
+    }
 }
 
 impl Oracle for Judge<'_, '_> {
     fn test(&self, text: &str) -> Outcome {
-        /// Far more than any candidate should need, and far less than the wait for a hang that an edit brought in.
-        const PATIENCE_PER_BYTE: Duration = Duration::from_micros(50);
-        let Reducing { command, options, flaky, runner, .. } = *self.reducing;
-        let patience =
-            (Duration::from_secs(1) + PATIENCE_PER_BYTE * text.len() as u32).min(runner.limits().cpu);
-        let is_quick = command.reads_ir() && self.reducing.signature.kind != Kind::OutOfMemory;
-        let options = Options { cpu: options.cpu.or(is_quick.then_some(patience)), ..options };
+        let Reducing { command, options, flaky, .. } = *self.reducing;
+        let options = Options { cpu: options.cpu.or_else(|| self.patience()), ..options };
         let (interesting, run) =
             self.reducing.run(command, text, options, if flaky { FLAKY_TRIES } else { 1 });
+        if interesting {
+            let mut slowest = self.slowest.lock();
+            *slowest = Some(run.elapsed).max(*slowest);
+        }
         let function = run.function.clone();
         if let Some(other) = run.verdict.signature().filter(|other| !interesting && other.kind != Kind::Hang)
         {

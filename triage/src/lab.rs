@@ -55,8 +55,10 @@ pub struct Lab<'a> {
     pub toolchains: &'a Toolchains<'a>,
     /// How many candidates one reduction tries at once.
     pub jobs: usize,
-    /// How long to reduce source. IR is quick, and is always reduced to the end.
+    /// How long to reduce source.
     pub source_time: Duration,
+    /// How long to reduce IR, unless it hangs. What is still large by then gives no finding.
+    pub ir_time: Option<Duration>,
     /// Whether a finding moves to its target's default CPU if it fails there too. A user's CPU stays.
     pub prefers_default_cpu: bool,
     /// Hears what is being done.
@@ -67,7 +69,15 @@ impl<'a> Lab<'a> {
     /// A lab for one-shot triage, which uses every core.
     pub fn new(runner: &'a Runner, toolchains: &'a Toolchains<'a>) -> Self {
         let (jobs, source_time) = (rayon::current_num_threads(), Duration::from_secs(180));
-        Self { runner, toolchains, jobs, source_time, prefers_default_cpu: false, progress: &|_| {} }
+        Self {
+            runner,
+            toolchains,
+            jobs,
+            source_time,
+            ir_time: None,
+            prefers_default_cpu: false,
+            progress: &|_| {},
+        }
     }
 
     /// Reduces and confirms a crash. Also returns the other crashes that were met on the way.

@@ -54,7 +54,7 @@ pub(super) fn is_refusal(message: &str) -> bool {
     // "unsupported libcall legalization" is a crash, in spite of its wording.
     !message.contains("nsupported lib")
         && pattern!(
-            r"(?i)need scope|requires? (at least|the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
+            r"(?i)need scope|are not allowed|cannot be a bfloat|requires? (at least|the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
         )
         .is_match(message)
 }

@@ -132,6 +132,8 @@ impl Config {
         }
         if !elements.is_empty() {
             self.elements = elements;
+            // An operation without a type has nothing to do with them, unless it is asked for too.
+            self.operations.retain(|operation| operation.domain.is_typed() || !names.is_empty());
         }
         if !names.is_empty() {
             self.operations.retain(|operation| names.iter().any(|word| operation.answers_to(word)));

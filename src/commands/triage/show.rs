@@ -93,6 +93,17 @@ fn finding(entry: &Entry, out: &Path) {
 pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
     results.iter().for_each(|(_, result)| output::say(tried(&result.attempts)));
     kept.iter().unique_by(|(_, entry)| &entry.finding.id).for_each(|(_, entry)| finding(entry, out));
+    let incidental = results
+        .iter()
+        .flat_map(|(_, result)| &result.incidental)
+        .unique_by(|finding| &finding.id)
+        .collect_vec();
+    if !incidental.is_empty() {
+        output::say("\nAlso kept: bugs that your input does not have, but that reduced candidates ran into");
+    }
+    for Finding { id, target, title, .. } in incidental {
+        output::say(format!("  {id}  [{}] {title}", backend(*target).label));
+    }
     if kept.is_empty() {
         output::say("no failure");
     }
@@ -130,6 +141,7 @@ pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out:
         "format": warpsmith_corpus::FORMAT,
         "out": out.to_string_lossy(),
         "findings": kept.iter().map(finding).collect_vec(),
+        "incidental": results.iter().flat_map(|(_, result)| &result.incidental).map(|finding| &finding.id).collect_vec(),
         "attempts": results.iter().flat_map(|(name, result)| result.attempts.iter().map(|one| attempt(name, one))).collect_vec(),
         "notes": results.iter().flat_map(|(_, result)| &result.notes).collect_vec(),
     }));

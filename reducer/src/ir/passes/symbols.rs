@@ -76,7 +76,10 @@ pub(super) fn rename(module: &mut Module, chooser: &mut Chooser) {
     ];
     let taken: FxHashSet<&Name> = groups.iter().flat_map(|(names, _)| names).collect();
     // A bare `comdat` means the one of the symbol's own name.
-    let is_fixed = |name: &Name| name.starts_with("llvm.") || module.entities.iter().any(|entity| entity.defines == Some(('$', name.clone())));
+    let is_fixed = |name: &Name| {
+        name.starts_with("llvm.")
+            || module.entities.iter().any(|entity| entity.defines == Some(('$', name.clone())))
+    };
     let mut new = FxHashMap::default();
     for (old, letter) in &groups {
         let pairs = old.iter().filter(|name| !is_fixed(name)).zip(tidy::names(letter));
