@@ -179,10 +179,6 @@ impl<'a> Campaign<'a> {
             ));
         }
 
-        if self.functions.load(Relaxed) == 0 && !is_interrupted() {
-            self.note("the time ran out before anything was tested; give a longer --time".to_owned());
-        }
-
         report("comparing");
         runner.set_deadline(Some(self.started + time.saturating_sub(REPORTING)));
         self.compare_best()
