@@ -116,8 +116,9 @@ impl Finding {
     /// principal construct does, by its operation and by its type if that is an exotic one.
     pub fn identify(target: Target, signature: &Signature, constructs: &[Construct]) -> String {
         let Signature { kind, what, types, place, pass } = signature;
+        let pass = if Self::is_from_initialiser(signature, constructs) { "" } else { pass };
         // A stack's top frame depends on how the build was linked, and heap corruption moves it about.
-        let cause = if kind.is_mute() { [pass.as_str(), "", ""] } else { [what.as_str(), types, place] };
+        let cause = if kind.is_mute() { [pass, "", ""] } else { [what.as_str(), types, place] };
         let principal = Construct::principal(constructs).filter(|_| !signature.is_specific());
         // A GlobalISel opcode or a symbol's name already says which operation it is.
         let names_operation = what.starts_with("G_") || *kind == Kind::UnresolvedSymbol;
@@ -127,6 +128,14 @@ impl Finding {
         let start =
             [target.to_string(), kind.to_string(), operation.unwrap_or_default(), exotic.unwrap_or_default()];
         digest(start.iter().map(String::as_str).chain(cause))
+    }
+
+    /// Whether a crash needs nothing but a global's initialiser. Those are emitted outside any function, so
+    /// the pass in the log is only where the damage showed.
+    pub fn is_from_initialiser(signature: &Signature, constructs: &[Construct]) -> bool {
+        signature.kind == Kind::Signal
+            && !constructs.is_empty()
+            && constructs.iter().all(Construct::is_initialiser)
     }
 
     /// Whether the reproducer is IR.

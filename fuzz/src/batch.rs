@@ -15,12 +15,8 @@ use crate::program::{Code, Program};
 
 /// Enough for the largest function.
 const BYTES_PER_PROGRAM: usize = 1024;
-/// Programs in a batch.
-const PROBES: u64 = 400;
-/// The sweep goes in smaller steps, since all of each batch is compiled however much of it crashes.
+/// Programs in a batch of the sweep. All of them are compiled, however many crash.
 const SWEPT: u64 = 96;
-const FUNCTIONS: u64 = 192;
-const KERNELS: u64 = 24;
 const MUTANTS: u64 = 16;
 /// Programs that share one swarm config.
 const SWARM: u64 = 12;
@@ -40,6 +36,8 @@ const VALIDATE: f32 = 0.06;
 
 /// How welcome something has to be in a cautious batch.
 const CAUTIOUS: f32 = 0.9;
+/// The odds that a batch ignores a call for caution, so that there is always new ground to prove.
+const ALWAYS_DARING: f32 = 0.1;
 
 const VERIFIER: &str = "-verify-machineinstrs";
 
@@ -71,7 +69,7 @@ pub(crate) struct Batch {
     /// a few small packs and the rest can go in large ones.
     pub(crate) daring: f32,
     /// Whether it only combines what has been seen to compile. What fails then is an interaction.
-    is_cautious: bool,
+    pub(crate) is_cautious: bool,
     pub(crate) programs: Vec<Program>,
 }
 
@@ -81,6 +79,7 @@ impl Campaign<'_> {
         let random = &mut Rng::with_seed(
             Rng::with_seed(self.settings.seed).u64(..) ^ Rng::with_seed(number).u64(..).rotate_left(1),
         );
+        let is_cautious = is_cautious && random.f32() >= ALWAYS_DARING;
         let batch = |command: &Command, purpose, random: &mut Rng| Batch {
             purpose,
             scope: Scope { lane, flags: Vec::new() },
@@ -178,7 +177,7 @@ impl Campaign<'_> {
     }
 
     /// Whether a batch leaves a construct out.
-    pub(crate) fn avoids(&self, batch: &Batch, construct: &Construct) -> bool {
+    fn avoids(&self, batch: &Batch, construct: &Construct) -> bool {
         let is_thorough = batch.purpose == Purpose::Sweep && self.lanes[batch.scope.lane].flags.is_empty();
         if is_thorough && construct.shape == warpsmith_ir::Shape::Scalar {
             !construct.is_plumbing() && self.exclusions.has_seen_fail(&batch.scope, construct)
@@ -188,13 +187,24 @@ impl Campaign<'_> {
         }
     }
 
+    /// Whether a batch takes a whole program, which has more to it than what the generator asked about.
+    pub(crate) fn welcomes(&self, batch: &Batch, Program { constructs, .. }: &Program) -> bool {
+        batch.purpose == Purpose::Mutate
+            || !(constructs.iter().any(|construct| self.avoids(batch, construct))
+                || self.exclusions.avoids_together(&batch.scope, constructs, batch.daring))
+    }
+
     fn fill(
         &self,
         batch: &Batch,
-        count: u64,
         random: &mut Rng,
         mut make: impl FnMut(u64, &mut Unstructured<'_>, &dyn Fn(&Construct) -> bool) -> Option<Code>,
     ) -> Vec<Program> {
+        let count = match batch.purpose {
+            Purpose::Sweep => SWEPT,
+            Purpose::Mutate => MUTANTS,
+            Purpose::Probe | Purpose::Compose => self.pace(batch).lock().batch_size(),
+        };
         let program = |id| {
             Program::new(
                 id,
@@ -203,10 +213,7 @@ impl Campaign<'_> {
                 })?,
             )
         };
-        let is_welcome = |program: &Program| {
-            !self.exclusions.avoids_together(&batch.scope, &program.constructs, batch.daring)
-        };
-        (0..count).filter_map(program).filter(is_welcome).collect()
+        (0..count).filter_map(program).filter(|program| self.welcomes(batch, program)).collect()
     }
 
     fn probes(
@@ -216,14 +223,14 @@ impl Campaign<'_> {
         random: &mut Rng,
         mut next: impl FnMut(&mut Unstructured<'_>) -> Option<Probe>,
     ) -> Vec<Program> {
-        self.fill(batch, PROBES, random, |id, bytes, avoid| {
+        self.fill(batch, random, |id, bytes, avoid| {
             config.probe(&next(bytes)?, bytes, id, avoid).map(Code::Ir)
         })
     }
 
     fn functions(&self, batch: &Batch, config: &Config, random: &mut Rng) -> Vec<Program> {
         let mut swarm = None;
-        self.fill(batch, FUNCTIONS, random, |id, bytes, avoid| {
+        self.fill(batch, random, |id, bytes, avoid| {
             swarm.take_if(|_| id % SWARM == 0);
             Some(Code::Ir(swarm.get_or_insert_with(|| config.swarm(bytes)).generate(bytes, id, avoid)))
         })
@@ -236,14 +243,14 @@ impl Campaign<'_> {
             .iter()
             .filter(|seed| seed.target().is_none_or(|own| own == target))
             .collect();
-        self.fill(batch, MUTANTS, random, |_, bytes, avoid| {
+        self.fill(batch, random, |_, bytes, avoid| {
             let seed = bytes.choose(&seeds).ok()?.retargeted(target)?;
             Some(Code::Ir(config.mutate(&seed, bytes, avoid)))
         })
     }
 
     fn kernels(&self, batch: &Batch, config: &KernelConfig, random: &mut Rng) -> Vec<Program> {
-        self.fill(batch, KERNELS, random, |id, bytes, avoid| {
+        self.fill(batch, random, |id, bytes, avoid| {
             let swarm = config.swarm(bytes).ok()?;
             Kernel::generate(bytes, &swarm, id, avoid).ok().map(Code::Source)
         })

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use rustix::time::{ClockId, clock_gettime};
 use warpsmith_corpus::{FORMAT, Learned, RunRecord, Status};
 use warpsmith_driver::{Toolchain, digest, is_interrupted};
@@ -14,8 +15,9 @@ use warpsmith_triage::{Archive, Lab};
 
 use crate::exclusions::Exclusions;
 use crate::lane::{Lane, lanes};
+use crate::ledger::Symptom;
 use crate::novelty::Registry;
-use crate::pack::Pace;
+use crate::pace::Pace;
 use crate::schedule::Schedule;
 use crate::{Error, Settings, Shard};
 
@@ -56,12 +58,14 @@ pub(crate) struct Campaign<'a> {
 
     pub(crate) exclusions: Exclusions,
     pub(crate) registry: Mutex<Registry>,
+    /// For each symptom, how often its log has named the right program. Negative once it has named a wrong one.
+    pub(crate) rightly_named: Mutex<FxHashMap<Symptom, i32>>,
     /// The IDs of the findings that fail.
     pub(crate) kept: Mutex<BTreeSet<String>>,
     /// One for each build under test.
     pub(crate) learned: Mutex<Vec<Learned>>,
-    /// For each lane, for single operations and for whole functions.
-    pub(crate) paces: Vec<[Mutex<Pace>; 2]>,
+    /// By lane, by whether programs are whole functions, and by whether the batch is cautious.
+    pub(crate) paces: Vec<[[Mutex<Pace>; 2]; 2]>,
     schedule: Mutex<Schedule>,
     pub(crate) on_variants: Mutex<Duration>,
     pub(crate) on_hangs: Mutex<Duration>,
@@ -129,8 +133,9 @@ impl<'a> Campaign<'a> {
             learned: Mutex::new(learned.collect()),
             exclusions,
             registry: Mutex::default(),
+            rightly_named: Mutex::default(),
             kept: Mutex::default(),
-            paces: lanes.iter().map(|_| [Pace::FIRST; 2].map(Mutex::new)).collect(),
+            paces: lanes.iter().map(|_| Default::default()).collect(),
             schedule: Mutex::new(Schedule::new(lanes.iter().map(|lane| lane.weight))),
             lanes,
             on_variants: Mutex::default(),

@@ -6,17 +6,19 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use parking_lot::{Mutex, RwLock};
 use warpsmith_corpus::{Finding, Rule};
-use warpsmith_driver::{Toolchain, backend};
+use warpsmith_driver::{Signature, Toolchain, Verdict, backend};
 use warpsmith_ir::{Construct, Shape};
 
 use crate::lane::Lane;
-use crate::ledger::{Feature, Ledger};
+use crate::ledger::{Feature, Ledger, Symptom};
 
 /// What a reduced reproducer counts for, in failures.
 const PROOF: f32 = 3.0;
+/// The same for what may corrupt memory. That mostly seems to compile, and then strikes an innocent function.
+const PROOF_OF_CORRUPTION: f32 = 1000.0;
 /// Below this welcome, something is reported as being avoided.
 const AVOIDED: f32 = 0.02;
 /// How many rules are kept for showing to the user and for the next run.
@@ -39,36 +41,34 @@ pub(crate) struct Scope {
 }
 
 fn exact(lane: usize, construct: &Construct) -> Feature {
-    Feature::new((lane, construct), 100)
+    Feature::new((lane, construct), 100).incidental_if(construct.is_plumbing())
 }
 
-fn pairs(lane: usize, construct: &Construct) -> [Feature; 3] {
-    let (operation, element, shape) = (&construct.operation, construct.rarest_element(), construct.shape);
-    [
-        Feature::new((lane, 4, element, shape), 30),
-        Feature::new((lane, 5, operation, shape), 30),
-        Feature::new((lane, 6, operation, element), 30),
-    ]
+fn on_element(lane: usize, construct: &Construct) -> Feature {
+    Feature::new((lane, 6, &construct.operation, construct.rarest_element()), 30)
+        .incidental_if(construct.is_plumbing())
 }
 
 fn with_flag(lane: usize, flag: &str, construct: &Construct) -> Feature {
     Feature::new((lane, flag, &construct.operation, &construct.element), 10)
+        .incidental_if(construct.is_plumbing())
 }
 
 impl Scope {
-    /// A construct may fail as such, or for its operation, element or shape alone, or only under one flag.
+    /// A construct may fail as such, or for its operation, element or shape, for two of them, or only under one flag.
     fn features<'a>(&'a self, construct: &'a Construct) -> impl Iterator<Item = Feature> + 'a {
-        let (lane, element) = (self.lane, construct.rarest_element());
+        let (lane, operation) = (self.lane, &construct.operation);
+        let (element, shape) = (construct.rarest_element(), construct.shape);
         let general = [
             exact(lane, construct),
-            Feature::new((lane, 1, &construct.operation), 30),
-            Feature::new((lane, 2, element), 30),
-            Feature::new((lane, 3, construct.shape), 30),
+            Feature::new((lane, 1, operation), 30).incidental_if(construct.is_plumbing()),
+            Feature::new((lane, 2, element), 30).incidental_if(true),
+            Feature::new((lane, 3, shape), 30).incidental_if(true),
+            Feature::new((lane, 4, element, shape), 30).incidental_if(true),
+            Feature::new((lane, 5, operation, shape), 30).incidental_if(construct.is_plumbing()),
+            on_element(lane, construct),
         ];
-        general
-            .into_iter()
-            .chain(pairs(lane, construct))
-            .chain(self.flags.iter().map(move |flag| with_flag(lane, flag, construct)))
+        general.into_iter().chain(self.flags.iter().map(move |flag| with_flag(lane, flag, construct)))
     }
 }
 
@@ -106,9 +106,9 @@ impl Exclusions {
         self.ledger.welcome(exact(scope.lane, construct)) < AVOIDED
     }
 
-    /// Whether each two of a construct's operation, element and shape have compiled together.
+    /// Whether a construct has been seen to compile.
     pub(crate) fn is_proven(&self, scope: &Scope, construct: &Construct) -> bool {
-        pairs(scope.lane, construct).into_iter().all(|feature| self.ledger.has_passed(feature))
+        self.ledger.has_passed(exact(scope.lane, construct))
     }
 
     fn combinations(&self, scope: &Scope, constructs: &[Construct]) -> Vec<Feature> {
@@ -145,10 +145,24 @@ impl Exclusions {
         self.ledger.pass(&self.all_features(scope, constructs));
     }
 
+    /// How likely a program is to be behind a symptom, against others.
+    pub(crate) fn suspicion(&self, scope: &Scope, constructs: &[Construct], symptom: Symptom) -> f32 {
+        self.all_features(scope, constructs)
+            .into_iter()
+            .map(|feature| self.ledger.suspicion(feature, symptom))
+            .sum()
+    }
+
     /// Learns from a program that failed or was refused. Returns whether that came as a surprise.
-    pub(crate) fn blame(&self, scope: &Scope, lane: &Lane, constructs: &[Construct], reason: &str) -> bool {
+    pub(crate) fn blame(
+        &self,
+        scope: &Scope,
+        lane: &Lane,
+        constructs: &[Construct],
+        verdict: &Verdict,
+    ) -> bool {
         const SURPRISING: f32 = 0.1;
-        let explained = self.ledger.blame(&self.all_features(scope, constructs));
+        let explained = self.ledger.blame(&self.all_features(scope, constructs), Symptom::of(verdict));
         for construct in constructs.iter().filter(|construct| self.has_seen_fail(scope, construct)) {
             let flags = lane.flags.iter().map(|&flag| flag.to_owned()).collect();
             let rule = Rule {
@@ -156,7 +170,7 @@ impl Exclusions {
                 language: lane.lang.language(),
                 flags,
                 constructs: vec![construct.clone()],
-                reason: reason.to_owned(),
+                reason: verdict.signature().map_or_else(|| verdict.to_string(), Signature::to_string),
             };
             self.note(scope.lane, exact(scope.lane, construct), rule);
         }
@@ -167,6 +181,19 @@ impl Exclusions {
         let mut rules = self.rules.lock();
         if rules.len() < MOST_RULES {
             rules.entry((lane, feature)).or_insert(rule);
+        }
+    }
+
+    /// Avoids what a finding's reproducer has.
+    pub(crate) fn learn_from(&self, lanes: &[Lane], toolchain: &Toolchain, finding: &Finding) {
+        let Some(rule) = rule_of(finding) else { return };
+        self.learn(lanes, toolchain, &rule);
+        if Finding::is_from_initialiser(&finding.signature, &finding.constructs) {
+            let is_affected =
+                |lane: &Lane| lane.target == finding.target && lane.toolchain.identity == toolchain.identity;
+            for (lane, construct) in iproduct!(lanes.iter().positions(is_affected), &finding.constructs) {
+                self.ledger.convict(on_element(lane, construct), PROOF_OF_CORRUPTION);
+            }
         }
     }
 
@@ -227,7 +254,7 @@ impl Exclusions {
 }
 
 /// What a reproducer teaches: its constructs, less the plumbing that any program has, and the flags that it needs.
-pub(crate) fn rule_of(finding: &Finding) -> Option<Rule> {
+fn rule_of(finding: &Finding) -> Option<Rule> {
     let principal = Construct::principal(&finding.constructs).filter(|_| finding.is_ir())?;
     let constructs = finding
         .constructs

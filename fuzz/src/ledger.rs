@@ -2,12 +2,14 @@
 //!
 //! The model is a noisy OR: each feature makes a program fail with a rate of its own. A failure is blamed
 //! on a program's features in proportion to their rates so far, so one that has often compiled is soon
-//! cleared, and one that never has is soon convicted, without any further compiler run.
+//! cleared, and one that never has is soon convicted, without any further compiler run. A feature that keeps
+//! turning up with the same symptom takes the blame from those that are merely untried.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::FxBuildHasher;
+use warpsmith_driver::Verdict;
 
 /// The table has a fixed size, so memory stays flat. Features that collide share their counts.
 const SLOTS: usize = 1 << 21;
@@ -17,6 +19,8 @@ const UNIT: f32 = 64.0;
 const AVERSION: f32 = 2000.0;
 /// Past this many failures, more of them add no certainty.
 const CERTAIN: f32 = 3.0;
+/// The same for the times that a feature has been there when one symptom showed.
+const HABITUAL: f32 = 12.0;
 
 /// Something about a program that could make it fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,11 +28,31 @@ pub(crate) struct Feature {
     slot: u32,
     /// In hundredths, how much of a first failure it is blamed for against other untried features.
     prior: u8,
+    /// Whether it says anything that it keeps turning up with one symptom.
+    is_telling: bool,
 }
 
 impl Feature {
     pub(crate) fn new(key: impl Hash, prior: u8) -> Self {
-        Self { slot: (FxBuildHasher.hash_one(key) % SLOTS as u64) as u32, prior }
+        Self { slot: (FxBuildHasher.hash_one(key) % SLOTS as u64) as u32, prior, is_telling: true }
+    }
+
+    /// The same feature, as one that comes with many causes: a type, or a way to carry a value around.
+    pub(crate) fn incidental_if(self, is_incidental: bool) -> Self {
+        Self { is_telling: !is_incidental, ..self }
+    }
+}
+
+/// How a program failed, less what differs from one type to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Symptom(u64);
+
+impl Symptom {
+    pub(crate) fn of(verdict: &Verdict) -> Self {
+        Self(match verdict {
+            Verdict::Failed(signature) => FxBuildHasher.hash_one((signature.kind, &signature.what)),
+            other => FxBuildHasher.hash_one(other.to_string().replace(|c: char| c.is_ascii_digit(), "")),
+        })
     }
 }
 
@@ -75,19 +99,33 @@ impl Ledger {
             .fetch_update(Relaxed, Relaxed, |count| count.checked_add((failures * UNIT).round() as u32));
     }
 
+    /// The counts that say, as `blamed`, how often a feature has been there when a symptom showed.
+    fn sightings(feature: Feature, symptom: Symptom) -> Feature {
+        Feature::new((feature.slot, symptom), 0)
+    }
+
+    fn rate(&self, feature: Feature) -> f32 {
+        let (passed, blamed) = self.counts(feature);
+        (blamed + f32::from(feature.prior) / 100.0) / (passed * passed.min(CERTAIN) + blamed + 1.0)
+    }
+
+    /// How likely a feature is to be behind a symptom, against others.
+    pub(crate) fn suspicion(&self, feature: Feature, symptom: Symptom) -> f32 {
+        let (passed, seen) = (self.counts(feature).0, self.counts(Self::sightings(feature, symptom)).1);
+        let habit = (seen / (passed + seen + 1.0)).powi(2) * seen.min(HABITUAL);
+        self.rate(feature) + if feature.is_telling { habit } else { 0.0 }
+    }
+
     /// Shares one failure out. Returns how well the features explain it: near 0 if all of them usually compile.
-    pub(crate) fn blame(&self, features: &[Feature]) -> f32 {
-        let suspicion = |&feature: &Feature| {
-            let (passed, blamed) = self.counts(feature);
-            (blamed + f32::from(feature.prior) / 100.0) / (passed * passed.min(CERTAIN) + blamed + 1.0)
-        };
-        let suspicions: Vec<f32> = features.iter().map(suspicion).collect();
+    pub(crate) fn blame(&self, features: &[Feature], symptom: Symptom) -> f32 {
+        let explained = features.iter().map(|&feature| self.rate(feature)).sum();
+        let suspicions: Vec<f32> = features.iter().map(|&feature| self.suspicion(feature, symptom)).collect();
         let total: f32 = suspicions.iter().sum();
-        features
-            .iter()
-            .zip(&suspicions)
-            .for_each(|(&feature, suspicion)| self.convict(feature, suspicion / total));
-        total
+        for (&feature, suspicion) in features.iter().zip(suspicions) {
+            self.convict(feature, suspicion / total);
+            self.convict(Self::sightings(feature, symptom), 1.0);
+        }
+        explained
     }
 }
 
@@ -100,10 +138,20 @@ mod tests {
         let ledger = Ledger::new();
         let [add, store, modf] = ["add", "store", "modf"].map(|name| Feature::new(name, 100));
         (0..50).for_each(|_| ledger.pass(&[add, store]));
-        ledger.blame(&[add, store, modf]);
+        ledger.blame(&[add, store, modf], Symptom(0));
         assert!(ledger.welcome(add) > 0.99 && ledger.welcome(modf) < 0.01);
 
         (0..500).for_each(|_| ledger.pass(&[modf]));
         assert!(ledger.welcome(modf) > 0.95);
+    }
+
+    #[test]
+    fn what_one_symptom_has_in_common_is_blamed_though_it_sometimes_compiles() {
+        let ledger = Ledger::new();
+        let alloca = Feature::new("alloca", 30);
+        (0..20).for_each(|_| ledger.pass(&[alloca]));
+        (0..12).for_each(|untried| _ = ledger.blame(&[alloca, Feature::new(untried, 100)], Symptom(0)));
+        assert!(ledger.welcome(alloca) < 0.01);
+        assert!(ledger.welcome(Feature::new(11, 100)) > 0.9);
     }
 }

@@ -28,11 +28,13 @@ mod exclusions;
 mod lane;
 mod ledger;
 mod novelty;
+mod pace;
 mod pack;
 mod program;
 mod replay;
 mod schedule;
 mod settings;
+mod suspects;
 mod verdicts;
 
 pub use campaign::{Progress, campaign};

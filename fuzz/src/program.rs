@@ -13,20 +13,25 @@ pub(crate) struct Program {
     /// What every name that it defines holds, after one letter and before an underscore.
     id: u64,
     code: Code,
+    /// Sorted, and with the lesser ones.
     pub(crate) constructs: Vec<Construct>,
+    /// What it is mainly about.
+    pub(crate) principal: Construct,
 }
 
 impl Program {
     /// `None` if everything that it was to do is being avoided.
     pub(crate) fn new(id: u64, code: Code) -> Option<Self> {
-        let constructs = match &code {
-            Code::Ir(module) => module.constructs(),
-            Code::Source(kernel) => kernel.constructs().to_vec(),
+        let (mut constructs, lesser) = match &code {
+            Code::Ir(module) => (module.constructs(), module.lesser_constructs()),
+            Code::Source(kernel) => (kernel.constructs().to_vec(), Vec::new()),
         };
-        constructs
-            .iter()
-            .any(|construct| !construct.element.is_empty() || !construct.is_plumbing())
-            .then_some(Self { id, code, constructs })
+        let principal = Construct::principal(&constructs)?.clone();
+        constructs.iter().find(|construct| !construct.element.is_empty() || !construct.is_plumbing())?;
+        constructs.extend(lesser);
+        constructs.sort_unstable();
+        constructs.dedup();
+        Some(Self { id, code, constructs, principal })
     }
 
     fn kernels(pack: &[Self]) -> Vec<&Kernel> {
@@ -48,7 +53,7 @@ impl Program {
     }
 
     /// Which of them a run that did not succeed is about, if its log says.
-    pub(crate) fn culprit(pack: &[Self], run: &Run) -> Option<usize> {
+    pub(crate) fn named(pack: &[Self], run: &Run) -> Option<usize> {
         if pack.len() == 1 {
             return Some(0);
         }

@@ -8,7 +8,7 @@ use warpsmith_corpus::{Finding, Outcome, Status};
 use warpsmith_driver::{Kind, Toolchain};
 
 use crate::campaign::Campaign;
-use crate::exclusions::rule_of;
+
 use crate::lane::Lane;
 use crate::{Error, Lang};
 
@@ -35,9 +35,7 @@ impl Campaign<'_> {
                     None => continue,
                 }
                 if finding.status() != Status::Fixed {
-                    rule_of(&finding)
-                        .iter()
-                        .for_each(|rule| self.exclusions.learn(&self.lanes, toolchain, rule));
+                    self.exclusions.learn_from(&self.lanes, toolchain, &finding);
                 }
             }
             if finding.status() != Status::Fixed {

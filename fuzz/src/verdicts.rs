@@ -11,7 +11,7 @@ use warpsmith_triage::{Case, Crash};
 
 use crate::batch::{Batch, Purpose};
 use crate::campaign::Campaign;
-use crate::exclusions::rule_of;
+
 use crate::novelty::Novelty;
 use crate::pack::Tally;
 use crate::program::Program;
@@ -45,7 +45,7 @@ impl Campaign<'_> {
             else {
                 return;
             };
-            for construct in programs.iter().filter_map(|program| Construct::principal(&program.constructs)) {
+            for construct in programs.iter().map(|program| &program.principal) {
                 let class = if construct.shape == Shape::Scalar {
                     construct.rarest_element().to_owned()
                 } else {
@@ -100,8 +100,7 @@ impl Campaign<'_> {
         tally: &mut Tally,
     ) -> Result<bool, Error> {
         let (lane, culprit) = (&self.lanes[batch.scope.lane], &pack[at..=at]);
-        let reason = run.verdict.signature().map_or_else(|| run.verdict.to_string(), Signature::to_string);
-        let is_surprise = self.exclusions.blame(&batch.scope, lane, &culprit[0].constructs, &reason);
+        let is_surprise = self.exclusions.blame(&batch.scope, lane, &culprit[0].constructs, &run.verdict);
         self.tried(
             batch,
             culprit,
@@ -145,7 +144,10 @@ impl Campaign<'_> {
             _ if fails_alone => self.reduce(batch, own_text, &alone)?,
             // The pack as a whole was slow, and nothing in it hangs.
             Kind::Hang => false,
-            _ => self.reduce(batch, text, run)?,
+            _ => {
+                let (text, run) = self.narrow(batch, pack, text, run);
+                self.reduce(batch, text, &run)?
+            }
         };
         if !is_news {
             tally.waste(run, started.elapsed());
@@ -156,14 +158,24 @@ impl Campaign<'_> {
         Ok(!is_news)
     }
 
-    /// Reduces a whole pack, unless its message has had its turn.
-    pub(crate) fn investigate(&self, batch: &Batch, text: String, run: &Run) -> Result<(), Error> {
+    /// Reduces a pack that has no known culprit, unless its message has had its turn.
+    pub(crate) fn investigate(
+        &self,
+        batch: &Batch,
+        pack: &[Program],
+        text: String,
+        run: &Run,
+    ) -> Result<(), Error> {
         let lane = &self.lanes[batch.scope.lane];
-        let is_due = |signature: &&Signature| {
+        let is_due = |signature: &Signature| {
             !signature.kind.is_slow()
                 && self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature)
         };
-        run.verdict.signature().filter(is_due).map_or(Ok(()), |_| self.reduce(batch, text, run).map(drop))
+        if run.verdict.signature().is_some_and(is_due) {
+            let (text, run) = self.narrow(batch, pack, text, run);
+            self.reduce(batch, text, &run)?;
+        }
+        Ok(())
     }
 
     /// The share of all threads' time so far.
@@ -232,7 +244,7 @@ impl Campaign<'_> {
 
     fn keep(&self, case: &Case, mut finding: Finding) -> Result<bool, Error> {
         self.check_toolchains()?;
-        rule_of(&finding).iter().for_each(|rule| self.exclusions.learn(&self.lanes, &case.toolchain, rule));
+        self.exclusions.learn_from(&self.lanes, &case.toolchain, &finding);
         let is_news = self.registry.lock().add(&finding);
         // Misuse is the generator's fault, and no bug of the compiler's.
         if finding.advice.is_some() {

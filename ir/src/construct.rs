@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::{Function, Global, Inst, Module, Op, Param, Type, Value};
+use crate::{Function, Global, Inst, Module, Name, Op, Operand, Param, Type, Value};
 
 /// How a type is built from its elements, in the classes that back ends tend to treat alike.
 #[derive(
@@ -60,6 +60,8 @@ const FIRST_EXOTIC: usize = 11;
 
 /// Operations that carry values around. Nearly every reproducer has some, whatever its cause.
 const PLUMBING: &[&str] = &["br", "argument", "kernel argument", "ret", "store", "load"];
+
+const INITIALISER: &str = "global with value";
 
 fn rarity(element: &str) -> usize {
     ELEMENTS.iter().position(|known| *known == element).unwrap_or(0)
@@ -116,6 +118,11 @@ impl Construct {
     /// Whether this only carries a value around.
     pub fn is_plumbing(&self) -> bool {
         PLUMBING.contains(&&*self.operation)
+    }
+
+    /// Whether this is a global's initialiser that holds no address.
+    pub fn is_initialiser(&self) -> bool {
+        self.operation == INITIALISER
     }
 
     /// The rarest of its element classes.
@@ -269,7 +276,7 @@ impl Global {
                 "global"
             }
             None => "global",
-            Some(_) => "global with value",
+            Some(_) => INITIALISER,
         };
         Construct::new(operation, &self.ty)
     }
@@ -282,5 +289,48 @@ impl Module {
         let all =
             self.insts().map(Inst::construct).chain(params).chain(self.globals.iter().map(Global::construct));
         all.sorted_unstable().dedup().collect()
+    }
+
+    /// The initialisers of the globals that no instruction uses.
+    pub fn unused_initialisers(&self) -> Vec<Construct> {
+        let mut unused = self.globals.iter().collect_vec();
+        for operand in self.insts().flat_map(|inst| &inst.operands) {
+            operand
+                .value
+                .mentions(&mut |sigil, name| unused.retain(|global| sigil != '@' || global.name != *name));
+        }
+        unused.into_iter().map(Global::construct).filter(Construct::is_initialiser).sorted().dedup().collect()
+    }
+
+    /// What it asks of a back end besides its [`Module::constructs`]: function attributes, atomic orderings and
+    /// scopes, building constants and poison, and keeping values from one block to another.
+    pub fn lesser_constructs(&self) -> Vec<Construct> {
+        let mut found = Vec::new();
+        for function in self.definitions() {
+            let orderings = function.insts().filter_map(|inst| match &inst.op {
+                Op::Load(ordering) | Op::Store(ordering) => ordering.as_ref(),
+                Op::AtomicRmw(_, ordering) | Op::CmpXchg(ordering) | Op::Fence(ordering) => Some(ordering),
+                _ => None,
+            });
+            found.extend(
+                orderings.chain(&function.attributes).map(|text| Construct::new(&**text, &Type::Void)),
+            );
+            for (number, block) in function.blocks.iter().enumerate() {
+                let is_own = |name: &Name| {
+                    block.insts.iter().any(|inst| inst.name.as_ref() == Some(name))
+                        || (number == 0 && function.params.iter().any(|param| param.name == *name))
+                };
+                for Operand { ty, value, .. } in block.insts.iter().flat_map(|inst| &inst.operands) {
+                    let operation = match value {
+                        Value::Local(name) if !is_own(name) => "value across blocks",
+                        Value::Literal(text) if text == "poison" => "poison",
+                        Value::Literal(_) | Value::Members(_) if !element(ty).is_empty() => "constant",
+                        _ => continue,
+                    };
+                    found.push(Construct::new(operation, ty));
+                }
+            }
+        }
+        found
     }
 }

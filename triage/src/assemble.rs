@@ -30,6 +30,9 @@ pub(crate) fn title(signature: &Signature, constructs: &[Construct]) -> String {
         title.replace_range(end.., "...");
     }
     match Construct::principal(constructs).filter(|_| !signature.is_specific()) {
+        Some(cause) if Finding::is_from_initialiser(signature, constructs) => {
+            format!("Crash from a global's initialiser ({})", cause.type_name())
+        }
         Some(cause) if title.ends_with(&*cause.operation) => {
             format!("{title} on {}", cause.type_name()).trim_end_matches(" on ").to_owned()
         }
@@ -38,13 +41,21 @@ pub(crate) fn title(signature: &Signature, constructs: &[Construct]) -> String {
     }
 }
 
+/// The constructs that a reduced module fails for.
+fn cause(signature: &Signature, module: &Module) -> Vec<Construct> {
+    // If a crash still needs an initialiser that nothing reads, its functions are bystanders.
+    Some(module.unused_initialisers())
+        .filter(|unused| Finding::is_from_initialiser(signature, unused))
+        .unwrap_or_else(|| module.constructs())
+}
+
 impl Lab<'_> {
     pub(crate) fn assemble(&self, crash: &Crash, command: &Command, reduced: Reduced) -> Option<Finding> {
         let (case, Reduced { text, run, flaky, .. }) = (&crash.case, reduced);
         // The confirming run's own words: a hang or a wandering crash may have moved.
         let signature = run.verdict.signature().unwrap_or(&crash.signature).clone();
         let module = command.reads_ir().then(|| Module::parse(&text).ok()).flatten();
-        let constructs = module.as_ref().map(Module::constructs).unwrap_or_default();
+        let constructs = module.as_ref().map(|module| cause(&signature, module)).unwrap_or_default();
         let reproducer = format!("reduced.{}", command.extension);
         let validator =
             Validator::for_output(command, &run.output).filter(|_| signature.kind == Kind::InvalidOutput);

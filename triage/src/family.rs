@@ -35,10 +35,11 @@ pub(crate) fn cause(finding: &Finding) -> String {
     let operation = &principal.operation;
     match finding.kind {
         _ if signature.is_missing_lowering() => missing_lowering(finding, principal),
-        // A corrupted heap fails wherever it is next used, so the place says nothing.
-        Kind::Signal if finding.flaky || operation == "global with value" => {
-            format!("Memory corruption or a wild jump ({operation})")
+        _ if Finding::is_from_initialiser(signature, &finding.constructs) => {
+            "Crash from a global's initialiser".to_owned()
         }
+        // A corrupted heap fails wherever it is next used, so the place says nothing.
+        Kind::Signal if finding.flaky => format!("Memory corruption or a wild jump ({operation})"),
         // A pass has many ways to crash. Without a frame, the kind of value or the operation tells them apart.
         kind if kind.is_mute() && signature.what.is_empty() => {
             format!(

@@ -1,7 +1,5 @@
 //! From a crash on IR to a finding.
 
-use std::time::Instant;
-
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Command, backend, option, set_option};
 use warpsmith_ir::{Inst, Module, Op};
@@ -42,8 +40,9 @@ impl Lab<'_> {
             drop(module.triple.take_if(|_| option(&case.command.args, "mtriple").is_some()))
         });
         let mut reducing = self.reducing(crash, &case.command);
-        reducing.deadline =
-            self.ir_time.filter(|_| !crash.signature.kind.is_slow()).map(|time| Instant::now() + time);
+        if let Some(time) = self.ir_time.filter(|_| !crash.signature.kind.is_slow()) {
+            reducing.limit_to(time);
+        }
         let Some(mut reduced) = module.and_then(|module| reducing.reduce(&case.text, Some(&module))) else {
             return (None, Vec::new());
         };

@@ -1,7 +1,5 @@
 //! From a crash on source to a finding: which stage is to blame, the hand-off to IR, and both reproducers.
 
-use std::time::Instant;
-
 use warpsmith_corpus::{Finding, Source};
 use warpsmith_driver::{Command, Job, Kind, Options, Verdict};
 use warpsmith_ir::Language;
@@ -145,7 +143,7 @@ impl Lab<'_> {
             .unwrap_or((command, text));
 
         let mut reducing = self.reducing(crash, start);
-        reducing.deadline = Some(Instant::now() + self.source_time);
+        reducing.limit_to(self.source_time);
         let reduced = reducing.reduce(text, None)?;
         if portable.as_ref() == Some(start) {
             return Some((start.clone(), reduced));

@@ -29,6 +29,8 @@ pub(crate) struct Reducing<'a> {
     pub(crate) jobs: usize,
     /// When to settle for the best so far.
     pub(crate) deadline: Option<Instant>,
+    /// The CPU time that any one run may take.
+    most_cpu: Duration,
     /// Hears of each better candidate.
     pub(crate) improved: &'a (dyn Fn(&str) + Sync),
     /// Whether the symptom is known to vary.
@@ -62,9 +64,18 @@ impl<'a> Reducing<'a> {
             function: None,
             jobs: 1,
             deadline: None,
+            most_cpu: runner.limits().cpu,
             improved: &|_| {},
             flaky: false,
             options,
+        }
+    }
+
+    /// Settles for the best after `time`. No one run gets longer, unless taking long is the failure.
+    pub(crate) fn limit_to(&mut self, time: Duration) {
+        self.deadline = Some(Instant::now() + time);
+        if !self.signature.kind.is_slow() {
+            self.most_cpu = self.most_cpu.min(time);
         }
     }
 
@@ -84,9 +95,12 @@ impl<'a> Reducing<'a> {
     }
 
     fn run(&self, command: &Command, text: &str, options: Options, tries: usize) -> (bool, Run) {
+        let options =
+            Options { cpu: Some(options.cpu.map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu))), ..options };
         let mut run = self.runner.run(command, text, options);
         for _ in 1..tries {
-            if self.is_same(&run) || matches!(run.verdict, Verdict::Invalid(_)) {
+            let is_slow = run.verdict.signature().is_some_and(|other| other.kind.is_slow());
+            if self.is_same(&run) || is_slow || matches!(run.verdict, Verdict::Invalid(_)) {
                 break;
             }
             run = self.runner.run(command, text, options);
@@ -188,7 +202,7 @@ impl Judge<'_, '_> {
     fn patience(&self) -> Option<Duration> {
         const LEAST: Duration = Duration::from_millis(200);
         const FACTOR: u32 = 5;
-        Some((LEAST + (*self.slowest.lock())? * FACTOR).min(self.reducing.runner.limits().cpu))
+        Some(LEAST + (*self.slowest.lock())? * FACTOR)
     }
 }
 

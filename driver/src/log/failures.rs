@@ -60,7 +60,9 @@ fn out_of_memory(log: &str) -> Option<Verdict> {
 }
 
 fn machine_verifier(log: &str) -> Option<Verdict> {
-    let (message, _) = log.split_once("*** Bad machine code: ")?.1.split_once(" ***")?;
+    let verifier = || Some(log.split_once("*** Bad machine code: ")?.1.split_once(" ***")?.0);
+    // AMDGCN's assembly printer runs the same checks in every build.
+    let message = verifier().or_else(|| last_line(log, "Illegal instruction detected: "))?;
     failed(Kind::MachineVerifier, blur(message), "")
 }
 

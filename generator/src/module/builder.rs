@@ -38,6 +38,8 @@ pub(super) struct Builder<'a, 'data> {
     pub(super) strict: bool,
     /// Whether operands come straight from parameters, as a probe wants them.
     pub(super) plain: bool,
+    /// How many more operations, branches and loops the function may get.
+    pub(super) fuel: u32,
     names: u32,
 }
 
@@ -66,6 +68,7 @@ impl<'a, 'data> Builder<'a, 'data> {
             unused,
             strict: false,
             plain: false,
+            fuel: 0,
             names: 0,
         }
     }

@@ -11,8 +11,12 @@ use super::dice::{Dice, Percent};
 use super::memory_model::MemoryModel;
 use super::ops::{self, Operation};
 
-/// Operations in a function. Small functions crash less often for reasons that are already known.
-pub(super) const STEPS: RangeInclusive<u32> = 2..=16;
+/// The fewest operations in a function, and the most that a swarm config may allow. Most bugs need two or
+/// three, and small functions are quicker and crash less often for reasons that are already known.
+pub(super) const FEWEST_STEPS: u32 = 2;
+const MOST_STEPS: [u32; 8] = [2, 3, 3, 4, 4, 6, 10, 24];
+/// A wider vector has no new code behind it, and takes long to split.
+pub(super) const WIDEST_VECTOR: u64 = 1024;
 /// How deep branches and loops nest.
 pub(super) const MAX_DEPTH: u32 = 3;
 /// How deep aggregates nest, and how many members each has.
@@ -77,6 +81,7 @@ pub struct Config {
     /// How often a type is an aggregate, and how often a step is a branch or a loop; `None` to vary it.
     pub(super) aggregates: Option<Percent>,
     pub(super) branching: Option<Percent>,
+    pub(super) most_steps: u32,
 }
 
 impl Config {
@@ -110,6 +115,7 @@ impl Config {
             lanes: LANES.to_vec(),
             aggregates: None,
             branching: None,
+            most_steps: MOST_STEPS[MOST_STEPS.len() - 1],
         };
         config.operations = ops::all().iter().filter(|operation| operation.is_available(&config)).collect();
         config
@@ -155,6 +161,7 @@ impl Config {
             lanes: dice.some_of(&self.lanes, &SWARM_LANES),
             aggregates: self.aggregates.or_else(|| Some(dice.one_of(&SWARM_RATES))),
             branching: self.branching.or_else(|| Some(dice.one_of(&SWARM_RATES))),
+            most_steps: dice.one_of(&MOST_STEPS),
             ..*self
         }
     }

@@ -16,6 +16,8 @@ const SWITCH_CASES: std::ops::RangeInclusive<u32> = 1..=5;
 impl Builder<'_, '_> {
     pub(super) fn region(&mut self, steps: u32, depth: u32) {
         for _ in 0..steps {
+            let Some(left) = self.fuel.checked_sub(1) else { break };
+            self.fuel = left;
             let rate = self.config.branching.unwrap_or(USUAL_BRANCHING) / (1 + depth as u8);
             if depth < MAX_DEPTH && self.dice.chance(rate) {
                 let carried = self.carried_type();

@@ -38,8 +38,8 @@ impl Config {
     ) -> Module {
         let mut builder = Builder::new(bytes, self, id, avoid);
         builder.vary_function();
-        let steps = builder.dice.size(&config::STEPS);
-        builder.region(steps, 0);
+        builder.fuel = builder.dice.within(config::FEWEST_STEPS..=self.most_steps);
+        builder.region(builder.fuel, 0);
         builder.finish()
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use warpsmith_ir::{Float, Type};
 
 use super::builder::Builder;
-use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS};
+use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR};
 use super::dice::Percent;
 
 /// An aggregate is packed, or has no members.
@@ -78,7 +78,8 @@ impl Domain {
 }
 
 fn shaped(element: &Type, lanes: u32) -> Type {
-    if lanes == 0 { element.clone() } else { element.vector(lanes) }
+    let most = element.bits().map_or(lanes, |bits| (WIDEST_VECTOR / bits) as u32);
+    if lanes == 0 { element.clone() } else { element.vector(lanes.min(most)) }
 }
 
 /// The types of a first sweep: those scalars of the config that back ends treat differently, then a few
@@ -111,7 +112,7 @@ impl Builder<'_, '_> {
                 Domain::Aggregates => self.aggregate(1),
                 Domain::Any => self.any_type(0),
                 Domain::ScalarOf(_) => self.element(),
-                Domain::VectorOf(_) => self.element().vector(self.lanes().max(2)),
+                Domain::VectorOf(_) => shaped(&self.element(), self.lanes().max(2)),
                 Domain::Of(_) | Domain::Fixed => shaped(&self.element(), self.lanes()),
             };
             domain.accepts(&ty).then_some(ty)
