@@ -24,11 +24,13 @@ const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     match config::arguments().and_then(commands::run) {
+        // What fails after an interruption fails because of it.
+        _ if warpsmith_driver::is_interrupted() => ExitCode::from(INTERRUPTED),
         Err(error) => {
             output::error(&error);
             ExitCode::from(BAD_CALL)
         }
-        Ok(_) if warpsmith_driver::is_interrupted() => ExitCode::from(INTERRUPTED),
+
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::No) => ExitCode::FAILURE,
     }

@@ -48,6 +48,18 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::File::open(path)?.read_to_end(&mut bytes).map(|_| bytes)
 }
 
+/// Makes a file or a whole folder appear under a second name, and leaves the first as it is.
+pub(crate) fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.symlink_metadata()?.is_dir() {
+        return fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop));
+    }
+    fs::create_dir(to)?;
+    from.read_dir()?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        link_tree(&from.join(&name), &to.join(&name))
+    })
+}
+
 /// Whether a stored name is safe as one component of a path.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())

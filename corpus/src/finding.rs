@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Identity, Kind, Signature, Toolchain, digest};
+use warpsmith_driver::{Identity, Kind, Limits, Signature, Toolchain, digest};
 use warpsmith_ir::{Construct, Language, Target};
 
 use crate::{Cell, Comparison, Error, Input, Outcome, Sighting, files};
@@ -18,6 +19,7 @@ pub(crate) const LOG: &str = "stderr.txt";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Tool {
     /// llc, or whatever stands in for it.
     Llc,
@@ -104,6 +106,12 @@ pub struct Finding {
     /// Each build that it was tried on, oldest first.
     #[serde(default)]
     pub history: Vec<Sighting>,
+    /// The limit that a hang or a lack of memory was confirmed under: seconds of CPU time, or MiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u64>,
+    /// Fields that this release does not know. They are kept as they are.
+    #[serde(flatten)]
+    pub other: serde_json::Map<String, serde_json::Value>,
     /// The contents of its other files.
     #[serde(skip)]
     pub texts: Texts,
@@ -136,6 +144,16 @@ impl Finding {
         signature.kind == Kind::Signal
             && !constructs.is_empty()
             && constructs.iter().all(Construct::is_initialiser)
+    }
+
+    /// The limits under which it shows.
+    pub fn limits(&self) -> Limits {
+        let usual = Limits::default();
+        match (self.kind, self.limit) {
+            (Kind::Hang, Some(seconds)) => Limits { cpu: Duration::from_secs(seconds), ..usual },
+            (Kind::OutOfMemory, Some(mib)) => Limits { memory: Some(mib.saturating_mul(1 << 20)), ..usual },
+            _ => usual,
+        }
     }
 
     /// Whether the reproducer is IR.

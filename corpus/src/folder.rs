@@ -5,8 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+use warpsmith_ir::Language;
 
 use crate::contents::entries;
+use crate::finding::RECORD;
 use crate::{Contents, Error, Finding, Learned, RunRecord, files, write_atomically};
 
 pub(crate) const FINDINGS: &str = "findings";
@@ -82,7 +84,7 @@ impl Folder {
     }
 
     /// The folder of one finding.
-    pub fn place_of(&self, id: &str) -> PathBuf {
+    fn place_of(&self, id: &str) -> PathBuf {
         self.root.join(FINDINGS).join(id)
     }
 
@@ -95,6 +97,12 @@ impl Folder {
     pub fn save(&self, finding: &Finding, attachments: &[Attachment]) -> Result<(), Error> {
         let place = self.place_of(&finding.id);
         let mut files = finding.files();
+        // It may hold a history that somebody can still mend.
+        if let Ok(old) = files::read(&place.join(RECORD))
+            && files::from_json::<Finding>(&place, &old).is_err()
+        {
+            write_atomically(&place.join(RECORD).with_added_extension("damaged"), &old)?;
+        }
         let is_stored =
             |(name, bytes): &(&str, Vec<u8>)| files::read(&place.join(name)).is_ok_and(|old| old == *bytes);
         // Only the record can have changed, and each file that is made from it is true alone.
@@ -115,12 +123,18 @@ impl Folder {
         );
 
         let draft = self.root.join(DRAFTS).join(&finding.id);
-        let result = self.replace(&place, &draft, &files);
+        let result = self.replace(&place, &draft, &files, attachments);
         let _ = fs::remove_dir_all(&draft);
         result.map_err(Error::writing(&place))
     }
 
-    fn replace(&self, place: &Path, draft: &Path, files: &[(&str, Vec<u8>)]) -> io::Result<()> {
+    fn replace(
+        &self,
+        place: &Path,
+        draft: &Path,
+        files: &[(&str, Vec<u8>)],
+        attachments: &[Attachment],
+    ) -> io::Result<()> {
         fs::create_dir_all(draft)?;
         files.iter().try_for_each(|(name, bytes)| {
             files::create(&draft.join(name), bytes, files::is_script(Path::new(name)))
@@ -129,14 +143,17 @@ impl Folder {
             return fs::rename(draft, place);
         }
         // People keep notes of their own beside a finding.
-        let is_ours = |name: &str| {
-            name.starts_with("reduced.") || name.starts_with(ORIGINAL) || draft.join(name).exists()
+        let is_ours = |name: &Path| {
+            let extension = name.extension().unwrap_or_default().to_string_lossy();
+            let is_input = extension == "ll" || Language::of_extension(&extension).is_some();
+            (is_input && name.file_stem().is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
+                || attachments.iter().any(|attachment| name == attachment.name)
+                || draft.join(name).exists()
         };
-        for theirs in
-            entries(place).iter().filter_map(|path| path.file_name()?.to_str()).filter(|name| !is_ours(name))
-        {
-            if fs::hard_link(place.join(theirs), draft.join(theirs)).is_err() {
-                fs::rename(place.join(theirs), draft.join(theirs))?;
+        for entry in place.read_dir()? {
+            let name = PathBuf::from(entry?.file_name());
+            if !is_ours(&name) {
+                files::link_tree(&place.join(&name), &draft.join(&name))?;
             }
         }
         renameat_with(CWD, draft, CWD, place, RenameFlags::EXCHANGE).or_else(|_| {

@@ -74,6 +74,11 @@ impl Finding {
         }
     }
 
+    /// Whether the run that started at `time` has the last word on it.
+    pub fn was_tried_at(&self, time: Timestamp) -> bool {
+        self.history.last().is_some_and(|last| last.time == time)
+    }
+
     /// The first and the last time that it was seen failing.
     pub fn seen(&self) -> Option<(&Sighting, &Sighting)> {
         let mut failures = self.history.iter().filter(|sighting| sighting.status != Status::Fixed);
@@ -96,6 +101,7 @@ impl Finding {
 /// What one campaign did: the content of a file in `runs/`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct RunRecord {
     /// See [`FORMAT`](crate::FORMAT).
     pub format: u32,

@@ -149,8 +149,8 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Known>, Error> {
     }
     let File { known, .. } = toml::from_str(text).map_err(mistaken)?;
     let says_nothing = |known: &Known| {
-        (&known.id, known.target, known.kind, &known.title) == (&None, None, None, &None)
-            && known.reproducer.is_empty()
+        (&known.id, known.target, known.kind) == (&None, None, None)
+            && known.title.iter().chain(&known.reproducer).all(|text| text.trim().is_empty())
     };
     match known.iter().position(says_nothing) {
         Some(at) => {

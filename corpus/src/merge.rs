@@ -7,13 +7,16 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use crate::folder::{FINDINGS, original_in};
-use crate::{Comparison, Contents, Error, Finding, Input};
+use crate::{Comparison, Contents, Error, Finding, Input, Status};
 
 impl Finding {
     /// Orders the records of one bug from the best reproducer to the worst, without ties.
     fn demerit(&self) -> impl Ord + '_ {
         let text = &self.texts.reproducer;
+        // A reproducer from before the bug was fixed and came back may no longer fail.
+        let came_back = self.history.iter().rfind(|sighting| sighting.status == Status::BackAgain);
         let quality = (
+            std::cmp::Reverse(came_back.map(|sighting| sighting.time)),
             self.advice.is_some(),
             !self.is_ir(),
             self.flaky,
@@ -61,6 +64,7 @@ impl Finding {
             best.texts.original = [best.texts.original, rest.texts.original].into_iter().flatten().min();
         }
         best.aliases.extend(rest.aliases);
+        best.other = rest.other.into_iter().chain(best.other).collect();
         best.add_sightings(rest.history);
         best
     }

@@ -16,7 +16,11 @@ impl Job {
     /// The jobs in the output of `clang -###`.
     pub fn parse_all(listing: &str) -> Vec<Self> {
         let lines = listing.lines().filter(|line| line.starts_with(" \""));
-        lines.filter_map(shlex::split).map(|argv| Self { argv }).collect()
+        lines.filter_map(shlex::split).map(Self::new).collect()
+    }
+
+    pub(crate) fn new(argv: Vec<String>) -> Self {
+        Self { argv }
     }
 
     pub(crate) fn argv(&self) -> &[String] {

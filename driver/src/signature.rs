@@ -25,6 +25,7 @@ use crate::Diagnostic;
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// Instruction selection has no pattern.
     CannotSelect,

@@ -11,6 +11,7 @@ use crate::{Command, Kind, Signature, option};
 /// A tool that checks one target's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Validator {
     /// NVIDIA's assembler.
     Ptxas,
@@ -31,6 +32,7 @@ impl Validator {
             Target::Nvptx => Self::Ptxas,
             Target::Amdgcn => Self::LlvmMc,
             Target::Spirv => Self::SpirvVal,
+            _ => unreachable!("every target has a validator"),
         }
     }
 

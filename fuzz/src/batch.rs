@@ -37,7 +37,7 @@ const VALIDATE: f32 = 0.06;
 /// How welcome something has to be in a cautious batch.
 const CAUTIOUS: f32 = 0.9;
 /// The odds that a batch ignores a call for caution, so that there is always new ground to prove.
-const ALWAYS_DARING: f32 = 0.1;
+const ALWAYS_DARING: f32 = 0.06;
 
 const VERIFIER: &str = "-verify-machineinstrs";
 

@@ -159,8 +159,6 @@ impl<'a> Campaign<'a> {
             })
         };
         let (runner, time) = (self.lab.runner, self.settings.time);
-        // Looked for now, since a worker that started the search would be lent to it and wait for itself.
-        self.lab.toolchains.all();
 
         report("replaying");
         runner.set_deadline(Some(self.started + time.mul_f64(REPLAY_SHARE)));
@@ -251,32 +249,29 @@ impl<'a> Campaign<'a> {
         }
         let (started, shard) = (self.archive.started(), self.settings.shard);
         let findings = self.archive.findings();
-        let is_tonight = |finding: &&warpsmith_corpus::Finding| {
-            finding.history.last().is_some_and(|last| last.time == started)
-        };
+        let tonight = || findings.iter().filter(|finding| finding.was_tried_at(started));
         let own_cpu = clock_gettime(ClockId::ProcessCPUTime);
-        let record = RunRecord {
-            format: FORMAT,
-            id: format!(
-                "{}-{}",
-                started.strftime("%Y%m%d-%H%M%S"),
-                &digest([started.to_string(), shard.to_string(), std::process::id().to_string()])[..6]
-            ),
-            started,
-            seconds: self.started.elapsed().as_secs_f64(),
-            seed: self.settings.seed,
-            shard: (shard != Shard::WHOLE).then(|| shard.to_string()),
-            toolchains: builds.iter().map(|learned| learned.toolchain.clone()).collect(),
-            functions: self.functions.load(Relaxed),
-            compiler_runs: self.lab.runner.runs(),
-            invalid: self.invalid.load(Relaxed),
-            new: findings.iter().filter(is_tonight).filter(|finding| finding.status() == Status::New).count(),
-            fixed: findings.iter().filter(is_tonight).filter(|finding| finding.is_newly_fixed()).count(),
-            failing: findings.iter().filter(|finding| finding.status() != Status::Fixed).count(),
-            known_crash_share: self.schedule.lock().known_crash_share(),
-            own_cpu_seconds: own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9,
-            notes: self.notes.lock().clone(),
-        };
+        let mut record = RunRecord::default();
+        record.format = FORMAT;
+        record.id = format!(
+            "{}-{}",
+            started.strftime("%Y%m%d-%H%M%S"),
+            &digest([started.to_string(), shard.to_string(), std::process::id().to_string()])[..6]
+        );
+        record.started = started;
+        record.seconds = self.started.elapsed().as_secs_f64();
+        record.seed = self.settings.seed;
+        record.shard = (shard != Shard::WHOLE).then(|| shard.to_string());
+        record.toolchains = builds.iter().map(|learned| learned.toolchain.clone()).collect();
+        record.functions = self.functions.load(Relaxed);
+        record.compiler_runs = self.lab.runner.runs();
+        record.invalid = self.invalid.load(Relaxed);
+        record.new = tonight().filter(|finding| finding.status() == Status::New).count();
+        record.fixed = tonight().filter(|finding| finding.is_newly_fixed()).count();
+        record.failing = findings.iter().filter(|finding| finding.status() != Status::Fixed).count();
+        record.known_crash_share = self.schedule.lock().known_crash_share();
+        record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
+        record.notes = self.notes.lock().clone();
         self.archive.remember(vec![record.clone()], builds)?;
         Ok(record)
     }

@@ -3,14 +3,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-use arbitrary::Unstructured;
 use itertools::{Itertools, iproduct};
 use warpsmith_driver::{Command, Options, Runner, Toolchain, Verdict, backend, option, set_option};
 use warpsmith_generator::{Config, Kernel, KernelConfig, Probe, Scalar};
 use warpsmith_ir::{Language, Target};
 use warpsmith_triage::Lab;
 
-use crate::batch::random_bytes;
 use crate::{Error, Lang, Settings};
 
 /// The share of time that source gets beside IR.
@@ -126,7 +124,7 @@ fn ir_lanes(toolchain: &Arc<Toolchain>, target: Target, settings: &Settings) -> 
 }
 
 /// The toolchains that serve a target and a language: all that were named, or else the newest.
-fn serving(lab: &Lab<'_>, settings: &Settings, target: Target, lang: Lang) -> Vec<Arc<Toolchain>> {
+pub(crate) fn serving(lab: &Lab<'_>, settings: &Settings, target: Target, lang: Lang) -> Vec<Arc<Toolchain>> {
     let serves = |toolchain: &&Arc<Toolchain>| match lang {
         Lang::Ir => toolchain.targets.contains(&target),
         Lang::Source(language) => toolchain.clang_for(language, target).is_some(),
@@ -243,37 +241,4 @@ fn share_out(lanes: &mut [Lane]) {
     };
     let (ir, source) = ((1.0 - SOURCE_SHARE) / total(true), SOURCE_SHARE / total(false));
     lanes.iter_mut().for_each(|lane| lane.weight *= if lane.lang == Lang::Ir { ir } else { source });
-}
-
-/// The program that `settings.seed` stands for, in the first target and language of the settings.
-pub fn sample(lab: &Lab<'_>, settings: &Settings) -> Result<String, Error> {
-    const NEWEST_TESTED: u32 = 22;
-    let target = settings.targets.first().copied().unwrap_or(Target::Nvptx);
-    let bytes = random_bytes(&mut fastrand::Rng::with_seed(settings.seed));
-    let bytes = &mut Unstructured::new(&bytes);
-    let nothing = |what: &str| Error::Nothing(format!("there is no {what} for {target}"));
-    let Some(&Lang::Source(language)) = settings.langs.first() else {
-        // Without a toolchain the text must not depend on what is installed.
-        let version = settings.toolchains.first().map_or(NEWEST_TESTED, |toolchain| toolchain.ir_version());
-        let cpu = backend(target).cpus.first().map_or("", |cpu| cpu.name);
-        let config = Config::for_machine(target, version, target.triple(), cpu)
-            .focus(&settings.focus)?
-            .ok_or_else(|| nothing("such operation"))?;
-        let module = config.swarm(bytes).generate(bytes, 0, &|_| false);
-        return Ok(warpsmith_ir::Module { triple: Some(target.triple().to_owned()), ..module }.to_string());
-    };
-    let config = serving(lab, settings, target, Lang::Source(language)).into_iter().find_map(|toolchain| {
-        probed_config(
-            lab.runner,
-            &toolchain.clang_for(language, target)?,
-            language,
-            target,
-            toolchain.major(),
-        )
-    });
-    let config = config.ok_or_else(|| nothing(&format!("clang that compiles {language}")))?;
-    let config = if settings.focus.is_empty() { Some(config) } else { config.focused(&settings.focus) };
-    let swarm = config.and_then(|config| config.swarm(bytes).ok());
-    let kernel = swarm.and_then(|config| Kernel::generate(bytes, &config, 0, &|_| false).ok());
-    Ok(Kernel::unit(&[&kernel.ok_or_else(|| nothing("such operation"))?]))
 }

@@ -32,6 +32,7 @@ mod pace;
 mod pack;
 mod program;
 mod replay;
+mod sample;
 mod schedule;
 mod settings;
 mod suspects;
@@ -39,5 +40,5 @@ mod verdicts;
 
 pub use campaign::{Progress, campaign};
 pub use error::Error;
-pub use lane::sample;
+pub use sample::sample;
 pub use settings::{Lang, Settings, Shard};

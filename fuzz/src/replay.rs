@@ -54,11 +54,12 @@ impl Campaign<'_> {
         if let Some(earlier) = earlier.filter(|_| finding.kind == Kind::Hang) {
             return Some(earlier.status != Status::Fixed);
         }
+        let last_failing = finding.seen().map_or(&finding.toolchain, |(_, last)| &last.toolchain).order().0;
         match self.lab.replay(finding, toolchain, false)? {
             Outcome::Failed { .. } => Some(true),
             // A release from before the bug has not fixed it.
             Outcome::Ok | Outcome::Refused { .. }
-                if toolchain.major() >= finding.toolchain.major() || finding.status() == Status::Fixed =>
+                if toolchain.identity.order().0 >= last_failing || finding.status() == Status::Fixed =>
             {
                 Some(false)
             }
@@ -108,12 +109,7 @@ impl Campaign<'_> {
 
     /// Compares the findings that head the ranking, for as long as there is time. Each comparison may reorder it.
     pub(crate) fn compare_best(&self) -> Result<(), Error> {
-        let own = self.lanes.iter().map(|lane| &lane.toolchain);
-        let all = own
-            .chain(self.lab.toolchains.all())
-            .unique_by(|toolchain| &toolchain.identity.build)
-            .cloned()
-            .collect_vec();
+        let all = self.lab.toolchains.besides(self.lanes.iter().map(|lane| &lane.toolchain));
         let mut done = Vec::new();
         while !self.lab.runner.is_stopped() {
             let overview = self.archive.overview();

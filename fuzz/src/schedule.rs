@@ -9,7 +9,7 @@ const FINAL_WASTE_PENALTY: f64 = 30.0;
 const PENALTY_RAMP: Duration = Duration::from_secs(400);
 /// The share of compiler time that may go to known crashes. It is all of it at first, and falls to a floor.
 const FREE_PERIOD: Duration = Duration::from_secs(70);
-const LEAST_ALLOWANCE: f64 = 0.03;
+const LEAST_ALLOWANCE: f64 = 0.02;
 /// How many seconds of that allowance can be saved up, or owed.
 const CREDIT: std::ops::RangeInclusive<f64> = -4.0..=0.5;
 /// How many seconds of accounts are kept.

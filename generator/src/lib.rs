@@ -1,7 +1,7 @@
 //! Bytes and a config in, a valid LLVM IR module or GPU kernel out.
 //!
 //! The crate does no I/O and knows no compiler. The same bytes always give the same program, and any
-//! bytes, even none, give a valid one.
+//! bytes, even none, give a valid module. A kernel is valid too, or else an error if nothing fits its config.
 //!
 //! ```
 //! use arbitrary::Unstructured;

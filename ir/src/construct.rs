@@ -36,7 +36,7 @@ pub enum Shape {
 
 impl Shape {
     /// The shape of a type.
-    pub fn of(ty: &Type) -> Self {
+    fn of(ty: &Type) -> Self {
         match ty.lanes() {
             None if ty.is_aggregate() => Self::Aggregate,
             None => Self::Scalar,

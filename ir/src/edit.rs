@@ -40,14 +40,24 @@ impl Function {
         if replacements.is_empty() {
             return;
         }
-        let resolve = |name: &Name| {
-            let next = |operand: &&Operand| replacements.get(operand.value.local()?);
-            let chain = std::iter::successors(replacements.get(name), next);
-            let last = chain.take(replacements.len() + 1).last()?;
-            // Only values that feed each other, in a loop that nothing enters, have no end.
-            Some(if next(&last).is_some() { Operand::zero(last.ty.clone()) } else { last.clone() })
-        };
-        self.insts_mut().for_each(|inst| inst.substitute('%', &resolve));
+        let mut ends: FxHashMap<&Name, Operand> = FxHashMap::default();
+        for (start, first) in replacements {
+            let (mut chain, mut last) = (FxHashSet::from_iter([start]), first);
+            let end = loop {
+                let Some((name, next)) = last.value.local().and_then(|name| replacements.get_key_value(name))
+                else {
+                    break last.clone();
+                };
+                match ends.get(name) {
+                    Some(end) => break end.clone(),
+                    // Only values that feed each other, in a loop that nothing enters, have no end.
+                    None if !chain.insert(name) => break Operand::zero(last.ty.clone()),
+                    None => last = next,
+                }
+            };
+            ends.extend(chain.into_iter().map(|name| (name, end.clone())));
+        }
+        self.insts_mut().for_each(|inst| inst.substitute('%', &|name| ends.get(name).cloned()));
     }
 
     /// The local values that instructions use.
@@ -60,9 +70,10 @@ impl Function {
 
     /// Adds a parameter under a new name. [`Module::repair_calls`] brings callers up to date.
     pub fn add_param(&mut self, ty: Type) -> Operand {
-        let numbers =
-            self.params.iter().filter_map(|param| param.name.strip_prefix("new.")?.parse::<u32>().ok());
-        let name = format!("new.{}", numbers.max().map_or(0, |last| last + 1));
+        // The latest has the highest number.
+        let last =
+            self.params.iter().rev().find_map(|param| param.name.strip_prefix("new.")?.parse::<u32>().ok());
+        let name = format!("new.{}", last.map_or(0, |last| last + 1));
         self.params.push_mut(Param::new(ty, name.into())).operand()
     }
 
@@ -123,7 +134,7 @@ impl Module {
     }
 
     /// Declares each function that is called but missing, as LLVM 21 and later do for intrinsics.
-    pub fn declare_callees(&mut self) {
+    pub(crate) fn declare_callees(&mut self) {
         let mut known: FxHashSet<Name> =
             self.functions.iter().map(|function| function.name.clone()).collect();
         known.extend(self.globals.iter().map(|global| global.name.clone()));

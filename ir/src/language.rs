@@ -9,6 +9,7 @@ use strum::{Display, EnumString};
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[non_exhaustive]
 pub enum Language {
     /// C++ in the form of SYCL.
     Sycl,

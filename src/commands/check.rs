@@ -29,6 +29,12 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         bail!(warpsmith_triage::Error::NoCompiler("LLVM with a GPU back end".to_owned()));
     }
     let results = lab.check(&findings, &toolchains);
+    if let [first, ..] = &results[..]
+        && let Outcome::NotComparable { reason } = &first.outcome
+        && results.iter().all(|checked| checked.is_inconclusive)
+    {
+        bail!("no replay gave a verdict ({reason}); {}", super::NO_VERDICT);
+    }
     let counts = results.iter().map(|checked| checked.change).sorted().dedup_with_count().collect_vec();
     if shared.json {
         let describe = |checked: &Checked<'_>| {

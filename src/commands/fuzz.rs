@@ -96,8 +96,9 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let overview = (!archive.runs().is_empty()).then(|| session::write_reports(&archive)).transpose();
     let (record, overview) = (result?, overview?.unwrap_or_default());
     record.notes.iter().for_each(output::warn);
+    let is_tonight = |entry: &Entry| entry.finding.was_tried_at(record.started);
     // A gate must not pass because the compiler never answered.
-    if record.functions == 0 && record.failing + record.fixed == 0 && !warpsmith_driver::is_interrupted() {
+    if record.functions == 0 && !overview.entries().any(is_tonight) && !warpsmith_driver::is_interrupted() {
         bail!(
             "no function got a verdict in {}; give more --time, or see whether the compiler works by hand",
             humantime::format_duration(args.time)
@@ -108,8 +109,6 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     }
     session::show(&overview, &args.out, shared);
 
-    let is_tonight =
-        |entry: &Entry| entry.finding.history.last().is_some_and(|last| last.time == record.started);
     let meets = |gate, entry: &Entry| match gate {
         Gate::New => entry.is_news() && is_tonight(entry),
         Gate::Regression => entry.is_regression(),

@@ -22,14 +22,14 @@ pub(crate) struct Args {
 
 /// Takes the input and the output out of llc's arguments, with llc's defaults for both.
 fn files(args: &mut Vec<String>) -> (String, String) {
-    const TAKE_A_VALUE: &[&str] = &["-mtriple", "-march", "-mcpu", "-mattr", "-filetype"];
+    const TAKE_A_VALUE: &[&str] = &["mtriple", "march", "mcpu", "mattr", "filetype"];
     let mut output = option(args, "o").map(str::to_owned);
     while let Some(at) = args.iter().position(|arg| arg == "-o" || arg.starts_with("-o=")) {
         args.drain(at..args.len().min(at + if args[at] == "-o" { 2 } else { 1 }));
     }
     let is_input = |&at: &usize| {
         (args[at] == "-" || !args[at].starts_with('-'))
-            && (at == 0 || !TAKE_A_VALUE.contains(&args[at - 1].as_str()))
+            && (at == 0 || !TAKE_A_VALUE.contains(&args[at - 1].trim_start_matches('-')))
     };
     let input = (0..args.len()).find(is_input).map_or_else(|| "-".to_owned(), |at| args.remove(at));
     if input != "-" {

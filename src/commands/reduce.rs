@@ -38,9 +38,9 @@ pub(crate) struct Args {
 }
 
 /// The file that OUT stands for, if it is safe to replace that again and again.
-fn destination(out: &Path, input: &Path) -> Result<PathBuf> {
+fn destination(out: &Path, inputs: &[&Path]) -> Result<PathBuf> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    if identity(out).is_some() && identity(out) == identity(input) {
+    if identity(out).is_some() && inputs.iter().any(|input| identity(input) == identity(out)) {
         bail!("{} is the input, which is never changed; give -o another name", out.display());
     }
     if out.exists() && !out.is_file() || out == Path::new("-") {
@@ -54,7 +54,7 @@ fn destination(out: &Path, input: &Path) -> Result<PathBuf> {
 
 pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let started = Instant::now();
-    let out = destination(&args.out, &args.file)?;
+
     let test = match &args.test {
         Some(script) => {
             // A file here comes before a program of that name on the PATH.
@@ -69,6 +69,9 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         None => Test::Fails(user_command(&args.command, &args.file)?),
     };
     let submission = Submission::read(&args.file)?;
+    // A crash script or a database entry leads to another file.
+    let inputs = [&args.file, Path::new(&submission.name), args.test.as_deref().unwrap_or(&args.file)];
+    let out = destination(&args.out, &inputs)?;
 
     // The sizes of the first and the latest text, in lines and bytes.
     let (sizes, failure, progress) = (Mutex::new(Vec::new()), Mutex::new(None), Progress::new(args.time));

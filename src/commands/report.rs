@@ -31,12 +31,7 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         (session::resolve(&lab, &args.toolchain)?, session::resolve(&lab, &args.baseline)?.pop());
     let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
     if args.compare {
-        let all = named
-            .iter()
-            .chain(lab.toolchains.all())
-            .unique_by(|toolchain| &toolchain.identity.build)
-            .cloned()
-            .collect_vec();
+        let all = lab.toolchains.besides(&named);
         let (overview, progress) = (archive.overview(), Progress::new(None));
         let due = overview
             .entries()

@@ -108,3 +108,41 @@ fn a_damaged_record_is_named_and_kept_and_the_rest_is_used() {
     assert_eq!(texts(&summary["damaged"]), [message]);
     assert_eq!(sandbox.read(&name), "{");
 }
+
+#[test]
+fn replacing_a_finding_keeps_what_is_not_ours() {
+    let (sandbox, place) = (with_findings(), format!("out/findings/{MODF_ID}"));
+    let theirs =
+        ["reduced.ptx", "original-notes.md", ".mine", "more/notes.txt"].map(|name| format!("{place}/{name}"));
+    theirs.iter().for_each(|name| sandbox.write(name, "mine"));
+    sandbox.write(&format!("{place}/finding.json"), "<<<<<<< HEAD");
+    sandbox.write(&format!("{place}/reduced.ll"), "");
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    assert_eq!(theirs.map(|name| sandbox.read(&name)), ["mine"; 4]);
+    assert_eq!(sandbox.read(&format!("{place}/finding.json.damaged")), "<<<<<<< HEAD");
+    assert_eq!(sandbox.json(&format!("{place}/finding.json"))["id"], MODF_ID);
+}
+
+#[test]
+fn fields_of_a_later_release_survive_a_merge() {
+    let sandbox = with_findings();
+    edit_record(&sandbox, "owner", json!("the back-end team"));
+    sandbox.warpsmith("merge out --out all").exits(0);
+    assert_eq!(sandbox.json(&format!("all/findings/{MODF_ID}/finding.json"))["owner"], "the back-end team");
+}
+
+#[test]
+fn an_empty_pattern_cannot_make_every_finding_known() {
+    let ran = Sandbox::new().warpsmith("known add --title ''").exits(2);
+    assert!(ran.stderr.contains("every finding"), "{ran:?}");
+}
+
+#[test]
+fn a_pass_without_a_stored_flag_is_no_fix() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    edit_record(&sandbox, "args", json!(["-mtriple=nvptx64-nvidia-cuda", "-load=plugin.so"]));
+    sandbox.write(&format!("out/findings/{MODF_ID}/reduced.ll"), "define void @f() {\n  ret void\n}\n");
+    let result = sandbox.warpsmith("check out --toolchain 22 --json").json();
+    assert_eq!(each(&result["results"], "change"), ["not-comparable"]);
+}

@@ -94,6 +94,10 @@ fn the_output_is_never_the_input_or_anything_but_a_file() {
     ] {
         sandbox.warpsmith(&format!("reduce modf.ll -o {out} -- {LLC}")).refuses_with(message);
     }
+    sandbox.script("test.sh", "true");
+    sandbox
+        .warpsmith("reduce modf.ll -o test.sh --test test.sh")
+        .refuses_with("test.sh is the input, which is never changed; give -o another name");
     assert_eq!(sandbox.read("modf.ll"), before);
 }
 

@@ -156,3 +156,17 @@ fn ptx_that_ptxas_rejects_is_invalid_output() {
 fn a_module_that_spirv_val_rejects_is_invalid_output() {
     is_invalid_output("spirv-atomic-pointer.ll", "spirv-val rejects the output: AtomicExchange");
 }
+
+#[test]
+fn a_crash_from_an_initialiser_is_one_finding_wherever_it_strikes() {
+    let sandbox = Sandbox::new();
+    let global =
+        "@g = addrspace(4) constant <8 x i24> <i24 -1, i24 0, i24 0, i24 0, i24 0, i24 0, i24 0, i24 0>\n";
+    sandbox.write("alone.ll", global);
+    sandbox.write("company.ll", format!("{global}define i32 @f(i32 %a) {{\n  ret i32 %a\n}}\n"));
+    for file in ["alone.ll", "company.ll"] {
+        let result = sandbox.triage(&format!("{file} --target nvptx")).json();
+        assert_eq!(result["findings"][0]["title"], "Crash from a global's initialiser (vector of odd-int)");
+    }
+    assert_eq!(sandbox.list("out/findings").len(), 1);
+}

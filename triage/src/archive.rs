@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use warpsmith_corpus::{Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord};
+use warpsmith_corpus::{Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord, Status};
 
 use crate::{Entry, Overview};
 
@@ -84,7 +84,11 @@ impl Archive {
     pub fn keep(&self, mut finding: Finding) -> Result<Entry, Error> {
         let mut findings = self.findings.lock();
         let toolchain = finding.toolchain.clone();
-        let is_face = |other: &&Finding| other.aliases.contains(&finding.id) && other.toolchain != toolchain;
+        let is_face = |other: &&Finding| {
+            other.aliases.contains(&finding.id)
+                && other.toolchain != toolchain
+                && other.status() != Status::Fixed
+        };
         if let Some(mut old) = findings.get(&finding.id).or_else(|| findings.values().find(is_face)).cloned()
         {
             if old.id != finding.id {
@@ -97,10 +101,11 @@ impl Archive {
                         .filter(|_| old.texts.reproducer == finding.texts.reproducer),
                 );
                 finding = old;
-            } else if old.status() == warpsmith_corpus::Status::Fixed {
+            } else if old.status() == Status::Fixed {
                 // Its old reproducer no longer fails, however small it is.
                 (finding.history, finding.aliases) = (old.history, old.aliases);
             } else {
+                finding.history.clone_from(&old.history);
                 finding = finding.merged(old);
             }
         }

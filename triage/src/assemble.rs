@@ -63,6 +63,11 @@ impl Lab<'_> {
             Some([vec![Toolchains::short_name(&tool.find(command.program.path())?)], args].concat())
         });
 
+        let limit = match signature.kind {
+            Kind::Hang => Some(self.runner.limits().cpu.as_secs_f64().ceil() as u64),
+            Kind::OutOfMemory => self.runner.limits().memory.map(|bytes| bytes >> 20),
+            _ => None,
+        };
         let mut finding = Finding {
             format: FORMAT,
             id: Finding::identify(case.target, &signature, &constructs),
@@ -87,6 +92,8 @@ impl Lab<'_> {
             comparison: Comparison::default(),
             aliases: BTreeSet::new(),
             history: Vec::new(),
+            limit,
+            other: Default::default(),
             texts: Texts {
                 reproducer: text,
                 source: None,

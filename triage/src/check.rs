@@ -42,6 +42,8 @@ pub struct Checked<'a> {
     pub outcome: Outcome,
     /// What that means.
     pub change: Change,
+    /// Whether the run said nothing, as when the compiler stalls or the disk is full.
+    pub is_inconclusive: bool,
 }
 
 /// Whether the record says that `toolchain` fails: going by that very build, else by the latest of its name,
@@ -76,7 +78,8 @@ impl Lab<'_> {
         let all = if toolchains.is_empty() { self.toolchains.all() } else { toolchains };
         let one = |finding: &'f Finding, toolchain: &Arc<Toolchain>| {
             let nothing = || Outcome::NotComparable { reason: "the run said nothing".to_owned() };
-            let outcome = self.replay(&mut finding.clone(), toolchain, false).unwrap_or_else(nothing);
+            let outcome = self.replay(&mut finding.clone(), toolchain, false);
+            let (is_inconclusive, outcome) = (outcome.is_none(), outcome.unwrap_or_else(nothing));
             let change = match (&outcome, expects_failure(finding, &toolchain.identity)) {
                 (Outcome::NotComparable { .. } | Outcome::NoTarget, _) => Change::NotComparable,
                 (Outcome::Failed { .. }, Some(false)) => Change::Worse,
@@ -84,7 +87,7 @@ impl Lab<'_> {
                 (_, Some(true)) => Change::Fixed,
                 _ => Change::Passing,
             };
-            Checked { finding, toolchain: toolchain.identity.clone(), outcome, change }
+            Checked { finding, toolchain: toolchain.identity.clone(), outcome, change, is_inconclusive }
         };
         let each = |finding: &'f Finding| -> Vec<Checked<'f>> {
             let results = all.iter().map(|toolchain| one(finding, toolchain));

@@ -175,6 +175,13 @@ impl Lab<'_> {
             }
             Err(outcome) => (outcome, None),
         };
+        let (_, dropped) = harmless(&finding.args);
+        let outcome = match dropped.first().filter(|_| (input, target) == (Input::Ir, finding.target)) {
+            Some(flag) if outcome == Outcome::Ok && finding.tool != Tool::Clang => Outcome::NotComparable {
+                reason: format!("it ran without {flag}, which a stored finding may not pass on"),
+            },
+            _ => outcome,
+        };
         let face = signature
             .filter(|_| target == finding.target)
             .map(|signature| Finding::identify(target, &signature, &finding.constructs));

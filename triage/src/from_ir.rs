@@ -1,5 +1,7 @@
 //! From a crash on IR to a finding.
 
+use std::time::Instant;
+
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Command, backend, option, set_option};
 use warpsmith_ir::{Inst, Module, Op};
@@ -51,7 +53,9 @@ impl Lab<'_> {
             .filter_map(|(text, run)| Crash::of(Case { text: text.into(), ..case.clone() }, &run))
             .collect();
 
-        if self.ir_time.is_some() && reduced.text.lines().count() > MOST_LINES {
+        if reducing.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            && reduced.text.lines().count() > MOST_LINES
+        {
             return (None, others);
         }
         let scalar = returning_a_member(&reduced.text)

@@ -64,12 +64,7 @@ impl Lab<'_> {
         }
         result.findings = result.findings.into_iter().unique_by(|finding| finding.id.clone()).collect();
         if !request.skips_comparison && !result.findings.is_empty() {
-            let tried = plans.iter().flatten().map(|case| &case.toolchain);
-            let all = tried
-                .chain(self.toolchains.all())
-                .unique_by(|toolchain| &toolchain.identity.build)
-                .cloned()
-                .collect_vec();
+            let all = self.toolchains.besides(plans.iter().flatten().map(|case| &case.toolchain));
             result
                 .findings
                 .iter_mut()
@@ -204,12 +199,7 @@ impl Lab<'_> {
             None => self.explain_ir(&crash),
         };
         let Some(first) = first else {
-            let why = if self.runner.is_stopped() {
-                "was not explained in time"
-            } else {
-                "did not happen again in several tries"
-            };
-            result.notes.push(format!("{} on {} {why}", crash.signature, crash.case.toolchain.name()));
+            result.notes.push(self.unexplained(&crash));
             return;
         };
         result.findings.push(first);
@@ -232,6 +222,15 @@ impl Lab<'_> {
         }
     }
 
+    fn unexplained(&self, crash: &Crash) -> String {
+        let why = if self.runner.is_stopped() {
+            "was not explained in time"
+        } else {
+            "did not happen again in several tries"
+        };
+        format!("{} on {} {why}", crash.signature, crash.case.toolchain.name())
+    }
+
     fn unmask(&self, mut crash: Crash, result: &mut Triaged, met: &mut Vec<Crash>) -> Option<()> {
         let mut module = Module::parse(&crash.case.text).ok()?;
         let original = module.constructs();
@@ -241,9 +240,21 @@ impl Lab<'_> {
             module = unmask::without(&module, cause.as_ref(), crash.function.as_deref(), is_repeat)?;
             let case = Case { text: module.to_string().into(), ..crash.case };
             let run = self.runner.run(&case.command, &*case.text, CHECKED);
-            crash = Crash::of(case, &run)?;
+            let Some(next) = Crash::of(case, &run) else {
+                if let Verdict::Refused(why) = &run.verdict {
+                    result.notes.push(format!(
+                        "stopped looking for more bugs, since the rest of the input is refused: {}",
+                        why.message
+                    ));
+                }
+                return None;
+            };
+            crash = next;
             let (finding, mut others) = self.explain_ir(&crash);
-            let finding = finding?;
+            let Some(finding) = finding else {
+                result.notes.push(self.unexplained(&crash));
+                return None;
+            };
             met.append(&mut others);
             let next = Construct::principal(&finding.constructs).cloned();
             (is_repeat, cause) = (next == cause, next);

@@ -26,7 +26,7 @@ impl Trend {
     }
 
     /// Whether it used to compile, and the newest toolchain has not mended that.
-    pub fn is_open_regression(&self) -> bool {
+    pub(crate) fn is_open_regression(&self) -> bool {
         self.regression.is_some() && self.fixed_in.is_none()
     }
 

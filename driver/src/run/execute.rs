@@ -75,14 +75,12 @@ impl Runner {
         let place = Workplace::new(&self.scratch, &command.extension).ok()?;
         place.prepare(input.as_bytes()).ok()?;
         let mut argv = command.argv(&place.input, &place.output);
-        let listing = if command.args.first().is_some_and(|first| first == "-cc1") {
-            format!(" \"{}\" {}", argv.remove(0), shlex::try_join(argv.iter().map(String::as_str)).ok()?)
-        } else {
-            argv.push("-###".to_owned());
-            self.run_plainly(&argv, command, &place, Options::PLAIN).ok()?;
-            place.read_log().ok()?
-        };
-        Some(work(Job::parse_all(&listing), &place))
+        if command.args.first().is_some_and(|first| first == "-cc1") {
+            return Some(work(vec![Job::new(argv)], &place));
+        }
+        argv.push("-###".to_owned());
+        self.run_plainly(&argv, command, &place, Options::PLAIN).ok()?;
+        Some(work(Job::parse_all(&place.read_log().ok()?), &place))
     }
 
     pub(super) fn run_plainly(

@@ -7,7 +7,7 @@ mod server;
 mod workplace;
 
 use std::collections::{HashSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -146,11 +146,6 @@ impl Runner {
         self.limits
     }
 
-    /// A folder for temporary files that is removed however the program ends.
-    pub fn scratch(&self) -> &Path {
-        &self.scratch
-    }
-
     /// Makes every run from `deadline` on inconclusive, and ends those under way.
     pub fn set_deadline(&self, deadline: Option<Instant>) {
         *self.deadline.lock() = deadline;
@@ -176,7 +171,7 @@ impl Runner {
     }
 
     /// Runs a command line as it is, for what it prints.
-    pub fn capture(&self, argv: &[String]) -> Run {
+    pub(crate) fn capture(&self, argv: &[String]) -> Run {
         let (program, args) = (argv.first().cloned().unwrap_or_default(), argv.get(1..).unwrap_or_default());
         let command = Command::new(Program::Other(program.into()), args.to_vec());
         self.in_new_workplace(&command, |place| self.run_plainly(argv, &command, place, Options::PLAIN))

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::Toolchain;
 use super::probe::probe;
@@ -143,12 +142,26 @@ impl<'a> Toolchains<'a> {
                 path_folders().into_iter().chain(prefixes).unique().flat_map(|folder| compilers_in(&folder));
             let programs = programs.chain(added().into_iter().flat_map(|folder| compilers_under(&folder)));
             let programs = programs.unique_by(|path| path.canonicalize().ok()).collect_vec();
-            let mut found: Vec<_> =
-                programs.par_iter().filter_map(|path| probe(self.runner, path).ok()).collect();
+            // Not on rayon's pool: a worker that waits there takes other work, which may wait for this search.
+            let mut found = std::thread::scope(|scope| {
+                let probes =
+                    programs.iter().map(|path| scope.spawn(|| probe(self.runner, path))).collect_vec();
+                probes.into_iter().filter_map(|probe| probe.join().ok()?.ok()).collect_vec()
+            });
             found.retain(|toolchain| !toolchain.targets.is_empty() && toolchain.major() >= OLDEST);
             found.sort_by_key(|toolchain| Reverse(toolchain.identity.order()));
             found.into_iter().unique_by(|toolchain| toolchain.identity.build.clone()).map(Arc::new).collect()
         })
+    }
+
+    /// These toolchains, then those of [`Toolchains::all`] that are other builds.
+    pub fn besides<'t>(&'t self, first: impl IntoIterator<Item = &'t Arc<Toolchain>>) -> Vec<Arc<Toolchain>> {
+        first
+            .into_iter()
+            .chain(self.all())
+            .unique_by(|toolchain| &toolchain.identity.build)
+            .cloned()
+            .collect()
     }
 
     /// The toolchain that a version, a name, a program or a folder stands for.

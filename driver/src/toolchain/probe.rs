@@ -12,17 +12,24 @@ use super::{Identity, Toolchain};
 use crate::command::TRITON_SCRIPT;
 use crate::{Error, Program, Runner, backend, digest};
 
-/// The sizes and dates of a compiler and of the LLVM library beside it, where a rebuild shows first.
+/// The sizes and dates of a build's compilers and of the libraries beside them, where a rebuild shows first.
 pub(super) fn stamp(path: &Path) -> String {
     let real = path.canonicalize().unwrap_or_default();
     let libraries = real.parent().and_then(Path::parent).filter(|prefix| *prefix != Path::new("/usr"));
     let is_llvm = |file: &PathBuf| {
         file.file_name().is_some_and(|name| {
-            name.to_string_lossy().starts_with("libLLVM") && name.to_string_lossy().contains(".so")
+            let name = name.to_string_lossy();
+            ["libLLVM", "libclang-cpp"].iter().any(|start| name.starts_with(start)) && name.contains(".so")
         })
     };
     let libraries = libraries.into_iter().flat_map(|prefix| entries(&prefix.join("lib"))).filter(is_llvm);
-    let files = std::iter::once(real.clone()).chain(libraries).filter_map(|file| fs::metadata(file).ok());
+    let siblings = ["llc", "clang"].into_iter().filter_map(|tool| sibling(path, tool)?.canonicalize().ok());
+    let files = siblings
+        .chain([real.clone()])
+        .sorted()
+        .dedup()
+        .chain(libraries)
+        .filter_map(|file| fs::metadata(file).ok());
     digest(files.map(|file| format!("{} {}.{}", file.len(), file.mtime(), file.mtime_nsec())))
 }
 

@@ -86,6 +86,7 @@ impl Dialect {
             Language::Sycl => &SYCL,
             Language::Cuda | Language::Hip => &CUDA,
             Language::OpenCl => &OPENCL,
+            _ => unreachable!("every language has a dialect"),
         }
     }
 }

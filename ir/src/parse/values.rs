@@ -170,7 +170,7 @@ impl Parser<'_> {
             (_, "(") => self.skip_group()?,
             (_, "=") => drop((self.next(), self.next()?)),
             ("align" | "cc" | "section" | "partition" | "gc" | "code_model", _) => drop(self.next()?),
-            ("personality" | "prefix" | "prologue", _) => drop(self.operand()?),
+            ("personality" | "prefix" | "prologue", _) => drop(self.ty().and_then(|ty| self.value(&ty))?),
             (kind, _) if kind.starts_with('!') => {
                 self.eat("!");
                 self.skip_group()?;

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 use warpsmith_corpus::{Finding, Tool};
-use warpsmith_driver::{Kind, Limits, backend, option};
+use warpsmith_driver::{Kind, backend, option};
 use warpsmith_ir::Target;
 
 use super::portable;
@@ -66,7 +66,7 @@ fn words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 fn compile(finding: &Finding, args: &[String]) -> String {
-    let limits = Limits::default();
+    let limits = finding.limits();
     let limit = match (finding.kind, limits.memory) {
         (Kind::Hang, _) => format!("timeout {} ", limits.cpu.as_secs()),
         (Kind::OutOfMemory, Some(bytes)) => format!("prlimit --as={bytes} "),
@@ -97,7 +97,8 @@ fn check_line(target: Target, ir: &str) -> Option<String> {
     })?;
     Some(match target {
         Target::Nvptx => format!("CHECK-LABEL: {name}("),
-        Target::Amdgcn => format!("CHECK-LABEL: {name}:"),
+
         Target::Spirv => "CHECK: OpFunctionEnd".to_owned(),
+        _ => format!("CHECK-LABEL: {name}:"),
     })
 }

@@ -9,6 +9,7 @@ mod portable;
 mod script;
 
 use warpsmith_corpus::Attachment;
+use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
 
 /// What to put into the attachments.
@@ -25,10 +26,13 @@ pub struct Options {
 pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
     let finding = &entry.finding;
     let is_bug = finding.advice.is_none();
+    // No back end can do away with a call that its input makes.
+    let asks_for_it = finding.kind == Kind::UnresolvedSymbol
+        && finding.texts.reproducer.contains(&format!("@{}(", finding.signature.what));
     let texts = [
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),
-        ("test.ll", (is_bug && finding.is_ir()).then(|| lit::text(finding).ok()).flatten()),
+        ("test.ll", (is_bug && finding.is_ir() && !asks_for_it).then(|| lit::text(finding).ok()).flatten()),
     ];
     let mut files =
         texts.map(|(name, text)| Attachment { name, bytes: text.map(String::into_bytes) }).to_vec();

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Kind, Limits};
+use warpsmith_driver::Kind;
 
 use super::portable::{self, OPAQUE_POINTERS};
 use crate::escape::line;
@@ -46,7 +46,7 @@ struct Script<'a> {
 }
 
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
-    let (symptom, limits) = (Symptom::of(finding), Limits::default());
+    let (symptom, limits) = (Symptom::of(finding), finding.limits());
     let mut args = portable::with_input(&finding.args, &finding.reproducer);
     let optional_flag = args.extract_if(.., |arg| arg == OPAQUE_POINTERS).last().map(|_| OPAQUE_POINTERS);
     let script = Script {
@@ -92,7 +92,7 @@ fn needles(finding: &Finding, symptom: Symptom) -> Vec<String> {
         Symptom::Symbol => vec![signature.what.clone()],
         Symptom::Selection => {
             let types = signature.types.split_terminator(", ").map(str::to_owned);
-            signature.needles().into_iter().chain(types).collect()
+            std::iter::once(signature.what.clone()).chain(types).collect()
         }
         _ => signature.needles(),
     }

@@ -52,12 +52,8 @@ pub(crate) fn campaign(size: usize) -> Overview {
         finding.record(&model.toolchain, nights[1], n % 4 != 0);
         finding
     });
-    let shard = |started, shard: &str| RunRecord {
-        started,
-        shard: Some(shard.to_owned()),
-        toolchains: vec![model.toolchain.clone()],
-        functions: 60_000,
-        ..RunRecord::default()
+    let shard = |started, shard: &str| -> RunRecord {
+        serde_json::from_value(json!({ "started": started, "shard": shard, "toolchains": [model.toolchain], "functions": 60_000 })).unwrap()
     };
     let mut learned = Learned::new(model.toolchain.clone(), nights[1]);
     for n in (0..350 * 23).filter(|n| n % 9 != 0) {

@@ -110,9 +110,16 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
 }
 
 pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
-    let row = |(name, _): &(String, Triaged)| {
+    let row = |(name, result): &(String, Triaged)| {
         let ids = kept.iter().filter(|(file, _)| file == name).map(|(_, entry)| &entry.finding.id).join(" ");
-        vec![name.clone(), if ids.is_empty() { "no failure".to_owned() } else { ids }]
+        let has_passed = result.attempts.iter().any(|attempt| attempt.verdict == Verdict::Ok);
+        let what = match result.attempts.last() {
+            _ if !ids.is_empty() => ids,
+            None => "a log; triage it alone to classify it".to_owned(),
+            Some(last) if !has_passed || last.verdict.signature().is_some() => outcome(last),
+            Some(_) => "no failure".to_owned(),
+        };
+        vec![name.clone(), what]
     };
     output::say(output::table(&results.iter().map(row).collect_vec()));
     output::say("");
@@ -152,8 +159,14 @@ pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
     let verdict = read_log(log).verdict;
     let signature = match &verdict {
         Verdict::Failed(signature) => signature,
-        Verdict::Refused(_) if !shared.json => {
-            output::say(format!("{verdict}\nno failure"));
+        Verdict::Refused(_) => {
+            if shared.json {
+                output::json(
+                    &json!({ "format": warpsmith_corpus::FORMAT, "kind": null, "title": verdict.to_string() }),
+                );
+            } else {
+                output::say(format!("{verdict}\nno failure"));
+            }
             return Ok(Exit::No);
         }
         _ => bail!("this log shows no compiler bug ({verdict}); give the file that was compiled"),

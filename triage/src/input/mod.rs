@@ -30,6 +30,7 @@ const SNIFFED_BYTES: usize = 8000;
 
 /// What a file turned out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Content {
     /// Textual IR.
     Ir(String),

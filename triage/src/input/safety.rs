@@ -14,7 +14,7 @@ const SUSPECT_WORDS: &[&str] = &[
     "linker", "prefix", "tool", "script", "log", "pch", "module", "modules", "fmodule", "fmodules", "fplugin", "fprofile",
     "vfsoverlay", "ivfsoverlay",
 ];
-const SUSPECT_STARTS: &[&str] = &["@", "-B", "-M", "-Wl,", "-Wa,", "-Wp,", "-fuse-", "-L", "-l", "-T"];
+const SUSPECT_STARTS: &[&str] = &["-B", "-M", "-Wl,", "-Wa,", "-Wp,", "-fuse-", "-L", "-l", "-T"];
 
 /// What clang puts into every crash script. It is dropped like the rest, but is not worth a warning.
 const BOOKKEEPING: &[&str] = &[
@@ -26,12 +26,14 @@ const BOOKKEEPING: &[&str] = &[
 ];
 
 fn is_suspect(word: &str) -> bool {
-    let name = word.split('=').next().unwrap_or(word);
+    let (name, value) = word.split_once('=').unwrap_or((word, ""));
     // The flags that tune loads and stores name them as well as `-load` does.
     let is_about_memory = |part: &str| {
         part == "load" && !name.trim_start_matches('-').starts_with("load") && !name.contains("plugin")
     };
-    word.contains(['/', '\\', '\n', '\0', '{', '%'])
+    word.contains(['/', '\\', '{', '%', '@'])
+        // `-mllvm=-load=x`
+        || (value.starts_with('-') && is_suspect(value))
         || word.contains("..")
         || SUSPECT_STARTS
             .iter()
@@ -44,8 +46,10 @@ fn is_suspect(word: &str) -> bool {
 /// The arguments that are safe to run, and those that are not and that the user should hear of.
 pub(crate) fn harmless(args: &[String]) -> (Vec<String>, Vec<String>) {
     let is_safe = |group: &&[String]| match group[0].as_str() {
+        // Commands are listed line by line, so a line break could add one.
+        _ if group.iter().any(|word| word.contains(char::is_control) || word.starts_with('@')) => false,
         // Headers are only read.
-        _ if include(group).is_some() && group.len() <= 2 => true,
+        _ if include(group).is_some_and(|(flag, _)| group.len() == 1 + usize::from(group[0] == flag)) => true,
         flag if flag.starts_with("-D") || flag.starts_with("-U") => {
             group.get(1).is_none_or(|value| flag.len() == 2 && !value.starts_with('-'))
         }
@@ -103,6 +107,11 @@ mod tests {
             "-view-isel-dags",
             "-save-temps",
             "other.ll",
+            "-mllvm=-exec-on-ir-change=sh",
+            "-mcpu=@input.ll",
+            "-Ifoo /any/path",
+            "'-DX=1\n \"sh\" \"-c\"'",
+            "-I 'a\nb'",
         ] {
             assert_eq!(kept(&format!("-O2=2 {line}")), "-O2=2", "{line}");
         }
