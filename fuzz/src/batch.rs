@@ -22,13 +22,13 @@ const MUTANTS: u64 = 16;
 const SWARM: u64 = 12;
 
 /// The odds of what a batch does while the sweep lasts, then of single operations and of mutants.
-const SWEEP: f32 = 0.7;
-const SINGLE: f32 = 0.3;
+const SWEEP: f32 = 0.5;
+const SINGLE: f32 = 0.4;
 const MUTATE: f32 = 0.5;
 /// The odds of each change to the command.
 const OTHER_CPU: f32 = 0.75;
 const LEVELS: [(&str, f32); 3] = [("-O0", 0.25), ("-O1", 0.1), ("-O3", 0.15)];
-const VERIFY: f32 = 0.35;
+const VERIFY: f32 = 0.5;
 const OBJECT: f32 = 0.1;
 /// The odds of each check of the output. A validator takes longer than the compiler.
 const SYMBOLS: f32 = 0.3;
@@ -109,7 +109,14 @@ impl Campaign<'_> {
             Generator::Ir { machines, sweep, swept } => {
                 let works = |machine: &&Machine| *machine.trial(self.lab.runner) == Verdict::Ok;
                 let first = machines.first().filter(works)?;
-                let sweep = sweep.get_or_init(|| first.config.sweep());
+                let sweep = sweep.get_or_init(|| {
+                    let mut sweep = first.config.sweep();
+                    // A target's lanes share most of their gaps, so only the first starts with the commonest types.
+                    if !self.lanes[lane].flags.is_empty() {
+                        Rng::with_seed(self.settings.seed ^ lane as u64).shuffle(&mut sweep);
+                    }
+                    sweep
+                });
                 let left = self.settings.shard.number(swept.load(Relaxed)) < sweep.len() as u64;
                 if left && !is_cautious && random.f32() < SWEEP {
                     let start = swept.fetch_add(SWEPT, Relaxed);

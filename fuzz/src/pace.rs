@@ -6,7 +6,7 @@ use std::time::Duration;
 const MEMORY: f64 = 0.95;
 const LARGEST_PACK: f64 = 512.0;
 /// A batch has about enough programs for this many failures, and for no more than this much time.
-const FAILURES_PER_BATCH: f64 = 8.0;
+const FAILURES_PER_BATCH: f64 = 20.0;
 const BATCH_SECONDS: f64 = 0.8;
 const BATCH: (f64, f64) = (24.0, 2048.0);
 

@@ -18,7 +18,7 @@ use crate::program::Program;
 use crate::{Error, Lang};
 
 /// The shares of a run that may go to reducing variants of known messages, and to hangs.
-const VARIANT_SHARE: f64 = 0.25;
+const VARIANT_SHARE: f64 = 0.12;
 const HANG_SHARE: f64 = 0.08;
 /// After this many runs in a row that say nothing, the machine is in no state to go on.
 const MOST_INCONCLUSIVE: u32 = 20;

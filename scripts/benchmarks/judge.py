@@ -16,7 +16,7 @@ TARGETS = {
     "amdgcn": ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"],
     "spirv": ["-mtriple=spirv64-unknown-unknown"],
 }
-REFUSAL = re.compile(r"requires? the following SPIR-V extension|requires? SPV_|not supported|[Uu]nsupported(?! lib)|does not support|no libcall available|requires (sm_|PTX)")
+REFUSAL = re.compile(r"requires? the following SPIR-V extension|requires? SPV_|not supported|[Uu]nsupported(?! lib)|does not support|no libcall available|requires (sm_|PTX)|need scope")
 PLUMBING = re.compile(r"PrintStackTrace|RunSignalHandlers|report_fatal|reportFatal|llvm_unreachable|CleanupOnSignal")
 
 

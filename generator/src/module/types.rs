@@ -97,7 +97,8 @@ pub(super) fn sweep(config: &Config) -> Vec<Type> {
     let vectors = elements
         .iter()
         .zip([4, 2, 3, 2, 2, 2, 3, 12].into_iter().cycle())
-        .map(|(ty, lanes)| ty.vector(lanes));
+        .map(|(ty, lanes)| ty.vector(lanes))
+        .chain(elements.iter().step_by(FEW).map(|ty| ty.vector(1)));
     let aggregates = elements
         .iter()
         .flat_map(|&ty| [Type::Array(2, ty.clone().into()), Type::structure([Type::Int(8), ty.vector(2)])]);

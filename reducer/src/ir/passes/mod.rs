@@ -7,6 +7,7 @@ mod constants;
 mod debug_info;
 mod instructions;
 mod operands;
+mod phis;
 mod results;
 mod signatures;
 mod symbols;
@@ -46,6 +47,7 @@ pub(super) const SHRINKING: &[Pass] = &[
 pub(super) const SIMPLIFYING: &[Pass] = &[
     Pass::Delta(attributes::ungroup),
     Pass::Delta(branches::drop_cases),
+    Pass::Delta(phis::to_selects),
     Pass::Delta(operands::to_parameters),
     Pass::Choice(types::simplify),
     Pass::Delta(constants::to_zero),
