@@ -41,12 +41,16 @@ pub(crate) struct Scope {
 }
 
 fn exact(lane: usize, construct: &Construct) -> Feature {
-    Feature::new((lane, construct), 100).incidental_if(construct.is_plumbing())
+    Feature::new((lane, construct), if construct.is_plumbing() { 10 } else { 100 })
+        .incidental_if(construct.is_plumbing())
 }
 
 fn on_element(lane: usize, construct: &Construct) -> Feature {
-    Feature::new((lane, 6, &construct.operation, construct.rarest_element()), 30)
-        .incidental_if(construct.is_plumbing())
+    Feature::new(
+        (lane, 6, &construct.operation, construct.rarest_element()),
+        if construct.is_plumbing() { 5 } else { 30 },
+    )
+    .incidental_if(construct.is_plumbing())
 }
 
 fn with_flag(lane: usize, flag: &str, construct: &Construct) -> Feature {

@@ -48,11 +48,11 @@ pub(crate) struct Lane {
 impl Machine {
     /// What the compiler makes of an empty function: an old one does not know new CPUs.
     pub(crate) fn trial(&self, runner: &Runner) -> &Verdict {
-        self.works.get_or_init(|| {
-            runner
-                .run(&self.command, "define internal void @f() {\n  ret void\n}\n", Options::default())
-                .verdict
-        })
+        // A shader can export nothing, and LLVM 19's AMDGCN crashes on an internal function that nothing calls.
+        let linkage =
+            if self.command.args.iter().any(|arg| arg.contains("vulkan")) { "internal " } else { "" };
+        let empty = format!("define {linkage}void @f() {{\n  ret void\n}}\n");
+        self.works.get_or_init(|| runner.run(&self.command, empty, Options::default()).verdict)
     }
 }
 

@@ -152,6 +152,6 @@ mod tests {
         (0..20).for_each(|_| ledger.pass(&[alloca]));
         (0..12).for_each(|untried| _ = ledger.blame(&[alloca, Feature::new(untried, 100)], Symptom(0)));
         assert!(ledger.welcome(alloca) < 0.01);
-        assert!(ledger.welcome(Feature::new(11, 100)) > 0.9);
+        assert!(ledger.welcome(Feature::new(11, 100)) > 10.0 * ledger.welcome(Feature::new(0, 100)));
     }
 }

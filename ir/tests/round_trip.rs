@@ -103,5 +103,5 @@ fn what_is_not_ir_or_nests_too_deep_is_refused_with_its_line() {
 #[test]
 fn attributes_that_hold_values_cannot_nest_without_end() {
     let text = format!("declare void @f(){}", " prefix i8".repeat(100_000));
-    assert!(Module::parse(&text).is_ok_and(|module| module.to_string().len() >= text.len()));
+    assert!(matches!(Module::parse(&text), Err(ParseError::NotIr(1, _))));
 }

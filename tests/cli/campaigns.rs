@@ -46,6 +46,17 @@ fn every_target_gets_findings_whose_commands_fail_in_their_folders() {
 }
 
 #[test]
+fn older_toolchains_are_fuzzed_on_both_of_their_targets() {
+    for toolchain in ["14", "19", "triton-3.1.0"] {
+        let on_both = |records: &[Value]| {
+            ["nvptx", "amdgcn"].iter().all(|target| records.iter().any(|record| record["target"] == *target))
+        };
+        let args = format!("--toolchain {toolchain} --lang ir --focus fp128 --seed 1");
+        assert!(fuzz_until(&Sandbox::new(), &args, on_both).iter().all(|record| record["advice"].is_null()));
+    }
+}
+
+#[test]
 fn a_campaign_on_source_gives_both_reproducers_under_the_id_that_triage_gives() {
     let sandbox = Sandbox::new();
     let has_source = |_: &[Value]| sandbox.has(&format!("out/findings/{MODF_ID}/reduced.cu"));

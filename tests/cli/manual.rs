@@ -18,14 +18,15 @@ fn commands(page: &str) -> Vec<String> {
     lines.filter(|line| line.starts_with("warpsmith ")).map(str::to_owned).collect()
 }
 
-/// A folder with the files that the manual speaks of, where `llc` and `clang` are version 22.
+/// A folder with the files that the manual speaks of, where `llc` is version 22.
 fn reader() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("big.ll", format!("target triple = \"nvptx64-nvidia-cuda\"\n{}", sandbox.read("modf.ll")));
-    sandbox.write("crash.ll", sandbox.read("sine.ll"));
+    sandbox.write("kernel.ll", "define void @f() {\n  ret void\n}\n");
     sandbox.write("kernel.cpp", "void f() {}\n");
     sandbox.script("interesting.sh", r#"grep -q 'call.*modf' "$1""#);
-    sandbox.script("bin/llc", r#"exec llc-22 "$@""#);
+    sandbox.script("build-main/bin/llc", r#"exec llc-19 "$@""#);
+    ["bin/llc", "build/bin/llc"].into_iter().for_each(|llc| sandbox.script(llc, r#"exec llc-22 "$@""#));
     sandbox
 }
 

@@ -27,6 +27,14 @@ fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<
     b.emit(Inst::new(Op::Cast(name.into()), to, [from])).map(drop)
 }
 
+/// A number that often comes out of arithmetic. A cast of a parameter or a load mostly becomes another load.
+fn computed(b: &mut Builder<'_, '_>, ty: &Type) -> Operand {
+    let value = b.value(ty);
+    let operation = if matches!(ty.scalar(), Type::Float(_)) { "fadd" } else { "add" };
+    let sum = Inst::new(Op::Binary(operation.into()), ty.clone(), [value.clone(), value.clone()]);
+    (!b.plain && !b.strict && b.dice.chance(50)).then(|| b.emit(sum)).flatten().unwrap_or(value)
+}
+
 fn convert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let width = ty.scalar().bits();
     let element = match name {
@@ -37,7 +45,7 @@ fn convert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
         "fptosi" | "fptoui" => b.other_scalar(Ints, |_| true),
         _ => b.other_scalar(Floats, |_| true),
     }?;
-    let from = b.value(ty);
+    let from = computed(b, ty);
     cast(b, name, from, ty.with_scalar(element))
 }
 
@@ -53,7 +61,7 @@ fn bitcast(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
         Some((element, lanes)) => element.vector(lanes.try_into().ok()?),
         None => Type::Int(bits.try_into().ok()?),
     };
-    let from = b.value(ty);
+    let from = computed(b, ty);
     cast(b, name, from, to)
 }
 

@@ -15,7 +15,10 @@ fn seeds() -> Vec<Module> {
         let mut bytes = vec![0; 2048];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         let mut bytes = Unstructured::new(&bytes);
-        Config::new(Target::Nvptx, 22).swarm(&mut bytes).generate(&mut bytes, seed, &|_| false)
+        let mut module = Config::new(Target::Nvptx, 22).generate(&mut bytes, seed, &|_| false);
+        // Some passes only have work once a branch has been folded.
+        branches::take_first(&mut module, &mut Chooser::new(0..seed as usize % 2));
+        module
     });
     let mut written = Module::parse(include_str!("../../../../ir/tests/tour.ll")).unwrap();
     written.name_numbered_locals();
