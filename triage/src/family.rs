@@ -15,6 +15,7 @@ const KIN: &[(&str, &[&str])] = &[
     ("rounding to an integer type", &["lrint", "lround"]),
     ("minimumnum and maximumnum", &["mumnum"]),
     ("some atomic operations", &["atomicrmw"]),
+    ("moving odd vectors between lanes", &["firstlane", "readlane", "writelane", "permlane"]),
     ("cycle counters", &["counter"]),
     ("parts of vectors", &["vector.extract", "vector.insert"]),
     ("va_arg", &["va_arg"]),
@@ -31,6 +32,9 @@ const LIBRARY_MATH: &[&str] = &[
 /// What the members of a family share, as the family's title.
 pub(crate) fn cause(finding: &Finding) -> String {
     let signature = &finding.signature;
+    if let Some(complaint) = crate::from_source::invalid_ir(finding) {
+        return complaint.to_owned();
+    }
     let Some(principal) = Construct::principal(&finding.constructs) else { return signature.to_string() };
     let operation = &principal.operation;
     match finding.kind {
@@ -81,6 +85,13 @@ fn missing_lowering(finding: &Finding, principal: &Construct) -> String {
     match (lacking_type(finding, principal), kin) {
         _ if finding.kind == Kind::UnresolvedSymbol && signature.what.starts_with("__atomic") => {
             "Atomics become calls that nothing defines".to_owned()
+        }
+        // These are missing on every type.
+        (_, Some(name))
+            if operation.contains(".fix")
+                || (finding.target == Target::Spirv && operation.contains(".constrained.")) =>
+        {
+            format!("No lowering for {name}{selector}")
         }
         (Some(name), _) if name.contains("GlobalISel") => format!("No lowering for {name}"),
         (Some(name), _) | (None, Some(name)) => format!("No lowering for {name}{selector}"),

@@ -1,11 +1,19 @@
 //! From a crash on source to a finding: which stage is to blame, the hand-off to IR, and both reproducers.
 
 use warpsmith_corpus::{Finding, Source};
-use warpsmith_driver::{Command, Job, Kind, Options, Verdict};
-use warpsmith_ir::Language;
+use warpsmith_driver::{Command, Job, Kind, Options, Verdict, digest};
+use warpsmith_ir::{Construct, Language};
 
 use crate::assemble::argv;
 use crate::{Case, Crash, Lab, Reduced};
+
+const EMITS_INVALID_IR: &str = " emits invalid IR: ";
+
+/// If clang made invalid IR for a finding: its title, up to the types or values that the verifier quotes.
+pub(crate) fn invalid_ir(finding: &Finding) -> Option<&str> {
+    let start = finding.title.split(['\'', '%']).next().filter(|start| start.contains(EMITS_INVALID_IR))?;
+    Some(start.trim_end().trim_end_matches(" for cast from"))
+}
 
 /// Where in a compiler's pipeline a failure is.
 pub(crate) struct Blame {
@@ -98,7 +106,7 @@ impl Lab<'_> {
             }
         }
         (self.progress)(&format!("reducing source: {}", crash.signature));
-        let Some((command, reduced)) = self.reduce_source(crash, blame) else { return on_ir };
+        let Some((command, reduced)) = self.reduce_source(crash, blame, on_ir.as_ref()) else { return on_ir };
         let text = reduced.text.clone();
         let mut finding = on_ir.or_else(|| self.assemble(crash, &command, reduced))?;
         let file = format!("reduced.{}", command.extension);
@@ -113,16 +121,22 @@ impl Lab<'_> {
         finding.texts.original = Some((command.extension, crash.case.text.clone()));
         if let Some(complaint) = &blame.invalid_ir {
             let part = blame.stage.rsplit(", ").next().unwrap_or_default();
-            finding.title = format!(
-                "The {part} emits invalid IR: {}",
-                complaint.trim_start_matches("the IR verifier says: ")
-            );
+            let complaint = complaint.trim_start_matches("the IR verifier says: ");
+            finding.title = format!("The {part}{EMITS_INVALID_IR}{complaint}");
+            // What the back end makes of invalid IR is chance, so that is only a face.
+            let id = digest([&finding.target.to_string(), invalid_ir(&finding)?]);
+            finding.aliases.insert(std::mem::replace(&mut finding.id, id));
         }
         Some(finding)
     }
 
     /// Reduces to one self-contained file, for the plainest command that fails in the same way.
-    fn reduce_source(&self, crash: &Crash, blame: &Blame) -> Option<(Command, Reduced)> {
+    fn reduce_source(
+        &self,
+        crash: &Crash,
+        blame: &Blame,
+        on_ir: Option<&Finding>,
+    ) -> Option<(Command, Reduced)> {
         let Case { toolchain, command, target, text } = &crash.case;
         let own = blame.alone.as_ref().unwrap_or(command);
         let language = Language::of_extension(&command.extension)?;
@@ -144,6 +158,16 @@ impl Lab<'_> {
 
         let mut reducing = self.reducing(crash, start);
         reducing.limit_to(self.source_time);
+        // Many operations share a message, and the source must stay with the one in the IR.
+        let cause = on_ir
+            .filter(|finding| !finding.signature.is_specific())
+            .and_then(|finding| Construct::principal(&finding.constructs));
+        reducing.emits = cause
+            .filter(|cause| !cause.is_plumbing())
+            .and_then(|cause| cause.operation.split(' ').next())
+            .filter(|operation| {
+                blame.on_ir.as_ref().is_some_and(|on_ir| on_ir.case.text.contains(operation))
+            });
         let reduced = reducing.reduce(text, None)?;
         if portable.as_ref() == Some(start) {
             return Some((start.clone(), reduced));

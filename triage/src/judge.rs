@@ -23,6 +23,8 @@ pub(crate) struct Reducing<'a> {
     signature: &'a Signature,
     /// A command that must go on accepting each candidate.
     pub(crate) accepted_by: Option<&'a Command>,
+    /// An operation that must stay in the IR that each candidate compiles to.
+    pub(crate) emits: Option<&'a str>,
     /// The function in which the compiler failed.
     pub(crate) function: Option<String>,
     /// How many candidates to try at once.
@@ -61,6 +63,7 @@ impl<'a> Reducing<'a> {
             command,
             signature,
             accepted_by: None,
+            emits: None,
             function: None,
             jobs: 1,
             deadline: None,
@@ -106,7 +109,18 @@ impl<'a> Reducing<'a> {
             run = self.runner.run(command, text, options);
         }
         let is_accepted = |other| self.runner.run(other, text, Options::default()).verdict == Verdict::Ok;
-        (self.is_same(&run) && self.accepted_by.is_none_or(is_accepted), run)
+        let is_emitted = |operation| {
+            self.runner
+                .run(&command.emitting_ir(), text, Options::default())
+                .output_text()
+                .contains(operation)
+        };
+        (
+            self.is_same(&run)
+                && self.accepted_by.is_none_or(is_accepted)
+                && self.emits.is_none_or(is_emitted),
+            run,
+        )
     }
 
     /// Whether `command` fails on `text` in the same way.

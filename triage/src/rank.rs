@@ -48,6 +48,9 @@ fn nature(finding: &Finding) -> (Tier, String) {
     let rarity = exotic
         .map(|name| format!("on an exotic type ({name})"))
         .or_else(|| Some(format!("only with {}", unusual_flag(finding)?)));
+    if crate::from_source::invalid_ir(finding).is_some() {
+        return (Tier::Fault, "invalid IR from valid source".to_owned());
+    }
     if finding.signature.is_missing_lowering() {
         return rarity
             .map_or((Tier::CommonLowering, "a missing lowering on a common type".to_owned()), |rarity| {
@@ -80,6 +83,10 @@ impl Rank {
                 (Tier::FixedUpstream, format!("{what}, but a newer compiler has fixed it"))
             }
             (Some(Disposition::Reported), _) => (Tier::Reported, format!("{what}, already reported")),
+            (None, None) if finding.kind == Kind::NewlyRejected => (
+                Tier::RareFault,
+                "a new diagnostic for IR that no source is known to give; it may be on purpose".to_owned(),
+            ),
             _ if trend.regression.is_some() => (Tier::Regression, format!("a regression; {what}")),
             (None, Some(source)) => {
                 (Tier::FromSource, format!("{} source reaches it; {what}", source.language))

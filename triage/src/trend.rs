@@ -16,6 +16,9 @@ pub struct Trend {
     pub fixed_in: Option<Identity>,
     /// The oldest and the newest toolchain that fail, if others than its own could be compared.
     pub fails_from: Option<(Identity, Identity)>,
+    /// Whether it has been run on every toolchain at hand, and not only on those of a campaign.
+    #[serde(skip)]
+    is_complete: bool,
 }
 
 impl Trend {
@@ -71,6 +74,8 @@ impl Trend {
                     .is_none_or(|baseline| baseline.toolchain.order() < cells[last_failure].toolchain.order())
             }),
             fails_from: Some(pair(first_failure, cells[last_failure])),
+            is_complete: finding.kind.is_slow()
+                || finding.comparison.cells.iter().any(|cell| cell.target != finding.target),
         }
     }
 }
@@ -102,7 +107,11 @@ impl fmt::Display for Trend {
             (None, Some((first, last))) => {
                 let span =
                     if first == last { name(first) } else { format!("{} to {}", name(first), name(last)) };
-                write!(f, "{}fails on {span}", if self.fixed_in.is_none() { "never worked: " } else { "" })?;
+                write!(
+                    f,
+                    "{}fails on {span}",
+                    if self.is_complete && self.fixed_in.is_none() { "never worked: " } else { "" }
+                )?;
             }
             (None, None) => return f.write_str("not compared with another version"),
         }

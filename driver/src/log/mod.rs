@@ -77,6 +77,11 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     if let Some(verdict) = failures::PATTERNS.iter().find_map(|pattern| pattern(log)) {
         return verdict;
     }
+    // Past its limit of errors clang prints no more, not even the one that it aborts with.
+    if let Some(verdict) = log.contains("too many errors emitted").then(|| diagnostics::error(log)).flatten()
+    {
+        return verdict;
+    }
     if ending == Ending::Crashed || frames::shows_crash(log) {
         return Verdict::Failed(Signature::new(Kind::Signal, frames::top(log).unwrap_or_default()));
     }
