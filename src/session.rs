@@ -69,7 +69,7 @@ pub(crate) fn write_reports(archive: &Archive) -> Result<Overview> {
 
 /// Prints the ranked table, and where the rest is.
 pub(crate) fn show(overview: &Overview, folder: &Path, shared: &Shared) {
-    const ROWS: usize = 20;
+    const ROWS: usize = 15;
     if shared.json {
         return output::json(&warpsmith_reports::summary(overview));
     }

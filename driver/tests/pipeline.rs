@@ -1,6 +1,6 @@
 //! The stages of a real `icpx -fsycl -###` listing, so that they are tested where DPC++ is not installed.
 
-use warpsmith_driver::{Command, Job, Program};
+use warpsmith_driver::{Command, Job, Limits, Program, Runner};
 use warpsmith_ir::Target;
 
 fn jobs() -> Vec<Job> {
@@ -41,4 +41,13 @@ fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
     assert_eq!(command.args[command.args.len() - 3..], ["-fintel-libimf-allowed", "-x", "c++"]);
     assert_eq!(jobs[0].as_command("other.cpp", &driver), None);
     assert_eq!(jobs[2].as_command("k.cpp", &driver), None);
+}
+
+#[test]
+fn jobs_find_the_temporary_folder_that_their_driver_has_removed() {
+    // What DPC++ does: it lists jobs that write into a folder which is gone by the time that they are run.
+    let script = r#"echo " \"touch\" \"$TMPDIR/icpx-1/k.bc\""; echo ' "false"'"#;
+    let driver = Command::new(Program::Other("sh".into()), vec!["-c".to_owned(), script.to_owned()]);
+    let (job, _) = Runner::new(Limits::default()).unwrap().failing_job(&driver, "").unwrap();
+    assert_eq!(job.stage(), "false");
 }

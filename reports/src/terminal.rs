@@ -9,10 +9,9 @@ use warpsmith_triage::Overview;
 use crate::escape::{clip, line};
 use crate::grid::Grid;
 
-/// With the narrow columns, these fill 120.
-const TITLE_WIDTH: usize = 45;
-const TITLE_START: usize = 19;
-const REASON_WIDTH: usize = 39;
+/// With the narrow columns, this fills 120.
+const CAUSE_WIDTH: usize = 88;
+const TITLE_START: usize = 50;
 const NOTE_WIDTH: usize = 119;
 
 /// A finding's grid of toolchains by targets, then the CPUs and optimisation levels that matter.
@@ -38,18 +37,19 @@ pub fn grid_text(finding: &Finding) -> String {
 pub fn table_text(overview: &Overview, limit: usize) -> String {
     let rows = overview.families.iter().take(limit).zip(1_usize..).filter_map(|(family, rank)| {
         let best = family.members.first()?;
-        Some(vec![
-            rank.to_string(),
-            family.target.to_string(),
-            abridged(&family.title),
-            family.members.len().to_string(),
-            best.finding.id.clone(),
-            clip(best.reason(), REASON_WIDTH).into_owned(),
+        let (size, id) = (family.members.len().to_string(), best.finding.id.clone());
+        let why = format!("  {}", clip(best.reason(), CAUSE_WIDTH - 2));
+        Some([
+            vec![rank.to_string(), family.target.to_string(), size, id, abridged(&family.title)],
+            vec![String::new(), String::new(), String::new(), String::new(), why],
         ])
     });
-    let mut rows = rows.collect_vec();
+    let mut rows = rows.flatten().collect_vec();
     if !rows.is_empty() {
-        rows.insert(0, ["#", "target", "cause", "n", "ID", "why"].map(str::to_owned).to_vec());
+        rows.insert(
+            0,
+            ["#", "target", "n", "ID", "cause, and why it ranks here"].map(str::to_owned).to_vec(),
+        );
     }
     let table = aligned(&rows);
     match overview.families.len().saturating_sub(limit) {
@@ -61,11 +61,11 @@ pub fn table_text(overview: &Overview, limit: usize) -> String {
 
 /// A long title without its middle. Many start alike, with the pass, and differ only in the operation at the end.
 fn abridged(title: &str) -> String {
-    if title.len() <= TITLE_WIDTH {
+    if title.len() <= CAUSE_WIDTH {
         return title.to_owned();
     }
     let start = title.floor_char_boundary(TITLE_START);
-    let end = title.ceil_char_boundary(title.len() - (TITLE_WIDTH - TITLE_START));
+    let end = title.ceil_char_boundary(title.len() - (CAUSE_WIDTH - TITLE_START));
     format!("{}…{}", &title[..start], &title[end..])
 }
 

@@ -8,9 +8,9 @@ const TONES = new Map(
 let next = 0;
 const families = data.families.map(([title, target, size], at) => {
   const members = data.findings.slice(next, next + size);
-  for (const finding of members) {
+  for (const [place, finding] of members.entries()) {
     const texts = [finding.id, finding.title, title, target, finding.kind, finding.reason, finding.keywords];
-    Object.assign(finding, { at: next++, target, text: [...texts, ...finding.tags].join(" ").toLowerCase() });
+    Object.assign(finding, { at: next++, place, target, text: [...texts, ...finding.tags].join(" ").toLowerCase() });
   }
   return { rank: at + 1, title, target, members };
 });
@@ -34,7 +34,7 @@ function row(cells, makeBody) {
 function findingRow(finding) {
   const title = element("span", {}, finding.title, badges(finding.tags));
   const cells = [element("code", {}, finding.id), quiet(finding.target), title, quiet(finding.reason)];
-  return row(cells, () => findingBody(finding));
+  return Object.assign(row(cells, () => findingBody(finding)), { open: location.hash === `#${finding.id}` });
 }
 
 function familyRow({ rank, title, target, members }) {
@@ -112,7 +112,8 @@ function showFindings({ words, target, kind, tag, matches }) {
   const found = data.findings.filter(fits);
   const tagged = (...tags) => found.filter((finding) => tags.some((one) => finding.tags.includes(one)));
   const urgency = ({ tags }) => 2 * (tags.includes("new") || tags.includes("back again")) + tags.includes("regression");
-  const news = tagged("regression", "new", "back again").sort((a, b) => urgency(b) - urgency(a));
+  // The best of each family comes before the second best of any.
+  const news = tagged("regression", "new", "back again").sort((a, b) => urgency(b) - urgency(a) || a.place - b.place);
   const ranked = families.map((family) => ({ ...family, members: family.members.filter(fits) }));
 
   matches.value = counted(found.length, "finding");

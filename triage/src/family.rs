@@ -96,7 +96,7 @@ fn missing_lowering(finding: &Finding, principal: &Construct) -> String {
         (Some(name), _) if name.contains("GlobalISel") => format!("No lowering for {name}"),
         (Some(name), _) | (None, Some(name)) => format!("No lowering for {name}{selector}"),
         _ if needs_library => {
-            format!("Operations that need a math library, which the target does not have{selector}")
+            format!("No math library to call{selector}")
         }
         _ if finding.kind == Kind::CannotSelect && signature.is_specific() => {
             format!("Cannot select {}", signature.what)

@@ -73,6 +73,7 @@ pub(super) fn error(log: &str) -> Option<Verdict> {
     let is_about_the_call = pattern!(r"\.ll:[0-9]+:[0-9]+: error: |^(clang|icp?x)\S*: error: (unsupported (option|argument|CUDA|HIP)|unknown)").is_match(line);
     // Only a back end's diagnostics come without a file or a program's name in front.
     let is_from_back_end = message.contains("in function ")
+        || line.starts_with("<unknown>:0: error: ")
         || (line.starts_with("error: ")
             && !message.contains("invalid LLVM IR")
             && !message.starts_with("unknown")

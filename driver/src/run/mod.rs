@@ -7,7 +7,7 @@ mod server;
 mod workplace;
 
 use std::collections::{HashSet, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -186,6 +186,15 @@ impl Runner {
     /// command of its own if it compiles the source.
     pub fn failing_job(&self, command: &Command, input: &str) -> Option<(Job, Option<Command>)> {
         self.with_jobs(command, input, |jobs, place| {
+            // DPC++ names a temporary folder for its jobs, and removes it again after listing them.
+            let own = place.folder().to_string_lossy();
+            for word in jobs.iter().flat_map(Job::argv) {
+                let file = word.find(&*own).map(|at| Path::new(&word[at..]));
+                let _ = file
+                    .and_then(Path::parent)
+                    .filter(|folder| folder.parent() == Some(place.folder()))
+                    .map(std::fs::create_dir);
+            }
             let fails = |job: &Job| {
                 !self
                     .run_plainly(job.argv(), command, place, Options::PLAIN)

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_corpus::Status;
 
@@ -33,8 +34,13 @@ struct Section<'a> {
 
 pub(super) fn markdown(summary: &Summary<'_>) -> io::Result<String> {
     let section = |heading, holds: fn(&Member<'_>) -> bool| {
-        let members = || summary.members().filter(|member| holds(member));
-        Section { heading, total: members().count(), rows: members().take(MOST_ROWS).collect() }
+        // The best of each family comes before the second best of any.
+        let places = summary
+            .families
+            .iter()
+            .flat_map(|family| family.members.iter().filter(|member| holds(member)).enumerate());
+        let members = places.sorted_by_key(|(place, _)| *place).map(|(_, member)| member);
+        Section { heading, total: members.len(), rows: members.take(MOST_ROWS).collect() }
     };
     let families = summary.families.iter().take(MOST_FAMILIES);
     let changes = Changes {
