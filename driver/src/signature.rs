@@ -131,7 +131,7 @@ impl Signature {
     pub fn is_missing_lowering(&self) -> bool {
         match self.kind {
             Kind::CannotSelect | Kind::CannotLegalize | Kind::UnresolvedSymbol => true,
-            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|Unable to meet|unimplemented|Cannot (scalarize|expand)").is_match(&self.what),
+            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|Unable to meet|unimplemented|rules defined|Cannot (scalarize|expand)").is_match(&self.what),
             _ => false,
         }
     }

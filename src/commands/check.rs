@@ -48,7 +48,7 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         let row = |checked: &Checked<'_>| {
             let Checked { finding, toolchain, change, outcome, .. } = checked;
             let is_plain = *change != Change::NotComparable
-                && (!outcome.is_failure() || outcome.to_string() == finding.signature.to_string());
+                && (*outcome == Outcome::Ok || outcome.to_string() == finding.signature.to_string());
             let title = match outcome {
                 Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
                 _ if is_plain => finding.title.clone(),

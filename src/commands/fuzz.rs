@@ -105,7 +105,10 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         );
     }
     if !shared.json {
-        output::heading(headline(&record, &overview));
+        let new = overview.entries().filter(|entry| entry.is_news() && is_tonight(entry)).count();
+        output::heading(headline(&record, new, &overview));
+        settings.baseline.iter().for_each(|baseline| output::heading(against(baseline.name(), &overview)));
+        output::say("");
     }
     session::show(&overview, &args.out, shared);
 
@@ -114,27 +117,46 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         Gate::Regression => entry.is_regression(),
         Gate::Any => entry.is_open(),
     };
-    let met = args.fail_on.map_or(0, |gate| overview.entries().filter(|entry| meets(gate, entry)).count());
-    if met == 0 {
+    let met =
+        overview.entries().filter(|entry| args.fail_on.is_some_and(|gate| meets(gate, entry))).collect_vec();
+    if met.is_empty() {
         return Ok(Exit::Done);
     }
-    output::aside(format!("--fail-on is met by {}", output::count(met, "finding")));
+    output::aside(format!("--fail-on is met by {}", listed(&met)));
     Ok(Exit::No)
 }
 
-fn headline(run: &RunRecord, overview: &Overview) -> String {
+fn headline(run: &RunRecord, new: usize, overview: &Overview) -> String {
     format!(
-        "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} {}\n",
+        "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} {}",
         run.functions,
         run.toolchains.iter().map(|toolchain| &toolchain.name).join(" and "),
         run.seconds,
         run.seed,
-        run.new,
+        new,
         run.fixed,
         run.failing,
         overview.families.len(),
         if overview.families.len() == 1 { "family" } else { "families" },
     )
+}
+
+/// `2 findings: ID ID`, the most urgent first.
+fn listed(entries: &[&Entry]) -> String {
+    const SHOWN: usize = 8;
+    let ids = entries.iter().map(|entry| entry.finding.id.as_str()).take(SHOWN);
+    let more = (entries.len() > SHOWN).then_some("...");
+    format!("{}: {}", output::count(entries.len(), "finding"), ids.chain(more).join(" "))
+}
+
+/// What a maintainer with a patch wants to know.
+fn against(baseline: &str, overview: &Overview) -> String {
+    let is_worse =
+        |entry: &&Entry| entry.trend.regression.as_ref().is_some_and(|(good, _)| good.name == baseline);
+    match &overview.entries().filter(|entry| entry.is_regression()).filter(is_worse).collect_vec()[..] {
+        [] => format!("Nothing that was found is worse than on the baseline, {baseline}"),
+        worse => format!("Worse than on the baseline, {baseline}: {}", listed(worse)),
+    }
 }
 
 fn corpus(folder: &Path) -> Result<Vec<Module>> {

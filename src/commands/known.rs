@@ -91,7 +91,11 @@ fn show(entries: &[Known], shared: &Shared) {
             known.title.clone(),
         ];
         let what = parts.into_iter().flatten().chain(known.reproducer.iter().cloned()).join(", ");
-        vec![known.status.to_string(), known.link.clone().unwrap_or_default(), what]
+        vec![
+            known.status.to_string(),
+            known.link.clone().or_else(|| known.note.clone()).unwrap_or_default(),
+            what,
+        ]
     };
     output::say(output::table(&entries.iter().map(row).collect_vec()));
 }

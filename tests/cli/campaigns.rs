@@ -57,6 +57,16 @@ fn older_toolchains_are_fuzzed_on_both_of_their_targets() {
 }
 
 #[test]
+fn a_crash_where_the_baseline_gives_a_diagnostic_is_a_regression() {
+    let sandbox = Sandbox::new();
+    sandbox.fake_llc("echo 'error: modf is not supported' >&2; exit 1");
+    let result =
+        sandbox.warpsmith("triage modf.ll --target nvptx --toolchain 22 --baseline ./fake/llc --json").json();
+    let trend = result["findings"][0]["trend"]["text"].as_str().unwrap();
+    assert!(trend.starts_with("regression: ") && trend.contains("refuses it cleanly"), "{trend}");
+}
+
+#[test]
 fn a_campaign_on_source_gives_both_reproducers_under_the_id_that_triage_gives() {
     let sandbox = Sandbox::new();
     let has_source = |_: &[Value]| sandbox.has(&format!("out/findings/{MODF_ID}/reduced.cu"));

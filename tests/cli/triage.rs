@@ -170,3 +170,15 @@ fn a_crash_from_an_initialiser_is_one_finding_wherever_it_strikes() {
     }
     assert_eq!(sandbox.list("out/findings").len(), 1);
 }
+
+#[test]
+fn a_wrong_declaration_is_invalid_input_on_triton_too() {
+    let sandbox = Sandbox::new();
+    let call = "i32 @llvm.vector.reduce.add.i32(i32";
+    sandbox.write(
+        "wrong.ll",
+        format!("declare {call})\ndefine i32 @f(i32 %a) {{\n  %r = call {call} %a)\n  ret i32 %r\n}}\n"),
+    );
+    let ran = sandbox.warpsmith("triage wrong.ll --toolchain triton-3.1.0 --target nvptx").exits(2);
+    assert!(ran.stderr.contains("the IR verifier says"), "{ran:?}");
+}

@@ -29,7 +29,7 @@ pub(crate) fn really_compiled(command: &Command, text: &str, run: &Run) -> Resul
         return if has_code || !is_assembly {
             Ok(())
         } else {
-            Err("it drops the kernel without a word".to_owned())
+            Err("it emits no code for this input".to_owned())
         };
     }
     let mut intrinsics =

@@ -19,6 +19,9 @@ pub struct Trend {
     /// Whether it has been run on every toolchain at hand, and not only on those of a campaign.
     #[serde(skip)]
     is_complete: bool,
+    /// Whether the good side of the regression gives a diagnostic.
+    #[serde(skip)]
+    was_refused: bool,
 }
 
 impl Trend {
@@ -61,7 +64,8 @@ impl Trend {
         let good = cells[..last_failure].iter().rposition(|cell| cell.outcome == Outcome::Ok);
         let first_failure =
             cells[good.unwrap_or(0)..].iter().find(|cell| fails(cell)).unwrap_or(&cells[last_failure]);
-        let baseline = cells.iter().find(|cell| cell.baseline && cell.outcome == Outcome::Ok);
+        // A build that crashes where its baseline gives a diagnostic has got worse too.
+        let baseline = cells.iter().find(|cell| cell.baseline && !fails(cell));
         let pair = |a: &Cell, b: &Cell| (a.toolchain.clone(), b.toolchain.clone());
         Self {
             regression: match baseline {
@@ -74,6 +78,7 @@ impl Trend {
                     .is_none_or(|baseline| baseline.toolchain.order() < cells[last_failure].toolchain.order())
             }),
             fails_from: Some(pair(first_failure, cells[last_failure])),
+            was_refused: baseline.is_some_and(|cell| cell.outcome != Outcome::Ok),
             is_complete: finding.kind.is_slow()
                 || finding.comparison.cells.iter().any(|cell| cell.target != finding.target),
         }
@@ -91,19 +96,18 @@ fn name(toolchain: &Identity) -> String {
 /// `regression: 20 compiles it, 21 fails; fixed in 23`, `never worked: fails on 14 to 22`.
 impl fmt::Display for Trend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let accepts = if self.was_refused { "refuses it cleanly" } else { "compiles it" };
         match (&self.regression, &self.fails_from) {
             (Some((good, bad)), _) if name(good) == name(bad) => {
                 write!(
                     f,
-                    "regression: build {} of {} compiles it, build {} fails",
+                    "regression: build {} of {} {accepts}, build {} fails",
                     good.build,
                     name(good),
                     bad.build
                 )?;
             }
-            (Some((good, bad)), _) => {
-                write!(f, "regression: {} compiles it, {} fails", name(good), name(bad))?
-            }
+            (Some((good, bad)), _) => write!(f, "regression: {} {accepts}, {} fails", name(good), name(bad))?,
             (None, Some((first, last))) => {
                 let span =
                     if first == last { name(first) } else { format!("{} to {}", name(first), name(last)) };

@@ -66,14 +66,19 @@ impl Runner {
     /// Triton aborts in the same words whether its input or a pass broke a function. It verifies its input
     /// before it looks the target up, so with a target that does not exist only a bad input gets that far.
     fn is_invalid_for_triton(&self, command: &Command, input: &str, options: Options, run: &Run) -> bool {
-        let is_broken = |run: &Run| {
-            run.verdict.signature().is_some_and(|signature| signature.what.starts_with("Broken "))
+        let says = |run: &Run, start| {
+            run.verdict.signature().is_some_and(|signature| signature.what.starts_with(start))
         };
-        if !matches!(command.program, Program::Triton { .. }) || !is_broken(run) {
+        if !matches!(command.program, Program::Triton { .. }) || !says(run, "Broken ") {
             return false;
+        }
+        // Declarations are verified later than that, and no pass writes any.
+        if says(run, "Broken module") {
+            return true;
         }
         let mut args = command.args.clone();
         set_option(&mut args, "-mtriple=none");
-        self.execute(&command.with_args(args), input.as_bytes(), options).is_ok_and(|run| is_broken(&run))
+        self.execute(&command.with_args(args), input.as_bytes(), options)
+            .is_ok_and(|run| says(&run, "Broken "))
     }
 }

@@ -84,6 +84,8 @@ fn finding(entry: &Entry, out: &Path) {
         "\n  {}",
         if advice.is_some() {
             format!("Files: {}", place.display())
+        } else if entry.known.is_some() || entry.trend.fixed_in.is_some() {
+            format!("Known or fixed, so it needs no new report: {}", place.join("issue.md").display())
         } else {
             format!("Ready to paste: {}", place.join("issue.md").display())
         }
