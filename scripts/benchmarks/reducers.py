@@ -26,6 +26,8 @@ HEADERS_KERNEL = """\
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <memory>
+#include <numeric>
 #include <tuple>
 __attribute__((global)) void split(std::array<float, 4> *p) {
   float whole;
