@@ -127,6 +127,8 @@ impl Campaign<'_> {
         let novelty = self.novelty(batch, signature, &culprit[0].constructs);
         let is_wanted = match novelty {
             Novelty::New => true,
+            // A second hang in one pass is seldom another bug, and takes half a minute to tell.
+            _ if signature.kind.is_slow() => false,
             Novelty::Variant => *self.on_variants.lock() <= self.allowance(VARIANT_SHARE),
             // What no single construct explains takes a reproducer to learn from.
             Novelty::Known => is_surprise && lane.lang == Lang::Ir,

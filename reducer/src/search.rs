@@ -97,6 +97,11 @@ impl<'a, T: Display> Search<'a, T> {
         self.best
     }
 
+    /// Lets earlier bests be taken again. Only for passes that cannot undo each other.
+    pub(crate) fn allow_going_back(&mut self) {
+        self.visited = FxHashSet::from_iter([self.hasher.hash_one(self.best.to_string())]);
+    }
+
     pub(crate) fn stopped(&self) -> bool {
         self.oracle.should_stop()
     }

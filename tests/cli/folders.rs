@@ -146,3 +146,11 @@ fn a_pass_without_a_stored_flag_is_no_fix() {
     let result = sandbox.warpsmith("check out --toolchain 22 --json").json();
     assert_eq!(each(&result["results"], "change"), ["not-comparable"]);
 }
+
+#[test]
+fn the_built_in_cases_behave_on_22_as_their_records_say() {
+    let result = Sandbox::new().warpsmith("check --toolchain 22 --json").json();
+    let changes = each(&result["results"], "change");
+    assert!(changes.iter().filter(|change| **change == "still-failing").count() >= 10, "{changes:?}");
+    assert!(!changes.contains(&"fixed"), "{result}");
+}

@@ -212,3 +212,15 @@ fn an_input_past_the_limits_of_size_or_nesting_is_refused() {
         "deep.ll: line 1 nests deeper than the limit of 200 levels; use llvm-reduce for this file",
     );
 }
+
+#[test]
+fn a_minimal_input_stays_as_it_is() {
+    let sandbox = Sandbox::new();
+    let minimal = "define <5 x float> @f(ptr %p) {\n  %x = load <5 x half>, ptr %p\n  \
+        %r = fpext <5 x half> %x to <5 x float>\n  ret <5 x float> %r\n}\n";
+    sandbox.write("minimal.ll", minimal);
+    sandbox
+        .warpsmith("reduce minimal.ll -o small.ll -- llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a")
+        .exits(0);
+    assert_eq!(sandbox.read("small.ll"), minimal);
+}

@@ -27,6 +27,8 @@ pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Modu
             break;
         }
     }
+    // An input that was minimal already should get its own names back.
+    reduction.search.allow_going_back();
     reduction.run(passes::COSMETIC);
     reduction.search.into_best()
 }

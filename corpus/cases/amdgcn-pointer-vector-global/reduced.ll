@@ -1,0 +1,1 @@
+@g = addrspace(1) global <2 x ptr> zeroinitializer

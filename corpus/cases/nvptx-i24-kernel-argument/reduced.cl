@@ -1,0 +1,1 @@
+kernel void k9_kernel(unsigned _BitInt(48)) {}

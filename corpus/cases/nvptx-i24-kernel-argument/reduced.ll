@@ -1,0 +1,3 @@
+define ptx_kernel void @f(i24 %a) {
+  ret void
+}

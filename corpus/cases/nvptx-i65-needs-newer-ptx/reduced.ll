@@ -1,0 +1,3 @@
+define i65 @f(i65 %a) {
+  ret i65 %a
+}

@@ -1,0 +1,3 @@
+define <12 x i8> @f(<12 x i8> %a) {
+  ret <12 x i8> %a
+}
