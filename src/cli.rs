@@ -14,9 +14,11 @@ pub(crate) const DEFAULT_FOLDER: &str = "warpsmith-out";
 /// Finds, reduces and reports crashes in LLVM's GPU back ends: NVPTX, AMDGCN and SPIR-V.
 #[derive(Debug, Parser)]
 #[command(name = "warpsmith", version, max_term_width = 110)]
-#[command(after_help = "Examples:\n  warpsmith fuzz --time 60s\n  warpsmith triage crash.ll\n\n\
+#[command(
+    after_help = "Examples:\n  warpsmith fuzz --time 60s\n  warpsmith triage crash.ll\n\n\
     Exit status: 0 done; 1 no failure to triage or reduce, a change for the worse, or --fail-on met; \
-    2 bad call, bad input or missing compiler; 130 interrupted.")]
+    2 bad call, bad input or missing compiler; 130 interrupted."
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -47,16 +49,20 @@ pub(crate) struct Shared {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Generate programs, compile them, and keep each new crash as a reduced finding
-    #[command(after_help = "Examples:\n  warpsmith fuzz --time 10m --out nightly --fail-on new\n  \
-        warpsmith fuzz --toolchain ~/llvm/build --focus bf16,atomics --mcpu sm_90")]
+    #[command(
+        after_help = "Examples:\n  warpsmith fuzz --time 10m --out nightly --fail-on new\n  \
+        warpsmith fuzz --toolchain ~/llvm/build --focus bf16,atomics --mcpu sm_90"
+    )]
     Fuzz(commands::fuzz::Args),
     /// Turn a file that breaks a compiler into reports: reduced, compared and ready to file
     #[command(after_help = "Examples:\n  warpsmith triage crash.ll\n  \
         warpsmith triage kernel.cu -- clang++ -O2 --cuda-gpu-arch=sm_80 -c kernel.cu")]
     Triage(commands::triage::Args),
     /// Make a file as small as it can be while a compiler still fails on it in the same way
-    #[command(after_help = "Examples:\n  warpsmith reduce big.ll -o small.ll -- llc -mcpu=sm_80\n  \
-        warpsmith reduce big.ll -o small.ll --test ./interesting.sh")]
+    #[command(
+        after_help = "Examples:\n  warpsmith reduce big.ll -o small.ll -- llc -mcpu=sm_80\n  \
+        warpsmith reduce big.ll -o small.ll --test ./interesting.sh"
+    )]
     Reduce(commands::reduce::Args),
     /// Print one generated program
     #[command(after_help = "Example:\n  warpsmith generate --seed 7 --target amdgcn --lang hip")]
@@ -83,7 +89,9 @@ pub(crate) enum Command {
     )]
     Promote(commands::promote::Args),
     /// List the compilers on this machine, or add one
-    #[command(after_help = "Examples:\n  warpsmith toolchains\n  warpsmith toolchains add triton@3.1.0")]
+    #[command(
+        after_help = "Examples:\n  warpsmith toolchains\n  warpsmith toolchains add triton@3.1.0"
+    )]
     Toolchains(commands::toolchains::Args),
     /// Run any toolchain's back end as if it were llc
     #[command(

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 /// Users' and compilers' text must not be able to drive the terminal.
 pub(crate) fn plain(text: impl Display) -> String {
-    text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+    text.to_string()
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
 }
 
 /// Prints a part of the result.
@@ -30,7 +31,12 @@ pub(crate) fn aside(text: impl Display) {
 }
 
 pub(crate) fn warn(text: impl Display) {
-    let _ = writeln!(stderr(), "{} {}", style("warning:").for_stderr().yellow().bold(), plain(text));
+    let _ = writeln!(
+        stderr(),
+        "{} {}",
+        style("warning:").for_stderr().yellow().bold(),
+        plain(text)
+    );
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
@@ -43,7 +49,15 @@ pub(crate) fn error(error: &anyhow::Error) {
 }
 
 pub(crate) fn indented(text: &str) -> String {
-    text.lines().map(|line| if line.is_empty() { String::new() } else { format!("  {line}") }).join("\n")
+    text.lines()
+        .map(|line| {
+            if line.is_empty() {
+                String::new()
+            } else {
+                format!("  {line}")
+            }
+        })
+        .join("\n")
 }
 
 /// `1 finding`, `2 findings`.
@@ -54,20 +68,35 @@ pub(crate) fn count(number: usize, thing: &str) -> String {
 /// A command line that can be pasted into a shell.
 pub(crate) fn shell(words: &[String]) -> String {
     let is_plain = |word: &str| {
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c))
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c))
     };
     words
         .iter()
-        .map(|word| if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() })
+        .map(|word| {
+            if is_plain(word) {
+                word.into()
+            } else {
+                shlex::try_quote(word).unwrap_or_default()
+            }
+        })
         .join(" ")
 }
 
 /// Rows with their columns lined up.
 pub(crate) fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
     };
-    let widths = (0..rows.first().map_or(0, Vec::len)).map(width).collect_vec();
+    let widths = (0..rows.first().map_or(0, Vec::len))
+        .map(width)
+        .collect_vec();
     let line = |row: &Vec<String>| {
         row.iter()
             .zip(&widths)

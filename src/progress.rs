@@ -29,15 +29,23 @@ impl Progress {
             } else {
                 "{spinner} {elapsed:>3} {wide_msg}"
             };
-            let style =
-                ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let bar =
-                ProgressBar::new(total.unwrap_or_default().as_secs()).with_style(style.progress_chars("=> "));
+            let style = ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let bar = ProgressBar::new(total.unwrap_or_default().as_secs())
+                .with_style(style.progress_chars("=> "));
             bar.enable_steady_tick(TICK);
             bar
         });
-        let (started, interval) = (Instant::now(), LINE_EVERY.max(total.unwrap_or_default() / MOST_LINES));
-        Self { bar, started, interval, last_line: Mutex::new(started) }
+        let (started, interval) = (
+            Instant::now(),
+            LINE_EVERY.max(total.unwrap_or_default() / MOST_LINES),
+        );
+        Self {
+            bar,
+            started,
+            interval,
+            last_line: Mutex::new(started),
+        }
     }
 
     pub(crate) fn show(&self, message: &str) {
@@ -45,8 +53,10 @@ impl Progress {
         if let Some(bar) = &self.bar {
             bar.set_position(seconds);
             bar.set_message(output::plain(message));
-        } else if let Some(mut last) =
-            self.last_line.try_lock().filter(|last| last.elapsed() >= self.interval)
+        } else if let Some(mut last) = self
+            .last_line
+            .try_lock()
+            .filter(|last| last.elapsed() >= self.interval)
         {
             *last = Instant::now();
             output::aside(format!("[{seconds:>4}s] {message}"));

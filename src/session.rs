@@ -15,7 +15,9 @@ const DEFAULT_KNOWN_LIST: &str = "warpsmith-known.toml";
 
 impl Shared {
     pub(crate) fn known_path(&self) -> PathBuf {
-        self.known.clone().unwrap_or_else(|| DEFAULT_KNOWN_LIST.into())
+        self.known
+            .clone()
+            .unwrap_or_else(|| DEFAULT_KNOWN_LIST.into())
     }
 
     pub(crate) fn known_list(&self) -> Result<KnownList> {
@@ -28,7 +30,11 @@ impl Shared {
         Ok(KnownList::load(&self.known_path())?)
     }
 
-    pub(crate) fn archive(&self, folder: Folder, options: warpsmith_reports::Options) -> Result<Archive> {
+    pub(crate) fn archive(
+        &self,
+        folder: Folder,
+        options: warpsmith_reports::Options,
+    ) -> Result<Archive> {
         let archive = Archive::open(folder, self.known_list()?, move |entry| {
             warpsmith_reports::attachments(entry, options)
         })?;
@@ -40,7 +46,9 @@ impl Shared {
     pub(crate) fn with_lab<T>(&self, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
         let mut limits = Limits::default();
         limits.cpu = self.timeout.unwrap_or(limits.cpu);
-        limits.memory = self.memory.map_or(limits.memory, |mib| (mib > 0).then_some(u64::from(mib) << 20));
+        limits.memory = self.memory.map_or(limits.memory, |mib| {
+            (mib > 0).then_some(u64::from(mib) << 20)
+        });
         ctrlc::set_handler(|| {
             // The second time means now. The janitor still clears up.
             if warpsmith_driver::is_interrupted() {
@@ -57,7 +65,10 @@ pub(crate) fn resolve<'a>(
     lab: &Lab<'_>,
     names: impl IntoIterator<Item = &'a String>,
 ) -> Result<Vec<Arc<Toolchain>>> {
-    names.into_iter().map(|name| Ok(lab.toolchains.resolve(name)?)).collect()
+    names
+        .into_iter()
+        .map(|name| Ok(lab.toolchains.resolve(name)?))
+        .collect()
 }
 
 /// Writes the overview's files, and returns it.

@@ -13,7 +13,11 @@ static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 pub fn built_in_cases() -> Result<Vec<Finding>, Error> {
     let read = |case: &Dir<'_>| {
         let file = |name: &str| {
-            Ok(case.get_file(case.path().join(name)).ok_or(io::ErrorKind::NotFound)?.contents().to_vec())
+            Ok(case
+                .get_file(case.path().join(name))
+                .ok_or(io::ErrorKind::NotFound)?
+                .contents()
+                .to_vec())
         };
         Finding::read(case.path(), file)
     };
@@ -31,16 +35,18 @@ pub fn promote(finding: &Finding, place: &Path) -> Result<(), Error> {
         case.source.as_mut().map(|source| &mut source.command),
         case.validator.as_mut(),
     ];
-    for word in
-        commands.into_iter().flatten().flatten().filter(|word| word.starts_with('/') && *word != "/dev/null")
+    for word in commands
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|word| word.starts_with('/') && *word != "/dev/null")
     {
         *word = word.rsplit('/').next().unwrap_or_default().to_owned();
     }
-    let lines = case
-        .texts
-        .log
-        .lines()
-        .take_while(|line| !line.starts_with("PLEASE submit") && !line.starts_with("Stack dump"));
+    let lines =
+        case.texts.log.lines().take_while(|line| {
+            !line.starts_with("PLEASE submit") && !line.starts_with("Stack dump")
+        });
     let without_program = |line: &str| {
         line.split_once(": ")
             .filter(|(program, _)| program.starts_with('/'))
@@ -49,5 +55,7 @@ pub fn promote(finding: &Finding, place: &Path) -> Result<(), Error> {
     };
     case.texts.log = lines.map(|line| without_program(line) + "\n").collect();
     fs::create_dir_all(place).map_err(Error::writing(place))?;
-    case.files().iter().try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))
+    case.files()
+        .iter()
+        .try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))
 }

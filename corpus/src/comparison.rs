@@ -113,15 +113,28 @@ pub struct Comparison {
 impl Comparison {
     /// Adds cells. A build has one cell for each input and target, whichever order they come in.
     pub fn add(&mut self, cells: impl IntoIterator<Item = Cell>) {
-        let key =
-            |cell: &Cell| (cell.input, cell.target, cell.toolchain.order(), cell.toolchain.build.clone());
+        let key = |cell: &Cell| {
+            (
+                cell.input,
+                cell.target,
+                cell.toolchain.order(),
+                cell.toolchain.build.clone(),
+            )
+        };
         self.cells.extend(cells);
-        self.cells.sort_by(|a, b| key(a).cmp(&key(b)).then(b.baseline.cmp(&a.baseline)).then(a.cmp(b)));
+        self.cells.sort_by(|a, b| {
+            key(a)
+                .cmp(&key(b))
+                .then(b.baseline.cmp(&a.baseline))
+                .then(a.cmp(b))
+        });
         self.cells.dedup_by_key(|cell| key(cell));
     }
 
     /// The cells of one input and target, oldest toolchain first.
     pub fn column(&self, input: Input, target: Target) -> impl DoubleEndedIterator<Item = &Cell> {
-        self.cells.iter().filter(move |cell| (cell.input, cell.target) == (input, target))
+        self.cells
+            .iter()
+            .filter(move |cell| (cell.input, cell.target) == (input, target))
     }
 }

@@ -45,9 +45,13 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
 impl Contents {
     /// Reads a findings folder, a folder of regression cases, or the folder of a single finding.
     pub fn read(root: &Path) -> Result<Self, Error> {
-        root.read_dir().map_err(|error| Error::Read(root.to_owned(), error))?;
+        root.read_dir()
+            .map_err(|error| Error::Read(root.to_owned(), error))?;
         let places = if root.join(FINDINGS).is_dir() {
-            entries(&root.join(FINDINGS)).into_iter().filter(|place| place.is_dir()).collect()
+            entries(&root.join(FINDINGS))
+                .into_iter()
+                .filter(|place| place.is_dir())
+                .collect()
         } else {
             let cases = std::iter::once(root.to_owned())
                 .chain(entries(root))
@@ -67,8 +71,10 @@ impl Contents {
     /// Puts the lists in their documented order.
     pub fn sort(&mut self) {
         self.findings.sort_by(|a, b| a.id.cmp(&b.id));
-        self.runs.sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
-        self.learned.sort_by(|a, b| (b.updated, &b.toolchain).cmp(&(a.updated, &a.toolchain)));
+        self.runs
+            .sort_by(|a, b| (a.started, &a.id).cmp(&(b.started, &b.id)));
+        self.learned
+            .sort_by(|a, b| (b.updated, &b.toolchain).cmp(&(a.updated, &a.toolchain)));
     }
 
     fn read_all<T: Send>(

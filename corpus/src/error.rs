@@ -21,13 +21,19 @@ pub enum Error {
     #[error("{0}: {1}; correct the file")]
     Mistaken(PathBuf, String),
     /// A later release wrote it.
-    #[error("{0} has format {1}, and this warpsmith reads up to format {FORMAT}; upgrade warpsmith")]
+    #[error(
+        "{0} has format {1}, and this warpsmith reads up to format {FORMAT}; upgrade warpsmith"
+    )]
     TooNew(PathBuf, u32),
     /// Another process is writing to the folder.
-    #[error("another warpsmith is using {0}; wait for it, or use another folder and `warpsmith merge`")]
+    #[error(
+        "another warpsmith is using {0}; wait for it, or use another folder and `warpsmith merge`"
+    )]
     Busy(PathBuf),
     /// The folder holds no findings and no runs.
-    #[error("{0} is not a findings folder; give the --out folder of `warpsmith fuzz` or `warpsmith triage`")]
+    #[error(
+        "{0} is not a findings folder; give the --out folder of `warpsmith fuzz` or `warpsmith triage`"
+    )]
     NotAFolder(PathBuf),
     /// The folder has files of the user's that ours would replace.
     #[error("{0} has its own {1}, which would be replaced; choose a new or empty folder")]

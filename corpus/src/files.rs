@@ -17,11 +17,16 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }
-    let draft = path.with_file_name(format!(".{}.draft", path.file_name().unwrap_or_default().display()));
+    let draft = path.with_file_name(format!(
+        ".{}.draft",
+        path.file_name().unwrap_or_default().display()
+    ));
     // Left by a run that was killed; it could also be a link to somewhere else.
     let _ = fs::remove_file(&draft);
     let result = create(&draft, bytes, is_script(path)).and_then(|()| fs::rename(&draft, path));
-    result.inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::writing(path))
+    result
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .map_err(Error::writing(path))
 }
 
 pub(crate) fn is_script(path: &Path) -> bool {
@@ -42,7 +47,10 @@ pub(crate) fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = path.symlink_metadata()?;
     if !metadata.is_file() || metadata.len() > MAX_BYTES {
-        return Err(io::Error::other(format!("not a regular file of at most {} MiB", MAX_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "not a regular file of at most {} MiB",
+            MAX_BYTES >> 20
+        )));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     fs::File::open(path)?.read_to_end(&mut bytes).map(|_| bytes)
@@ -63,7 +71,9 @@ pub(crate) fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
 /// Whether a stored name is safe as one component of a path.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c))
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
@@ -81,7 +91,10 @@ pub(crate) fn from_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Resul
     // Editors on Windows put a byte-order mark in front.
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let damaged = |error: serde_json::Error| Error::Damaged(path.to_owned(), error.to_string());
-    match serde_json::from_slice::<Versioned>(bytes).map_err(damaged)?.format {
+    match serde_json::from_slice::<Versioned>(bytes)
+        .map_err(damaged)?
+        .format
+    {
         newer if newer > FORMAT => Err(Error::TooNew(path.to_owned(), newer)),
         _ => serde_json::from_slice(bytes).map_err(damaged),
     }

@@ -123,18 +123,39 @@ impl Finding {
     /// It hashes the target, the kind and the cause. Where the log does not name the cause, the reproducer's
     /// principal construct does, by its operation and by its type if that is an exotic one.
     pub fn identify(target: Target, signature: &Signature, constructs: &[Construct]) -> String {
-        let Signature { kind, what, types, place, pass } = signature;
-        let pass = if Self::is_from_initialiser(signature, constructs) { "" } else { pass };
+        let Signature {
+            kind,
+            what,
+            types,
+            place,
+            pass,
+        } = signature;
+        let pass = if Self::is_from_initialiser(signature, constructs) {
+            ""
+        } else {
+            pass
+        };
         // A stack's top frame depends on how the build was linked, and heap corruption moves it about.
-        let cause = if kind.is_mute() { [pass, "", ""] } else { [what.as_str(), types, place] };
+        let cause = if kind.is_mute() {
+            [pass, "", ""]
+        } else {
+            [what.as_str(), types, place]
+        };
         let principal = Construct::principal(constructs).filter(|_| !signature.is_specific());
         // A GlobalISel opcode or a symbol's name already says which operation it is.
         let names_operation = what.starts_with("G_") || *kind == Kind::UnresolvedSymbol;
-        let operation =
-            principal.filter(|_| !names_operation).map(|construct| construct.operation.to_string());
-        let exotic = principal.filter(|_| *kind != Kind::UnresolvedSymbol).and_then(Construct::exotic);
-        let start =
-            [target.to_string(), kind.to_string(), operation.unwrap_or_default(), exotic.unwrap_or_default()];
+        let operation = principal
+            .filter(|_| !names_operation)
+            .map(|construct| construct.operation.to_string());
+        let exotic = principal
+            .filter(|_| *kind != Kind::UnresolvedSymbol)
+            .and_then(Construct::exotic);
+        let start = [
+            target.to_string(),
+            kind.to_string(),
+            operation.unwrap_or_default(),
+            exotic.unwrap_or_default(),
+        ];
         digest(start.iter().map(String::as_str).chain(cause))
     }
 
@@ -150,8 +171,14 @@ impl Finding {
     pub fn limits(&self) -> Limits {
         let usual = Limits::default();
         match (self.kind, self.limit) {
-            (Kind::Hang, Some(seconds)) => Limits { cpu: Duration::from_secs(seconds), ..usual },
-            (Kind::OutOfMemory, Some(mib)) => Limits { memory: Some(mib.saturating_mul(1 << 20)), ..usual },
+            (Kind::Hang, Some(seconds)) => Limits {
+                cpu: Duration::from_secs(seconds),
+                ..usual
+            },
+            (Kind::OutOfMemory, Some(mib)) => Limits {
+                memory: Some(mib.saturating_mul(1 << 20)),
+                ..usual
+            },
             _ => usual,
         }
     }
@@ -164,20 +191,35 @@ impl Finding {
     /// The cell of the grid for the run that confirmed it.
     pub fn own_cell(&self) -> Cell {
         Cell {
-            input: if self.is_ir() { Input::Ir } else { Input::Source },
+            input: if self.is_ir() {
+                Input::Ir
+            } else {
+                Input::Source
+            },
             target: self.target,
             toolchain: self.toolchain.clone(),
             baseline: false,
-            outcome: Outcome::Failed { kind: self.kind, title: self.signature.to_string(), same: true },
+            outcome: Outcome::Failed {
+                kind: self.kind,
+                title: self.signature.to_string(),
+                same: true,
+            },
         }
     }
 
     /// Whether its grid has a row for each of these toolchains that could run its reproducer.
     pub fn is_compared_with(&self, toolchains: &[Arc<Toolchain>]) -> bool {
         let has_row = |toolchain: &Arc<Toolchain>| {
-            let row =
-                self.comparison.cells.iter().filter(|cell| cell.toolchain.build == toolchain.identity.build);
-            let targets = if self.kind.is_slow() { 1 } else { Target::ALL.len() };
+            let row = self
+                .comparison
+                .cells
+                .iter()
+                .filter(|cell| cell.toolchain.build == toolchain.identity.build);
+            let targets = if self.kind.is_slow() {
+                1
+            } else {
+                Target::ALL.len()
+            };
             row.count() >= targets || !(self.is_ir() || toolchain.tools().contains(&"clang"))
         };
         toolchains.iter().all(has_row)
@@ -190,8 +232,13 @@ impl Finding {
             .as_ref()
             .zip(self.texts.source.as_ref())
             .filter(|(source, _)| source.file != self.reproducer);
-        let texts = [(self.reproducer.as_str(), &self.texts.reproducer), (LOG, &self.texts.log)];
-        let texts = texts.into_iter().chain(source.map(|(source, text)| (source.file.as_str(), text)));
+        let texts = [
+            (self.reproducer.as_str(), &self.texts.reproducer),
+            (LOG, &self.texts.log),
+        ];
+        let texts = texts
+            .into_iter()
+            .chain(source.map(|(source, text)| (source.file.as_str(), text)));
         texts
             .map(|(name, text)| (name, text.clone().into_bytes()))
             .chain([(RECORD, files::to_json(self))])
@@ -199,18 +246,29 @@ impl Finding {
     }
 
     /// Reads the finding in `folder`, whose files `read` has by name.
-    pub(crate) fn read(folder: &Path, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
+    pub(crate) fn read(
+        folder: &Path,
+        read: impl Fn(&str) -> io::Result<Vec<u8>>,
+    ) -> Result<Self, Error> {
         let damaged = |name: &str, reason: String| Error::Damaged(folder.join(name), reason);
         let bytes = |name: &str| read(name).map_err(|error| damaged(name, error.to_string()));
         let mut finding: Self = files::from_json(&folder.join(RECORD), &bytes(RECORD)?)?;
         let source = finding.source.as_ref().map(|source| &source.file);
-        let is_reduced = |name: &&String| files::is_plain_name(name) && name.starts_with("reduced.");
+        let is_reduced =
+            |name: &&String| files::is_plain_name(name) && name.starts_with("reduced.");
         if !files::is_plain_name(&finding.id)
-            || ![&finding.reproducer].into_iter().chain(source).all(|name| is_reduced(&name))
+            || ![&finding.reproducer]
+                .into_iter()
+                .chain(source)
+                .all(|name| is_reduced(&name))
         {
-            return Err(damaged(RECORD, "it names a file that is not its own".to_owned()));
+            return Err(damaged(
+                RECORD,
+                "it names a file that is not its own".to_owned(),
+            ));
         }
-        let text = |name: &str| bytes(name).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let text =
+            |name: &str| bytes(name).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         finding.texts = Texts {
             reproducer: text(&finding.reproducer)?,
             source: source.map(|name| text(name)).transpose()?,

@@ -46,12 +46,19 @@ impl Folder {
     /// Opens a folder, or makes it.
     pub fn create(root: &Path) -> Result<Self, Error> {
         let is_ours = root.join(FINDINGS).is_dir();
-        if let Some(name) = REPORTS.iter().find(|name| !is_ours && root.join(name).exists()) {
+        if let Some(name) = REPORTS
+            .iter()
+            .find(|name| !is_ours && root.join(name).exists())
+        {
             return Err(Error::Foreign(root.to_owned(), (*name).to_owned()));
         }
         let findings = root.join(FINDINGS);
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
-        let made = findings.ancestors().take_while(is_missing).last().map(Path::to_owned);
+        let made = findings
+            .ancestors()
+            .take_while(is_missing)
+            .last()
+            .map(Path::to_owned);
         fs::create_dir_all(&findings).map_err(Error::writing(root))?;
         let mut folder = Self::open(root)?;
         folder.made = made;
@@ -63,16 +70,25 @@ impl Folder {
         if !root.join(FINDINGS).is_dir() {
             return Err(Error::NotAFolder(root.to_owned()));
         }
-        let lock =
-            File::options().append(true).create(true).open(root.join(LOCK)).map_err(Error::writing(root))?;
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .open(root.join(LOCK))
+            .map_err(Error::writing(root))?;
         // Some cluster file systems have no locks. There, shards have a folder each anyway.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::Busy(root.to_owned()));
         }
-        let folder = Self { root: root.to_owned(), made: None, _lock: lock };
+        let folder = Self {
+            root: root.to_owned(),
+            made: None,
+            _lock: lock,
+        };
         for replaced in entries(&root.join(REPLACED)) {
             // This succeeds only where the replacement never arrived.
-            let _ = replaced.file_name().map(|id| fs::rename(&replaced, root.join(FINDINGS).join(id)));
+            let _ = replaced
+                .file_name()
+                .map(|id| fs::rename(&replaced, root.join(FINDINGS).join(id)));
         }
         folder.clear_drafts();
         Ok(folder)
@@ -103,23 +119,39 @@ impl Folder {
         {
             write_atomically(&place.join(RECORD).with_added_extension("damaged"), &old)?;
         }
-        let is_stored =
-            |(name, bytes): &(&str, Vec<u8>)| files::read(&place.join(name)).is_ok_and(|old| old == *bytes);
+        let is_stored = |(name, bytes): &(&str, Vec<u8>)| {
+            files::read(&place.join(name)).is_ok_and(|old| old == *bytes)
+        };
         // Only the record can have changed, and each file that is made from it is true alone.
-        if files.split_last().is_some_and(|(_, texts)| texts.iter().all(is_stored)) {
+        if files
+            .split_last()
+            .is_some_and(|(_, texts)| texts.iter().all(is_stored))
+        {
             for Attachment { name, bytes } in attachments {
                 match bytes {
                     Some(bytes) => write_atomically(&place.join(name), bytes)?,
                     None => drop(fs::remove_file(place.join(name))),
                 }
             }
-            return files.pop().map_or(Ok(()), |(name, record)| write_atomically(&place.join(name), &record));
+            return files.pop().map_or(Ok(()), |(name, record)| {
+                write_atomically(&place.join(name), &record)
+            });
         }
-        let original = finding.texts.original.clone().or_else(|| original_in(&place));
+        let original = finding
+            .texts
+            .original
+            .clone()
+            .or_else(|| original_in(&place));
         let original = original.map(|(extension, text)| (format!("{ORIGINAL}.{extension}"), text));
-        files.extend(original.as_ref().map(|(name, text)| (name.as_str(), text.as_bytes().to_vec())));
         files.extend(
-            attachments.iter().filter_map(|attachment| Some((attachment.name, attachment.bytes.clone()?))),
+            original
+                .as_ref()
+                .map(|(name, text)| (name.as_str(), text.as_bytes().to_vec())),
+        );
+        files.extend(
+            attachments
+                .iter()
+                .filter_map(|attachment| Some((attachment.name, attachment.bytes.clone()?))),
         );
 
         let draft = self.root.join(DRAFTS).join(&finding.id);
@@ -146,7 +178,10 @@ impl Folder {
         let is_ours = |name: &Path| {
             let extension = name.extension().unwrap_or_default().to_string_lossy();
             let is_input = extension == "ll" || Language::of_extension(&extension).is_some();
-            (is_input && name.file_stem().is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
+            (is_input
+                && name
+                    .file_stem()
+                    .is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
                 || attachments.iter().any(|attachment| name == attachment.name)
                 || draft.join(name).exists()
         };
@@ -157,7 +192,10 @@ impl Folder {
             }
         }
         renameat_with(CWD, draft, CWD, place, RenameFlags::EXCHANGE).or_else(|_| {
-            let replaced = self.root.join(REPLACED).join(place.file_name().unwrap_or_default());
+            let replaced = self
+                .root
+                .join(REPLACED)
+                .join(place.file_name().unwrap_or_default());
             fs::create_dir_all(&replaced)?;
             fs::rename(place, &replaced)?;
             fs::rename(draft, place)?;
@@ -176,7 +214,11 @@ impl Folder {
         for (age, learned) in builds.iter().enumerate() {
             let name = &learned.toolchain.build;
             if age < BUILDS_REMEMBERED {
-                self.save_json(LEARNED, name, &serde_json::to_vec(learned).unwrap_or_default())?;
+                self.save_json(
+                    LEARNED,
+                    name,
+                    &serde_json::to_vec(learned).unwrap_or_default(),
+                )?;
             } else if files::is_plain_name(name) {
                 let _ = fs::remove_file(self.root.join(LEARNED).join(format!("{name}.json")));
             }
@@ -188,7 +230,10 @@ impl Folder {
     fn save_json(&self, part: &str, name: &str, json: &[u8]) -> Result<(), Error> {
         let folder = self.root.join(part);
         if !files::is_plain_name(name) {
-            return Err(Error::Damaged(folder, format!("a record is named `{name}`")));
+            return Err(Error::Damaged(
+                folder,
+                format!("a record is named `{name}`"),
+            ));
         }
         fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
         write_atomically(&folder.join(format!("{name}.json")), json)
@@ -206,7 +251,10 @@ impl Drop for Folder {
         let _ = fs::remove_dir(self.root.join(DRAFTS));
         // A mistyped flag, or an input that compiles, should not leave an empty folder. Only empty ones can go.
         if let Some(made) = &self.made
-            && !REPORTS.iter().chain(&[RUNS]).any(|name| self.root.join(name).exists())
+            && !REPORTS
+                .iter()
+                .chain(&[RUNS])
+                .any(|name| self.root.join(name).exists())
             && fs::remove_dir(self.root.join(FINDINGS)).is_ok()
         {
             let _ = fs::remove_file(self.root.join(LOCK));
@@ -220,7 +268,11 @@ impl Drop for Folder {
 }
 
 pub(crate) fn original_in(place: &Path) -> Option<(String, std::sync::Arc<str>)> {
-    let path =
-        entries(place).into_iter().find(|path| path.file_stem().is_some_and(|stem| stem == ORIGINAL))?;
-    Some((path.extension()?.to_str()?.to_owned(), String::from_utf8_lossy(&files::read(&path).ok()?).into()))
+    let path = entries(place)
+        .into_iter()
+        .find(|path| path.file_stem().is_some_and(|stem| stem == ORIGINAL))?;
+    Some((
+        path.extension()?.to_str()?.to_owned(),
+        String::from_utf8_lossy(&files::read(&path).ok()?).into(),
+    ))
 }

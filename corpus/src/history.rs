@@ -7,7 +7,9 @@ use warpsmith_driver::Identity;
 use crate::Finding;
 
 /// What a run had to say about a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     /// No earlier run had it.
@@ -38,29 +40,41 @@ pub struct Sighting {
 impl Finding {
     /// Notes whether the finding fails on `toolchain` in the run that started at `time`.
     pub fn record(&mut self, toolchain: &Identity, time: Timestamp, fails: bool) {
-        let status =
-            match self.history.iter().rfind(|earlier| earlier.time < time).map(|earlier| earlier.status) {
-                _ if !fails => Status::Fixed,
-                None => Status::New,
-                Some(Status::Fixed) => Status::BackAgain,
-                Some(_) => Status::StillFailing,
-            };
+        let status = match self
+            .history
+            .iter()
+            .rfind(|earlier| earlier.time < time)
+            .map(|earlier| earlier.status)
+        {
+            _ if !fails => Status::Fixed,
+            None => Status::New,
+            Some(Status::Fixed) => Status::BackAgain,
+            Some(_) => Status::StillFailing,
+        };
         // A run that saw the stored reproducer pass may go on to find the bug with another.
-        self.history.retain(|earlier| (earlier.time, &earlier.toolchain) != (time, toolchain));
-        self.add_sightings([Sighting { time, status, toolchain: toolchain.clone() }]);
+        self.history
+            .retain(|earlier| (earlier.time, &earlier.toolchain) != (time, toolchain));
+        self.add_sightings([Sighting {
+            time,
+            status,
+            toolchain: toolchain.clone(),
+        }]);
     }
 
     pub(crate) fn add_sightings(&mut self, sightings: impl IntoIterator<Item = Sighting>) {
         self.history.extend(sightings);
         // One run may try several builds. The newest has the last word.
-        self.history
-            .sort_by_cached_key(|sighting| (sighting.time, sighting.toolchain.order(), sighting.clone()));
+        self.history.sort_by_cached_key(|sighting| {
+            (sighting.time, sighting.toolchain.order(), sighting.clone())
+        });
         self.history.dedup();
     }
 
     /// What the latest run that tried it says.
     pub fn status(&self) -> Status {
-        let Some(last) = self.history.last() else { return Status::New };
+        let Some(last) = self.history.last() else {
+            return Status::New;
+        };
         // Shards of one night each call it new. A shard that started from an empty folder does so even
         // if an earlier night had it.
         let earlier = self.history.iter().rfind(|other| {
@@ -81,14 +95,21 @@ impl Finding {
 
     /// The first and the last time that it was seen failing.
     pub fn seen(&self) -> Option<(&Sighting, &Sighting)> {
-        let mut failures = self.history.iter().filter(|sighting| sighting.status != Status::Fixed);
+        let mut failures = self
+            .history
+            .iter()
+            .filter(|sighting| sighting.status != Status::Fixed);
         let first = failures.next()?;
         Some((first, failures.next_back().unwrap_or(first)))
     }
 
     /// Whether the latest run that tried it found it fixed, and the one before did not.
     pub fn is_newly_fixed(&self) -> bool {
-        let Some(last) = self.history.last().filter(|last| last.status == Status::Fixed) else {
+        let Some(last) = self
+            .history
+            .last()
+            .filter(|last| last.status == Status::Fixed)
+        else {
             return false;
         };
         self.history

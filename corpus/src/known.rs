@@ -20,7 +20,9 @@ const HEADER: &str = "\
 ";
 
 /// What has been decided about a bug.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Disposition {
@@ -57,15 +59,25 @@ pub struct Known {
 
 impl Known {
     fn fits(&self, target: Option<Target>, signature: &Signature, title: &str) -> bool {
-        self.target.zip(target).is_none_or(|(own, given)| own == given)
+        self.target
+            .zip(target)
+            .is_none_or(|(own, given)| own == given)
             && self.kind.is_none_or(|kind| kind == signature.kind)
-            && self.title.as_ref().is_none_or(|part| title.contains(part) || signature.what.contains(part))
+            && self
+                .title
+                .as_ref()
+                .is_none_or(|part| title.contains(part) || signature.what.contains(part))
     }
 
     fn matches(&self, finding: &Finding) -> bool {
-        self.id.as_ref().is_none_or(|id| *id == finding.id || finding.aliases.contains(id))
+        self.id
+            .as_ref()
+            .is_none_or(|id| *id == finding.id || finding.aliases.contains(id))
             && self.fits(Some(finding.target), &finding.signature, &finding.title)
-            && self.reproducer.iter().all(|part| finding.texts.reproducer.contains(part))
+            && self
+                .reproducer
+                .iter()
+                .all(|part| finding.texts.reproducer.contains(part))
     }
 }
 
@@ -85,7 +97,13 @@ impl KnownList {
     /// Reads the user's list, if that file exists, and adds the built-in one.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let own = parse(path, &read_or_empty(path)?)?;
-        Ok(Self([own, parse(Path::new("known.toml"), include_str!("../known.toml"))?].concat()))
+        Ok(Self(
+            [
+                own,
+                parse(Path::new("known.toml"), include_str!("../known.toml"))?,
+            ]
+            .concat(),
+        ))
     }
 
     /// Appends an entry to the user's list and leaves the rest, comments included, as it is.
@@ -97,13 +115,19 @@ impl KnownList {
         if text.is_empty() {
             text = format!("{HEADER}format = {FORMAT}\n");
         }
-        let entry = toml::to_string(&File { format: None, known: vec![entry] });
+        let entry = toml::to_string(&File {
+            format: None,
+            known: vec![entry],
+        });
         text = format!(
             "{text}\n{}",
             entry.map_err(|error| Error::Write(path.to_owned(), io::Error::other(error)))?
         );
         parse(path, &text)?;
-        write_atomically(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), text.as_bytes())
+        write_atomically(
+            &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+            text.as_bytes(),
+        )
     }
 
     /// Every entry, in the order that they are tried.
@@ -114,13 +138,21 @@ impl KnownList {
     /// The entry for a finding: the last one that names its ID, or else the first that matches.
     pub fn find(&self, finding: &Finding) -> Option<&Known> {
         let matching = || self.0.iter().filter(|known| known.matches(finding));
-        matching().rfind(|known| known.id.is_some()).or_else(|| matching().next())
+        matching()
+            .rfind(|known| known.id.is_some())
+            .or_else(|| matching().next())
     }
 
     /// The entries that a log alone could be an instance of.
-    pub fn candidates(&self, target: Option<Target>, signature: &Signature) -> impl Iterator<Item = &Known> {
+    pub fn candidates(
+        &self,
+        target: Option<Target>,
+        signature: &Signature,
+    ) -> impl Iterator<Item = &Known> {
         let title = signature.to_string();
-        self.0.iter().filter(move |known| known.title.is_some() && known.fits(target, signature, &title))
+        self.0
+            .iter()
+            .filter(move |known| known.title.is_some() && known.fits(target, signature, &title))
     }
 }
 
@@ -139,23 +171,36 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Known>, Error> {
             .span()
             .and_then(|span| text.get(..span.start))
             .map_or(1, |before| before.matches('\n').count() + 1);
-        Error::Mistaken(path.to_owned(), format!("line {line}: {}", error.message().trim()))
+        Error::Mistaken(
+            path.to_owned(),
+            format!("line {line}: {}", error.message().trim()),
+        )
     };
     let table: toml::Table = toml::from_str(text).map_err(mistaken)?;
-    if let Some(newer) =
-        table.get("format").and_then(toml::Value::as_integer).filter(|&format| format > FORMAT.into())
+    if let Some(newer) = table
+        .get("format")
+        .and_then(toml::Value::as_integer)
+        .filter(|&format| format > FORMAT.into())
     {
-        return Err(Error::TooNew(path.to_owned(), newer.try_into().unwrap_or(u32::MAX)));
+        return Err(Error::TooNew(
+            path.to_owned(),
+            newer.try_into().unwrap_or(u32::MAX),
+        ));
     }
     let File { known, .. } = toml::from_str(text).map_err(mistaken)?;
     let says_nothing = |known: &Known| {
         (&known.id, known.target, known.kind) == (&None, None, None)
-            && known.title.iter().chain(&known.reproducer).all(|text| text.trim().is_empty())
+            && known
+                .title
+                .iter()
+                .chain(&known.reproducer)
+                .all(|text| text.trim().is_empty())
     };
     match known.iter().position(says_nothing) {
-        Some(at) => {
-            Err(Error::Mistaken(path.to_owned(), format!("entry {} would match every finding", at + 1)))
-        }
+        Some(at) => Err(Error::Mistaken(
+            path.to_owned(),
+            format!("entry {} would match every finding", at + 1),
+        )),
         None => Ok(known),
     }
 }

@@ -32,8 +32,14 @@ pub struct Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.constructs.iter().format(" and "))?;
-        self.language.iter().try_for_each(|language| write!(f, ", in {language}"))?;
-        if self.flags.is_empty() { Ok(()) } else { write!(f, ", with {}", self.flags.join(" ")) }
+        self.language
+            .iter()
+            .try_for_each(|language| write!(f, ", in {language}"))?;
+        if self.flags.is_empty() {
+            Ok(())
+        } else {
+            write!(f, ", with {}", self.flags.join(" "))
+        }
     }
 }
 
@@ -70,7 +76,13 @@ pub struct Learned {
 impl Learned {
     /// Nothing yet.
     pub fn new(toolchain: Identity, updated: Timestamp) -> Self {
-        Self { format: FORMAT, toolchain, updated, rules: BTreeSet::new(), coverage: Coverage::new() }
+        Self {
+            format: FORMAT,
+            toolchain,
+            updated,
+            rules: BTreeSet::new(),
+            coverage: Coverage::new(),
+        }
     }
 
     /// Notes a result, unless a worse one is known.
@@ -92,9 +104,9 @@ impl Learned {
         self.rules.extend(other.rules);
         for (target, operations) in other.coverage {
             for (operation, classes) in operations {
-                classes
-                    .into_iter()
-                    .for_each(|(class, result)| self.note(target, operation.clone(), class, result));
+                classes.into_iter().for_each(|(class, result)| {
+                    self.note(target, operation.clone(), class, result)
+                });
             }
         }
     }

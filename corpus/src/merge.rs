@@ -14,7 +14,10 @@ impl Finding {
     fn demerit(&self) -> impl Ord + '_ {
         let text = &self.texts.reproducer;
         // A reproducer from before the bug was fixed and came back may no longer fail.
-        let came_back = self.history.iter().rfind(|sighting| sighting.status == Status::BackAgain);
+        let came_back = self
+            .history
+            .iter()
+            .rfind(|sighting| sighting.status == Status::BackAgain);
         let quality = (
             std::cmp::Reverse(came_back.map(|sighting| sighting.time)),
             self.advice.is_some(),
@@ -24,13 +27,25 @@ impl Finding {
             self.args.len(),
             text.len(),
         );
-        (quality, text, &self.args, &self.toolchain, &self.command, &self.texts.log, &self.title)
+        (
+            quality,
+            text,
+            &self.args,
+            &self.toolchain,
+            &self.command,
+            &self.texts.log,
+            &self.title,
+        )
     }
 
     /// Joins two records of one bug: the smaller reproducer, the smaller source, and both histories.
     pub fn merged(self, other: Self) -> Self {
         let order = self.demerit().cmp(&other.demerit());
-        let (mut best, mut rest) = if order.is_gt() { (other, self) } else { (self, other) };
+        let (mut best, mut rest) = if order.is_gt() {
+            (other, self)
+        } else {
+            (self, other)
+        };
         let source_demerit = |finding: &Self| {
             let text = finding.texts.source.clone();
             (
@@ -54,14 +69,21 @@ impl Finding {
         let same_ir = (&best.texts.reproducer, &best.args) == (&rest.texts.reproducer, &rest.args);
         let same_source = source_order.is_gt() || best.texts.source == rest.texts.source;
         let Comparison { cells, settings } = std::mem::take(&mut rest.comparison);
-        best.comparison.add(
-            cells.into_iter().filter(|cell| if cell.input == Input::Ir { same_ir } else { same_source }),
-        );
+        best.comparison.add(cells.into_iter().filter(|cell| {
+            if cell.input == Input::Ir {
+                same_ir
+            } else {
+                same_source
+            }
+        }));
         if same_ir {
             best.comparison.settings = settings.max(std::mem::take(&mut best.comparison.settings));
         }
         if order.is_eq() {
-            best.texts.original = [best.texts.original, rest.texts.original].into_iter().flatten().min();
+            best.texts.original = [best.texts.original, rest.texts.original]
+                .into_iter()
+                .flatten()
+                .min();
         }
         best.aliases.extend(rest.aliases);
         best.other = rest.other.into_iter().chain(best.other).collect();
@@ -100,7 +122,11 @@ impl Contents {
             all.damaged.append(&mut part.damaged);
         }
         let mut merged = Self {
-            findings: join(all.findings.into_iter(), |finding| finding.id.clone(), Finding::merged),
+            findings: join(
+                all.findings.into_iter(),
+                |finding| finding.id.clone(),
+                Finding::merged,
+            ),
             runs: join(
                 all.runs.into_iter(),
                 |run| run.id.clone(),

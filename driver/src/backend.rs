@@ -96,7 +96,10 @@ const SYCL: &str = "-Xclang -fsycl-is-device -Xclang -aux-triple -Xclang x86_64-
 
 /// The row of a target.
 pub fn backend(target: Target) -> &'static Backend {
-    BACKENDS.iter().find(|row| row.target == target).expect("every target has a row")
+    BACKENDS
+        .iter()
+        .find(|row| row.target == target)
+        .expect("every target has a row")
 }
 
 impl Backend {
@@ -107,27 +110,46 @@ impl Backend {
 
     /// llc's arguments for the default triple and this CPU.
     pub fn args_for(&self, cpu: Option<&str>) -> Vec<String> {
-        let features = self.cpus.iter().find(|known| Some(known.name) == cpu).map(|known| known.features);
+        let features = self
+            .cpus
+            .iter()
+            .find(|known| Some(known.name) == cpu)
+            .map(|known| known.features);
         let triple = Some(format!("-mtriple={}", self.target.triple()));
-        let features =
-            features.filter(|features| !features.is_empty()).map(|features| format!("-mattr={features}"));
-        [triple, cpu.map(|name| format!("-mcpu={name}")), features].into_iter().flatten().collect()
+        let features = features
+            .filter(|features| !features.is_empty())
+            .map(|features| format!("-mattr={features}"));
+        [triple, cpu.map(|name| format!("-mcpu={name}")), features]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Whether a CPU's name is in this target's style.
     pub fn owns_cpu(&self, name: &str) -> bool {
         let family = |name: &'static str| name.split(|c: char| c.is_ascii_digit()).next();
-        self.cpus.first().and_then(|cpu| family(cpu.name)).is_some_and(|family| name.starts_with(family))
+        self.cpus
+            .first()
+            .and_then(|cpu| family(cpu.name))
+            .is_some_and(|family| name.starts_with(family))
     }
 
     /// The arguments with which clang `version` compiles `language` to this target's assembly, if it can.
     pub fn source_args(&self, language: Language, version: u32) -> Option<Vec<String>> {
-        const OLD_HALF: &str =
-            " -D_Float16=__fp16 -Xclang -fnative-half-type -Xclang -fallow-half-arguments-and-returns";
-        let (.., flags) = CELLS.iter().find(|cell| (cell.0, cell.1) == (language, self.target))?;
-        let needs_old_half = (language, self.target) == (Language::Sycl, Target::Nvptx) && version < 16;
-        let flags =
-            flags.replace("PTX70", PTX70).replace("SYCL", SYCL) + if needs_old_half { OLD_HALF } else { "" };
-        Some(flags.split(' ').chain(["-O2", "-S"]).map(str::to_owned).collect())
+        const OLD_HALF: &str = " -D_Float16=__fp16 -Xclang -fnative-half-type -Xclang -fallow-half-arguments-and-returns";
+        let (.., flags) = CELLS
+            .iter()
+            .find(|cell| (cell.0, cell.1) == (language, self.target))?;
+        let needs_old_half =
+            (language, self.target) == (Language::Sycl, Target::Nvptx) && version < 16;
+        let flags = flags.replace("PTX70", PTX70).replace("SYCL", SYCL)
+            + if needs_old_half { OLD_HALF } else { "" };
+        Some(
+            flags
+                .split(' ')
+                .chain(["-O2", "-S"])
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 }

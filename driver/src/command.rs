@@ -34,11 +34,17 @@ pub(crate) const TRITON_SCRIPT: &str = include_str!("../helpers/triton_llc.py");
 impl Program {
     /// The kind of program that a file's name suggests.
     pub fn by_name(path: PathBuf) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         match name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '.')) {
             "llc" => Self::Llc(path),
             "opt" => Self::Opt(path),
-            "clang" | "clang++" | "amdclang" | "amdclang++" | "icx" | "icpx" | "dpcpp" => Self::Clang(path),
+            "clang" | "clang++" | "amdclang" | "amdclang++" | "icx" | "icpx" | "dpcpp" => {
+                Self::Clang(path)
+            }
             _ => Self::Other(path),
         }
     }
@@ -57,7 +63,10 @@ impl Program {
 
     /// Whether it takes llc's arguments.
     pub fn is_back_end(&self) -> bool {
-        matches!(self, Self::Llc(_) | Self::ClangAsLlc(_) | Self::Triton { .. })
+        matches!(
+            self,
+            Self::Llc(_) | Self::ClangAsLlc(_) | Self::Triton { .. }
+        )
     }
 }
 
@@ -80,17 +89,28 @@ impl Command {
 
     /// A command that reads IR.
     pub fn new(program: Program, args: Vec<String>) -> Self {
-        Self { program, args, extension: "ll".to_owned(), folder: None }
+        Self {
+            program,
+            args,
+            extension: "ll".to_owned(),
+            folder: None,
+        }
     }
 
     /// The same command for source in `language`.
     pub fn reading(self, language: Language) -> Self {
-        Self { extension: language.extension().to_owned(), ..self }
+        Self {
+            extension: language.extension().to_owned(),
+            ..self
+        }
     }
 
     /// The same program with other arguments.
     pub fn with_args(&self, args: Vec<String>) -> Self {
-        Self { args, ..self.clone() }
+        Self {
+            args,
+            ..self.clone()
+        }
     }
 
     /// Whether its input is IR.
@@ -101,13 +121,22 @@ impl Command {
     /// The first argument that the program has no way to honour.
     pub fn ignored_arg(&self) -> Option<&str> {
         let honoured = ["-mtriple=", "-mcpu=", "-mattr=", "-filetype=", "-O2", "-O3"];
-        let ignored = self.args.iter().find(|arg| !honoured.iter().any(|start| arg.starts_with(start)));
-        ignored.filter(|_| matches!(self.program, Program::Triton { .. })).map(String::as_str)
+        let ignored = self
+            .args
+            .iter()
+            .find(|arg| !honoured.iter().any(|start| arg.starts_with(start)));
+        ignored
+            .filter(|_| matches!(self.program, Program::Triton { .. }))
+            .map(String::as_str)
     }
 
     /// clang's command for the IR that it would hand to its back end.
     pub fn emitting_ir(&self) -> Self {
-        self.with_action(if self.is_cc1() { &["-emit-llvm"] } else { &["-S", "-emit-llvm"] })
+        self.with_action(if self.is_cc1() {
+            &["-emit-llvm"]
+        } else {
+            &["-S", "-emit-llvm"]
+        })
     }
 
     /// clang's command for the preprocessed source.
@@ -117,8 +146,16 @@ impl Command {
 
     /// clang's command without the passes that come before the back end.
     pub fn without_optimiser(&self) -> Self {
-        let flags = ["-Xclang", "-disable-llvm-passes"].into_iter().skip(self.is_cc1().into());
-        self.with_args(self.args.iter().cloned().chain(flags.map(str::to_owned)).collect())
+        let flags = ["-Xclang", "-disable-llvm-passes"]
+            .into_iter()
+            .skip(self.is_cc1().into());
+        self.with_args(
+            self.args
+                .iter()
+                .cloned()
+                .chain(flags.map(str::to_owned))
+                .collect(),
+        )
     }
 
     /// Whether a validator is installed that can check this output.
@@ -132,9 +169,22 @@ impl Command {
     }
 
     fn with_action(&self, action: &[&str]) -> Self {
-        let is_action = |arg: &str| matches!(arg, "-S" | "-c" | "-emit-obj" | "-emit-llvm" | "-emit-llvm-bc");
-        let kept = self.args.iter().map(String::as_str).filter(|arg| !is_action(arg));
-        self.with_args(kept.chain(action.iter().copied()).map(str::to_owned).collect())
+        let is_action = |arg: &str| {
+            matches!(
+                arg,
+                "-S" | "-c" | "-emit-obj" | "-emit-llvm" | "-emit-llvm-bc"
+            )
+        };
+        let kept = self
+            .args
+            .iter()
+            .map(String::as_str)
+            .filter(|arg| !is_action(arg));
+        self.with_args(
+            kept.chain(action.iter().copied())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 
     /// Becomes the compiler, with no limits. Returns only if that fails.
@@ -160,7 +210,11 @@ impl Command {
                     text(library),
                 ];
                 let options = ["mtriple", "mcpu", "mattr", "filetype"].map(value);
-                return start.into_iter().chain(options).chain([input.into(), output.into()]).collect();
+                return start
+                    .into_iter()
+                    .chain(options)
+                    .chain([input.into(), output.into()])
+                    .collect();
             }
             Program::ClangAsLlc(_) => argv.extend(llc_args_for_clang(&self.args)),
             _ => argv.extend(self.args.iter().map(|arg| arg.replace(Self::INPUT, input))),
@@ -180,8 +234,18 @@ impl Command {
 
 /// Makes clang's compiler proper do just what llc would: verify, skip the optimiser, and generate code.
 fn llc_args_for_clang(args: &[String]) -> Vec<String> {
-    let action = if option(args, "filetype") == Some("obj") { "-emit-obj" } else { "-S" };
-    let mut result = vec!["-cc1", action, "-O2", "-disable-llvm-passes", "-Wno-override-module"];
+    let action = if option(args, "filetype") == Some("obj") {
+        "-emit-obj"
+    } else {
+        "-S"
+    };
+    let mut result = vec![
+        "-cc1",
+        action,
+        "-O2",
+        "-disable-llvm-passes",
+        "-Wno-override-module",
+    ];
     for arg in args {
         match arg.split_once('=') {
             Some(("-mtriple", triple)) => result.extend(["-triple", triple]),
@@ -194,13 +258,21 @@ fn llc_args_for_clang(args: &[String]) -> Vec<String> {
             _ => result.extend(["-mllvm", arg]),
         }
     }
-    result.into_iter().chain(["-x", "ir"]).map(str::to_owned).collect()
+    result
+        .into_iter()
+        .chain(["-x", "ir"])
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The last value of an option, whether it is written `-name=value`, `--name=value` or `-name value`.
 pub fn option<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
     args.iter().enumerate().rev().find_map(|(at, arg)| {
-        match arg.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
+        match arg
+            .strip_prefix('-')?
+            .trim_start_matches('-')
+            .strip_prefix(name)?
+        {
             "" => args.get(at + 1).map(String::as_str),
             rest => rest.strip_prefix('='),
         }
@@ -213,7 +285,10 @@ pub fn set_option(args: &mut Vec<String>, flag: &str) {
         if flag.starts_with("-O") {
             "O"
         } else {
-            flag.split('=').next().unwrap_or(flag).trim_start_matches('-')
+            flag.split('=')
+                .next()
+                .unwrap_or(flag)
+                .trim_start_matches('-')
         }
     }
     match args.iter_mut().find(|arg| name(arg) == name(flag)) {
@@ -224,10 +299,28 @@ pub fn set_option(args: &mut Vec<String>, flag: &str) {
 
 /// The GPU target that llc's or clang's arguments ask for.
 pub fn target_of(args: &[String]) -> Option<Target> {
-    let triples = ["mtriple", "triple", "target", "march", "offload", "fsycl-targets"];
+    let triples = [
+        "mtriple",
+        "triple",
+        "target",
+        "march",
+        "offload",
+        "fsycl-targets",
+    ];
     let cpus = ["mcpu", "march", "offload-arch", "cuda-gpu-arch"];
-    let by_cpu = |cpu: &str| Target::ALL.iter().copied().find(|&target| backend(target).owns_cpu(cpu));
-    (triples.iter().find_map(|name| Target::of_triple(option(args, name)?)))
-        .or_else(|| cpus.iter().find_map(|name| by_cpu(option(args, name)?)))
-        .or_else(|| args.iter().any(|arg| arg == "-fsycl").then_some(Target::Spirv))
+    let by_cpu = |cpu: &str| {
+        Target::ALL
+            .iter()
+            .copied()
+            .find(|&target| backend(target).owns_cpu(cpu))
+    };
+    (triples
+        .iter()
+        .find_map(|name| Target::of_triple(option(args, name)?)))
+    .or_else(|| cpus.iter().find_map(|name| by_cpu(option(args, name)?)))
+    .or_else(|| {
+        args.iter()
+            .any(|arg| arg == "-fsycl")
+            .then_some(Target::Spirv)
+    })
 }

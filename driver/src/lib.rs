@@ -18,8 +18,9 @@
 /// A regular expression that is compiled on first use.
 macro_rules! pattern {
     ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a pattern in the source is valid"));
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($text).expect("a pattern in the source is valid")
+        });
         &*PATTERN
     }};
 }

@@ -29,9 +29,15 @@ impl Job {
 
     /// The job that does the work: DPC++ wraps some in `llvm-foreach ... -- TOOL ARGS`.
     fn inner(&self) -> &[String] {
-        let wrapped =
-            self.argv.iter().position(|arg| arg == "--").filter(|_| self.argv[0].ends_with("llvm-foreach"));
-        wrapped.map(|at| &self.argv[at + 1..]).filter(|rest| !rest.is_empty()).unwrap_or(&self.argv)
+        let wrapped = self
+            .argv
+            .iter()
+            .position(|arg| arg == "--")
+            .filter(|_| self.argv[0].ends_with("llvm-foreach"));
+        wrapped
+            .map(|at| &self.argv[at + 1..])
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or(&self.argv)
     }
 
     fn is_cc1(&self) -> bool {
@@ -58,7 +64,11 @@ impl Job {
         let output = args.iter().position(|arg| arg == "-o")?;
         let args = [&args[..output], args.get(output + 2..)?].concat();
         let program = Program::Clang(PathBuf::from(&self.argv[0]));
-        (last == input).then(|| Command { program, args, ..driver.clone() })
+        (last == input).then(|| Command {
+            program,
+            args,
+            ..driver.clone()
+        })
     }
 
     /// The arguments with which llc generates code as this job does.
@@ -66,7 +76,9 @@ impl Job {
         let args = self.inner();
         target_of(args)?;
         let after = |flag: &'static str| {
-            args.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1].as_str())
+            args.windows(2)
+                .filter(move |pair| pair[0] == flag)
+                .map(|pair| pair[1].as_str())
         };
         let mut result = vec![format!("-mtriple={}", option(args, "triple")?)];
         result.extend(option(args, "target-cpu").map(|cpu| format!("-mcpu={cpu}")));
@@ -75,7 +87,11 @@ impl Job {
             after("-target-feature").partition(|f| f.starts_with("+ptx"));
         features.extend(versions.into_iter().max());
         result.extend((!features.is_empty()).then(|| format!("-mattr={}", features.join(","))));
-        match args.iter().rfind(|arg| arg.starts_with("-O")).map(String::as_str) {
+        match args
+            .iter()
+            .rfind(|arg| arg.starts_with("-O"))
+            .map(String::as_str)
+        {
             None => result.push("-O0".to_owned()),
             Some(level @ ("-O0" | "-O1" | "-O3")) => result.push(level.to_owned()),
             Some(_) => {}

@@ -98,7 +98,13 @@ pub struct Signature {
 
 impl Signature {
     pub(crate) fn new(kind: Kind, what: impl Into<String>) -> Self {
-        Self { kind, what: what.into(), types: String::new(), place: String::new(), pass: String::new() }
+        Self {
+            kind,
+            what: what.into(),
+            types: String::new(),
+            place: String::new(),
+            pass: String::new(),
+        }
     }
 
     /// The signature of a refusal, once an older toolchain has accepted the same program.
@@ -140,7 +146,11 @@ impl Signature {
     pub fn needles(&self) -> Vec<String> {
         let literal = || {
             let parts = pattern!(r"\b_\b|: |'").split(&self.what);
-            parts.map(str::trim).max_by_key(|part| part.len()).unwrap_or_default().to_owned()
+            parts
+                .map(str::trim)
+                .max_by_key(|part| part.len())
+                .unwrap_or_default()
+                .to_owned()
         };
         let needles = match self.kind {
             Kind::CannotSelect => vec!["annot select".to_owned(), self.what.clone()],
@@ -151,28 +161,58 @@ impl Signature {
             Kind::OutOfMemory => Vec::new(),
             _ => vec![literal()],
         };
-        needles.into_iter().filter(|needle| !needle.is_empty()).collect()
+        needles
+            .into_iter()
+            .filter(|needle| !needle.is_empty())
+            .collect()
     }
 }
 
 /// The failure in a line, as the title of a report has it.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { what, types, place, pass, .. } = self;
-        let after =
-            |word: &str, text: &str| if text.is_empty() { String::new() } else { format!("{word}{text}") };
+        let Self {
+            what,
+            types,
+            place,
+            pass,
+            ..
+        } = self;
+        let after = |word: &str, text: &str| {
+            if text.is_empty() {
+                String::new()
+            } else {
+                format!("{word}{text}")
+            }
+        };
         match self.kind {
             Kind::CannotSelect => write!(f, "Cannot select {what}{}", after(" for ", types)),
             Kind::CannotLegalize => write!(f, "Cannot legalize {what}"),
             Kind::FatalError => {
-                write!(f, "{}{what}", after("", place) + if place.is_empty() { "" } else { ": " })
+                write!(
+                    f,
+                    "{}{what}",
+                    after("", place) + if place.is_empty() { "" } else { ": " }
+                )
             }
             Kind::Assertion => {
                 // The message that a condition carries says more than the condition.
-                let message = pattern!(r#"&& "(.{8,})"\)?$"#).captures(what).and_then(|found| found.get(1));
-                write!(f, "Assertion{}: {}", after(" in ", place), message.map_or(&**what, |m| m.as_str()))
+                let message = pattern!(r#"&& "(.{8,})"\)?$"#)
+                    .captures(what)
+                    .and_then(|found| found.get(1));
+                write!(
+                    f,
+                    "Assertion{}: {}",
+                    after(" in ", place),
+                    message.map_or(&**what, |m| m.as_str())
+                )
             }
-            Kind::Unreachable => write!(f, "Unreachable{}{}", after(" in ", place), after(": ", what)),
+            Kind::Unreachable => write!(
+                f,
+                "Unreachable{}{}",
+                after(" in ", place),
+                after(": ", what)
+            ),
             Kind::Signal => write!(f, "Crash{}{}", after(" in ", pass), after(" at ", what)),
             Kind::MachineVerifier => write!(f, "Bad machine code: {what}"),
             Kind::Hang => write!(f, "Hang{}", after(" in ", pass)),
@@ -186,6 +226,11 @@ impl fmt::Display for Signature {
 
 /// Twelve hex digits that depend on `parts` alone, on every machine and in every release.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
-    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
-    hash.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| {
+        hash.chain_update(part).chain_update([0])
+    });
+    hash.finalize()[..6]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

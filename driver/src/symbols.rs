@@ -8,19 +8,35 @@ pub fn undefined_symbols(assembly: &str) -> BTreeSet<&str> {
     for (at, marker) in assembly.match_indices(".extern .func") {
         // `.extern .func (.param .b32 func_retval0) NAME`, with or without the result
         let rest = assembly[at + marker.len()..].trim_start();
-        let rest =
-            rest.strip_prefix('(').and_then(|result| result.split_once(')')).map_or(rest, |(_, rest)| rest);
-        symbols.extend(rest.split(['(', ';', ' ', '\n']).find(|word| !word.is_empty()));
+        let rest = rest
+            .strip_prefix('(')
+            .and_then(|result| result.split_once(')'))
+            .map_or(rest, |(_, rest)| rest);
+        symbols.extend(
+            rest.split(['(', ';', ' ', '\n'])
+                .find(|word| !word.is_empty()),
+        );
     }
     for (at, _) in assembly.match_indices("rel32@lo") {
         // `s_add_u32 s4, s4, NAME@gotpcrel32@lo+4`
-        let name = assembly[..at].rsplit([' ', ',']).next().and_then(|word| word.split('@').next());
-        symbols
-            .extend(name.filter(|name| !name.starts_with(".L") && !assembly.contains(&format!("\n{name}:"))));
+        let name = assembly[..at]
+            .rsplit([' ', ','])
+            .next()
+            .and_then(|word| word.split('@').next());
+        symbols.extend(
+            name.filter(|name| {
+                !name.starts_with(".L") && !assembly.contains(&format!("\n{name}:"))
+            }),
+        );
     }
     for (at, _) in assembly.match_indices("\" Import") {
         // `OpDecorate %4 LinkageAttributes "NAME" Import`
-        symbols.extend(assembly[..at].rsplit('"').next().filter(|name| !name.starts_with("__spirv_")));
+        symbols.extend(
+            assembly[..at]
+                .rsplit('"')
+                .next()
+                .filter(|name| !name.starts_with("__spirv_")),
+        );
     }
     symbols
 }

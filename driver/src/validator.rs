@@ -50,19 +50,42 @@ impl Validator {
             return Some((Self::SpirvVal, Vec::new()));
         }
         let text = std::str::from_utf8(output).ok()?;
-        let directive = |name: &str| text.split_once(name)?.1.split([',', '\n']).next().map(str::trim);
+        let directive = |name: &str| {
+            text.split_once(name)?
+                .1
+                .split([',', '\n'])
+                .next()
+                .map(str::trim)
+        };
         let (validator, args) = if let Some(own) = directive("\n.target sm_") {
             let number: u32 = own.trim_end_matches(char::is_alphabetic).parse().ok()?;
-            let architecture =
-                if number < OLDEST_PTXAS_ARCHITECTURE { &OLDEST_PTXAS_ARCHITECTURE.to_string() } else { own };
+            let architecture = if number < OLDEST_PTXAS_ARCHITECTURE {
+                &OLDEST_PTXAS_ARCHITECTURE.to_string()
+            } else {
+                own
+            };
             (Self::Ptxas, format!("-arch=sm_{architecture} -O0 -c"))
         } else {
-            let cpu = directive(".amdgcn_target \"")?.rsplit("--").next()?.split([':', '"']).next()?;
-            let features =
-                option(&command.args, "mattr").map(|list| format!(" -mattr={list}")).unwrap_or_default();
-            (Self::LlvmMc, format!("-triple=amdgcn-amd-amdhsa -mcpu={cpu}{features} -filetype=obj"))
+            let cpu = directive(".amdgcn_target \"")?
+                .rsplit("--")
+                .next()?
+                .split([':', '"'])
+                .next()?;
+            let features = option(&command.args, "mattr")
+                .map(|list| format!(" -mattr={list}"))
+                .unwrap_or_default();
+            (
+                Self::LlvmMc,
+                format!("-triple=amdgcn-amd-amdhsa -mcpu={cpu}{features} -filetype=obj"),
+            )
         };
-        Some((validator, args.split(' ').chain(["-o", "/dev/null"]).map(str::to_owned).collect()))
+        Some((
+            validator,
+            args.split(' ')
+                .chain(["-o", "/dev/null"])
+                .map(str::to_owned)
+                .collect(),
+        ))
     }
 
     /// What a failed validator's log holds against the compiler, if anything.
@@ -71,10 +94,14 @@ impl Validator {
         let excuse = pattern!(
             r"Unsupported \.version|not defined for option|Unsupported \.target|32-Bit|Invalid SPIR-V binary version|Invalid (capability operand|opcode)|too much|exceeds|too large|limit"
         );
-        let message =
-            pattern!(r"(?m)(?:error|fatal) *: (?:line [0-9]+: )?(.+)").captures(log)?.get(1)?.as_str();
-        let signature =
-            Signature { place: self.to_string(), ..Signature::new(Kind::InvalidOutput, blur(message)) };
+        let message = pattern!(r"(?m)(?:error|fatal) *: (?:line [0-9]+: )?(.+)")
+            .captures(log)?
+            .get(1)?
+            .as_str();
+        let signature = Signature {
+            place: self.to_string(),
+            ..Signature::new(Kind::InvalidOutput, blur(message))
+        };
         (!excuse.is_match(message)).then_some(signature)
     }
 }

@@ -22,7 +22,11 @@ pub enum Verdict {
 impl Verdict {
     /// The signature of a failure.
     pub fn signature(&self) -> Option<&Signature> {
-        if let Self::Failed(signature) = self { Some(signature) } else { None }
+        if let Self::Failed(signature) = self {
+            Some(signature)
+        } else {
+            None
+        }
     }
 }
 
@@ -49,11 +53,15 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), line: None }
+        Self {
+            message: message.into(),
+            line: None,
+        }
     }
 
     /// Whether it names a switch that would make the compiler accept the program.
     pub fn asks_for_a_switch(&self) -> bool {
-        pattern!(r"(?i)extension|requires? (SPV_|sm_|PTX|.*version)|flag|option").is_match(&self.message)
+        pattern!(r"(?i)extension|requires? (SPV_|sm_|PTX|.*version)|flag|option")
+            .is_match(&self.message)
     }
 }

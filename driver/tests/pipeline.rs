@@ -34,11 +34,23 @@ fn only_the_device_compiler_has_a_gpu_target() {
 
 #[test]
 fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
-    let (jobs, driver) = (jobs(), Command::new(Program::Clang("icpx".into()), Vec::new()));
+    let (jobs, driver) = (
+        jobs(),
+        Command::new(Program::Clang("icpx".into()), Vec::new()),
+    );
     let command = jobs[0].as_command("k.cpp", &driver).unwrap();
-    assert_eq!(command.program, Program::Clang("/opt/intel/oneapi/bin/compiler/clang".into()));
-    assert_eq!(command.args[..3], ["-cc1", "-triple", "spir64-unknown-unknown"]);
-    assert_eq!(command.args[command.args.len() - 3..], ["-fintel-libimf-allowed", "-x", "c++"]);
+    assert_eq!(
+        command.program,
+        Program::Clang("/opt/intel/oneapi/bin/compiler/clang".into())
+    );
+    assert_eq!(
+        command.args[..3],
+        ["-cc1", "-triple", "spir64-unknown-unknown"]
+    );
+    assert_eq!(
+        command.args[command.args.len() - 3..],
+        ["-fintel-libimf-allowed", "-x", "c++"]
+    );
     assert_eq!(jobs[0].as_command("other.cpp", &driver), None);
     assert_eq!(jobs[2].as_command("k.cpp", &driver), None);
 }
@@ -47,7 +59,13 @@ fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
 fn jobs_find_the_temporary_folder_that_their_driver_has_removed() {
     // What DPC++ does: it lists jobs that write into a folder which is gone by the time that they are run.
     let script = r#"echo " \"touch\" \"$TMPDIR/icpx-1/k.bc\""; echo ' "false"'"#;
-    let driver = Command::new(Program::Other("sh".into()), vec!["-c".to_owned(), script.to_owned()]);
-    let (job, _) = Runner::new(Limits::default()).unwrap().failing_job(&driver, "").unwrap();
+    let driver = Command::new(
+        Program::Other("sh".into()),
+        vec!["-c".to_owned(), script.to_owned()],
+    );
+    let (job, _) = Runner::new(Limits::default())
+        .unwrap()
+        .failing_job(&driver, "")
+        .unwrap();
     assert_eq!(job.stage(), "false");
 }

@@ -14,8 +14,14 @@ use warpsmith_driver::read_log;
 fuzz_target!(|bytes: &[u8]| {
     let verdict = read_log(&String::from_utf8_lossy(bytes)).verdict;
     let title = verdict.to_string();
-    assert!(!title.contains('\n'), "the title has several lines: {title:?}");
+    assert!(
+        !title.contains('\n'),
+        "the title has several lines: {title:?}"
+    );
     if let Some(signature) = verdict.signature() {
-        assert!(signature.needles().iter().all(|needle| !needle.is_empty()), "{signature:?}");
+        assert!(
+            signature.needles().iter().all(|needle| !needle.is_empty()),
+            "{signature:?}"
+        );
     }
 });

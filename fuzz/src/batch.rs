@@ -77,12 +77,16 @@ impl Campaign<'_> {
     /// The batch with this campaign-wide number. `None` if the lane cannot run at all.
     pub(crate) fn draw(&self, lane: usize, number: u64, is_cautious: bool) -> Option<Batch> {
         let random = &mut Rng::with_seed(
-            Rng::with_seed(self.settings.seed).u64(..) ^ Rng::with_seed(number).u64(..).rotate_left(1),
+            Rng::with_seed(self.settings.seed).u64(..)
+                ^ Rng::with_seed(number).u64(..).rotate_left(1),
         );
         let is_cautious = is_cautious && random.f32() >= ALWAYS_DARING;
         let batch = |command: &Command, purpose, random: &mut Rng| Batch {
             purpose,
-            scope: Scope { lane, flags: Vec::new() },
+            scope: Scope {
+                lane,
+                flags: Vec::new(),
+            },
             command: command.clone(),
             options: Options {
                 symbols: random.f32() < SYMBOLS,
@@ -93,20 +97,46 @@ impl Campaign<'_> {
             is_cautious,
             programs: Vec::new(),
         };
-        let Lane { toolchain, target, generator, .. } = &self.lanes[lane];
+        let Lane {
+            toolchain,
+            target,
+            generator,
+            ..
+        } = &self.lanes[lane];
         match generator {
-            Generator::Source { command, language, config } => {
-                let probed =
-                    || probed_config(self.lab.runner, command, *language, *target, toolchain.major());
+            Generator::Source {
+                command,
+                language,
+                config,
+            } => {
+                let probed = || {
+                    probed_config(
+                        self.lab.runner,
+                        command,
+                        *language,
+                        *target,
+                        toolchain.major(),
+                    )
+                };
                 let focus = &self.settings.focus;
                 let config = config.get_or_init(|| {
-                    probed().and_then(|all| if focus.is_empty() { Some(all) } else { all.focused(focus) })
+                    probed().and_then(|all| {
+                        if focus.is_empty() {
+                            Some(all)
+                        } else {
+                            all.focused(focus)
+                        }
+                    })
                 });
                 let mut batch = batch(command, Purpose::Compose, random);
                 batch.programs = self.kernels(&batch, config.as_ref()?, random);
                 Some(batch)
             }
-            Generator::Ir { machines, sweep, swept } => {
+            Generator::Ir {
+                machines,
+                sweep,
+                swept,
+            } => {
                 let works = |machine: &&Machine| *machine.trial(self.lab.runner) == Verdict::Ok;
                 let first = machines.first().filter(works)?;
                 let sweep = sweep.get_or_init(|| {
@@ -123,12 +153,14 @@ impl Campaign<'_> {
                     let mut probes = (start..start + SWEPT)
                         .filter_map(|nth| sweep.get(self.settings.shard.number(nth) as usize));
                     let mut batch = batch(&first.command, Purpose::Sweep, random);
-                    (batch.options.symbols, batch.options.validate, batch.daring) = (true, false, 0.5);
+                    (batch.options.symbols, batch.options.validate, batch.daring) =
+                        (true, false, 0.5);
                     // The first lane's sweep shows what users get. The others might as well check more.
                     if !self.lanes[lane].flags.is_empty() {
                         self.add_flag(&mut batch, VERIFIER);
                     }
-                    batch.programs = self.probes(&batch, &first.config, random, |_| probes.next().cloned());
+                    batch.programs =
+                        self.probes(&batch, &first.config, random, |_| probes.next().cloned());
                     return Some(batch);
                 }
                 let machine = random
@@ -146,9 +178,9 @@ impl Campaign<'_> {
                 batch.programs = match purpose {
                     Purpose::Mutate => self.mutants(&batch, &machine.config, *target, random),
                     Purpose::Compose => self.functions(&batch, &machine.config, random),
-                    _ => {
-                        self.probes(&batch, &machine.config, random, |bytes| machine.config.any_probe(bytes))
-                    }
+                    _ => self.probes(&batch, &machine.config, random, |bytes| {
+                        machine.config.any_probe(bytes)
+                    }),
                 };
                 Some(batch)
             }
@@ -156,7 +188,10 @@ impl Campaign<'_> {
     }
 
     fn vary_command(&self, batch: &mut Batch, target: Target, random: &mut Rng) {
-        let level = LEVELS.iter().find(|(_, odds)| random.f32() < *odds).map(|(flag, _)| *flag);
+        let level = LEVELS
+            .iter()
+            .find(|(_, odds)| random.f32() < *odds)
+            .map(|(flag, _)| *flag);
         let verify = (random.f32() < VERIFY).then_some(VERIFIER);
         // spirv-val reads only objects, the other validators only text, and NVPTX has nothing else.
         let wants_object = if batch.options.validate {
@@ -164,11 +199,20 @@ impl Campaign<'_> {
         } else {
             target != Target::Nvptx && random.f32() < OBJECT
         };
-        for flag in [level, verify, wants_object.then_some("-filetype=obj")].into_iter().flatten() {
+        for flag in [level, verify, wants_object.then_some("-filetype=obj")]
+            .into_iter()
+            .flatten()
+        {
             self.add_flag(batch, flag);
         }
-        batch.scope.flags.extend(option(&batch.command.args, "mcpu").map(|cpu| format!("-mcpu={cpu}")));
-        batch.scope.flags.extend(batch.options.validate.then(|| "validated".to_owned()));
+        batch
+            .scope
+            .flags
+            .extend(option(&batch.command.args, "mcpu").map(|cpu| format!("-mcpu={cpu}")));
+        batch
+            .scope
+            .flags
+            .extend(batch.options.validate.then(|| "validated".to_owned()));
     }
 
     /// Adds a flag, unless the user has set the same thing or the compiler cannot take it.
@@ -185,11 +229,13 @@ impl Campaign<'_> {
 
     /// Whether a batch leaves a construct out.
     fn avoids(&self, batch: &Batch, construct: &Construct) -> bool {
-        let is_thorough = batch.purpose == Purpose::Sweep && self.lanes[batch.scope.lane].flags.is_empty();
+        let is_thorough =
+            batch.purpose == Purpose::Sweep && self.lanes[batch.scope.lane].flags.is_empty();
         if is_thorough && construct.shape == warpsmith_ir::Shape::Scalar {
             !construct.is_plumbing() && self.exclusions.has_seen_fail(&batch.scope, construct)
         } else {
-            self.exclusions.avoids(&batch.scope, construct, batch.daring)
+            self.exclusions
+                .avoids(&batch.scope, construct, batch.daring)
                 || (batch.is_cautious && !self.exclusions.is_proven(&batch.scope, construct))
         }
     }
@@ -197,8 +243,12 @@ impl Campaign<'_> {
     /// Whether a batch takes a whole program, which has more to it than what the generator asked about.
     pub(crate) fn welcomes(&self, batch: &Batch, Program { constructs, .. }: &Program) -> bool {
         batch.purpose == Purpose::Mutate
-            || !(constructs.iter().any(|construct| self.avoids(batch, construct))
-                || self.exclusions.avoids_together(&batch.scope, constructs, batch.daring))
+            || !(constructs
+                .iter()
+                .any(|construct| self.avoids(batch, construct))
+                || self
+                    .exclusions
+                    .avoids_together(&batch.scope, constructs, batch.daring))
     }
 
     fn fill(
@@ -215,12 +265,17 @@ impl Campaign<'_> {
         let program = |id| {
             Program::new(
                 id,
-                make(id, &mut Unstructured::new(&random_bytes(random)), &|construct| {
-                    self.avoids(batch, construct)
-                })?,
+                make(
+                    id,
+                    &mut Unstructured::new(&random_bytes(random)),
+                    &|construct| self.avoids(batch, construct),
+                )?,
             )
         };
-        (0..count).filter_map(program).filter(|program| self.welcomes(batch, program)).collect()
+        (0..count)
+            .filter_map(program)
+            .filter(|program| self.welcomes(batch, program))
+            .collect()
     }
 
     fn probes(
@@ -239,11 +294,21 @@ impl Campaign<'_> {
         let mut swarm = None;
         self.fill(batch, random, |id, bytes, avoid| {
             swarm.take_if(|_| id % SWARM == 0);
-            Some(Code::Ir(swarm.get_or_insert_with(|| config.swarm(bytes)).generate(bytes, id, avoid)))
+            Some(Code::Ir(
+                swarm
+                    .get_or_insert_with(|| config.swarm(bytes))
+                    .generate(bytes, id, avoid),
+            ))
         })
     }
 
-    fn mutants(&self, batch: &Batch, config: &Config, target: Target, random: &mut Rng) -> Vec<Program> {
+    fn mutants(
+        &self,
+        batch: &Batch,
+        config: &Config,
+        target: Target,
+        random: &mut Rng,
+    ) -> Vec<Program> {
         let seeds: Vec<_> = self
             .settings
             .corpus
@@ -259,7 +324,9 @@ impl Campaign<'_> {
     fn kernels(&self, batch: &Batch, config: &KernelConfig, random: &mut Rng) -> Vec<Program> {
         self.fill(batch, random, |id, bytes, avoid| {
             let swarm = config.swarm(bytes).ok()?;
-            Kernel::generate(bytes, &swarm, id, avoid).ok().map(Code::Source)
+            Kernel::generate(bytes, &swarm, id, avoid)
+                .ok()
+                .map(Code::Source)
         })
     }
 }

@@ -108,19 +108,23 @@ impl<'a> Campaign<'a> {
         let (started, mut notes) = (Instant::now(), Vec::new());
         let lanes = lanes(lab, settings, &mut notes)?;
         let exclusions = Exclusions::new(lanes.len());
-        let learned =
-            lanes.iter().map(|lane| &lane.toolchain).unique_by(|toolchain| &toolchain.identity.build).map(
-                |toolchain| {
-                    let mut learned = Learned::new(toolchain.identity.clone(), archive.started());
-                    if let Some(old) = archive.learned(&toolchain.identity.build) {
-                        old.rules.iter().for_each(|rule| exclusions.learn(&lanes, toolchain, rule));
-                        (learned.rules, learned.coverage) = (old.rules, old.coverage);
-                    }
-                    learned
-                },
-            );
+        let learned = lanes
+            .iter()
+            .map(|lane| &lane.toolchain)
+            .unique_by(|toolchain| &toolchain.identity.build)
+            .map(|toolchain| {
+                let mut learned = Learned::new(toolchain.identity.clone(), archive.started());
+                if let Some(old) = archive.learned(&toolchain.identity.build) {
+                    old.rules
+                        .iter()
+                        .for_each(|rule| exclusions.learn(&lanes, toolchain, rule));
+                    (learned.rules, learned.coverage) = (old.rules, old.coverage);
+                }
+                learned
+            });
         let mut lab = *lab;
-        (lab.jobs, lab.source_time, lab.prefers_default_cpu) = (1, SOURCE_TIME, settings.cpus.is_empty());
+        (lab.jobs, lab.source_time, lab.prefers_default_cpu) =
+            (1, SOURCE_TIME, settings.cpus.is_empty());
         lab.ir_time = Some(IR_TIME);
         lab.progress = &|_| {};
         Ok(Self {
@@ -129,7 +133,11 @@ impl<'a> Campaign<'a> {
             settings,
             previous: Vec::new(),
             started,
-            exploring_ends: started + settings.time.saturating_sub(REPORTING).mul_f64(1.0 - COMPARISON_SHARE),
+            exploring_ends: started
+                + settings
+                    .time
+                    .saturating_sub(REPORTING)
+                    .mul_f64(1.0 - COMPARISON_SHARE),
             learned: Mutex::new(learned.collect()),
             exclusions,
             registry: Mutex::default(),
@@ -173,7 +181,8 @@ impl<'a> Campaign<'a> {
         runner.set_deadline(Some(self.exploring_ends));
         let saved = Mutex::new(Instant::now());
         let results = rayon::broadcast(|_| {
-            self.explore(&saved, &|| report("fuzzing")).inspect_err(|_| self.has_failed.store(true, Relaxed))
+            self.explore(&saved, &|| report("fuzzing"))
+                .inspect_err(|_| self.has_failed.store(true, Relaxed))
         });
         results.into_iter().collect::<Result<(), Error>>()?;
         if self.functions.load(Relaxed) == 0 && !runner.is_stopped() {
@@ -189,12 +198,18 @@ impl<'a> Campaign<'a> {
 
     fn explore(&self, saved: &Mutex<Instant>, report: &dyn Fn()) -> Result<(), Error> {
         while !self.is_over() {
-            let Some(lane) = self.schedule.lock().next() else { break };
+            let Some(lane) = self.schedule.lock().next() else {
+                break;
+            };
             let started = Instant::now();
             let is_cautious = self.schedule.lock().calls_for_caution();
-            let Some(batch) =
-                self.draw(lane, self.settings.shard.number(self.batches.fetch_add(1, Relaxed)), is_cautious)
-            else {
+            let Some(batch) = self.draw(
+                lane,
+                self.settings
+                    .shard
+                    .number(self.batches.fetch_add(1, Relaxed)),
+                is_cautious,
+            ) else {
                 self.schedule.lock().close(lane);
                 continue;
             };
@@ -203,7 +218,10 @@ impl<'a> Campaign<'a> {
             spent.total += drawing;
             self.schedule.lock().charge(lane, spent);
             report();
-            if let Some(mut saved) = saved.try_lock().filter(|saved| saved.elapsed() > SAVE_EVERY) {
+            if let Some(mut saved) = saved
+                .try_lock()
+                .filter(|saved| saved.elapsed() > SAVE_EVERY)
+            {
                 *saved = Instant::now();
                 self.check_toolchains().and_then(|()| self.save())?;
             }
@@ -217,11 +235,16 @@ impl<'a> Campaign<'a> {
 
     /// A finding must not be put down to a build that is no longer the one that ran.
     pub(crate) fn check_toolchains(&self) -> Result<(), Error> {
-        let mut toolchains =
-            self.lanes.iter().map(|lane| &lane.toolchain).unique_by(|toolchain| &toolchain.identity.build);
+        let mut toolchains = self
+            .lanes
+            .iter()
+            .map(|lane| &lane.toolchain)
+            .unique_by(|toolchain| &toolchain.identity.build);
         toolchains
             .find(|toolchain| toolchain.was_replaced())
-            .map_or(Ok(()), |toolchain| Err(Error::Replaced(toolchain.path.display().to_string())))
+            .map_or(Ok(()), |toolchain| {
+                Err(Error::Replaced(toolchain.path.display().to_string()))
+            })
     }
 
     pub(crate) fn note(&self, note: String) {
@@ -244,31 +267,50 @@ impl<'a> Campaign<'a> {
                 })
             });
             learned.rules.extend(
-                rules.iter().filter(|(lane, _)| own(&self.lanes[*lane])).map(|(_, rule)| rule.clone()),
+                rules
+                    .iter()
+                    .filter(|(lane, _)| own(&self.lanes[*lane]))
+                    .map(|(_, rule)| rule.clone()),
             );
         }
         let (started, shard) = (self.archive.started(), self.settings.shard);
         let findings = self.archive.findings();
-        let tonight = || findings.iter().filter(|finding| finding.was_tried_at(started));
+        let tonight = || {
+            findings
+                .iter()
+                .filter(|finding| finding.was_tried_at(started))
+        };
         let own_cpu = clock_gettime(ClockId::ProcessCPUTime);
         let mut record = RunRecord::default();
         record.format = FORMAT;
         record.id = format!(
             "{}-{}",
             started.strftime("%Y%m%d-%H%M%S"),
-            &digest([started.to_string(), shard.to_string(), std::process::id().to_string()])[..6]
+            &digest([
+                started.to_string(),
+                shard.to_string(),
+                std::process::id().to_string()
+            ])[..6]
         );
         record.started = started;
         record.seconds = self.started.elapsed().as_secs_f64();
         record.seed = self.settings.seed;
         record.shard = (shard != Shard::WHOLE).then(|| shard.to_string());
-        record.toolchains = builds.iter().map(|learned| learned.toolchain.clone()).collect();
+        record.toolchains = builds
+            .iter()
+            .map(|learned| learned.toolchain.clone())
+            .collect();
         record.functions = self.functions.load(Relaxed);
         record.compiler_runs = self.lab.runner.runs();
         record.invalid = self.invalid.load(Relaxed);
-        record.new = tonight().filter(|finding| finding.status() == Status::New).count();
+        record.new = tonight()
+            .filter(|finding| finding.status() == Status::New)
+            .count();
         record.fixed = tonight().filter(|finding| finding.is_newly_fixed()).count();
-        record.failing = findings.iter().filter(|finding| finding.status() != Status::Fixed).count();
+        record.failing = findings
+            .iter()
+            .filter(|finding| finding.status() != Status::Fixed)
+            .count();
         record.known_crash_share = self.schedule.lock().known_crash_share();
         record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
         record.notes = self.notes.lock().clone();

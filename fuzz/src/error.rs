@@ -19,7 +19,9 @@ pub enum Error {
     )]
     Nothing(String),
     /// The compiler fails on a trivial kernel.
-    #[error("`{0}` does not compile an empty kernel ({1}); check the toolchain, --mcpu and --llc-arg")]
+    #[error(
+        "`{0}` does not compile an empty kernel ({1}); check the toolchain, --mcpu and --llc-arg"
+    )]
     Misconfigured(String, String),
     /// A CPU belongs to none of the targets.
     #[error("`{0}` is not a CPU of the targets being fuzzed; give one such as sm_90 or gfx942")]

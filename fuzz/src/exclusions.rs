@@ -41,8 +41,11 @@ pub(crate) struct Scope {
 }
 
 fn exact(lane: usize, construct: &Construct) -> Feature {
-    Feature::new((lane, construct), if construct.is_plumbing() { 10 } else { 100 })
-        .incidental_if(construct.is_plumbing())
+    Feature::new(
+        (lane, construct),
+        if construct.is_plumbing() { 10 } else { 100 },
+    )
+    .incidental_if(construct.is_plumbing())
 }
 
 fn on_element(lane: usize, construct: &Construct) -> Feature {
@@ -72,7 +75,11 @@ impl Scope {
             Feature::new((lane, 5, operation, shape), 30).incidental_if(construct.is_plumbing()),
             on_element(lane, construct),
         ];
-        general.into_iter().chain(self.flags.iter().map(move |flag| with_flag(lane, flag, construct)))
+        general.into_iter().chain(
+            self.flags
+                .iter()
+                .map(move |flag| with_flag(lane, flag, construct)),
+        )
     }
 }
 
@@ -102,7 +109,9 @@ impl Exclusions {
 
     /// Whether a batch that admits what is at least this `welcome` leaves the construct out.
     pub(crate) fn avoids(&self, scope: &Scope, construct: &Construct, welcome: f32) -> bool {
-        scope.features(construct).any(|feature| self.ledger.welcome(feature) < welcome)
+        scope
+            .features(construct)
+            .any(|feature| self.ledger.welcome(feature) < welcome)
     }
 
     /// Like [`Exclusions::avoids`], but without generalising from other operations or types.
@@ -118,14 +127,18 @@ impl Exclusions {
     fn combinations(&self, scope: &Scope, constructs: &[Construct]) -> Vec<Feature> {
         let holds = |combination: &&Combination| {
             let has = |wanted: &Construct| {
-                let first = constructs.partition_point(|construct| construct.operation < wanted.operation);
+                let first =
+                    constructs.partition_point(|construct| construct.operation < wanted.operation);
                 constructs[first..]
                     .iter()
                     .take_while(|c| c.operation == wanted.operation)
                     .any(|construct| wanted.covers(construct))
             };
             combination.constructs.iter().all(has)
-                && combination.flags.iter().all(|flag| scope.flags.contains(flag))
+                && combination
+                    .flags
+                    .iter()
+                    .all(|flag| scope.flags.contains(flag))
         };
         self.combinations[scope.lane]
             .read()
@@ -136,13 +149,26 @@ impl Exclusions {
     }
 
     /// Whether a whole program has constructs that are known to fail together.
-    pub(crate) fn avoids_together(&self, scope: &Scope, constructs: &[Construct], welcome: f32) -> bool {
-        self.combinations(scope, constructs).into_iter().any(|feature| self.ledger.welcome(feature) < welcome)
+    pub(crate) fn avoids_together(
+        &self,
+        scope: &Scope,
+        constructs: &[Construct],
+        welcome: f32,
+    ) -> bool {
+        self.combinations(scope, constructs)
+            .into_iter()
+            .any(|feature| self.ledger.welcome(feature) < welcome)
     }
 
     fn all_features(&self, scope: &Scope, constructs: &[Construct]) -> Vec<Feature> {
-        let single = constructs.iter().flat_map(|construct| scope.features(construct));
-        single.chain(self.combinations(scope, constructs)).sorted_unstable().dedup().collect()
+        let single = constructs
+            .iter()
+            .flat_map(|construct| scope.features(construct));
+        single
+            .chain(self.combinations(scope, constructs))
+            .sorted_unstable()
+            .dedup()
+            .collect()
     }
 
     pub(crate) fn pass(&self, scope: &Scope, constructs: &[Construct]) {
@@ -150,7 +176,12 @@ impl Exclusions {
     }
 
     /// How likely a program is to be behind a symptom, against others.
-    pub(crate) fn suspicion(&self, scope: &Scope, constructs: &[Construct], symptom: Symptom) -> f32 {
+    pub(crate) fn suspicion(
+        &self,
+        scope: &Scope,
+        constructs: &[Construct],
+        symptom: Symptom,
+    ) -> f32 {
         self.all_features(scope, constructs)
             .into_iter()
             .map(|feature| self.ledger.suspicion(feature, symptom))
@@ -166,15 +197,22 @@ impl Exclusions {
         verdict: &Verdict,
     ) -> bool {
         const SURPRISING: f32 = 0.1;
-        let explained = self.ledger.blame(&self.all_features(scope, constructs), Symptom::of(verdict));
-        for construct in constructs.iter().filter(|construct| self.has_seen_fail(scope, construct)) {
+        let explained = self
+            .ledger
+            .blame(&self.all_features(scope, constructs), Symptom::of(verdict));
+        for construct in constructs
+            .iter()
+            .filter(|construct| self.has_seen_fail(scope, construct))
+        {
             let flags = lane.flags.iter().map(|&flag| flag.to_owned()).collect();
             let rule = Rule {
                 target: lane.target,
                 language: lane.lang.language(),
                 flags,
                 constructs: vec![construct.clone()],
-                reason: verdict.signature().map_or_else(|| verdict.to_string(), Signature::to_string),
+                reason: verdict
+                    .signature()
+                    .map_or_else(|| verdict.to_string(), Signature::to_string),
             };
             self.note(scope.lane, exact(scope.lane, construct), rule);
         }
@@ -193,10 +231,14 @@ impl Exclusions {
         let Some(rule) = rule_of(finding) else { return };
         self.learn(lanes, toolchain, &rule);
         if Finding::is_from_initialiser(&finding.signature, &finding.constructs) {
-            let is_affected =
-                |lane: &Lane| lane.target == finding.target && lane.toolchain.identity == toolchain.identity;
-            for (lane, construct) in iproduct!(lanes.iter().positions(is_affected), &finding.constructs) {
-                self.ledger.convict(on_element(lane, construct), PROOF_OF_CORRUPTION);
+            let is_affected = |lane: &Lane| {
+                lane.target == finding.target && lane.toolchain.identity == toolchain.identity
+            };
+            for (lane, construct) in
+                iproduct!(lanes.iter().positions(is_affected), &finding.constructs)
+            {
+                self.ledger
+                    .convict(on_element(lane, construct), PROOF_OF_CORRUPTION);
             }
         }
     }
@@ -204,24 +246,35 @@ impl Exclusions {
     /// Avoids what `rule` says in each lane of `toolchain` that it holds for.
     pub(crate) fn learn(&self, lanes: &[Lane], toolchain: &Toolchain, rule: &Rule) {
         for (number, lane) in lanes.iter().enumerate() {
-            let variants = backend(lane.target).variants.iter().flat_map(|variant| variant.flags);
-            let (of_lane, flags): (Vec<String>, Vec<String>) =
-                rule.flags.iter().cloned().partition(|flag| variants.clone().any(|own| own == flag));
+            let variants = backend(lane.target)
+                .variants
+                .iter()
+                .flat_map(|variant| variant.flags);
+            let (of_lane, flags): (Vec<String>, Vec<String>) = rule
+                .flags
+                .iter()
+                .cloned()
+                .partition(|flag| variants.clone().any(|own| own == flag));
             // Another instruction selector has other gaps.
-            let is_same_code =
-                lane.flags.contains(&"-global-isel") == of_lane.iter().any(|flag| flag == "-global-isel");
+            let is_same_code = lane.flags.contains(&"-global-isel")
+                == of_lane.iter().any(|flag| flag == "-global-isel");
             let is_in_scope = (lane.target, lane.lang.language(), &lane.toolchain.identity)
                 == (rule.target, rule.language, &toolchain.identity);
             if !(is_in_scope
                 && is_same_code
-                && of_lane.iter().all(|flag| lane.flags.contains(&flag.as_str())))
+                && of_lane
+                    .iter()
+                    .all(|flag| lane.flags.contains(&flag.as_str())))
             {
                 continue;
             }
             let feature = match (&rule.constructs[..], &flags[..]) {
                 ([only], []) => {
                     let covered = SHAPES
-                        .map(|shape| Construct { shape, ..only.clone() })
+                        .map(|shape| Construct {
+                            shape,
+                            ..only.clone()
+                        })
                         .into_iter()
                         .filter(|other| other != only && only.covers(other));
                     covered.for_each(|other| self.ledger.convict(exact(number, &other), PROOF));
@@ -271,5 +324,11 @@ fn rule_of(finding: &Finding) -> Option<Rule> {
         !default.contains(flag) && !flag.starts_with("-mattr") && *flag != "-opaque-pointers"
     };
     let flags = finding.args.iter().filter(is_needed).cloned().collect();
-    Some(Rule { target: finding.target, language: None, flags, constructs, reason: finding.title.clone() })
+    Some(Rule {
+        target: finding.target,
+        language: None,
+        flags,
+        constructs,
+        reason: finding.title.clone(),
+    })
 }

@@ -49,10 +49,14 @@ impl Machine {
     /// What the compiler makes of an empty function: an old one does not know new CPUs.
     pub(crate) fn trial(&self, runner: &Runner) -> &Verdict {
         // A shader can export nothing, and LLVM 19's AMDGCN crashes on an internal function that nothing calls.
-        let linkage =
-            if self.command.args.iter().any(|arg| arg.contains("vulkan")) { "internal " } else { "" };
+        let linkage = if self.command.args.iter().any(|arg| arg.contains("vulkan")) {
+            "internal "
+        } else {
+            ""
+        };
         let empty = format!("define {linkage}void @f() {{\n  ret void\n}}\n");
-        self.works.get_or_init(|| runner.run(&self.command, empty, Options::default()).verdict)
+        self.works
+            .get_or_init(|| runner.run(&self.command, empty, Options::default()).verdict)
     }
 }
 
@@ -64,23 +68,56 @@ pub(crate) fn probed_config(
     target: Target,
     version: u32,
 ) -> Option<KernelConfig> {
-    let (all, front_end) = (KernelConfig::new(language, target, version, Scalar::ALL), command.emitting_ir());
+    let (all, front_end) = (
+        KernelConfig::new(language, target, version, Scalar::ALL),
+        command.emitting_ir(),
+    );
     let is_accepted = |scalar: &Scalar| {
-        runner.run(&front_end, Kernel::unit(&[&Kernel::probe(&all, *scalar, 0)]), Options::default()).verdict
+        runner
+            .run(
+                &front_end,
+                Kernel::unit(&[&Kernel::probe(&all, *scalar, 0)]),
+                Options::default(),
+            )
+            .verdict
             == Verdict::Ok
     };
-    let types = Scalar::ALL.iter().copied().filter(is_accepted).collect_vec();
+    let types = Scalar::ALL
+        .iter()
+        .copied()
+        .filter(is_accepted)
+        .collect_vec();
     // An old clang has a SPIR-V target that it cannot generate code for.
     let simplest = Kernel::unit(&[&Kernel::probe(&all, *types.first()?, 0)]);
-    let is_served = !matches!(runner.run(command, simplest, Options::default()).verdict, Verdict::Invalid(_));
+    let is_served = !matches!(
+        runner.run(command, simplest, Options::default()).verdict,
+        Verdict::Invalid(_)
+    );
     is_served.then(|| KernelConfig::new(language, target, version, &types))
 }
 
-fn ir_lanes(toolchain: &Arc<Toolchain>, target: Target, settings: &Settings) -> Result<Vec<Lane>, Error> {
+fn ir_lanes(
+    toolchain: &Arc<Toolchain>,
+    target: Target,
+    settings: &Settings,
+) -> Result<Vec<Lane>, Error> {
     let row = backend(target);
-    let asked = settings.cpus.iter().map(String::as_str).filter(|cpu| row.owns_cpu(cpu)).collect_vec();
-    let cpus = if asked.is_empty() { row.cpus.iter().map(|cpu| cpu.name).collect() } else { asked };
-    let cpus = if cpus.is_empty() { vec![None] } else { cpus.into_iter().map(Some).collect() };
+    let asked = settings
+        .cpus
+        .iter()
+        .map(String::as_str)
+        .filter(|cpu| row.owns_cpu(cpu))
+        .collect_vec();
+    let cpus = if asked.is_empty() {
+        row.cpus.iter().map(|cpu| cpu.name).collect()
+    } else {
+        asked
+    };
+    let cpus = if cpus.is_empty() {
+        vec![None]
+    } else {
+        cpus.into_iter().map(Some).collect()
+    };
     let mut lanes = Vec::new();
     for variant in row.variants {
         let mut machines = Vec::new();
@@ -92,9 +129,10 @@ fn ir_lanes(toolchain: &Arc<Toolchain>, target: Target, settings: &Settings) -> 
                 .copied()
                 .chain(settings.llc_args.iter().map(String::as_str))
                 .for_each(|flag| set_option(&mut args, flag));
-            let [triple, cpu] = ["mtriple", "mcpu"].map(|name| option(&args, name).unwrap_or_default());
-            let config =
-                Config::for_machine(target, toolchain.ir_version(), triple, cpu).focus(&settings.focus)?;
+            let [triple, cpu] =
+                ["mtriple", "mcpu"].map(|name| option(&args, name).unwrap_or_default());
+            let config = Config::for_machine(target, toolchain.ir_version(), triple, cpu)
+                .focus(&settings.focus)?;
             let command = toolchain.llc_for(args, "ptr");
             let is_honoured = variant.flags.is_empty() || command.ignored_arg().is_none();
             machines.extend(config.filter(|_| is_honoured).map(|config| Machine {
@@ -124,20 +162,41 @@ fn ir_lanes(toolchain: &Arc<Toolchain>, target: Target, settings: &Settings) -> 
 }
 
 /// The toolchains that serve a target and a language: all that were named, or else the newest.
-pub(crate) fn serving(lab: &Lab<'_>, settings: &Settings, target: Target, lang: Lang) -> Vec<Arc<Toolchain>> {
+pub(crate) fn serving(
+    lab: &Lab<'_>,
+    settings: &Settings,
+    target: Target,
+    lang: Lang,
+) -> Vec<Arc<Toolchain>> {
     let serves = |toolchain: &&Arc<Toolchain>| match lang {
         Lang::Ir => toolchain.targets.contains(&target),
         Lang::Source(language) => toolchain.clang_for(language, target).is_some(),
     };
     match &settings.toolchains[..] {
-        [] => lab.toolchains.all().iter().find(serves).cloned().into_iter().collect(),
+        [] => lab
+            .toolchains
+            .all()
+            .iter()
+            .find(serves)
+            .cloned()
+            .into_iter()
+            .collect(),
         named => named.iter().filter(serves).cloned().collect(),
     }
 }
 
 /// Every lane that the settings ask for. `notes` hears of what had to be left out.
-pub(crate) fn lanes(lab: &Lab<'_>, settings: &Settings, notes: &mut Vec<String>) -> Result<Vec<Lane>, Error> {
-    let owner = |cpu: &String| Target::ALL.iter().copied().find(|&target| backend(target).owns_cpu(cpu));
+pub(crate) fn lanes(
+    lab: &Lab<'_>,
+    settings: &Settings,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Lane>, Error> {
+    let owner = |cpu: &String| {
+        Target::ALL
+            .iter()
+            .copied()
+            .find(|&target| backend(target).owns_cpu(cpu))
+    };
     let mut targets = settings.targets.iter().copied().unique().collect_vec();
     if let Some(cpu) = settings
         .cpus
@@ -170,11 +229,14 @@ pub(crate) fn lanes(lab: &Lab<'_>, settings: &Settings, notes: &mut Vec<String>)
                 lanes.extend(ir_lanes(&toolchain, target, settings)?);
                 continue;
             };
-            let generator = toolchain.clang_for(language, target).map(|command| Generator::Source {
-                command,
-                language,
-                config: OnceLock::new(),
-            });
+            let generator =
+                toolchain
+                    .clang_for(language, target)
+                    .map(|command| Generator::Source {
+                        command,
+                        language,
+                        config: OnceLock::new(),
+                    });
             lanes.extend(generator.map(|generator| Lane {
                 toolchain,
                 target,
@@ -185,7 +247,10 @@ pub(crate) fn lanes(lab: &Lab<'_>, settings: &Settings, notes: &mut Vec<String>)
             }));
         }
     }
-    for &target in targets.iter().filter(|&&target| serving(lab, settings, target, Lang::Ir).is_empty()) {
+    for &target in targets
+        .iter()
+        .filter(|&&target| serving(lab, settings, target, Lang::Ir).is_empty())
+    {
         let error = match settings.toolchains.first() {
             Some(toolchain) => warpsmith_triage::Error::no_back_end(toolchain, target),
             None => warpsmith_triage::Error::NoCompiler(format!(
@@ -201,7 +266,12 @@ pub(crate) fn lanes(lab: &Lab<'_>, settings: &Settings, notes: &mut Vec<String>)
     if lanes.is_empty() {
         return Err(Error::Nothing(format!(
             "no toolchain has {} for {}",
-            settings.focus.iter().map(String::clone).chain(langs.iter().map(Lang::to_string)).join(" or "),
+            settings
+                .focus
+                .iter()
+                .map(String::clone)
+                .chain(langs.iter().map(Lang::to_string))
+                .join(" or "),
             targets.iter().join(" or ")
         )));
     }
@@ -213,8 +283,13 @@ pub(crate) fn lanes(lab: &Lab<'_>, settings: &Settings, notes: &mut Vec<String>)
 /// A configuration error must not pass for thousands of findings.
 fn check_machines(runner: &Runner, lanes: &[Lane], all_must_work: bool) -> Result<(), Error> {
     for lane in lanes.iter().filter(|lane| lane.flags.is_empty()) {
-        let Generator::Ir { machines, .. } = &lane.generator else { continue };
-        for machine in machines.iter().take(if all_must_work { usize::MAX } else { 1 }) {
+        let Generator::Ir { machines, .. } = &lane.generator else {
+            continue;
+        };
+        for machine in machines
+            .iter()
+            .take(if all_must_work { usize::MAX } else { 1 })
+        {
             let ignored = machine
                 .command
                 .ignored_arg()
@@ -226,7 +301,11 @@ fn check_machines(runner: &Runner, lanes: &[Lane], all_must_work: bool) -> Resul
             }
             if let Some(complaint) = ignored.or_else(|| verdict.map(Verdict::to_string)) {
                 return Err(Error::Misconfigured(
-                    format!("{} {}", lane.toolchain.name(), machine.command.args.join(" ")),
+                    format!(
+                        "{} {}",
+                        lane.toolchain.name(),
+                        machine.command.args.join(" ")
+                    ),
                     complaint,
                 ));
             }
@@ -237,8 +316,17 @@ fn check_machines(runner: &Runner, lanes: &[Lane], all_must_work: bool) -> Resul
 
 fn share_out(lanes: &mut [Lane]) {
     let total = |is_ir: bool| {
-        lanes.iter().filter(|lane| (lane.lang == Lang::Ir) == is_ir).map(|lane| lane.weight).sum::<f64>()
+        lanes
+            .iter()
+            .filter(|lane| (lane.lang == Lang::Ir) == is_ir)
+            .map(|lane| lane.weight)
+            .sum::<f64>()
     };
-    let (ir, source) = ((1.0 - SOURCE_SHARE) / total(true), SOURCE_SHARE / total(false));
-    lanes.iter_mut().for_each(|lane| lane.weight *= if lane.lang == Lang::Ir { ir } else { source });
+    let (ir, source) = (
+        (1.0 - SOURCE_SHARE) / total(true),
+        SOURCE_SHARE / total(false),
+    );
+    lanes
+        .iter_mut()
+        .for_each(|lane| lane.weight *= if lane.lang == Lang::Ir { ir } else { source });
 }

@@ -34,12 +34,19 @@ pub(crate) struct Feature {
 
 impl Feature {
     pub(crate) fn new(key: impl Hash, prior: u8) -> Self {
-        Self { slot: (FxBuildHasher.hash_one(key) % SLOTS as u64) as u32, prior, is_telling: true }
+        Self {
+            slot: (FxBuildHasher.hash_one(key) % SLOTS as u64) as u32,
+            prior,
+            is_telling: true,
+        }
     }
 
     /// The same feature, as one that comes with many causes: a type, or a way to carry a value around.
     pub(crate) fn incidental_if(self, is_incidental: bool) -> Self {
-        Self { is_telling: !is_incidental, ..self }
+        Self {
+            is_telling: !is_incidental,
+            ..self
+        }
     }
 }
 
@@ -51,7 +58,9 @@ impl Symptom {
     pub(crate) fn of(verdict: &Verdict) -> Self {
         Self(match verdict {
             Verdict::Failed(signature) => FxBuildHasher.hash_one((signature.kind, &signature.what)),
-            other => FxBuildHasher.hash_one(other.to_string().replace(|c: char| c.is_ascii_digit(), "")),
+            other => {
+                FxBuildHasher.hash_one(other.to_string().replace(|c: char| c.is_ascii_digit(), ""))
+            }
         })
     }
 }
@@ -66,12 +75,19 @@ pub(crate) struct Ledger(Box<[Counts]>);
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        Self(std::iter::repeat_with(Counts::default).take(SLOTS).collect())
+        Self(
+            std::iter::repeat_with(Counts::default)
+                .take(SLOTS)
+                .collect(),
+        )
     }
 
     fn counts(&self, feature: Feature) -> (f32, f32) {
         let Counts { passed, blamed } = &self.0[feature.slot as usize];
-        (passed.load(Relaxed) as f32, blamed.load(Relaxed) as f32 / UNIT)
+        (
+            passed.load(Relaxed) as f32,
+            blamed.load(Relaxed) as f32 / UNIT,
+        )
     }
 
     /// How often a program with this feature deserves to be tried, from 0 to 1.
@@ -95,8 +111,9 @@ impl Ledger {
 
     pub(crate) fn convict(&self, feature: Feature, failures: f32) {
         let blamed = &self.0[feature.slot as usize].blamed;
-        let _ = blamed
-            .fetch_update(Relaxed, Relaxed, |count| count.checked_add((failures * UNIT).round() as u32));
+        let _ = blamed.fetch_update(Relaxed, Relaxed, |count| {
+            count.checked_add((failures * UNIT).round() as u32)
+        });
     }
 
     /// The counts that say, as `blamed`, how often a feature has been there when a symptom showed.
@@ -111,7 +128,10 @@ impl Ledger {
 
     /// How likely a feature is to be behind a symptom, against others.
     pub(crate) fn suspicion(&self, feature: Feature, symptom: Symptom) -> f32 {
-        let (passed, seen) = (self.counts(feature).0, self.counts(Self::sightings(feature, symptom)).1);
+        let (passed, seen) = (
+            self.counts(feature).0,
+            self.counts(Self::sightings(feature, symptom)).1,
+        );
         let habit = (seen / (passed + seen + 1.0)).powi(2) * seen.min(HABITUAL);
         self.rate(feature) + if feature.is_telling { habit } else { 0.0 }
     }
@@ -119,7 +139,10 @@ impl Ledger {
     /// Shares one failure out. Returns how well the features explain it: near 0 if all of them usually compile.
     pub(crate) fn blame(&self, features: &[Feature], symptom: Symptom) -> f32 {
         let explained = features.iter().map(|&feature| self.rate(feature)).sum();
-        let suspicions: Vec<f32> = features.iter().map(|&feature| self.suspicion(feature, symptom)).collect();
+        let suspicions: Vec<f32> = features
+            .iter()
+            .map(|&feature| self.suspicion(feature, symptom))
+            .collect();
         let total: f32 = suspicions.iter().sum();
         for (&feature, suspicion) in features.iter().zip(suspicions) {
             self.convict(feature, suspicion / total);
@@ -150,8 +173,12 @@ mod tests {
         let ledger = Ledger::new();
         let alloca = Feature::new("alloca", 30);
         (0..20).for_each(|_| ledger.pass(&[alloca]));
-        (0..12).for_each(|untried| _ = ledger.blame(&[alloca, Feature::new(untried, 100)], Symptom(0)));
+        (0..12).for_each(|untried| {
+            _ = ledger.blame(&[alloca, Feature::new(untried, 100)], Symptom(0))
+        });
         assert!(ledger.welcome(alloca) < 0.01);
-        assert!(ledger.welcome(Feature::new(11, 100)) > 10.0 * ledger.welcome(Feature::new(0, 100)));
+        assert!(
+            ledger.welcome(Feature::new(11, 100)) > 10.0 * ledger.welcome(Feature::new(0, 100))
+        );
     }
 }

@@ -39,22 +39,48 @@ pub(crate) struct Registry {
 }
 
 fn message(target: Target, from_source: bool, signature: &Signature) -> Message {
-    let pass = if signature.kind.is_mute() { signature.pass.clone() } else { String::new() };
+    let pass = if signature.kind.is_mute() {
+        signature.pass.clone()
+    } else {
+        String::new()
+    };
     // `unable to translate instruction: llvm.x` is one message, whatever the intrinsic.
-    let what = signature.what.split(": llvm.").next().unwrap_or_default().to_owned();
-    (target, from_source, Signature { what, types: String::new(), pass, ..signature.clone() })
+    let what = signature
+        .what
+        .split(": llvm.")
+        .next()
+        .unwrap_or_default()
+        .to_owned();
+    (
+        target,
+        from_source,
+        Signature {
+            what,
+            types: String::new(),
+            pass,
+            ..signature.clone()
+        },
+    )
 }
 
 impl Registry {
     /// Notes a finding. Returns whether it is news, if only for having source now.
     pub(crate) fn add(&mut self, finding: &Finding) -> bool {
         let mut is_news = false;
-        for from_source in
-            [false, true].into_iter().filter(|&from_source| !from_source || finding.source.is_some())
+        for from_source in [false, true]
+            .into_iter()
+            .filter(|&from_source| !from_source || finding.source.is_some())
         {
-            self.messages.entry(message(finding.target, from_source, &finding.signature)).or_default();
+            self.messages
+                .entry(message(finding.target, from_source, &finding.signature))
+                .or_default();
             is_news |= self.ids.insert((from_source, finding.id.clone()));
-            self.ids.extend(finding.aliases.iter().map(|alias| (from_source, alias.clone())));
+            self.ids.extend(
+                finding
+                    .aliases
+                    .iter()
+                    .map(|alias| (from_source, alias.clone())),
+            );
         }
         is_news
     }
@@ -71,18 +97,35 @@ impl Registry {
         constructs: &[Construct],
     ) -> Novelty {
         let is_known = |cause: &[Construct]| {
-            self.ids.contains(&(from_source, Finding::identify(target, signature, cause)))
+            self.ids
+                .contains(&(from_source, Finding::identify(target, signature, cause)))
         };
         // Reduction may end at any of the program's constructs, as it is or with plainer types.
         let could_end_known = |construct: &Construct| {
-            let scalar = Construct { shape: Shape::Scalar, ..construct.clone() };
-            let plain = Construct { element: "i32".into(), ..construct.clone() };
-            let plainest = Construct { shape: Shape::Scalar, ..plain.clone() };
-            [construct.clone(), scalar, plain, plainest].into_iter().any(|cause| is_known(&[cause]))
+            let scalar = Construct {
+                shape: Shape::Scalar,
+                ..construct.clone()
+            };
+            let plain = Construct {
+                element: "i32".into(),
+                ..construct.clone()
+            };
+            let plainest = Construct {
+                shape: Shape::Scalar,
+                ..plain.clone()
+            };
+            [construct.clone(), scalar, plain, plainest]
+                .into_iter()
+                .any(|cause| is_known(&[cause]))
         };
-        let is_seen = self.messages.contains_key(&message(target, from_source, signature));
-        let is_accounted_for =
-            if signature.is_specific() { is_known(&[]) } else { constructs.iter().any(could_end_known) };
+        let is_seen = self
+            .messages
+            .contains_key(&message(target, from_source, signature));
+        let is_accounted_for = if signature.is_specific() {
+            is_known(&[])
+        } else {
+            constructs.iter().any(could_end_known)
+        };
         match (is_seen, is_accounted_for) {
             // An ID leaves the top frame out, so a new frame is news even if an ID fits.
             (false, true) if signature.kind != Kind::Signal => Novelty::Known,
@@ -94,10 +137,19 @@ impl Registry {
 
     /// Whether it is this message's turn to be reduced. Messages that keep leading to known findings, and
     /// those that already have many, get their turns ever more rarely.
-    pub(crate) fn takes_turn(&mut self, target: Target, from_source: bool, signature: &Signature) -> bool {
-        let record = self.messages.entry(message(target, from_source, signature)).or_default();
+    pub(crate) fn takes_turn(
+        &mut self,
+        target: Target,
+        from_source: bool,
+        signature: &Signature,
+    ) -> bool {
+        let record = self
+            .messages
+            .entry(message(target, from_source, signature))
+            .or_default();
         record.skipped += 1;
-        let is_due = record.skipped.ilog2() >= record.fruitless + record.fruitful / VARIANTS_PER_DOUBLING;
+        let is_due =
+            record.skipped.ilog2() >= record.fruitless + record.fruitful / VARIANTS_PER_DOUBLING;
         if is_due {
             (record.skipped, record.fruitless) = (0, record.fruitless + 1);
         }
@@ -106,7 +158,11 @@ impl Registry {
 
     /// Notes that this message's turn led to a new finding.
     pub(crate) fn bore_fruit(&mut self, target: Target, from_source: bool, signature: &Signature) {
-        let record = self.messages.entry(message(target, from_source, signature)).or_default();
-        (record.fruitful, record.fruitless) = (record.fruitful + 1, record.fruitless.saturating_sub(2));
+        let record = self
+            .messages
+            .entry(message(target, from_source, signature))
+            .or_default();
+        (record.fruitful, record.fruitless) =
+            (record.fruitful + 1, record.fruitless.saturating_sub(2));
     }
 }

@@ -25,7 +25,13 @@ pub(crate) struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { overhead: 0.05, compiled: 1.0, seconds: 0.02, reached: 8.0, failures: 1.0 }
+        Self {
+            overhead: 0.05,
+            compiled: 1.0,
+            seconds: 0.02,
+            reached: 8.0,
+            failures: 1.0,
+        }
     }
 }
 
@@ -63,8 +69,9 @@ impl Pace {
 
     /// How many programs to generate for one command.
     pub(crate) fn batch_size(&self) -> u64 {
-        (FAILURES_PER_BATCH / self.failure_rate()).min(BATCH_SECONDS / self.each()).clamp(BATCH.0, BATCH.1)
-            as u64
+        (FAILURES_PER_BATCH / self.failure_rate())
+            .min(BATCH_SECONDS / self.each())
+            .clamp(BATCH.0, BATCH.1) as u64
     }
 }
 

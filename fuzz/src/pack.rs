@@ -38,7 +38,14 @@ impl Campaign<'_> {
         let usual = self.pace(batch).lock().usual(pack.len());
         let cpu = (batch.purpose != Purpose::Mutate).then(|| PATIENCE + SLOWDOWN * usual);
         let text = Program::text(pack);
-        let run = self.lab.runner.run(&batch.command, &text, Options { cpu, ..batch.options });
+        let run = self.lab.runner.run(
+            &batch.command,
+            &text,
+            Options {
+                cpu,
+                ..batch.options
+            },
+        );
         (text, run)
     }
 
@@ -50,17 +57,24 @@ impl Campaign<'_> {
         while !self.is_over()
             && (batch.purpose == Purpose::Sweep || tally.known_failures < MOST_KNOWN_FAILURES)
         {
-            let size =
-                if batch.purpose == Purpose::Mutate { 1 } else { self.pace(&batch).lock().pack_size() };
+            let size = if batch.purpose == Purpose::Mutate {
+                1
+            } else {
+                self.pace(&batch).lock().pack_size()
+            };
             let is_half = !halves.is_empty();
-            let mut pack = halves.pop().unwrap_or_else(|| waiting.drain(..size.min(waiting.len())).collect());
+            let mut pack = halves
+                .pop()
+                .unwrap_or_else(|| waiting.drain(..size.min(waiting.len())).collect());
             if pack.is_empty() {
                 break;
             }
             let (text, run) = self.compile(&batch, &pack);
             tally.spent.total += run.elapsed;
             if !is_half {
-                self.pace(&batch).lock().note(pack.len(), run.elapsed, run.verdict == Verdict::Ok);
+                self.pace(&batch)
+                    .lock()
+                    .note(pack.len(), run.elapsed, run.verdict == Verdict::Ok);
             }
             if run.verdict == Verdict::Ok {
                 self.passed(&batch, &pack);
@@ -72,14 +86,27 @@ impl Campaign<'_> {
             let started = Instant::now();
             if let Some(at) = self.culprit(&batch, &pack, &run) {
                 let was_known = self.failed(&batch, &pack, at, text, &run, &mut tally)?;
-                tally.waste(&run, if was_known { run.elapsed } else { Duration::ZERO });
+                tally.waste(
+                    &run,
+                    if was_known {
+                        run.elapsed
+                    } else {
+                        Duration::ZERO
+                    },
+                );
                 // Those before the culprit have got past this pass, so they go last, together.
                 let after = pack.split_off(at).split_off(1);
-                after.into_iter().rev().for_each(|program| waiting.push_front(program));
+                after
+                    .into_iter()
+                    .rev()
+                    .for_each(|program| waiting.push_front(program));
                 waiting.extend(pack);
                 waiting.retain(|program| self.welcomes(&batch, program));
             } else {
-                let novelty = run.verdict.signature().map(|signature| self.novelty(&batch, signature, &[]));
+                let novelty = run
+                    .verdict
+                    .signature()
+                    .map(|signature| self.novelty(&batch, signature, &[]));
                 if novelty == Some(Novelty::New) {
                     // It may take two of the functions, which the next lines would part.
                     self.investigate(&batch, &pack, text, &run)?;

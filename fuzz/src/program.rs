@@ -27,26 +27,54 @@ impl Program {
             Code::Source(kernel) => (kernel.constructs().to_vec(), Vec::new()),
         };
         let principal = Construct::principal(&constructs)?.clone();
-        constructs.iter().find(|construct| !construct.element.is_empty() || !construct.is_plumbing())?;
+        constructs
+            .iter()
+            .find(|construct| !construct.element.is_empty() || !construct.is_plumbing())?;
         constructs.extend(lesser);
         constructs.sort_unstable();
         constructs.dedup();
-        Some(Self { id, code, constructs, principal })
+        Some(Self {
+            id,
+            code,
+            constructs,
+            principal,
+        })
     }
 
     fn kernels(pack: &[Self]) -> Vec<&Kernel> {
         pack.iter()
-            .filter_map(|program| if let Code::Source(kernel) = &program.code { Some(kernel) } else { None })
+            .filter_map(|program| {
+                if let Code::Source(kernel) = &program.code {
+                    Some(kernel)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
     /// One file that holds all of them.
     pub(crate) fn text(pack: &[Self]) -> String {
         match pack {
-            [Self { code: Code::Ir(module), .. }] => module.to_string(),
-            [Self { code: Code::Source(_), .. }, ..] => Kernel::unit(&Self::kernels(pack)),
+            [
+                Self {
+                    code: Code::Ir(module),
+                    ..
+                },
+            ] => module.to_string(),
+            [
+                Self {
+                    code: Code::Source(_),
+                    ..
+                },
+                ..,
+            ] => Kernel::unit(&Self::kernels(pack)),
             _ => Module::link(pack.iter().filter_map(|program| {
-                if let Code::Ir(module) = &program.code { Some(module) } else { None }
+                if let Code::Ir(module) = &program.code {
+                    Some(module)
+                } else {
+                    None
+                }
             }))
             .to_string(),
         }
@@ -59,7 +87,9 @@ impl Program {
         }
         let by_name = run.function.as_ref().and_then(|name| {
             pack.iter().position(|program| {
-                ['f', 'h', 'k'].iter().any(|letter| name.contains(&format!("{letter}{}_", program.id)))
+                ['f', 'h', 'k']
+                    .iter()
+                    .any(|letter| name.contains(&format!("{letter}{}_", program.id)))
             })
         });
         by_name.or_else(|| match &run.verdict {

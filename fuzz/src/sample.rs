@@ -19,26 +19,41 @@ pub fn sample(lab: &Lab<'_>, settings: &Settings) -> Result<String, Error> {
     let nothing = |what: &str| Error::Nothing(format!("there is no {what} for {target}"));
     let Some(&Lang::Source(language)) = settings.langs.first() else {
         // Without a toolchain the text must not depend on what is installed.
-        let version = settings.toolchains.first().map_or(NEWEST_TESTED, |toolchain| toolchain.ir_version());
+        let version = settings
+            .toolchains
+            .first()
+            .map_or(NEWEST_TESTED, |toolchain| toolchain.ir_version());
         let cpu = backend(target).cpus.first().map_or("", |cpu| cpu.name);
         let config = Config::for_machine(target, version, target.triple(), cpu)
             .focus(&settings.focus)?
             .ok_or_else(|| nothing("such operation"))?;
         let module = config.swarm(bytes).generate(bytes, 0, &|_| false);
-        return Ok(warpsmith_ir::Module { triple: Some(target.triple().to_owned()), ..module }.to_string());
+        return Ok(warpsmith_ir::Module {
+            triple: Some(target.triple().to_owned()),
+            ..module
+        }
+        .to_string());
     };
-    let config = serving(lab, settings, target, Lang::Source(language)).into_iter().find_map(|toolchain| {
-        probed_config(
-            lab.runner,
-            &toolchain.clang_for(language, target)?,
-            language,
-            target,
-            toolchain.major(),
-        )
-    });
+    let config = serving(lab, settings, target, Lang::Source(language))
+        .into_iter()
+        .find_map(|toolchain| {
+            probed_config(
+                lab.runner,
+                &toolchain.clang_for(language, target)?,
+                language,
+                target,
+                toolchain.major(),
+            )
+        });
     let config = config.ok_or_else(|| nothing(&format!("clang that compiles {language}")))?;
-    let config = if settings.focus.is_empty() { Some(config) } else { config.focused(&settings.focus) };
+    let config = if settings.focus.is_empty() {
+        Some(config)
+    } else {
+        config.focused(&settings.focus)
+    };
     let swarm = config.and_then(|config| config.swarm(bytes).ok());
     let kernel = swarm.and_then(|config| Kernel::generate(bytes, &config, 0, &|_| false).ok());
-    Ok(Kernel::unit(&[&kernel.ok_or_else(|| nothing("such operation"))?]))
+    Ok(Kernel::unit(&[
+        &kernel.ok_or_else(|| nothing("such operation"))?
+    ]))
 }

@@ -47,9 +47,13 @@ impl Schedule {
     pub(crate) fn next(&mut self) -> Option<usize> {
         /// Paid in advance, so that two threads do not both take the one lane.
         const DEPOSIT: f64 = 0.02;
-        let open = self.lanes.iter_mut().enumerate().filter(|(_, (weight, _))| *weight > 0.0);
-        let (lane, (_, charged)) =
-            open.min_by(|(_, a), (_, b)| ((a.1 + DEPOSIT) / a.0).total_cmp(&((b.1 + DEPOSIT) / b.0)))?;
+        let open = self
+            .lanes
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, (weight, _))| *weight > 0.0);
+        let (lane, (_, charged)) = open
+            .min_by(|(_, a), (_, b)| ((a.1 + DEPOSIT) / a.0).total_cmp(&((b.1 + DEPOSIT) / b.0)))?;
         *charged += DEPOSIT;
         Some(lane)
     }
@@ -69,14 +73,23 @@ impl Schedule {
         self.lanes[lane].1 += spent.total.as_secs_f64()
             + penalty * (spent.on_known_crashes + spent.on_refusals / 4).as_secs_f64();
 
-        let allowance = FREE_PERIOD.div_duration_f64(elapsed).powi(2).clamp(LEAST_ALLOWANCE, 1.0);
+        let allowance = FREE_PERIOD
+            .div_duration_f64(elapsed)
+            .powi(2)
+            .clamp(LEAST_ALLOWANCE, 1.0);
         self.credit += allowance * spent.total.as_secs_f64() - spent.on_known_crashes.as_secs_f64();
         self.credit = self.credit.clamp(*CREDIT.start(), *CREDIT.end());
 
-        if self.seconds.back().is_none_or(|(second, _)| *second != elapsed.as_secs()) {
-            self.seconds.push_back((elapsed.as_secs(), Spent::default()));
+        if self
+            .seconds
+            .back()
+            .is_none_or(|(second, _)| *second != elapsed.as_secs())
+        {
+            self.seconds
+                .push_back((elapsed.as_secs(), Spent::default()));
         }
-        self.seconds.retain(|(second, _)| second + WINDOW as u64 > elapsed.as_secs());
+        self.seconds
+            .retain(|(second, _)| second + WINDOW as u64 > elapsed.as_secs());
         if let Some((_, sum)) = self.seconds.back_mut() {
             sum.total += spent.total;
             sum.on_known_crashes += spent.on_known_crashes;
@@ -86,7 +99,10 @@ impl Schedule {
     /// The share of the last minute's compiler time that went to known crashes.
     pub(crate) fn known_crash_share(&self) -> f64 {
         let sum = |part: fn(&Spent) -> Duration| {
-            self.seconds.iter().map(|(_, spent)| part(spent)).sum::<Duration>()
+            self.seconds
+                .iter()
+                .map(|(_, spent)| part(spent))
+                .sum::<Duration>()
         };
         sum(|spent| spent.on_known_crashes)
             .div_duration_f64(sum(|spent| spent.total).max(Duration::from_millis(1)))

@@ -25,7 +25,11 @@ impl Lang {
     }
 
     pub(crate) fn language(self) -> Option<Language> {
-        if let Self::Source(language) = self { Some(language) } else { None }
+        if let Self::Source(language) = self {
+            Some(language)
+        } else {
+            None
+        }
     }
 }
 
@@ -33,7 +37,9 @@ impl FromStr for Lang {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::all().into_iter().find(|lang| lang.to_string().eq_ignore_ascii_case(name));
+        let found = Self::all()
+            .into_iter()
+            .find(|lang| lang.to_string().eq_ignore_ascii_case(name));
         found.ok_or_else(|| "the languages are ir, sycl, cuda, hip and opencl".to_owned())
     }
 }
@@ -72,11 +78,16 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(k, n)| k.parse::<u64>().ok().zip(n.parse().ok()));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(k, n)| k.parse::<u64>().ok().zip(n.parse().ok()));
         let (k, count) = numbers
             .filter(|(k, n)| (1..=*n).contains(k))
             .ok_or("write K/N with K from 1 to N, such as 2/4")?;
-        Ok(Self { index: k - 1, count })
+        Ok(Self {
+            index: k - 1,
+            count,
+        })
     }
 }
 
@@ -140,12 +151,23 @@ mod tests {
 
     #[test]
     fn every_number_belongs_to_exactly_one_shard() {
-        let shards: Vec<Shard> = ["1/3", "2/3", "3/3"].iter().map(|text| text.parse().unwrap()).collect();
-        let mut numbers: Vec<u64> =
-            shards.iter().flat_map(|shard| (0..10).map(|nth| shard.number(nth))).collect();
+        let shards: Vec<Shard> = ["1/3", "2/3", "3/3"]
+            .iter()
+            .map(|text| text.parse().unwrap())
+            .collect();
+        let mut numbers: Vec<u64> = shards
+            .iter()
+            .flat_map(|shard| (0..10).map(|nth| shard.number(nth)))
+            .collect();
         numbers.sort_unstable();
         assert_eq!(numbers, (0..30).collect::<Vec<_>>());
-        assert!((0..30).all(|number| shards.iter().filter(|shard| shard.owns(number)).count() == 1));
-        assert!(["0/3", "4/3", "1/0", "1", "a/b"].iter().all(|text| text.parse::<Shard>().is_err()));
+        assert!(
+            (0..30).all(|number| shards.iter().filter(|shard| shard.owns(number)).count() == 1)
+        );
+        assert!(
+            ["0/3", "4/3", "1/0", "1", "a/b"]
+                .iter()
+                .all(|text| text.parse::<Shard>().is_err())
+        );
     }
 }

@@ -21,15 +21,27 @@ impl Campaign<'_> {
         let is_right = self.compile(batch, &pack[at..=at]).1.verdict != Verdict::Ok;
         let mut counts = self.rightly_named.lock();
         let count = counts.entry(symptom).or_default();
-        *count = if is_right { count.saturating_add(1) } else { i32::MIN };
+        *count = if is_right {
+            count.saturating_add(1)
+        } else {
+            i32::MIN
+        };
         is_right.then_some(at)
     }
 
     /// Halves a pack for as long as one half fails in the same way. Returns the text and the run of what is left.
-    pub(crate) fn narrow(&self, batch: &Batch, pack: &[Program], text: String, run: &Run) -> (String, Run) {
+    pub(crate) fn narrow(
+        &self,
+        batch: &Batch,
+        pack: &[Program],
+        text: String,
+        run: &Run,
+    ) -> (String, Run) {
         let is_alike = |other: &Run| {
             let both = run.verdict.signature().zip(other.verdict.signature());
-            both.is_some_and(|(a, b)| a.matches(b) || (a.kind, b.kind) == (Kind::Signal, Kind::Signal))
+            both.is_some_and(|(a, b)| {
+                a.matches(b) || (a.kind, b.kind) == (Kind::Signal, Kind::Signal)
+            })
         };
         let (front, back) = pack.split_at(pack.len() / 2);
         for half in [front, back].into_iter().filter(|_| pack.len() > 1) {
@@ -42,11 +54,22 @@ impl Campaign<'_> {
     }
 
     /// Takes out of a pack the few programs that hold half of the suspicion, since its log names none.
-    pub(crate) fn take_suspects(&self, batch: &Batch, pack: &mut Vec<Program>, run: &Run) -> Vec<Program> {
+    pub(crate) fn take_suspects(
+        &self,
+        batch: &Batch,
+        pack: &mut Vec<Program>,
+        run: &Run,
+    ) -> Vec<Program> {
         let symptom = Symptom::of(&run.verdict);
         let mut ranked: Vec<(f32, Program)> = pack
             .drain(..)
-            .map(|program| (self.exclusions.suspicion(&batch.scope, &program.constructs, symptom), program))
+            .map(|program| {
+                (
+                    self.exclusions
+                        .suspicion(&batch.scope, &program.constructs, symptom),
+                    program,
+                )
+            })
             .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut left = ranked.iter().map(|(suspicion, _)| suspicion).sum::<f32>() / 2.0;

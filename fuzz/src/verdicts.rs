@@ -26,7 +26,8 @@ const MOST_INCONCLUSIVE: u32 = 20;
 impl Campaign<'_> {
     pub(crate) fn passed(&self, batch: &Batch, pack: &[Program]) {
         self.inconclusive.store(0, Relaxed);
-        pack.iter().for_each(|program| self.exclusions.pass(&batch.scope, &program.constructs));
+        pack.iter()
+            .for_each(|program| self.exclusions.pass(&batch.scope, &program.constructs));
         self.tried(batch, pack, Tried::Compiles);
     }
 
@@ -37,11 +38,16 @@ impl Campaign<'_> {
         // The map shows what users get: the default pipeline, without extra checks.
         let is_default = lane.flags.is_empty()
             && !batch.options.validate
-            && batch.scope.flags.iter().all(|flag| flag.starts_with("-mcpu"));
+            && batch
+                .scope
+                .flags
+                .iter()
+                .all(|flag| flag.starts_with("-mcpu"));
         if is_default && matches!(batch.purpose, Purpose::Sweep | Purpose::Probe) {
             let mut learned = self.learned.lock();
-            let Some(learned) =
-                learned.iter_mut().find(|learned| learned.toolchain == lane.toolchain.identity)
+            let Some(learned) = learned
+                .iter_mut()
+                .find(|learned| learned.toolchain == lane.toolchain.identity)
             else {
                 return;
             };
@@ -54,7 +60,11 @@ impl Campaign<'_> {
                 learned.note(
                     lane.target,
                     construct.operation.to_string(),
-                    if class.is_empty() { "none".to_owned() } else { class },
+                    if class.is_empty() {
+                        "none".to_owned()
+                    } else {
+                        class
+                    },
                     result,
                 );
             }
@@ -63,7 +73,9 @@ impl Campaign<'_> {
 
     /// Whether a run is to be ignored. It is an error when too many in a row are.
     pub(crate) fn says_nothing(&self, run: &Run) -> Result<bool, Error> {
-        let Verdict::Inconclusive(reason) = &run.verdict else { return Ok(false) };
+        let Verdict::Inconclusive(reason) = &run.verdict else {
+            return Ok(false);
+        };
         if !self.lab.runner.is_stopped() {
             self.check_toolchains()?;
             self.note(format!("some runs were ignored: {reason}"));
@@ -74,9 +86,16 @@ impl Campaign<'_> {
         Ok(true)
     }
 
-    pub(crate) fn novelty(&self, batch: &Batch, signature: &Signature, constructs: &[Construct]) -> Novelty {
+    pub(crate) fn novelty(
+        &self,
+        batch: &Batch,
+        signature: &Signature,
+        constructs: &[Construct],
+    ) -> Novelty {
         let lane = &self.lanes[batch.scope.lane];
-        self.registry.lock().judge(lane.target, lane.lang != Lang::Ir, signature, constructs)
+        self.registry
+            .lock()
+            .judge(lane.target, lane.lang != Lang::Ir, signature, constructs)
     }
 
     fn case(&self, batch: &Batch, text: String) -> Case {
@@ -100,11 +119,17 @@ impl Campaign<'_> {
         tally: &mut Tally,
     ) -> Result<bool, Error> {
         let (lane, culprit) = (&self.lanes[batch.scope.lane], &pack[at..=at]);
-        let is_surprise = self.exclusions.blame(&batch.scope, lane, &culprit[0].constructs, &run.verdict);
+        let is_surprise =
+            self.exclusions
+                .blame(&batch.scope, lane, &culprit[0].constructs, &run.verdict);
         self.tried(
             batch,
             culprit,
-            if run.verdict.signature().is_some() { Tried::Crashes } else { Tried::Refused },
+            if run.verdict.signature().is_some() {
+                Tried::Crashes
+            } else {
+                Tried::Refused
+            },
         );
         let signature = match &run.verdict {
             Verdict::Failed(signature) => signature,
@@ -133,15 +158,21 @@ impl Campaign<'_> {
             // What no single construct explains takes a reproducer to learn from.
             Novelty::Known => is_surprise && lane.lang == Lang::Ir,
         };
-        let is_due = || self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature);
+        let is_due = || {
+            self.registry
+                .lock()
+                .takes_turn(lane.target, lane.lang != Lang::Ir, signature)
+        };
         if !(is_wanted && is_due() && self.books_time_for(signature)) {
             tally.known_failures += 1;
             return Ok(true);
         }
         let started = Instant::now();
         let (own_text, alone) = self.compile(batch, culprit);
-        let fails_alone =
-            alone.verdict.signature().is_some_and(|own| own.matches(signature) || own.kind == Kind::Hang);
+        let fails_alone = alone
+            .verdict
+            .signature()
+            .is_some_and(|own| own.matches(signature) || own.kind == Kind::Hang);
         let is_news = match signature.kind {
             _ if fails_alone => self.reduce(batch, own_text, &alone)?,
             // The pack as a whole was slow, and nothing in it hangs.
@@ -171,7 +202,10 @@ impl Campaign<'_> {
         let lane = &self.lanes[batch.scope.lane];
         let is_due = |signature: &Signature| {
             !signature.kind.is_slow()
-                && self.registry.lock().takes_turn(lane.target, lane.lang != Lang::Ir, signature)
+                && self
+                    .registry
+                    .lock()
+                    .takes_turn(lane.target, lane.lang != Lang::Ir, signature)
         };
         if run.verdict.signature().is_some_and(is_due) {
             let (text, run) = self.narrow(batch, pack, text, run);
@@ -182,15 +216,17 @@ impl Campaign<'_> {
 
     /// The share of all threads' time so far.
     fn allowance(&self, share: f64) -> Duration {
-        self.started.elapsed().mul_f64(share * rayon::current_num_threads() as f64)
+        self.started
+            .elapsed()
+            .mul_f64(share * rayon::current_num_threads() as f64)
     }
 
     /// Books the time for a hang, if there is enough: it takes the whole limit to confirm, and about as long
     /// again to reduce.
     fn books_time_for(&self, signature: &Signature) -> bool {
         let (limit, mut booked) = (self.lab.runner.limits().cpu, self.on_hangs.lock());
-        let is_affordable =
-            *booked + limit <= self.allowance(HANG_SHARE) && Instant::now() + 3 * limit < self.exploring_ends;
+        let is_affordable = *booked + limit <= self.allowance(HANG_SHARE)
+            && Instant::now() + 3 * limit < self.exploring_ends;
         if signature.kind.is_slow() && is_affordable {
             *booked += 2 * limit;
         }
@@ -199,15 +235,23 @@ impl Campaign<'_> {
 
     /// A refusal is a finding if an older toolchain accepts the program. Returns whether it is a new one.
     fn refused(&self, batch: &Batch, culprit: &[Program], run: &Run) -> Result<bool, Error> {
-        let (lane, Verdict::Refused(diagnostic)) = (&self.lanes[batch.scope.lane], &run.verdict) else {
+        let (lane, Verdict::Refused(diagnostic)) = (&self.lanes[batch.scope.lane], &run.verdict)
+        else {
             return Ok(false);
         };
-        let (signature, from_source) = (Signature::newly_rejected(diagnostic), lane.lang != Lang::Ir);
-        let Some(older) = self.predecessor(lane).filter(|_| !diagnostic.asks_for_a_switch()) else {
+        let (signature, from_source) =
+            (Signature::newly_rejected(diagnostic), lane.lang != Lang::Ir);
+        let Some(older) = self
+            .predecessor(lane)
+            .filter(|_| !diagnostic.asks_for_a_switch())
+        else {
             return Ok(false);
         };
         if self.novelty(batch, &signature, &[]) == Novelty::Known
-            || !self.registry.lock().takes_turn(lane.target, from_source, &signature)
+            || !self
+                .registry
+                .lock()
+                .takes_turn(lane.target, from_source, &signature)
         {
             return Ok(false);
         }
@@ -225,11 +269,14 @@ impl Campaign<'_> {
     /// Explains a crash, and the unheard-of ones that its reduction runs into.
     fn explain(&self, crash: &Crash) -> Result<bool, Error> {
         let (target, from_source) = (crash.case.target, !crash.case.command.reads_ir());
-        let (finding, others) =
-            self.lab.explain(crash, &|finding| !self.registry.lock().has_source_for(finding));
+        let (finding, others) = self.lab.explain(crash, &|finding| {
+            !self.registry.lock().has_source_for(finding)
+        });
         let is_news = finding.map_or(Ok(false), |finding| self.keep(&crash.case, finding))?;
         if is_news {
-            self.registry.lock().bore_fruit(target, from_source, &crash.signature);
+            self.registry
+                .lock()
+                .bore_fruit(target, from_source, &crash.signature);
         }
         for other in others {
             let mut registry = self.registry.lock();
@@ -246,7 +293,8 @@ impl Campaign<'_> {
 
     fn keep(&self, case: &Case, mut finding: Finding) -> Result<bool, Error> {
         self.check_toolchains()?;
-        self.exclusions.learn_from(&self.lanes, &case.toolchain, &finding);
+        self.exclusions
+            .learn_from(&self.lanes, &case.toolchain, &finding);
         let is_news = self.registry.lock().add(&finding);
         // Misuse is the generator's fault, and no bug of the compiler's.
         if finding.advice.is_some() {
@@ -256,7 +304,10 @@ impl Campaign<'_> {
             self.compare_with_the_past(&mut finding);
         }
         let entry = self.archive.keep(finding)?;
-        self.news.fetch_add((is_news && self.kept.lock().insert(entry.finding.id)).into(), Relaxed);
+        self.news.fetch_add(
+            (is_news && self.kept.lock().insert(entry.finding.id)).into(),
+            Relaxed,
+        );
         Ok(is_news)
     }
 }

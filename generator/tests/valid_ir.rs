@@ -22,22 +22,40 @@ fn bytes(seed: u64) -> Vec<u8> {
 fn module(config: &Config, seed: u64) -> Module {
     let bytes = bytes(seed);
     let mut bytes = Unstructured::new(&bytes);
-    config.swarm(&mut bytes).generate(&mut bytes, seed, &|_| false)
+    config
+        .swarm(&mut bytes)
+        .generate(&mut bytes, seed, &|_| false)
 }
 
 /// Asks opt of `version` about each module, many at a time unless it objects.
 fn assert_valid(version: u32, triple: &str, modules: &[Module], together: bool) {
     let runner = Runner::new(Limits::default()).unwrap();
     let mut args = vec!["-passes=verify".to_owned(), "-disable-output".to_owned()];
-    args.extend((version >= 20 || !triple.starts_with("spirv")).then(|| format!("-mtriple={triple}")));
+    args.extend(
+        (version >= 20 || !triple.starts_with("spirv")).then(|| format!("-mtriple={triple}")),
+    );
     args.extend((version == 14).then(|| "-opaque-pointers".to_owned()));
-    let opt = Toolchains::new(&runner).resolve(&format!("llc-{version}")).unwrap().opt(args).unwrap();
+    let opt = Toolchains::new(&runner)
+        .resolve(&format!("llc-{version}"))
+        .unwrap()
+        .opt(args)
+        .unwrap();
     let run = |module: &Module| runner.run(&opt, module.to_string(), Options::default());
     for pack in modules.chunks(if together { 100 } else { 1 }) {
-        let whole = if let [only] = pack { run(only) } else { run(&Module::link(pack)) };
+        let whole = if let [only] = pack {
+            run(only)
+        } else {
+            run(&Module::link(pack))
+        };
         if whole.verdict != Verdict::Ok {
-            let culprit = pack.iter().find(|module| run(module).verdict != Verdict::Ok).unwrap_or(&pack[0]);
-            panic!("LLVM {version} rejects this for {triple}:\n{culprit}\n{}", whole.log);
+            let culprit = pack
+                .iter()
+                .find(|module| run(module).verdict != Verdict::Ok)
+                .unwrap_or(&pack[0]);
+            panic!(
+                "LLVM {version} rejects this for {triple}:\n{culprit}\n{}",
+                whole.log
+            );
         }
     }
 }
@@ -50,7 +68,9 @@ fn ten_thousand_modules_are_valid_for_each_version() {
             assert_valid(
                 version,
                 triple,
-                &(first..first + 2000).map(|seed| module(&config, seed)).collect::<Vec<_>>(),
+                &(first..first + 2000)
+                    .map(|seed| module(&config, seed))
+                    .collect::<Vec<_>>(),
                 true,
             );
         }
@@ -62,9 +82,17 @@ fn every_probe_of_the_sweep_is_valid() {
     for version in [14, 19, 22] {
         for &(target, triple, cpu) in MACHINES {
             let config = Config::for_machine(target, version, triple, cpu);
-            let probe =
-                |(probe, seed)| config.probe(&probe, &mut Unstructured::new(&bytes(seed)), seed, &|_| false);
-            let modules: Vec<_> = config.sweep().into_iter().zip(0..).filter_map(probe).collect();
+            let probe = |(probe, seed)| {
+                config.probe(&probe, &mut Unstructured::new(&bytes(seed)), seed, &|_| {
+                    false
+                })
+            };
+            let modules: Vec<_> = config
+                .sweep()
+                .into_iter()
+                .zip(0..)
+                .filter_map(probe)
+                .collect();
             assert!(modules.len() > 1000);
             assert_valid(version, triple, &modules, true);
         }
@@ -75,9 +103,17 @@ fn every_probe_of_the_sweep_is_valid() {
 fn mutants_are_valid_and_differ_from_their_seeds() {
     let config = Config::new(Target::Nvptx, 22);
     let seeds: Vec<_> = (0..300).map(|seed| module(&config, seed + 1000)).collect();
-    let mutate = |(seed, number)| config.mutate(seed, &mut Unstructured::new(&bytes(number)), &|_| false);
+    let mutate =
+        |(seed, number)| config.mutate(seed, &mut Unstructured::new(&bytes(number)), &|_| false);
     let mutants: Vec<_> = seeds.iter().zip(0..).map(mutate).collect();
-    assert!(seeds.iter().zip(&mutants).filter(|(seed, mutant)| seed != mutant).count() > 150);
+    assert!(
+        seeds
+            .iter()
+            .zip(&mutants)
+            .filter(|(seed, mutant)| seed != mutant)
+            .count()
+            > 150
+    );
     assert_valid(22, Target::Nvptx.triple(), &mutants, false);
 }
 
@@ -97,7 +133,8 @@ fn the_same_bytes_give_the_same_text_and_it_reads_back() {
 
 #[test]
 fn no_bytes_still_give_a_valid_module() {
-    let module = Config::new(Target::Nvptx, 22).generate(&mut Unstructured::new(&[]), 0, &|_| false);
+    let module =
+        Config::new(Target::Nvptx, 22).generate(&mut Unstructured::new(&[]), 0, &|_| false);
     assert_valid(22, Target::Nvptx.triple(), &[module], false);
 }
 
@@ -111,8 +148,12 @@ fn what_is_to_be_avoided_is_left_out() {
         construct.element == "fp128" && construct.operation.starts_with("llvm.")
     };
     let count = |avoid: &dyn Fn(&_) -> bool| {
-        let modules = (0..200).map(|seed| config.generate(&mut Unstructured::new(&bytes(seed)), seed, avoid));
-        modules.flat_map(|module| module.constructs()).filter(wide_math).count()
+        let modules =
+            (0..200).map(|seed| config.generate(&mut Unstructured::new(&bytes(seed)), seed, avoid));
+        modules
+            .flat_map(|module| module.constructs())
+            .filter(wide_math)
+            .count()
     };
     assert!(count(&|_| false) > 100);
     assert_eq!(count(&wide_math), 0);
@@ -120,6 +161,12 @@ fn what_is_to_be_avoided_is_left_out() {
 
 #[test]
 fn an_unknown_focus_lists_the_known_ones() {
-    let error = Config::new(Target::Nvptx, 22).focus(&["flots".into()]).unwrap_err().to_string();
-    assert!(error.contains("`flots`") && error.contains("atomics"), "{error}");
+    let error = Config::new(Target::Nvptx, 22)
+        .focus(&["flots".into()])
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("`flots`") && error.contains("atomics"),
+        "{error}"
+    );
 }

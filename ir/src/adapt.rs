@@ -15,8 +15,12 @@ const HINTS: &[(&str, u32)] = &[
 ];
 
 /// Intrinsics that left `llvm.experimental` in LLVM 19.
-const PROMOTED_IN_19: &[&str] =
-    &["vector.reverse", "vector.splice", "vector.interleave2", "vector.deinterleave2"];
+const PROMOTED_IN_19: &[&str] = &[
+    "vector.reverse",
+    "vector.splice",
+    "vector.interleave2",
+    "vector.deinterleave2",
+];
 /// Intrinsics that left `llvm.experimental` in LLVM 15.
 const PROMOTED_IN_15: &[&str] = &["vector.insert", "vector.extract"];
 
@@ -25,31 +29,46 @@ impl Module {
     ///
     /// LLVM upgrades older IR by itself, so this only ever goes back in time.
     pub fn adapt_to(&mut self, version: u32) {
-        let is_readable =
-            |text: &Text| !HINTS.iter().any(|(hint, since)| version < *since && text.starts_with(hint));
+        let is_readable = |text: &Text| {
+            !HINTS
+                .iter()
+                .any(|(hint, since)| version < *since && text.starts_with(hint))
+        };
         for function in self.functions.iter_mut().map(Arc::make_mut) {
             function.flags.retain(is_readable);
             function.attributes.retain(is_readable);
-            function.params.iter_mut().for_each(|param| param.attributes.retain(is_readable));
+            function
+                .params
+                .iter_mut()
+                .for_each(|param| param.attributes.retain(is_readable));
             for inst in function.insts_mut() {
                 inst.flags.retain(is_readable);
-                inst.operands.iter_mut().for_each(|operand| operand.attributes.retain(is_readable));
+                inst.operands
+                    .iter_mut()
+                    .for_each(|operand| operand.attributes.retain(is_readable));
                 inst.adapt_to(version);
             }
         }
         self.rename_globals(&self.experimental_names(version));
-        self.functions.retain(|function| function.is_defined() || !function.name.starts_with("llvm.masked."));
+        self.functions
+            .retain(|function| function.is_defined() || !function.name.starts_with("llvm.masked."));
         self.declare_callees();
     }
 
     fn experimental_names(&self, version: u32) -> FxHashMap<Name, Name> {
-        let promoted =
-            [(PROMOTED_IN_19, 19), (PROMOTED_IN_15, 15)].into_iter().filter(|(_, since)| version < *since);
+        let promoted = [(PROMOTED_IN_19, 19), (PROMOTED_IN_15, 15)]
+            .into_iter()
+            .filter(|(_, since)| version < *since);
         let promoted: Vec<_> = promoted.flat_map(|(names, _)| names).collect();
         let old_name = |inst: &Inst| {
-            promoted.contains(&&inst.intrinsic()?.strip_prefix("llvm.")?).then_some(())?;
+            promoted
+                .contains(&&inst.intrinsic()?.strip_prefix("llvm.")?)
+                .then_some(())?;
             let name = inst.callee()?;
-            Some((name.clone(), name.replacen("llvm.", "llvm.experimental.", 1).into()))
+            Some((
+                name.clone(),
+                name.replacen("llvm.", "llvm.experimental.", 1).into(),
+            ))
         };
         self.insts().filter_map(old_name).collect()
     }
@@ -59,9 +78,10 @@ impl Module {
     pub fn retargeted(&self, target: Target) -> Option<Self> {
         let is_portable = |inst: &Inst| match inst.op {
             Op::Alloca(_) => inst.ty.address_space() == Some(target.stack_space()),
-            _ => {
-                inst.callee().and_then(|name| Target::of_intrinsic(name)).is_none_or(|owner| owner == target)
-            }
+            _ => inst
+                .callee()
+                .and_then(|name| Target::of_intrinsic(name))
+                .is_none_or(|owner| owner == target),
         };
         self.insts().all(is_portable).then_some(())?;
         let convert = |flags: &mut Vec<Text>| {
@@ -69,10 +89,16 @@ impl Module {
             let kernels = flags.iter_mut().filter(|flag| flag.ends_with("_kernel"));
             kernels.for_each(|flag| *flag = target.kernel_convention().into());
         };
-        let mut module = Self { triple: None, header: Vec::new(), ..self.clone() };
+        let mut module = Self {
+            triple: None,
+            header: Vec::new(),
+            ..self.clone()
+        };
         for function in module.functions.iter_mut().map(Arc::make_mut) {
             convert(&mut function.flags);
-            function.insts_mut().for_each(|inst| convert(&mut inst.flags));
+            function
+                .insts_mut()
+                .for_each(|inst| convert(&mut inst.flags));
         }
         Some(module)
     }
@@ -98,16 +124,19 @@ impl Inst {
             _ => return,
         };
         let attributes = std::mem::take(&mut self.operands[pointer_at].attributes);
-        let alignment =
-            attributes.iter().find_map(|attribute| attribute.strip_prefix("align ")?.parse().ok());
-        self.operands.insert(pointer_at + 1, Operand::int(32, alignment.unwrap_or(1)));
+        let alignment = attributes
+            .iter()
+            .find_map(|attribute| attribute.strip_prefix("align ")?.parse().ok());
+        self.operands
+            .insert(pointer_at + 1, Operand::int(32, alignment.unwrap_or(1)));
     }
 }
 
 fn spell_out_splat(operand: &mut Operand) {
     if let (Type::Vector(lanes, element), Value::Literal(text)) = (&operand.ty, &operand.value)
-        && let Some((_, lane)) =
-            text.strip_prefix("splat (").and_then(|rest| rest.strip_suffix(')')?.rsplit_once(' '))
+        && let Some((_, lane)) = text
+            .strip_prefix("splat (")
+            .and_then(|rest| rest.strip_suffix(')')?.rsplit_once(' '))
     {
         let lane = Operand::new(Type::clone(element), Value::literal(lane));
         operand.value = Value::Members(vec![lane; *lanes as usize]);

@@ -7,7 +7,9 @@ use crate::{Block, Function, Inst, Name, Op};
 impl Block {
     /// The blocks that its terminator can go to, once for each edge.
     pub fn successors(&self) -> &[Name] {
-        self.insts.last().map_or(&[], |terminator| &terminator.labels)
+        self.insts
+            .last()
+            .map_or(&[], |terminator| &terminator.labels)
     }
 
     /// Its phis, to edit.
@@ -22,17 +24,30 @@ impl Function {
         let edges = self.reachable_edges();
         let entered: FxHashSet<&Name> = edges.keys().map(|(_, to)| to).collect();
         let entry = self.blocks.first().map(|block| block.label.clone());
-        let dead =
-            self.blocks.extract_if(.., |b| Some(&b.label) != entry.as_ref() && !entered.contains(&b.label));
-        let lost = dead.flat_map(|block| block.insts).filter_map(|inst| inst.result()).collect();
+        let dead = self.blocks.extract_if(.., |b| {
+            Some(&b.label) != entry.as_ref() && !entered.contains(&b.label)
+        });
+        let lost = dead
+            .flat_map(|block| block.insts)
+            .filter_map(|inst| inst.result())
+            .collect();
         for block in &mut self.blocks {
             let here = block.label.clone();
             for phi in block.phis_mut() {
                 let mut seen = FxHashMap::default();
-                let inputs = phi.operands.drain(..).zip(phi.labels.drain(..)).filter(|(_, from)| {
-                    let count = seen.entry(from.clone()).and_modify(|count| *count += 1).or_insert(1);
-                    edges.get(&(from.clone(), here.clone())).is_some_and(|edges| *count <= *edges)
-                });
+                let inputs =
+                    phi.operands
+                        .drain(..)
+                        .zip(phi.labels.drain(..))
+                        .filter(|(_, from)| {
+                            let count = seen
+                                .entry(from.clone())
+                                .and_modify(|count| *count += 1)
+                                .or_insert(1);
+                            edges
+                                .get(&(from.clone(), here.clone()))
+                                .is_some_and(|edges| *count <= *edges)
+                        });
                 (phi.operands, phi.labels) = inputs.collect::<(Vec<_>, Vec<_>)>();
             }
         }
@@ -41,8 +56,14 @@ impl Function {
 
     /// How often each edge occurs among the blocks that the entry reaches.
     fn reachable_edges(&self) -> FxHashMap<(Name, Name), usize> {
-        let mut unvisited: FxHashMap<&Name, &Block> = self.blocks.iter().map(|b| (&b.label, b)).collect();
-        let mut pending: Vec<&Name> = self.blocks.first().map(|entry| &entry.label).into_iter().collect();
+        let mut unvisited: FxHashMap<&Name, &Block> =
+            self.blocks.iter().map(|b| (&b.label, b)).collect();
+        let mut pending: Vec<&Name> = self
+            .blocks
+            .first()
+            .map(|entry| &entry.label)
+            .into_iter()
+            .collect();
         let mut edges = FxHashMap::default();
         while let Some(label) = pending.pop() {
             for next in unvisited.remove(label).map_or(&[][..], Block::successors) {
@@ -60,12 +81,21 @@ impl Function {
             .iter()
             .flat_map(Block::successors)
             .for_each(|to| *entries.entry(to.clone()).or_default() += 1);
-        let index: FxHashMap<Name, usize> = self.blocks.iter().map(|b| b.label.clone()).zip(0..).collect();
+        let index: FxHashMap<Name, usize> = self
+            .blocks
+            .iter()
+            .map(|b| b.label.clone())
+            .zip(0..)
+            .collect();
         let (mut values, mut merged_into) = (FxHashMap::default(), FxHashMap::default());
         for at in 0..self.blocks.len() {
-            while let Some(Inst { op: Op::Br, labels, .. }) = self.blocks[at].insts.last()
+            while let Some(Inst {
+                op: Op::Br, labels, ..
+            }) = self.blocks[at].insts.last()
                 && let [label] = &labels[..]
-                && let Some(&next) = index.get(label).filter(|&&next| next != at && entries[label] == 1)
+                && let Some(&next) = index
+                    .get(label)
+                    .filter(|&&next| next != at && entries[label] == 1)
                 && join()
             {
                 merged_into.insert(label.clone(), self.blocks[at].label.clone());
@@ -77,7 +107,12 @@ impl Function {
             }
         }
         self.blocks.retain(|block| !block.insts.is_empty());
-        for from in self.blocks.iter_mut().flat_map(Block::phis_mut).flat_map(|phi| &mut phi.labels) {
+        for from in self
+            .blocks
+            .iter_mut()
+            .flat_map(Block::phis_mut)
+            .flat_map(|phi| &mut phi.labels)
+        {
             while let Some(survivor) = merged_into.get(from) {
                 *from = survivor.clone();
             }

@@ -64,7 +64,10 @@ const PLUMBING: &[&str] = &["br", "argument", "kernel argument", "ret", "store",
 const INITIALISER: &str = "global with value";
 
 fn rarity(element: &str) -> usize {
-    ELEMENTS.iter().position(|known| *known == element).unwrap_or(0)
+    ELEMENTS
+        .iter()
+        .position(|known| *known == element)
+        .unwrap_or(0)
 }
 
 /// The class of the rarest element in a type.
@@ -83,9 +86,11 @@ fn element(ty: &Type) -> &'static str {
         Type::Ptr(_) | Type::TypedPtr(..) => "ptr",
         Type::Array(0, _) => "empty",
         Type::Vector(_, inner) | Type::Array(_, inner) => element(inner),
-        Type::Struct { fields, .. } => {
-            fields.iter().map(element).max_by_key(|e| rarity(e)).unwrap_or("empty")
-        }
+        Type::Struct { fields, .. } => fields
+            .iter()
+            .map(element)
+            .max_by_key(|e| rarity(e))
+            .unwrap_or("empty"),
         Type::Void | Type::Named(_) | Type::Other(_) => "",
     }
 }
@@ -104,7 +109,11 @@ pub struct Construct {
 impl Construct {
     /// `operation` on the class of `ty`.
     pub fn new(operation: impl Into<SmolStr>, ty: &Type) -> Self {
-        Self { operation: operation.into(), element: SmolStr::new_static(element(ty)), shape: Shape::of(ty) }
+        Self {
+            operation: operation.into(),
+            element: SmolStr::new_static(element(ty)),
+            shape: Shape::of(ty),
+        }
     }
 
     /// Whether a program with `other` is likely to fail if one with this does: a back end takes what it
@@ -127,7 +136,10 @@ impl Construct {
 
     /// The rarest of its element classes.
     pub fn rarest_element(&self) -> &str {
-        self.element.split(" to ").max_by_key(|element| rarity(element)).unwrap_or_default()
+        self.element
+            .split(" to ")
+            .max_by_key(|element| rarity(element))
+            .unwrap_or_default()
     }
 
     /// Its element class or its shape, if that is rare in GPU code.
@@ -150,7 +162,9 @@ impl Construct {
     /// The construct of a reproducer that most likely is its cause.
     pub fn principal(constructs: &[Self]) -> Option<&Self> {
         constructs.iter().max_by_key(|construct| {
-            let plumbing = PLUMBING.iter().position(|operation| *operation == construct.operation);
+            let plumbing = PLUMBING
+                .iter()
+                .position(|operation| *operation == construct.operation);
             let is_intrinsic = construct.operation.starts_with("llvm.");
             let rarity = rarity(construct.rarest_element());
             (
@@ -177,7 +191,11 @@ impl fmt::Display for Construct {
 impl Inst {
     /// What the instruction does, and to which class of types.
     pub fn construct(&self) -> Construct {
-        let operand = |at: usize| self.operands.get(at).map_or(&Type::Void, |operand| &operand.ty);
+        let operand = |at: usize| {
+            self.operands
+                .get(at)
+                .map_or(&Type::Void, |operand| &operand.ty)
+        };
         let keyword = self.keyword();
         // Generic and global memory behave alike; the other address spaces each have their own gaps.
         let access = |name: SmolStr, pointer: usize| match operand(pointer).address_space() {
@@ -194,18 +212,32 @@ impl Inst {
             Op::Store(Some(_)) => (access("store atomic".into(), 1), operand(0)),
             Op::AtomicRmw(name, _) => (access(format_smolstr!("atomicrmw {name}"), 0), &self.ty),
             Op::CmpXchg(_) => (access(keyword.into(), 0), operand(1)),
-            Op::Alloca(content) if self.operands.iter().any(|count| count.value.local().is_some()) => {
+            Op::Alloca(content)
+                if self
+                    .operands
+                    .iter()
+                    .any(|count| count.value.local().is_some()) =>
+            {
                 ("alloca dynamic".into(), content)
             }
             Op::Alloca(content) => (keyword.into(), content),
             Op::Plain(_) if keyword.ends_with("element") => {
-                let is_dynamic = self.operands.last().is_some_and(|index| index.value.local().is_some());
-                (format_smolstr!("{keyword}{}", if is_dynamic { " dynamic" } else { "" }), operand(0))
+                let is_dynamic = self
+                    .operands
+                    .last()
+                    .is_some_and(|index| index.value.local().is_some());
+                (
+                    format_smolstr!("{keyword}{}", if is_dynamic { " dynamic" } else { "" }),
+                    operand(0),
+                )
             }
-            Op::Plain(_) if keyword == "shufflevector" => {
-                (keyword.into(), std::cmp::max_by_key(&self.ty, operand(0), |ty| Shape::of(ty)))
+            Op::Plain(_) if keyword == "shufflevector" => (
+                keyword.into(),
+                std::cmp::max_by_key(&self.ty, operand(0), |ty| Shape::of(ty)),
+            ),
+            Op::Compare(_) | Op::ExtractValue(_) | Op::Ret | Op::Switch => {
+                (keyword.into(), operand(0))
             }
-            Op::Compare(_) | Op::ExtractValue(_) | Op::Ret | Op::Switch => (keyword.into(), operand(0)),
             _ => (keyword.into(), &self.ty),
         };
         Construct::new(operation, ty)
@@ -213,33 +245,55 @@ impl Inst {
 
     fn conversion(&self, operation: &str, from: &Type) -> Construct {
         let element = format_smolstr!("{} to {}", element(from), element(&self.ty));
-        Construct { operation: operation.into(), element, shape: Shape::of(from).max(Shape::of(&self.ty)) }
+        Construct {
+            operation: operation.into(),
+            element,
+            shape: Shape::of(from).max(Shape::of(&self.ty)),
+        }
     }
 
     fn call_construct(&self) -> Construct {
-        let first = self.arguments().first().map_or(&Type::Void, |argument| &argument.ty);
+        let first = self
+            .arguments()
+            .first()
+            .map_or(&Type::Void, |argument| &argument.ty);
         let is_number = |ty: &Type| ty.bits().is_some();
-        let types = || self.arguments().iter().map(|argument| &argument.ty).chain([&self.ty]);
+        let types = || {
+            self.arguments()
+                .iter()
+                .map(|argument| &argument.ty)
+                .chain([&self.ty])
+        };
         let rarest = || {
             types().max_by_key(|ty| {
-                (rarity(element(ty)).max(FIRST_EXOTIC - 1), Shape::of(ty), rarity(element(ty)))
+                (
+                    rarity(element(ty)).max(FIRST_EXOTIC - 1),
+                    Shape::of(ty),
+                    rarity(element(ty)),
+                )
             })
         };
         match (self.intrinsic(), &self.op) {
             (Some(name), _)
-                if is_number(first) && is_number(&self.ty) && first.scalar() != self.ty.scalar() =>
+                if is_number(first)
+                    && is_number(&self.ty)
+                    && first.scalar() != self.ty.scalar() =>
             {
                 self.conversion(name, first)
             }
             // The struct that an intrinsic returns only bundles its results.
-            (Some(name), _) if is_number(first) && !is_number(&self.ty) => Construct::new(name, first),
+            (Some(name), _) if is_number(first) && !is_number(&self.ty) => {
+                Construct::new(name, first)
+            }
             (Some(name), _) if is_number(&self.ty) && self.ty.lanes() >= first.lanes() => {
                 Construct::new(name, &self.ty)
             }
             (Some(name), _) => Construct::new(name, first),
             (None, op) => {
                 let operation = match op {
-                    Op::Call(call) if call.signature.as_ref().is_some_and(|s| s.contains("...")) => {
+                    Op::Call(call)
+                        if call.signature.as_ref().is_some_and(|s| s.contains("...")) =>
+                    {
                         "call variadic"
                     }
                     _ if self.callee().is_none() => "call indirect",
@@ -254,12 +308,17 @@ impl Inst {
 impl Function {
     /// What taking this parameter asks of a back end.
     pub fn param_construct(&self, param: &Param) -> Construct {
-        let in_memory = param
-            .attributes
-            .iter()
-            .find_map(|a| ["byval", "byref", "sret"].into_iter().find(|k| a.starts_with(k)));
+        let in_memory = param.attributes.iter().find_map(|a| {
+            ["byval", "byref", "sret"]
+                .into_iter()
+                .find(|k| a.starts_with(k))
+        });
         Construct::new(
-            in_memory.unwrap_or(if self.is_kernel() { "kernel argument" } else { "argument" }),
+            in_memory.unwrap_or(if self.is_kernel() {
+                "kernel argument"
+            } else {
+                "argument"
+            }),
             &param.ty,
         )
     }
@@ -269,10 +328,14 @@ impl Global {
     /// What defining this variable asks of a back end.
     pub fn construct(&self) -> Construct {
         let mut has_address = false;
-        self.value.iter().for_each(|value| value.mentions(&mut |sigil, _| has_address |= sigil == '@'));
+        self.value
+            .iter()
+            .for_each(|value| value.mentions(&mut |sigil, _| has_address |= sigil == '@'));
         let operation = match &self.value {
             _ if has_address => "global with address",
-            Some(Value::Literal(text)) if matches!(&**text, "zeroinitializer" | "undef" | "poison") => {
+            Some(Value::Literal(text))
+                if matches!(&**text, "zeroinitializer" | "undef" | "poison") =>
+            {
                 "global"
             }
             None => "global",
@@ -285,9 +348,14 @@ impl Global {
 impl Module {
     /// The different constructs of the module, in a fixed order.
     pub fn constructs(&self) -> Vec<Construct> {
-        let params = self.definitions().flat_map(|f| f.params.iter().map(|param| f.param_construct(param)));
-        let all =
-            self.insts().map(Inst::construct).chain(params).chain(self.globals.iter().map(Global::construct));
+        let params = self
+            .definitions()
+            .flat_map(|f| f.params.iter().map(|param| f.param_construct(param)));
+        let all = self
+            .insts()
+            .map(Inst::construct)
+            .chain(params)
+            .chain(self.globals.iter().map(Global::construct));
         all.sorted_unstable().dedup().collect()
     }
 
@@ -295,11 +363,17 @@ impl Module {
     pub fn unused_initialisers(&self) -> Vec<Construct> {
         let mut unused = self.globals.iter().collect_vec();
         for operand in self.insts().flat_map(|inst| &inst.operands) {
-            operand
-                .value
-                .mentions(&mut |sigil, name| unused.retain(|global| sigil != '@' || global.name != *name));
+            operand.value.mentions(&mut |sigil, name| {
+                unused.retain(|global| sigil != '@' || global.name != *name)
+            });
         }
-        unused.into_iter().map(Global::construct).filter(Construct::is_initialiser).sorted().dedup().collect()
+        unused
+            .into_iter()
+            .map(Global::construct)
+            .filter(Construct::is_initialiser)
+            .sorted()
+            .dedup()
+            .collect()
     }
 
     /// What it asks of a back end besides its [`Module::constructs`]: function attributes, atomic orderings and
@@ -309,22 +383,32 @@ impl Module {
         for function in self.definitions() {
             let orderings = function.insts().filter_map(|inst| match &inst.op {
                 Op::Load(ordering) | Op::Store(ordering) => ordering.as_ref(),
-                Op::AtomicRmw(_, ordering) | Op::CmpXchg(ordering) | Op::Fence(ordering) => Some(ordering),
+                Op::AtomicRmw(_, ordering) | Op::CmpXchg(ordering) | Op::Fence(ordering) => {
+                    Some(ordering)
+                }
                 _ => None,
             });
             found.extend(
-                orderings.chain(&function.attributes).map(|text| Construct::new(&**text, &Type::Void)),
+                orderings
+                    .chain(&function.attributes)
+                    .map(|text| Construct::new(&**text, &Type::Void)),
             );
             for (number, block) in function.blocks.iter().enumerate() {
                 let is_own = |name: &Name| {
-                    block.insts.iter().any(|inst| inst.name.as_ref() == Some(name))
+                    block
+                        .insts
+                        .iter()
+                        .any(|inst| inst.name.as_ref() == Some(name))
                         || (number == 0 && function.params.iter().any(|param| param.name == *name))
                 };
-                for Operand { ty, value, .. } in block.insts.iter().flat_map(|inst| &inst.operands) {
+                for Operand { ty, value, .. } in block.insts.iter().flat_map(|inst| &inst.operands)
+                {
                     let operation = match value {
                         Value::Local(name) if !is_own(name) => "value across blocks",
                         Value::Literal(text) if text == "poison" => "poison",
-                        Value::Literal(_) | Value::Members(_) if !element(ty).is_empty() => "constant",
+                        Value::Literal(_) | Value::Members(_) if !element(ty).is_empty() => {
+                            "constant"
+                        }
                         _ => continue,
                     };
                     found.push(Construct::new(operation, ty));

@@ -16,7 +16,9 @@ impl Value {
                     *self = operand.value;
                 }
             }
-            (Self::Members(members), _) => members.iter_mut().for_each(|m| m.value.substitute(sigil, new)),
+            (Self::Members(members), _) => members
+                .iter_mut()
+                .for_each(|m| m.value.substitute(sigil, new)),
             (Self::Literal(text), _) => text.substitute(sigil, &|name| new(name).map(spelled)),
             _ => {}
         }
@@ -29,8 +31,12 @@ fn spelled(operand: Operand) -> String {
 
 impl Inst {
     pub(crate) fn substitute(&mut self, sigil: char, new: &dyn Fn(&Name) -> Option<Operand>) {
-        self.operands.iter_mut().for_each(|operand| operand.value.substitute(sigil, new));
-        self.texts_mut().iter_mut().for_each(|text| text.substitute(sigil, &|name| new(name).map(spelled)));
+        self.operands
+            .iter_mut()
+            .for_each(|operand| operand.value.substitute(sigil, new));
+        self.texts_mut()
+            .iter_mut()
+            .for_each(|text| text.substitute(sigil, &|name| new(name).map(spelled)));
     }
 }
 
@@ -44,7 +50,10 @@ impl Function {
         for (start, first) in replacements {
             let (mut chain, mut last) = (FxHashSet::from_iter([start]), first);
             let end = loop {
-                let Some((name, next)) = last.value.local().and_then(|name| replacements.get_key_value(name))
+                let Some((name, next)) = last
+                    .value
+                    .local()
+                    .and_then(|name| replacements.get_key_value(name))
                 else {
                     break last.clone();
                 };
@@ -57,7 +66,8 @@ impl Function {
             };
             ends.extend(chain.into_iter().map(|name| (name, end.clone())));
         }
-        self.insts_mut().for_each(|inst| inst.substitute('%', &|name| ends.get(name).cloned()));
+        self.insts_mut()
+            .for_each(|inst| inst.substitute('%', &|name| ends.get(name).cloned()));
     }
 
     /// The local values that instructions use.
@@ -71,8 +81,11 @@ impl Function {
     /// Adds a parameter under a new name. [`Module::repair_calls`] brings callers up to date.
     pub fn add_param(&mut self, ty: Type) -> Operand {
         // The latest has the highest number.
-        let last =
-            self.params.iter().rev().find_map(|param| param.name.strip_prefix("new.")?.parse::<u32>().ok());
+        let last = self
+            .params
+            .iter()
+            .rev()
+            .find_map(|param| param.name.strip_prefix("new.")?.parse::<u32>().ok());
         let name = format!("new.{}", last.map_or(0, |last| last + 1));
         self.params.push_mut(Param::new(ty, name.into())).operand()
     }
@@ -81,7 +94,12 @@ impl Function {
     pub fn remove_insts(&mut self, mut doomed: impl FnMut(&Inst) -> bool) {
         let mut removed = Vec::new();
         for block in &mut self.blocks {
-            removed.extend(block.insts.extract_if(.., |inst| doomed(inst)).filter_map(|inst| inst.result()));
+            removed.extend(
+                block
+                    .insts
+                    .extract_if(.., |inst| doomed(inst))
+                    .filter_map(|inst| inst.result()),
+            );
         }
         self.supply(removed);
     }
@@ -94,9 +112,14 @@ impl Function {
         let used = self.used_names();
         let mut zeros = FxHashMap::default();
         for Operand { ty, value, .. } in results {
-            let Some(name) = value.local().filter(|name| used.contains(*name)) else { continue };
-            let type_at_use =
-                || self.insts().flat_map(|inst| &inst.operands).find(|operand| operand.value == value);
+            let Some(name) = value.local().filter(|name| used.contains(*name)) else {
+                continue;
+            };
+            let type_at_use = || {
+                self.insts()
+                    .flat_map(|inst| &inst.operands)
+                    .find(|operand| operand.value == value)
+            };
             let ty = if ty == Type::unknown() {
                 type_at_use().map_or(ty, |operand| operand.ty.clone())
             } else {
@@ -117,30 +140,55 @@ impl Module {
     pub fn repair_calls(&mut self) {
         let callees: FxHashMap<Name, Vec<Type>> = self
             .definitions()
-            .map(|callee| (callee.name.clone(), callee.params.iter().map(|param| param.ty.clone()).collect()))
+            .map(|callee| {
+                (
+                    callee.name.clone(),
+                    callee.params.iter().map(|param| param.ty.clone()).collect(),
+                )
+            })
             .collect();
         let missing = |call: &Inst| {
             let rest = callees.get(call.callee()?)?.get(call.arguments().len()..)?;
             (!rest.is_empty()).then_some(rest)
         };
-        for caller in self.functions.iter_mut().filter(|f| f.insts().any(|inst| missing(inst).is_some())) {
+        for caller in self
+            .functions
+            .iter_mut()
+            .filter(|f| f.insts().any(|inst| missing(inst).is_some()))
+        {
             for inst in Arc::make_mut(caller).insts_mut() {
-                let (Some(types), Op::Call(call)) = (missing(inst), &mut inst.op) else { continue };
-                call.signature.take_if(|signature| !signature.contains("..."));
+                let (Some(types), Op::Call(call)) = (missing(inst), &mut inst.op) else {
+                    continue;
+                };
+                call.signature
+                    .take_if(|signature| !signature.contains("..."));
                 let end = inst.operands.len() - 1;
-                inst.operands.splice(end..end, types.iter().cloned().map(Operand::zero));
+                inst.operands
+                    .splice(end..end, types.iter().cloned().map(Operand::zero));
             }
         }
     }
 
     /// Declares each function that is called but missing, as LLVM 21 and later do for intrinsics.
     pub(crate) fn declare_callees(&mut self) {
-        let mut known: FxHashSet<Name> =
-            self.functions.iter().map(|function| function.name.clone()).collect();
+        let mut known: FxHashSet<Name> = self
+            .functions
+            .iter()
+            .map(|function| function.name.clone())
+            .collect();
         known.extend(self.globals.iter().map(|global| global.name.clone()));
-        known.extend(self.entities.iter().filter_map(|entity| Some(entity.defines.clone()?.1)));
-        let calls = self.insts().filter(|inst| inst.callee().is_some_and(|name| known.insert(name.clone())));
-        let missing: Vec<_> = calls.filter_map(Function::declaration_for).map(Arc::new).collect();
+        known.extend(
+            self.entities
+                .iter()
+                .filter_map(|entity| Some(entity.defines.clone()?.1)),
+        );
+        let calls = self
+            .insts()
+            .filter(|inst| inst.callee().is_some_and(|name| known.insert(name.clone())));
+        let missing: Vec<_> = calls
+            .filter_map(Function::declaration_for)
+            .map(Arc::new)
+            .collect();
         self.functions.extend(missing);
     }
 
@@ -152,7 +200,10 @@ impl Module {
             whole.types.extend_from_slice(&part.types);
             whole.globals.extend_from_slice(&part.globals);
             whole.entities.extend_from_slice(&part.entities);
-            let functions = part.functions.iter().filter(|f| f.is_defined() || declared.insert(&f.name));
+            let functions = part
+                .functions
+                .iter()
+                .filter(|f| f.is_defined() || declared.insert(&f.name));
             whole.functions.extend(functions.cloned());
         }
         whole

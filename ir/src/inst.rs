@@ -37,12 +37,20 @@ impl Value {
 
     /// The name of a local value.
     pub fn local(&self) -> Option<&Name> {
-        if let Self::Local(name) = self { Some(name) } else { None }
+        if let Self::Local(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// The value of an integer constant that is not negative.
     pub fn index(&self) -> Option<u64> {
-        if let Self::Literal(text) = self { text.parse().ok() } else { None }
+        if let Self::Literal(text) = self {
+            text.parse().ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -60,7 +68,11 @@ pub struct Operand {
 impl Operand {
     /// An operand without attributes.
     pub fn new(ty: Type, value: Value) -> Self {
-        Self { ty, attributes: Vec::new(), value }
+        Self {
+            ty,
+            attributes: Vec::new(),
+            value,
+        }
     }
 
     /// The zero of a type.
@@ -157,12 +169,22 @@ impl Inst {
     /// An instruction without a name, flags or labels.
     pub fn new(op: Op, ty: Type, operands: impl IntoIterator<Item = Operand>) -> Self {
         let operands = operands.into_iter().collect();
-        Self { name: None, ty, op, flags: Vec::new(), operands, labels: Vec::new(), options: Vec::new() }
+        Self {
+            name: None,
+            ty,
+            op,
+            flags: Vec::new(),
+            operands,
+            labels: Vec::new(),
+            options: Vec::new(),
+        }
     }
 
     /// A call of `callee`.
     pub fn call(ty: Type, callee: Value, arguments: impl IntoIterator<Item = Operand>) -> Self {
-        let operands = arguments.into_iter().chain([Operand::new(Type::Ptr(0), callee)]);
+        let operands = arguments
+            .into_iter()
+            .chain([Operand::new(Type::Ptr(0), callee)]);
         Self::new(Op::Call(Box::default()), ty, operands)
     }
 
@@ -173,7 +195,10 @@ impl Inst {
 
     /// An unconditional branch.
     pub fn jump(label: Name) -> Self {
-        Self { labels: vec![label], ..Self::new(Op::Br, Type::Void, []) }
+        Self {
+            labels: vec![label],
+            ..Self::new(Op::Br, Type::Void, [])
+        }
     }
 
     /// A return, of a value or of nothing.
@@ -183,7 +208,10 @@ impl Inst {
 
     /// The instruction's result as an operand.
     pub fn result(&self) -> Option<Operand> {
-        Some(Operand::new(self.ty.clone(), Value::Local(self.name.clone()?)))
+        Some(Operand::new(
+            self.ty.clone(),
+            Value::Local(self.name.clone()?),
+        ))
     }
 
     /// The opcode as IR spells it.
@@ -217,8 +245,10 @@ impl Inst {
 
     /// Whether the instruction ends its block.
     pub fn is_terminator(&self) -> bool {
-        matches!(self.keyword(), "ret" | "unreachable" | "resume" | "cleanupret")
-            || (self.op != Op::Phi && !self.labels.is_empty())
+        matches!(
+            self.keyword(),
+            "ret" | "unreachable" | "resume" | "cleanupret"
+        ) || (self.op != Op::Phi && !self.labels.is_empty())
     }
 
     /// Whether this is a debug record, which stands among instructions without being one.
@@ -236,13 +266,22 @@ impl Inst {
 
     /// The operands, less a call's callee.
     pub fn arguments(&self) -> &[Operand] {
-        &self.operands[..self.operands.len().saturating_sub(matches!(self.op, Op::Call(_)).into())]
+        &self.operands[..self
+            .operands
+            .len()
+            .saturating_sub(matches!(self.op, Op::Call(_)).into())]
     }
 
     /// The name of the intrinsic that this calls, without its type suffixes: `llvm.modf`.
     pub fn intrinsic(&self) -> Option<&str> {
-        let mut name = self.callee().filter(|name| name.starts_with("llvm."))?.as_str();
-        while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, last)| types::is_mangled(last)) {
+        let mut name = self
+            .callee()
+            .filter(|name| name.starts_with("llvm."))?
+            .as_str();
+        while let Some((stem, _)) = name
+            .rsplit_once('.')
+            .filter(|(_, last)| types::is_mangled(last))
+        {
             name = stem;
         }
         Some(name)
@@ -255,7 +294,11 @@ impl Inst {
             Op::Call(call) => (call.signature.as_ref(), &call.attributes[..]),
             _ => (None, &[][..]),
         };
-        first.into_iter().chain(rest).chain(&self.flags).chain(&self.options)
+        first
+            .into_iter()
+            .chain(rest)
+            .chain(&self.flags)
+            .chain(&self.options)
     }
 
     /// The texts that can mention local values.

@@ -50,7 +50,12 @@ pub(crate) fn tokens(source: &str) -> impl Iterator<Item = Token<'_>> {
         let starts_line = at == 0 || source[at..start].contains('\n');
         let (kind, length) = measure(&source[start..])?;
         at = start + length;
-        Some(Token { text: &source[start..at], offset: start as u32, kind, starts_line })
+        Some(Token {
+            text: &source[start..at],
+            offset: start as u32,
+            kind,
+            starts_line,
+        })
     })
 }
 
@@ -69,8 +74,17 @@ fn skip_blanks(source: &str, mut at: usize) -> usize {
 /// The kind and length of the token that `rest` starts with.
 fn measure(rest: &str) -> Option<(Kind, usize)> {
     let bytes = rest.as_bytes();
-    let name_end = |from: usize| from + bytes[from..].iter().take_while(|&&b| is_name_byte(b)).count();
-    let quote_end = |from: usize| rest[from..].find('"').map_or(rest.len(), |end| from + end + 1);
+    let name_end = |from: usize| {
+        from + bytes[from..]
+            .iter()
+            .take_while(|&&b| is_name_byte(b))
+            .count()
+    };
+    let quote_end = |from: usize| {
+        rest[from..]
+            .find('"')
+            .map_or(rest.len(), |end| from + end + 1)
+    };
     let (kind, end) = match bytes {
         [] => return None,
         [b'%' | b'@' | b'$', b'"', ..] => return Some((Kind::Symbol, quote_end(2))),
@@ -82,10 +96,18 @@ fn measure(rest: &str) -> Option<(Kind, usize)> {
         [b'c' | b'!', b'"', ..] => (Kind::String, quote_end(2)),
         [first, ..] if is_name_byte(*first) || *first == b'+' => {
             let end = name_end(1);
-            let has_exponent = bytes.get(end) == Some(&b'+') && matches!(bytes[end - 1], b'e' | b'E' | b'p');
-            (Kind::Word, if has_exponent { name_end(end + 1) } else { end })
+            let has_exponent =
+                bytes.get(end) == Some(&b'+') && matches!(bytes[end - 1], b'e' | b'E' | b'p');
+            (
+                Kind::Word,
+                if has_exponent { name_end(end + 1) } else { end },
+            )
         }
         _ => return Some((Kind::Punctuation, rest.chars().next()?.len_utf8())),
     };
-    Some(if bytes.get(end) == Some(&b':') { (Kind::Label, end + 1) } else { (kind, end) })
+    Some(if bytes.get(end) == Some(&b':') {
+        (Kind::Label, end + 1)
+    } else {
+        (kind, end)
+    })
 }

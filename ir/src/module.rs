@@ -63,7 +63,11 @@ pub struct Param {
 impl Param {
     /// A parameter without attributes.
     pub fn new(ty: Type, name: Name) -> Self {
-        Self { ty, attributes: Vec::new(), name }
+        Self {
+            ty,
+            attributes: Vec::new(),
+            name,
+        }
     }
 
     /// The parameter as an operand.
@@ -103,13 +107,28 @@ pub struct Function {
 impl Function {
     /// A declaration without parameters.
     pub fn new(name: Name, ret: Type) -> Self {
-        Self { name, flags: vec![], ret, params: vec![], variadic: false, attributes: vec![], blocks: vec![] }
+        Self {
+            name,
+            flags: vec![],
+            ret,
+            params: vec![],
+            variadic: false,
+            attributes: vec![],
+            blocks: vec![],
+        }
     }
 
     /// The declaration that a direct call needs.
     pub fn declaration_for(call: &Inst) -> Option<Self> {
-        let params = call.arguments().iter().map(|arg| Param::new(arg.ty.clone(), Name::default())).collect();
-        Some(Self { params, ..Self::new(call.callee()?.clone(), call.ty.clone()) })
+        let params = call
+            .arguments()
+            .iter()
+            .map(|arg| Param::new(arg.ty.clone(), Name::default()))
+            .collect();
+        Some(Self {
+            params,
+            ..Self::new(call.callee()?.clone(), call.ty.clone())
+        })
     }
 
     /// Whether it has a body.
@@ -136,22 +155,33 @@ impl Function {
 impl Module {
     /// The function of this name.
     pub fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().map(Arc::as_ref).find(|function| function.name == name)
+        self.functions
+            .iter()
+            .map(Arc::as_ref)
+            .find(|function| function.name == name)
     }
 
     /// The functions that have a body.
     pub fn definitions(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().map(Arc::as_ref).filter(|function| function.is_defined())
+        self.functions
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|function| function.is_defined())
     }
 
     /// The functions that have a body, to edit.
     pub fn definitions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
-        self.functions.iter_mut().filter(|function| function.is_defined()).map(Arc::make_mut)
+        self.functions
+            .iter_mut()
+            .filter(|function| function.is_defined())
+            .map(Arc::make_mut)
     }
 
     /// The instructions of all functions, without debug records.
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
-        self.definitions().flat_map(Function::insts).filter(|inst| !inst.is_debug_record())
+        self.definitions()
+            .flat_map(Function::insts)
+            .filter(|inst| !inst.is_debug_record())
     }
 
     /// How many instructions the functions hold.
@@ -167,14 +197,23 @@ impl Module {
         let mut conventions = self.functions.iter().flat_map(|function| &function.flags);
         conventions
             .find_map(|flag| Target::of_convention(flag))
-            .or_else(|| self.insts().find_map(|inst| Target::of_intrinsic(inst.callee()?)))
+            .or_else(|| {
+                self.insts()
+                    .find_map(|inst| Target::of_intrinsic(inst.callee()?))
+            })
     }
 
     /// The value of the first string attribute `"key"="value"`, on any function.
     pub fn string_attribute(&self, key: &str) -> Option<&str> {
         let start = format!("\"{key}\"=\"");
-        let groups = self.entities.iter().filter(|entity| matches!(entity.defines, Some(('#', _))));
-        let inline = self.functions.iter().flat_map(|function| &function.attributes);
+        let groups = self
+            .entities
+            .iter()
+            .filter(|entity| matches!(entity.defines, Some(('#', _))));
+        let inline = self
+            .functions
+            .iter()
+            .flat_map(|function| &function.attributes);
         let mut texts = inline.chain(groups.map(|group| &group.text));
         texts.find_map(|text| text.split_once(&start)?.1.split('"').next())
     }

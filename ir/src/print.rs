@@ -13,7 +13,11 @@ fn each<'a>(
     texts: impl IntoIterator<Item = &'a Text>,
     after: &str,
 ) -> Result {
-    texts.into_iter().try_for_each(|text| [before, text, after].iter().try_for_each(|part| f.write_str(part)))
+    texts.into_iter().try_for_each(|text| {
+        [before, text, after]
+            .iter()
+            .try_for_each(|part| f.write_str(part))
+    })
 }
 
 fn braced(f: &mut Formatter<'_>, members: &[impl Display], packed: bool) -> Result {
@@ -53,8 +57,12 @@ impl Display for Bare<'_> {
             Self(_, Value::Local(name)) => write!(f, "%{name}"),
             Self(_, Value::Global(name)) => write!(f, "@{name}"),
             Self(_, Value::Literal(text)) => f.write_str(text),
-            Self(Type::Vector(..), Value::Members(members)) => write!(f, "<{}>", members.iter().format(", ")),
-            Self(Type::Array(..), Value::Members(members)) => write!(f, "[{}]", members.iter().format(", ")),
+            Self(Type::Vector(..), Value::Members(members)) => {
+                write!(f, "<{}>", members.iter().format(", "))
+            }
+            Self(Type::Array(..), Value::Members(members)) => {
+                write!(f, "[{}]", members.iter().format(", "))
+            }
             Self(ty, Value::Members(members)) => {
                 braced(f, members, matches!(ty, Type::Struct { packed: true, .. }))
             }
@@ -99,22 +107,29 @@ impl Inst {
         let (ty, all) = (&self.ty, self.operands.iter().format(", "));
         match (&self.op, &self.operands[..], &self.labels[..]) {
             (Op::Binary(_), [left, right], _) => write!(f, " {left}, {}", bare(right)),
-            (Op::Compare(predicate), [left, right], _) => write!(f, " {predicate} {left}, {}", bare(right)),
+            (Op::Compare(predicate), [left, right], _) => {
+                write!(f, " {predicate} {left}, {}", bare(right))
+            }
             (Op::Cast(_), ..) => write!(f, " {all} to {ty}"),
             (Op::ExtractValue(at) | Op::InsertValue(at), ..) => {
                 write!(f, " {all}, {}", at.iter().format(", "))
             }
             (Op::Alloca(content), [], _) => write!(f, " {content}"),
             (Op::Alloca(content) | Op::Gep(content), ..) => write!(f, " {content}, {all}"),
-            (Op::Load(ordering), ..) => write!(f, " {ty}, {all}").and_then(|()| each(f, " ", ordering, "")),
-            (Op::Store(Some(ordering)) | Op::CmpXchg(ordering), ..) => write!(f, " {all} {ordering}"),
+            (Op::Load(ordering), ..) => {
+                write!(f, " {ty}, {all}").and_then(|()| each(f, " ", ordering, ""))
+            }
+            (Op::Store(Some(ordering)) | Op::CmpXchg(ordering), ..) => {
+                write!(f, " {all} {ordering}")
+            }
             (Op::AtomicRmw(operation, ordering), ..) => write!(f, " {operation} {all} {ordering}"),
             (Op::Fence(ordering), ..) => write!(f, " {ordering}"),
             (Op::VaArg, ..) => write!(f, " {all}, {ty}"),
             (Op::Phi, values, labels) => {
                 let pairs = values.iter().zip(labels);
-                let pairs =
-                    pairs.format_with(", ", |(v, label), f| f(&format_args!("[ {}, %{label} ]", bare(v))));
+                let pairs = pairs.format_with(", ", |(v, label), f| {
+                    f(&format_args!("[ {}, %{label} ]", bare(v)))
+                });
                 write!(f, " {ty} {pairs}")
             }
             (Op::Call(call), [arguments @ .., callee], labels) => {
@@ -122,15 +137,22 @@ impl Inst {
                 each(f, "", &call.signature, " ")?;
                 write!(f, "{}({})", bare(callee), arguments.iter().format(", "))?;
                 each(f, " ", &call.attributes, "")?;
-                let [normal, unwind] = labels else { return Ok(()) };
+                let [normal, unwind] = labels else {
+                    return Ok(());
+                };
                 write!(f, " to label %{normal} unwind label %{unwind}")
             }
             (Op::Ret, [], _) => f.write_str(" void"),
             (Op::Br, [], [label]) => write!(f, " label %{label}"),
-            (Op::Br, _, [then, otherwise]) => write!(f, " {all}, label %{then}, label %{otherwise}"),
+            (Op::Br, _, [then, otherwise]) => {
+                write!(f, " {all}, label %{then}, label %{otherwise}")
+            }
             (Op::Switch, [value, cases @ ..], [default, labels @ ..]) => {
                 writeln!(f, " {value}, label %{default} [")?;
-                cases.iter().zip(labels).try_for_each(|(case, to)| writeln!(f, "    {case}, label %{to}"))?;
+                cases
+                    .iter()
+                    .zip(labels)
+                    .try_for_each(|(case, to)| writeln!(f, "    {case}, label %{to}"))?;
                 f.write_str("  ]")
             }
             (_, [], _) => Ok(()),
@@ -141,7 +163,11 @@ impl Inst {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        f.write_str(if self.is_defined() { "define " } else { "declare " })?;
+        f.write_str(if self.is_defined() {
+            "define "
+        } else {
+            "declare "
+        })?;
         each(f, "", &self.flags, " ")?;
         write!(f, "{} @{}(", self.ret, self.name)?;
         for (position, param) in self.params.iter().enumerate() {
@@ -163,9 +189,17 @@ impl Display for Function {
         writeln!(f, " {{")?;
         for (position, block) in self.blocks.iter().enumerate() {
             if !block.label.is_empty() {
-                writeln!(f, "{}{}:", if position > 0 { "\n" } else { "" }, block.label)?;
+                writeln!(
+                    f,
+                    "{}{}:",
+                    if position > 0 { "\n" } else { "" },
+                    block.label
+                )?;
             }
-            block.insts.iter().try_for_each(|inst| writeln!(f, "  {inst}"))?;
+            block
+                .insts
+                .iter()
+                .try_for_each(|inst| writeln!(f, "  {inst}"))?;
         }
         writeln!(f, "}}")
     }
@@ -174,20 +208,31 @@ impl Display for Function {
 impl Display for Global {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         write!(f, "@{} = ", self.name)?;
-        let (late, early): (Vec<_>, Vec<_>) =
-            self.flags.iter().partition(|flag| *flag == "externally_initialized");
+        let (late, early): (Vec<_>, Vec<_>) = self
+            .flags
+            .iter()
+            .partition(|flag| *flag == "externally_initialized");
         each(f, "", early, " ")?;
         if self.space != 0 {
             write!(f, "addrspace({}) ", self.space)?;
         }
         each(f, "", late, " ")?;
-        write!(f, "{} {}", if self.constant { "constant" } else { "global" }, self.ty)?;
+        write!(
+            f,
+            "{} {}",
+            if self.constant { "constant" } else { "global" },
+            self.ty
+        )?;
         if let Some(value) = &self.value {
             write!(f, " {}", Bare(&self.ty, value))?;
         }
-        self.options
-            .iter()
-            .try_for_each(|option| write!(f, "{} {option}", if option.starts_with('#') { "" } else { "," }))
+        self.options.iter().try_for_each(|option| {
+            write!(
+                f,
+                "{} {option}",
+                if option.starts_with('#') { "" } else { "," }
+            )
+        })
     }
 }
 
@@ -195,15 +240,25 @@ impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let mut started = false;
         let mut paragraph = |f: &mut Formatter<'_>, present: bool| {
-            if present && std::mem::replace(&mut started, true) { writeln!(f) } else { Ok(()) }
+            if present && std::mem::replace(&mut started, true) {
+                writeln!(f)
+            } else {
+                Ok(())
+            }
         };
         paragraph(f, !self.header.is_empty() || self.triple.is_some())?;
         each(f, "", &self.header, "\n")?;
-        self.triple.iter().try_for_each(|triple| writeln!(f, "target triple = \"{triple}\""))?;
+        self.triple
+            .iter()
+            .try_for_each(|triple| writeln!(f, "target triple = \"{triple}\""))?;
         paragraph(f, !self.types.is_empty())?;
-        self.types.iter().try_for_each(|(name, ty)| writeln!(f, "%{name} = type {ty}"))?;
+        self.types
+            .iter()
+            .try_for_each(|(name, ty)| writeln!(f, "%{name} = type {ty}"))?;
         paragraph(f, !self.globals.is_empty())?;
-        self.globals.iter().try_for_each(|global| writeln!(f, "{global}"))?;
+        self.globals
+            .iter()
+            .try_for_each(|global| writeln!(f, "{global}"))?;
         let mut after_declaration = false;
         for function in &self.functions {
             paragraph(f, function.is_defined() || !after_declaration)?;

@@ -8,7 +8,10 @@ use crate::{Function, Global, Inst, Module, Name, Op, Operand, Text, Type, Value
 type Visit<'a> = &'a mut dyn FnMut(char, &Name);
 
 fn in_texts<'a>(texts: impl IntoIterator<Item = &'a Text>, visit: Visit<'_>) {
-    texts.into_iter().flat_map(Text::symbols).for_each(|(sigil, name)| visit(sigil, &name));
+    texts
+        .into_iter()
+        .flat_map(Text::symbols)
+        .for_each(|(sigil, name)| visit(sigil, &name));
 }
 
 fn in_type(ty: &Type, visit: Visit<'_>) {
@@ -48,7 +51,9 @@ impl Inst {
         if let Op::Alloca(content) | Op::Gep(content) = &self.op {
             in_type(content, visit);
         }
-        self.operands.iter().for_each(|operand| in_operand(operand, visit));
+        self.operands
+            .iter()
+            .for_each(|operand| in_operand(operand, visit));
         in_texts(self.texts(), visit);
     }
 }
@@ -61,7 +66,11 @@ impl Function {
             in_type(&param.ty, visit);
             in_texts(&param.attributes, visit);
         }
-        if self.attributes.iter().any(|attribute| attribute == "comdat") {
+        if self
+            .attributes
+            .iter()
+            .any(|attribute| attribute == "comdat")
+        {
             visit('$', &self.name);
         }
         self.insts().for_each(|inst| inst.mentions(visit));
@@ -99,8 +108,14 @@ impl Module {
         let is_live = |sigil, name: &Name| live.contains(&(sigil, name.clone()));
         self.types.retain(|(name, _)| is_live('%', name));
         self.globals.retain(|global| is_live('@', &global.name));
-        self.functions.retain(|function| is_live('@', &function.name));
-        self.entities.retain(|entity| entity.defines.as_ref().is_some_and(|key| live.contains(key)));
+        self.functions
+            .retain(|function| is_live('@', &function.name));
+        self.entities.retain(|entity| {
+            entity
+                .defines
+                .as_ref()
+                .is_some_and(|key| live.contains(key))
+        });
     }
 
     fn reachable(&self, wanted: impl Fn(&Name) -> bool) -> FxHashSet<(char, Name)> {
@@ -110,18 +125,28 @@ impl Module {
             pending.extend((stands_alone && wanted(name)).then(|| (sigil, name.clone())));
             items.insert((sigil, name.clone()), item);
         };
-        self.types.iter().for_each(|(name, ty)| add('%', name, Item::Type(ty), false));
-        self.globals.iter().for_each(|global| add('@', &global.name, Item::Global(global), true));
-        self.functions.iter().for_each(|f| add('@', &f.name, Item::Function(f), f.is_defined()));
+        self.types
+            .iter()
+            .for_each(|(name, ty)| add('%', name, Item::Type(ty), false));
+        self.globals
+            .iter()
+            .for_each(|global| add('@', &global.name, Item::Global(global), true));
+        self.functions
+            .iter()
+            .for_each(|f| add('@', &f.name, Item::Function(f), f.is_defined()));
         for entity in &self.entities {
-            let Some((sigil, name)) = &entity.defines else { continue };
+            let Some((sigil, name)) = &entity.defines else {
+                continue;
+            };
             let stands_alone = *sigil == '@' || (*sigil == '!' && name.parse::<u64>().is_err());
             add(*sigil, name, Item::Text(&entity.text), stands_alone);
         }
 
         let mut live = FxHashSet::default();
         while let Some(key) = pending.pop() {
-            let Some(item) = items.remove(&key) else { continue };
+            let Some(item) = items.remove(&key) else {
+                continue;
+            };
             live.insert(key);
             let visit = &mut |sigil, name: &Name| {
                 let key = (sigil, name.clone());

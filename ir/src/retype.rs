@@ -8,8 +8,17 @@ use itertools::Itertools;
 use crate::{Float, Inst, Module, Op, Operand, Target, Text, Type, Value};
 
 /// Parts of the names of intrinsics whose operands depend on each other in ways that we do not track.
-const RIGID: &[&str] =
-    &[".fix", "vector.extract", "vector.insert", "interleave", "splice", "matrix", "fptrunc", "fpext", "sl_"];
+const RIGID: &[&str] = &[
+    ".fix",
+    "vector.extract",
+    "vector.insert",
+    "interleave",
+    "splice",
+    "matrix",
+    "fptrunc",
+    "fpext",
+    "sl_",
+];
 
 struct Retyping<'a> {
     replace: &'a dyn Fn(&Type) -> Option<Type>,
@@ -21,14 +30,30 @@ impl Module {
     /// Every type that the module's values have, and every type inside those, in order of appearance.
     pub fn types_used(&self) -> Vec<Type> {
         let mut types = Vec::new();
-        let signatures =
-            self.definitions().flat_map(|f| f.params.iter().map(|param| &param.ty).chain([&f.ret]));
+        let signatures = self
+            .definitions()
+            .flat_map(|f| f.params.iter().map(|param| &param.ty).chain([&f.ret]));
         let of_insts = self.insts().flat_map(|inst| {
-            let content = if let Op::Alloca(ty) | Op::Gep(ty) = &inst.op { Some(ty) } else { None };
-            inst.arguments().iter().map(|operand| &operand.ty).chain([&inst.ty]).chain(content)
+            let content = if let Op::Alloca(ty) | Op::Gep(ty) = &inst.op {
+                Some(ty)
+            } else {
+                None
+            };
+            inst.arguments()
+                .iter()
+                .map(|operand| &operand.ty)
+                .chain([&inst.ty])
+                .chain(content)
         });
-        let outermost = self.globals.iter().map(|global| &global.ty).chain(signatures).chain(of_insts);
-        outermost.unique().for_each(|ty| ty.walk(&mut |part| types.push(part)));
+        let outermost = self
+            .globals
+            .iter()
+            .map(|global| &global.ty)
+            .chain(signatures)
+            .chain(of_insts);
+        outermost
+            .unique()
+            .for_each(|ty| ty.walk(&mut |part| types.push(part)));
         types.into_iter().unique().cloned().collect()
     }
 
@@ -38,17 +63,29 @@ impl Module {
             .types_used()
             .into_iter()
             .filter_map(|old| Some((old.to_string(), replace(&old)?.to_string())));
-        let retyping = Retyping { replace, spellings: changes.collect() };
+        let retyping = Retyping {
+            replace,
+            spellings: changes.collect(),
+        };
         let mut module = self.clone();
         // A named struct's members are seen only through indices, which we could not check.
-        module.types.iter().all(|(_, body)| body.map(replace) == *body).then_some(())?;
+        module
+            .types
+            .iter()
+            .all(|(_, body)| body.map(replace) == *body)
+            .then_some(())?;
         for global in &mut module.globals {
             (replace(&Type::Ptr(global.space)).is_none()).then_some(())?;
             let old = std::mem::replace(&mut global.ty, Type::Void);
             global.ty = old.map(replace);
-            global.value.iter_mut().try_for_each(|value| retyping.value(value, &old, &global.ty))?;
+            global
+                .value
+                .iter_mut()
+                .try_for_each(|value| retyping.value(value, &old, &global.ty))?;
         }
-        module.functions.retain(|function| function.is_defined() || !function.name.starts_with("llvm."));
+        module
+            .functions
+            .retain(|function| function.is_defined() || !function.name.starts_with("llvm."));
         for function in module.functions.iter_mut().map(Arc::make_mut) {
             function.ret = function.ret.map(replace);
             retyping.texts(&mut function.flags)?;
@@ -56,7 +93,9 @@ impl Module {
                 param.ty = param.ty.map(replace);
                 retyping.texts(&mut param.attributes)?;
             }
-            function.insts_mut().try_for_each(|inst| retyping.inst(inst))?;
+            function
+                .insts_mut()
+                .try_for_each(|inst| retyping.inst(inst))?;
         }
         module.declare_callees();
         Some(module)
@@ -81,14 +120,25 @@ impl Retyping<'_> {
         match value {
             Value::Local(_) => {}
             Value::Global(_) => (old == new).then_some(())?,
-            Value::Members(members) if std::mem::discriminant(old) == std::mem::discriminant(new) => {
+            Value::Members(members)
+                if std::mem::discriminant(old) == std::mem::discriminant(new) =>
+            {
                 members.truncate(new.member_count().try_into().ok()?);
-                members.iter_mut().try_for_each(|member| self.operand(member))?;
-                let fits = members.iter().zip(0..).all(|(member, at)| new.member(at) == Some(&member.ty));
+                members
+                    .iter_mut()
+                    .try_for_each(|member| self.operand(member))?;
+                let fits = members
+                    .iter()
+                    .zip(0..)
+                    .all(|(member, at)| new.member(at) == Some(&member.ty));
                 (fits && members.len() as u64 == new.member_count()).then_some(())?;
             }
             Value::Members(members) => {
-                *value = members.iter().find(|member| member.ty == *new)?.value.clone()
+                *value = members
+                    .iter()
+                    .find(|member| member.ty == *new)?
+                    .value
+                    .clone()
             }
             Value::Literal(text) if text.contains(['(', '"', '%']) => {
                 (old == new && !self.is_mentioned(text)).then_some(())?
@@ -121,15 +171,16 @@ impl Retyping<'_> {
         let old = inst.clone();
         let arguments = inst.arguments().len();
         inst.ty = inst.ty.map(self.replace);
-        inst.operands[..arguments].iter_mut().try_for_each(|operand| self.operand(operand))?;
+        inst.operands[..arguments]
+            .iter_mut()
+            .try_for_each(|operand| self.operand(operand))?;
         self.texts(&mut inst.flags)?;
         if let Op::Alloca(content) | Op::Gep(content) = &mut inst.op {
             *content = content.map(self.replace);
         }
-        if inst
-            .texts()
-            .any(|text| text.contains(['(', '%']) && self.is_mentioned(text) && !inst.flags.contains(text))
-        {
+        if inst.texts().any(|text| {
+            text.contains(['(', '%']) && self.is_mentioned(text) && !inst.flags.contains(text)
+        }) {
             return None;
         }
         // What we cannot read, we cannot retype.
@@ -140,7 +191,11 @@ impl Retyping<'_> {
             return Some(());
         }
         inst.options.retain(|option| !option.starts_with('!'));
-        if inst.intrinsic().is_some() { self.remangle(inst, &old) } else { repair(inst, &old) }
+        if inst.intrinsic().is_some() {
+            self.remangle(inst, &old)
+        } else {
+            repair(inst, &old)
+        }
     }
 
     /// Renames an intrinsic for its new types, provided that it is overloaded on all that changed.
@@ -148,7 +203,9 @@ impl Retyping<'_> {
         let (name, stem) = (old.callee()?, old.intrinsic()?);
         let types = |inst: &Inst| {
             let results = if inst.ty.is_aggregate() {
-                (0..inst.ty.member_count()).filter_map(|at| inst.ty.member(at)).collect()
+                (0..inst.ty.member_count())
+                    .filter_map(|at| inst.ty.member(at))
+                    .collect()
             } else {
                 vec![&inst.ty]
             };
@@ -171,20 +228,29 @@ impl Retyping<'_> {
             was == is || overloaded.iter().any(leads)
         };
         let needs_vectors = ["vector", "masked"].iter().any(|part| stem.contains(part));
-        let keeps_shape =
-            |(was, is): (&Type, &Type)| !needs_vectors || was.lanes().is_some() == is.lanes().is_some();
+        let keeps_shape = |(was, is): (&Type, &Type)| {
+            !needs_vectors || was.lanes().is_some() == is.lanes().is_some()
+        };
         // A target's intrinsic may have fixed operands of the very type that it is overloaded on.
         let is_ambiguous = Target::of_intrinsic(stem).is_some()
-            && before.iter().zip(&after).any(|(was, is)| was != is && *was == Type::I32.vector(4));
+            && before
+                .iter()
+                .zip(&after)
+                .any(|(was, is)| was != is && *was == Type::I32.vector(4));
         let is_sound = old.ty.is_aggregate() == inst.ty.is_aggregate()
             && before.len() == after.len()
-            && before.iter().zip(&after).all(|pair| follows(pair) && keeps_shape(pair))
+            && before
+                .iter()
+                .zip(&after)
+                .all(|pair| follows(pair) && keeps_shape(pair))
             && !RIGID.iter().any(|part| name.contains(part))
             && !is_ambiguous;
         let renamed = overloaded
             .iter()
             .filter(|_| is_sound)
-            .fold(stem.to_owned(), |name, &at| name + "." + &after[at].mangled());
+            .fold(stem.to_owned(), |name, &at| {
+                name + "." + &after[at].mangled()
+            });
         inst.operands.last_mut()?.value = Value::Global(renamed.into());
         is_sound.then_some(())
     }
@@ -192,10 +258,15 @@ impl Retyping<'_> {
 
 /// Makes an instruction fit its new types, if it can.
 fn repair(inst: &mut Inst, old: &Inst) -> Option<()> {
-    let first = inst.operands.first().map_or(Type::Void, |operand| operand.ty.clone());
+    let first = inst
+        .operands
+        .first()
+        .map_or(Type::Void, |operand| operand.ty.clone());
     let member = |path: &[u64]| {
-        path.iter()
-            .try_fold(&first, |ty, &at| ty.member(at).filter(|_| ty.is_aggregate() && at < ty.member_count()))
+        path.iter().try_fold(&first, |ty, &at| {
+            ty.member(at)
+                .filter(|_| ty.is_aggregate() && at < ty.member_count())
+        })
     };
     let fits = match &inst.op {
         Op::Cast(keyword) => {
@@ -205,10 +276,13 @@ fn repair(inst: &mut Inst, old: &Inst) -> Option<()> {
         }
         Op::Plain(keyword) if keyword.ends_with("element") || keyword == "shufflevector" => {
             let lanes = u64::from(first.lanes()?);
-            match (&mut inst.operands.last_mut()?.value, keyword == "shufflevector") {
-                (Value::Members(mask), true) => {
-                    mask.iter_mut().for_each(|lane| wrap(&mut lane.value, 2 * lanes))
-                }
+            match (
+                &mut inst.operands.last_mut()?.value,
+                keyword == "shufflevector",
+            ) {
+                (Value::Members(mask), true) => mask
+                    .iter_mut()
+                    .for_each(|lane| wrap(&mut lane.value, 2 * lanes)),
                 (index, _) => wrap(index, lanes),
             }
             keyword != "shufflevector" || inst.ty.lanes().is_some()
@@ -218,7 +292,9 @@ fn repair(inst: &mut Inst, old: &Inst) -> Option<()> {
         Op::Alloca(_) => inst.ty.address_space() == old.ty.address_space(),
         Op::Gep(_) => inst.operands.len() <= 2 || inst.op == old.op,
         Op::AtomicRmw(..) => inst.ty.lanes().is_none_or(u32::is_power_of_two),
-        Op::CmpXchg(_) => inst.ty.member(0) == Some(&inst.operands.get(1)?.ty) && inst.ty.member_count() == 2,
+        Op::CmpXchg(_) => {
+            inst.ty.member(0) == Some(&inst.operands.get(1)?.ty) && inst.ty.member_count() == 2
+        }
         Op::Switch => inst.operands.iter().all_unique(),
         Op::Call(_) => !matches!(inst.operands.last()?.value, Value::Literal(_)),
         _ => true,
@@ -235,7 +311,8 @@ fn wrap(index: &mut Value, limit: u64) {
 /// The cast that does between the new types what `keyword` did between the old ones.
 fn cast<'a>(keyword: &'a str, from: &Type, to: &Type) -> Option<&'a str> {
     if keyword == "bitcast" {
-        return (from.bits() == to.bits() && from.address_space() == to.address_space()).then_some(keyword);
+        return (from.bits() == to.bits() && from.address_space() == to.address_space())
+            .then_some(keyword);
     }
     (from.lanes() == to.lanes() && from != to).then_some(())?;
     match (keyword, from.bits().cmp(&to.bits())) {

@@ -5,7 +5,18 @@ use strum::{Display, EnumString};
 
 /// One of LLVM's GPU back ends.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    Serialize,
+    Deserialize,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -80,7 +91,11 @@ impl Target {
 
     /// The target that a triple, or just its architecture, names.
     pub fn of_triple(triple: &str) -> Option<Self> {
-        Self::find(|row| row.architectures.iter().any(|start| triple.starts_with(start)))
+        Self::find(|row| {
+            row.architectures
+                .iter()
+                .any(|start| triple.starts_with(start))
+        })
     }
 
     /// The target that owns an intrinsic such as `llvm.nvvm.barrier0`.
@@ -94,6 +109,9 @@ impl Target {
     }
 
     fn find(matches: impl Fn(Row) -> bool) -> Option<Self> {
-        Self::ALL.iter().copied().find(|target| matches(target.row()))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|target| matches(target.row()))
     }
 }

@@ -12,9 +12,12 @@ pub type Name = SmolStr;
 /// The one spelling of a name, so that `%"x"` and `%x` compare equal.
 pub(crate) fn name(spelling: &str) -> Name {
     let is_plain = |inner: &&str| {
-        inner.bytes().all(lex::is_name_byte) && inner.starts_with(|first: char| !first.is_ascii_digit())
+        inner.bytes().all(lex::is_name_byte)
+            && inner.starts_with(|first: char| !first.is_ascii_digit())
     };
-    let unquoted = spelling.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let unquoted = spelling
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
     unquoted.filter(is_plain).unwrap_or(spelling).into()
 }
 
@@ -25,17 +28,29 @@ pub struct Text(SmolStr);
 impl Text {
     /// Each name that the text mentions, with its sigil.
     pub fn symbols(&self) -> impl Iterator<Item = (char, Name)> {
-        let scanned = if self.contains(['%', '@', '!', '#', '$']) { &**self } else { "" };
-        lex::tokens(scanned).filter(|token| token.kind == Kind::Symbol).map(|token| split(token.text))
+        let scanned = if self.contains(['%', '@', '!', '#', '$']) {
+            &**self
+        } else {
+            ""
+        };
+        lex::tokens(scanned)
+            .filter(|token| token.kind == Kind::Symbol)
+            .map(|token| split(token.text))
     }
 
     /// Replaces each mention for which `replacement` has a text.
-    pub(crate) fn substitute(&mut self, sigil: char, replacement: &dyn Fn(&Name) -> Option<String>) {
+    pub(crate) fn substitute(
+        &mut self,
+        sigil: char,
+        replacement: &dyn Fn(&Name) -> Option<String>,
+    ) {
         if !self.contains(sigil) {
             return;
         }
         let (mut result, mut copied) = (String::new(), 0);
-        for token in lex::tokens(self).filter(|t| t.kind == Kind::Symbol && t.text.starts_with(sigil)) {
+        for token in
+            lex::tokens(self).filter(|t| t.kind == Kind::Symbol && t.text.starts_with(sigil))
+        {
             if let Some(new) = replacement(&split(token.text).1) {
                 result.extend([&self[copied..token.start()], &new]);
                 copied = token.end();

@@ -8,7 +8,9 @@ use strum::{Display, EnumString, IntoStaticStr};
 use crate::{Name, Text};
 
 /// A floating-point format that GPU code uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Float {
     /// IEEE binary16.
@@ -73,7 +75,10 @@ impl Type {
 
     /// An unpacked struct.
     pub fn structure(fields: impl IntoIterator<Item = Self>) -> Self {
-        Self::Struct { fields: fields.into_iter().collect(), packed: false }
+        Self::Struct {
+            fields: fields.into_iter().collect(),
+            packed: false,
+        }
     }
 
     /// A vector of this type.
@@ -83,17 +88,26 @@ impl Type {
 
     /// The number of lanes, if this is a vector.
     pub fn lanes(&self) -> Option<u32> {
-        if let Self::Vector(lanes, _) = self { Some(*lanes) } else { None }
+        if let Self::Vector(lanes, _) = self {
+            Some(*lanes)
+        } else {
+            None
+        }
     }
 
     /// A vector's element type; any other type itself.
     pub fn scalar(&self) -> &Self {
-        if let Self::Vector(_, element) = self { element } else { self }
+        if let Self::Vector(_, element) = self {
+            element
+        } else {
+            self
+        }
     }
 
     /// `element`, in as many lanes as this type has.
     pub fn with_scalar(&self, element: Self) -> Self {
-        self.lanes().map_or_else(|| element.clone(), |lanes| element.vector(lanes))
+        self.lanes()
+            .map_or_else(|| element.clone(), |lanes| element.vector(lanes))
     }
 
     /// The width of a number or a vector of numbers.
@@ -108,7 +122,11 @@ impl Type {
 
     /// The address space of a pointer or a vector of pointers.
     pub fn address_space(&self) -> Option<u32> {
-        if let Self::Ptr(space) | Self::TypedPtr(_, space) = self.scalar() { Some(*space) } else { None }
+        if let Self::Ptr(space) | Self::TypedPtr(_, space) = self.scalar() {
+            Some(*space)
+        } else {
+            None
+        }
     }
 
     /// Whether this is a struct or an array.
@@ -148,7 +166,9 @@ impl Type {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match self {
-            Self::TypedPtr(inner, _) | Self::Vector(_, inner) | Self::Array(_, inner) => inner.walk(visit),
+            Self::TypedPtr(inner, _) | Self::Vector(_, inner) | Self::Array(_, inner) => {
+                inner.walk(visit)
+            }
             Self::Struct { fields, .. } => fields.iter().for_each(|field| field.walk(visit)),
             _ => {}
         }
@@ -177,7 +197,9 @@ impl Type {
             Self::TypedPtr(pointee, space) => format!("p{space}{}", pointee.mangled()),
             Self::Vector(lanes, element) => format!("v{lanes}{}", element.mangled()),
             Self::Array(length, element) => format!("a{length}{}", element.mangled()),
-            Self::Struct { fields, .. } => format!("sl_{}s", fields.iter().map(Self::mangled).format("")),
+            Self::Struct { fields, .. } => {
+                format!("sl_{}s", fields.iter().map(Self::mangled).format(""))
+            }
             Self::Named(name) => format!("s_{name}s"),
             Self::Void | Self::Int(_) | Self::Other(_) => self.to_string(),
         }
@@ -193,6 +215,8 @@ const UNKNOWN: &str = "?";
 
 /// Whether a part of an intrinsic's name is a type suffix: `f32`, `v2bf16`, `p1`, `p0i8`.
 pub(crate) fn is_mangled(part: &str) -> bool {
-    let sized = ["v", "i", "f", "bf", "p", "a", "nxv"].iter().filter_map(|start| part.strip_prefix(start));
+    let sized = ["v", "i", "f", "bf", "p", "a", "nxv"]
+        .iter()
+        .filter_map(|start| part.strip_prefix(start));
     part.starts_with("sl_") || { sized }.any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }

@@ -6,15 +6,28 @@ use warpsmith_ir::{MAX_NESTING, Module, ParseError};
 /// The module as LLVM `version` prints it.
 fn canonical(version: u32, text: &str) -> String {
     let runner = Runner::new(Limits::default()).unwrap();
-    let toolchain = Toolchains::new(&runner).resolve(&format!("llc-{version}")).unwrap();
-    let run = runner.run(&toolchain.opt(vec!["-S".to_owned()]).unwrap(), text, Options::PLAIN);
+    let toolchain = Toolchains::new(&runner)
+        .resolve(&format!("llc-{version}"))
+        .unwrap();
+    let run = runner.run(
+        &toolchain.opt(vec!["-S".to_owned()]).unwrap(),
+        text,
+        Options::PLAIN,
+    );
     assert_eq!(run.verdict, Verdict::Ok, "{text}\n{}", run.log);
-    run.output_text().lines().filter(|line| !line.contains("input.ll")).collect::<Vec<_>>().join("\n")
+    run.output_text()
+        .lines()
+        .filter(|line| !line.contains("input.ll"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn assert_round_trip(version: u32, text: &str) {
     let mut module = Module::parse(text).unwrap();
-    assert_eq!(canonical(version, &module.to_string()), canonical(version, text));
+    assert_eq!(
+        canonical(version, &module.to_string()),
+        canonical(version, text)
+    );
     // Renaming has to reach every mention, also in text that the model does not understand.
     module.name_numbered_locals();
     module.prune();
@@ -53,8 +66,22 @@ fn result_types_are_worked_out() {
          }
          %pair = type { i8, [2 x fp128] }",
     );
-    let types: Vec<_> = module.unwrap().insts().map(|inst| inst.ty.to_string()).collect();
-    assert_eq!(types, ["fp128", "<2 x i1>", "{ i32, i1 }", "<3 x half>", "i8 addrspace(5)*", "void"]);
+    let types: Vec<_> = module
+        .unwrap()
+        .insts()
+        .map(|inst| inst.ty.to_string())
+        .collect();
+    assert_eq!(
+        types,
+        [
+            "fp128",
+            "<2 x i1>",
+            "{ i32, i1 }",
+            "<3 x half>",
+            "i8 addrspace(5)*",
+            "void"
+        ]
+    );
 }
 
 #[test]
@@ -62,8 +89,13 @@ fn an_instruction_from_the_future_is_kept_and_can_be_removed() {
     let text = "define i32 @f(i32 %x) {\n  %y = teleport fast i32 %x via [1, 2]\n  ret i32 %y\n}\n";
     let mut module = Module::parse(text).unwrap();
     assert_eq!(module.to_string(), text);
-    module.definitions_mut().for_each(|function| function.remove_insts(|inst| inst.keyword() == "teleport"));
-    assert_eq!(module.to_string(), "define i32 @f(i32 %x, i32 %y) {\n  ret i32 %y\n}\n");
+    module
+        .definitions_mut()
+        .for_each(|function| function.remove_insts(|inst| inst.keyword() == "teleport"));
+    assert_eq!(
+        module.to_string(),
+        "define i32 @f(i32 %x, i32 %y) {\n  ret i32 %y\n}\n"
+    );
 }
 
 #[test]
@@ -88,15 +120,26 @@ fn new_syntax_is_respelled_for_old_versions() {
     canonical(19, &old);
     assert_eq!(
         canonical(22, &old),
-        meaning.replace(" captures(none) %p", " %p").replace("trunc nuw", "trunc")
+        meaning
+            .replace(" captures(none) %p", " %p")
+            .replace("trunc nuw", "trunc")
     );
 }
 
 #[test]
 fn what_is_not_ir_or_nests_too_deep_is_refused_with_its_line() {
-    assert_eq!(Module::parse("; fine\nDear all,\n"), Err(ParseError::NotIr(2, "Dear all,".to_owned())));
-    for deep in ["[1 x ".repeat(MAX_NESTING + 1), format!("i8{}", "*".repeat(MAX_NESTING + 1))] {
-        assert_eq!(Module::parse(&format!("\n@g = global {deep}")), Err(ParseError::TooDeep(2)));
+    assert_eq!(
+        Module::parse("; fine\nDear all,\n"),
+        Err(ParseError::NotIr(2, "Dear all,".to_owned()))
+    );
+    for deep in [
+        "[1 x ".repeat(MAX_NESTING + 1),
+        format!("i8{}", "*".repeat(MAX_NESTING + 1)),
+    ] {
+        assert_eq!(
+            Module::parse(&format!("\n@g = global {deep}")),
+            Err(ParseError::TooDeep(2))
+        );
     }
 }
 

@@ -28,7 +28,10 @@ pub trait Oracle: Sync {
 
 impl<F: Fn(&str) -> bool + Sync> Oracle for F {
     fn test(&self, text: &str) -> Outcome {
-        Outcome { interesting: self(text), function: None }
+        Outcome {
+            interesting: self(text),
+            function: None,
+        }
     }
 }
 
@@ -86,7 +89,13 @@ impl<'a, T: Display> Search<'a, T> {
     pub(crate) fn new(oracle: &'a dyn Oracle, start: T) -> Self {
         let hasher = RandomState::new();
         let visited = FxHashSet::from_iter([hasher.hash_one(start.to_string())]);
-        Self { oracle, best: start, hasher, outcomes: FxHashMap::default(), visited }
+        Self {
+            oracle,
+            best: start,
+            hasher,
+            outcomes: FxHashMap::default(),
+            visited,
+        }
     }
 
     pub(crate) fn best(&self) -> &T {
@@ -109,7 +118,10 @@ impl<'a, T: Display> Search<'a, T> {
     /// Runs a candidate without accepting it.
     pub(crate) fn probe(&mut self, candidate: &T) -> Outcome {
         let text = candidate.to_string();
-        self.outcomes.entry(self.hasher.hash_one(&text)).or_insert_with(|| self.oracle.test(&text)).clone()
+        self.outcomes
+            .entry(self.hasher.hash_one(&text))
+            .or_insert_with(|| self.oracle.test(&text))
+            .clone()
     }
 
     /// Accepts the first interesting candidate, and returns its position.
@@ -135,7 +147,12 @@ impl<'a, T: Display> Search<'a, T> {
             if window.is_empty() {
                 break;
             }
-            self.test_all(window.iter().map(|(_, _, text, key)| (*key, text.as_str())).collect());
+            self.test_all(
+                window
+                    .iter()
+                    .map(|(_, _, text, key)| (*key, text.as_str()))
+                    .collect(),
+            );
             if let Some((position, candidate, text, key)) =
                 window.into_iter().find(|c| self.outcomes[&c.3].interesting)
             {
@@ -154,7 +171,9 @@ impl<'a, T: Display> Search<'a, T> {
         let test = |&(key, text): &(u64, &str)| (key, oracle.test(text));
         match &texts[..] {
             [only] => self.outcomes.extend([test(only)]),
-            _ => self.outcomes.extend(texts.par_iter().map(test).collect::<Vec<_>>()),
+            _ => self
+                .outcomes
+                .extend(texts.par_iter().map(test).collect::<Vec<_>>()),
         }
     }
 }
@@ -175,8 +194,12 @@ impl<T: Display + Clone> Search<'_, T> {
             let mut end = total;
             while end > 0 {
                 let base = self.best.clone();
-                let chunks = (1..=end).rev().step_by(chunk).map(|end| end.saturating_sub(chunk)..end);
-                let Some(taken) = self.first(chunks.map(|range| pass(&base, &mut Chooser::new(range))))
+                let chunks = (1..=end)
+                    .rev()
+                    .step_by(chunk)
+                    .map(|end| end.saturating_sub(chunk)..end);
+                let Some(taken) =
+                    self.first(chunks.map(|range| pass(&base, &mut Chooser::new(range))))
                 else {
                     break;
                 };

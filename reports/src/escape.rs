@@ -9,7 +9,8 @@ const LONGEST_MARKDOWN: usize = 600;
 
 /// Terminals obey control characters, XML forbids them, and direction marks disguise what follows.
 fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// One printable line.
@@ -36,7 +37,8 @@ pub(crate) fn markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         let is_inside_word = || {
-            text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
+            text[..at].ends_with(char::is_alphanumeric)
+                && text[at + 1..].starts_with(char::is_alphanumeric)
         };
         match c {
             '_' if is_inside_word() => escaped.push(c),
@@ -61,7 +63,11 @@ pub(crate) fn fenced(code: &str, language: &str) -> String {
 
 /// One word for a POSIX shell or for lit's. An ordinary flag stays as people write it.
 pub(crate) fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+./:,".contains(c)) {
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_=+./:,".contains(c))
+    {
         word.to_owned()
     } else {
         format!("'{}'", lines(word).replace('\'', r"'\''"))
@@ -70,5 +76,8 @@ pub(crate) fn shell_word(word: &str) -> String {
 
 /// A command on one line.
 pub(crate) fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    words.into_iter().map(|word| shell_word(&line(word.as_ref()))).join(" ")
+    words
+        .into_iter()
+        .map(|word| shell_word(&line(word.as_ref())))
+        .join(" ")
 }

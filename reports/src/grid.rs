@@ -33,14 +33,25 @@ pub(crate) struct Row {
 impl Grid {
     pub(crate) fn of(finding: &Finding) -> Self {
         let cells = &finding.comparison.cells;
-        let columns = cells.iter().map(|cell| (cell.input, cell.target)).sorted().dedup().collect_vec();
+        let columns = cells
+            .iter()
+            .map(|cell| (cell.input, cell.target))
+            .sorted()
+            .dedup()
+            .collect_vec();
         let toolchains = cells.iter().map(|cell| &cell.toolchain).sorted().dedup();
-        let toolchains = toolchains.sorted_by_cached_key(|toolchain| toolchain.order()).tail(MOST_ROWS);
+        let toolchains = toolchains
+            .sorted_by_cached_key(|toolchain| toolchain.order())
+            .tail(MOST_ROWS);
         let toolchains = toolchains.collect_vec();
         let row = |&toolchain: &&Identity| {
             let own = || cells.iter().filter(|cell| cell.toolchain == *toolchain);
             let cell_in = |column: &_| own().find(|cell| (cell.input, cell.target) == *column);
-            let has_twin = toolchains.iter().filter(|other| other.name == toolchain.name).count() > 1;
+            let has_twin = toolchains
+                .iter()
+                .filter(|other| other.name == toolchain.name)
+                .count()
+                > 1;
             let remarks = [
                 Some(toolchain.version.as_str()),
                 has_twin.then_some(&toolchain.build),
@@ -48,19 +59,30 @@ impl Grid {
                 own().any(|cell| cell.baseline).then_some("baseline"),
             ];
             Row {
-                toolchain: format!("{} ({})", toolchain.name, remarks.into_iter().flatten().format(", ")),
+                toolchain: format!(
+                    "{} ({})",
+                    toolchain.name,
+                    remarks.into_iter().flatten().format(", ")
+                ),
                 cells: (columns.iter().map(cell_in))
                     .map(|cell| cell.map(|cell| cell.outcome.word()).unwrap_or_default())
                     .collect(),
             }
         };
         let flags = |fails| {
-            let settings = finding.comparison.settings.iter().filter(|setting| setting.fails == fails);
+            let settings = finding
+                .comparison
+                .settings
+                .iter()
+                .filter(|setting| setting.fails == fails);
             settings.map(|setting| &setting.flag).join(" ")
         };
         Self {
             rows: toolchains.iter().map(row).collect(),
-            columns: columns.iter().map(|&(input, target)| heading(input, target)).collect(),
+            columns: columns
+                .iter()
+                .map(|&(input, target)| heading(input, target))
+                .collect(),
             notes: notes(finding),
             fails_with: flags(true),
             not_with: flags(false),
@@ -86,7 +108,14 @@ fn notes(finding: &Finding) -> Vec<String> {
     let alike = cells.chunk_by(|&cell| (heading(cell.input, cell.target), &cell.outcome));
     let notes = alike.into_iter().map(|((heading, outcome), cells)| {
         let toolchains = cells.map(|cell| &cell.toolchain.name).dedup().join(", ");
-        (!outcome.is_failure(), format!("{heading} on {toolchains}: {outcome}"))
+        (
+            !outcome.is_failure(),
+            format!("{heading} on {toolchains}: {outcome}"),
+        )
     });
-    notes.sorted_by_key(|(is_minor, _)| *is_minor).map(|(_, note)| note).take(MOST_NOTES).collect()
+    notes
+        .sorted_by_key(|(is_minor, _)| *is_minor)
+        .map(|(_, note)| note)
+        .take(MOST_NOTES)
+        .collect()
 }

@@ -14,8 +14,13 @@ const PARENTS_OF_HOMES: [&str; 2] = ["home", "Users"];
 const NOBODY: &str = "linuxbrew";
 
 static USER: LazyLock<User> = LazyLock::new(|| User {
-    home: env::var("HOME").unwrap_or_default().trim_end_matches('/').to_owned(),
-    name: env::var("USER").or_else(|_| env::var("LOGNAME")).unwrap_or_default(),
+    home: env::var("HOME")
+        .unwrap_or_default()
+        .trim_end_matches('/')
+        .to_owned(),
+    name: env::var("USER")
+        .or_else(|_| env::var("LOGNAME"))
+        .unwrap_or_default(),
 });
 
 /// For people to read: `~/llvm/bin/llc`.
@@ -25,7 +30,12 @@ pub(crate) fn redact(text: &str) -> String {
 
 /// For a compiler to read. Lengths are kept, because the type of a string in IR spells its length out.
 pub(crate) fn mask(code: &str) -> String {
-    let hide = |_, secret: &str| secret.bytes().map(|byte| if byte == b'/' { '/' } else { 'x' }).collect();
+    let hide = |_, secret: &str| {
+        secret
+            .bytes()
+            .map(|byte| if byte == b'/' { '/' } else { 'x' })
+            .collect()
+    };
     USER.rewrite(code, str::to_owned, hide)
 }
 
@@ -68,8 +78,19 @@ impl User {
         })
     }
 
-    fn rewrite(&self, text: &str, keep: fn(&str) -> String, hide: fn(Secret, &str) -> String) -> String {
-        let keep = |part: &str| if part.is_empty() { String::new() } else { keep(part) };
+    fn rewrite(
+        &self,
+        text: &str,
+        keep: fn(&str) -> String,
+        hide: fn(Secret, &str) -> String,
+    ) -> String {
+        let keep = |part: &str| {
+            if part.is_empty() {
+                String::new()
+            } else {
+                keep(part)
+            }
+        };
         let (mut result, mut done) = (String::new(), 0);
         for (at, _) in text.match_indices(SEPARATORS) {
             if at >= done
@@ -92,7 +113,10 @@ impl User {
         if parent.is_empty() || !earlier.ends_with(SEPARATORS) {
             // `-I/home/ada` holds a path, and `sum/root` does not.
             let starts_path = parent.is_empty() || parent.starts_with('-');
-            return Some((Secret::Home, at..at + self.home_length(rest).filter(|_| starts_path)?));
+            return Some((
+                Secret::Home,
+                at..at + self.home_length(rest).filter(|_| starts_path)?,
+            ));
         }
         let component = first_name(&rest[1..]);
         let (start, name) = if PARENTS_OF_HOMES.contains(&parent) && component != NOBODY {
@@ -109,14 +133,21 @@ impl User {
 
     fn home_length(&self, path: &str) -> Option<usize> {
         let is_start = |home: &&str| {
-            !home.is_empty() && path.strip_prefix(home).is_some_and(|rest| !rest.starts_with(is_in_name))
+            !home.is_empty()
+                && path
+                    .strip_prefix(home)
+                    .is_some_and(|rest| !rest.starts_with(is_in_name))
         };
-        [self.home.as_str(), "/root"].into_iter().find(is_start).map(str::len).or_else(|| {
-            let (parent, rest) = path.strip_prefix('/')?.split_once('/')?;
-            let name = first_name(rest);
-            (PARENTS_OF_HOMES.contains(&parent) && !["", NOBODY].contains(&name))
-                .then_some(parent.len() + name.len() + 2)
-        })
+        [self.home.as_str(), "/root"]
+            .into_iter()
+            .find(is_start)
+            .map(str::len)
+            .or_else(|| {
+                let (parent, rest) = path.strip_prefix('/')?.split_once('/')?;
+                let name = first_name(rest);
+                (PARENTS_OF_HOMES.contains(&parent) && !["", NOBODY].contains(&name))
+                    .then_some(parent.len() + name.len() + 2)
+            })
     }
 }
 
@@ -126,16 +157,32 @@ mod tests {
 
     #[test]
     fn names_go_from_paths_and_from_nowhere_else() {
-        let ada = User { home: "/nfs/u/ada".to_owned(), name: "ada".to_owned() };
+        let ada = User {
+            home: "/nfs/u/ada".to_owned(),
+            name: "ada".to_owned(),
+        };
         for (text, expected) in [
-            ("/nfs/u/ada/bin/llc -I/home/bob/include", "~/bin/llc -I~/include"),
+            (
+                "/nfs/u/ada/bin/llc -I/home/bob/include",
+                "~/bin/llc -I~/include",
+            ),
             ("'/Users/eve':/root/x", "'~':~/x"),
-            ("/scratch/ada/x /tmp/build-ada/y ../home/bob", "/scratch/USER/x /tmp/build-USER/y ../home/USER"),
-            (r"C:\Users\bob\a C:\\Users\\bob", r"C:\Users\USER\a C:\\Users\\USER"),
+            (
+                "/scratch/ada/x /tmp/build-ada/y ../home/bob",
+                "/scratch/USER/x /tmp/build-USER/y ../home/USER",
+            ),
+            (
+                r"C:\Users\bob\a C:\\Users\\bob",
+                r"C:\Users\USER\a C:\\Users\\USER",
+            ),
         ] {
             assert_eq!(ada.redact(text), expected);
         }
-        for text in ["@ada(sum/root, n/ada)", "/nfs/u/adam /opt/canada /rootfs", "/home/linuxbrew/bin/llc"] {
+        for text in [
+            "@ada(sum/root, n/ada)",
+            "/nfs/u/adam /opt/canada /rootfs",
+            "/home/linuxbrew/bin/llc",
+        ] {
             assert_eq!(ada.redact(text), text);
         }
     }

@@ -3,7 +3,9 @@
 use std::io;
 use std::sync::LazyLock;
 
-use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value, escape_formatter};
+use minijinja::{
+    AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value, escape_formatter,
+};
 use serde::Serialize;
 
 use crate::{escape, privacy};
@@ -31,7 +33,10 @@ static ENGINE: LazyLock<Result<Environment<'static>, Error>> = LazyLock::new(eng
 /// Fills a template in. Only a mistake in the template can make this fail.
 pub(crate) fn render(name: &str, values: impl Serialize) -> io::Result<String> {
     let engine = ENGINE.as_ref().map_err(io::Error::other)?;
-    engine.get_template(name).and_then(|template| template.render(values)).map_err(io::Error::other)
+    engine
+        .get_template(name)
+        .and_then(|template| template.render(values))
+        .map_err(io::Error::other)
 }
 
 fn engine() -> Result<Environment<'static>, Error> {
@@ -60,10 +65,15 @@ fn engine() -> Result<Environment<'static>, Error> {
 }
 
 fn write_escaped(out: &mut Output<'_>, state: &State<'_, '_>, value: &Value) -> Result<(), Error> {
-    match (state.auto_escape(), value.as_str().filter(|_| !value.is_safe())) {
+    match (
+        state.auto_escape(),
+        value.as_str().filter(|_| !value.is_safe()),
+    ) {
         (MARKDOWN, Some(text)) => out.write_str(&escape::markdown(&privacy::redact(text)))?,
         (SHELL, Some(text)) => out.write_str(&privacy::shell_word_for_anyone(text))?,
-        (AutoEscape::Html, Some(text)) => escape_formatter(out, state, &escape::lines(text).into())?,
+        (AutoEscape::Html, Some(text)) => {
+            escape_formatter(out, state, &escape::lines(text).into())?
+        }
         (AutoEscape::Html, None) => escape_formatter(out, state, value)?,
         _ => write!(out, "{value}")?,
     }

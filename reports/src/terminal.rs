@@ -18,11 +18,23 @@ const NOTE_WIDTH: usize = 119;
 ///
 /// It is empty if the finding has not been compared.
 pub fn grid_text(finding: &Finding) -> String {
-    let Grid { columns, rows, notes, fails_with, not_with } = Grid::of(finding);
+    let Grid {
+        columns,
+        rows,
+        notes,
+        fails_with,
+        not_with,
+    } = Grid::of(finding);
     let header = (!rows.is_empty()).then(|| once("toolchain".to_owned()).chain(columns).collect());
-    let rows = rows.into_iter().map(|row| once(row.toolchain).chain(row.cells).collect());
+    let rows = rows
+        .into_iter()
+        .map(|row| once(row.toolchain).chain(row.cells).collect());
     let mut text = aligned(&header.into_iter().chain(rows).collect_vec());
-    text.extend(notes.iter().map(|note| line(&clip(note, NOTE_WIDTH)) + "\n"));
+    text.extend(
+        notes
+            .iter()
+            .map(|note| line(&clip(note, NOTE_WIDTH)) + "\n"),
+    );
     for (label, flags) in [("fails with", fails_with), ("not with", not_with)] {
         if !flags.is_empty() {
             text += &format!("{label}: {}\n", line(&flags));
@@ -35,20 +47,39 @@ pub fn grid_text(finding: &Finding) -> String {
 ///
 /// It is empty if there are no findings.
 pub fn table_text(overview: &Overview, limit: usize) -> String {
-    let rows = overview.families.iter().take(limit).zip(1_usize..).filter_map(|(family, rank)| {
-        let best = family.members.first()?;
-        let (size, id) = (family.members.len().to_string(), best.finding.id.clone());
-        let why = format!("  {}", clip(best.reason(), CAUSE_WIDTH - 2));
-        Some([
-            vec![rank.to_string(), family.target.to_string(), size, id, abridged(&family.title)],
-            vec![String::new(), String::new(), String::new(), String::new(), why],
-        ])
-    });
+    let rows = overview
+        .families
+        .iter()
+        .take(limit)
+        .zip(1_usize..)
+        .filter_map(|(family, rank)| {
+            let best = family.members.first()?;
+            let (size, id) = (family.members.len().to_string(), best.finding.id.clone());
+            let why = format!("  {}", clip(best.reason(), CAUSE_WIDTH - 2));
+            Some([
+                vec![
+                    rank.to_string(),
+                    family.target.to_string(),
+                    size,
+                    id,
+                    abridged(&family.title),
+                ],
+                vec![
+                    String::new(),
+                    String::new(),
+                    String::new(),
+                    String::new(),
+                    why,
+                ],
+            ])
+        });
     let mut rows = rows.flatten().collect_vec();
     if !rows.is_empty() {
         rows.insert(
             0,
-            ["#", "target", "n", "ID", "cause, and why it ranks here"].map(str::to_owned).to_vec(),
+            ["#", "target", "n", "ID", "cause, and why it ranks here"]
+                .map(str::to_owned)
+                .to_vec(),
         );
     }
     let table = aligned(&rows);
@@ -70,10 +101,23 @@ fn abridged(title: &str) -> String {
 }
 
 fn aligned(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| Some(row.get(column)?.chars().count()))
+            .max()
+    };
     let widths = (0..).map_while(width).collect_vec();
-    let padded = |(cell, width): (&String, &usize)| line(cell) + &" ".repeat(width - cell.chars().count());
+    let padded =
+        |(cell, width): (&String, &usize)| line(cell) + &" ".repeat(width - cell.chars().count());
     rows.iter()
-        .map(|row| row.iter().zip(&widths).map(padded).join("  ").trim_end().to_owned() + "\n")
+        .map(|row| {
+            row.iter()
+                .zip(&widths)
+                .map(padded)
+                .join("  ")
+                .trim_end()
+                .to_owned()
+                + "\n"
+        })
         .collect()
 }

@@ -23,10 +23,15 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let toolchains = session::resolve(lab, &args.toolchain)?;
     let contents = args.dir.as_deref().map(Contents::read).transpose()?;
-    contents.iter().flat_map(|contents| &contents.damaged).for_each(output::warn);
+    contents
+        .iter()
+        .flat_map(|contents| &contents.damaged)
+        .for_each(output::warn);
     let findings = contents.map_or_else(built_in_cases, |contents| Ok(contents.findings))?;
     if toolchains.is_empty() && lab.toolchains.all().is_empty() {
-        bail!(warpsmith_triage::Error::NoCompiler("LLVM with a GPU back end".to_owned()));
+        bail!(warpsmith_triage::Error::NoCompiler(
+            "LLVM with a GPU back end".to_owned()
+        ));
     }
     let results = lab.check(&findings, &toolchains);
     if let [first, ..] = &results[..]
@@ -35,10 +40,21 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     {
         bail!("no replay gave a verdict ({reason}); {}", super::NO_VERDICT);
     }
-    let counts = results.iter().map(|checked| checked.change).sorted().dedup_with_count().collect_vec();
+    let counts = results
+        .iter()
+        .map(|checked| checked.change)
+        .sorted()
+        .dedup_with_count()
+        .collect_vec();
     if shared.json {
         let describe = |checked: &Checked<'_>| {
-            let Checked { finding, toolchain, change, outcome, .. } = checked;
+            let Checked {
+                finding,
+                toolchain,
+                change,
+                outcome,
+                ..
+            } = checked;
             json!({ "id": finding.id, "title": finding.title, "target": finding.target, "toolchain": toolchain, "change": change, "outcome": outcome })
         };
         output::json(
@@ -46,9 +62,16 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         );
     } else {
         let row = |checked: &Checked<'_>| {
-            let Checked { finding, toolchain, change, outcome, .. } = checked;
+            let Checked {
+                finding,
+                toolchain,
+                change,
+                outcome,
+                ..
+            } = checked;
             let is_plain = *change != Change::NotComparable
-                && (*outcome == Outcome::Ok || outcome.to_string() == finding.signature.to_string());
+                && (*outcome == Outcome::Ok
+                    || outcome.to_string() == finding.signature.to_string());
             let title = match outcome {
                 Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
                 _ if is_plain => finding.title.clone(),
@@ -63,14 +86,31 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
             ]
         };
         output::say(output::table(
-            &results.iter().sorted_by_key(|checked| std::cmp::Reverse(checked.change)).map(row).collect_vec(),
+            &results
+                .iter()
+                .sorted_by_key(|checked| std::cmp::Reverse(checked.change))
+                .map(row)
+                .collect_vec(),
         ));
-        let totals = counts.iter().map(|(count, change)| format!("{count} {change}")).join(", ");
+        let totals = counts
+            .iter()
+            .map(|(count, change)| format!("{count} {change}"))
+            .join(", ");
         output::heading(format!(
             "\n{}: {}",
             output::count(findings.len(), "finding"),
-            if totals.is_empty() { "nothing to run" } else { &totals }
+            if totals.is_empty() {
+                "nothing to run"
+            } else {
+                &totals
+            }
         ));
     }
-    Ok(if counts.iter().any(|(_, change)| *change == Change::Worse) { Exit::No } else { Exit::Done })
+    Ok(
+        if counts.iter().any(|(_, change)| *change == Change::Worse) {
+            Exit::No
+        } else {
+            Exit::Done
+        },
+    )
 }

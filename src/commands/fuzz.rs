@@ -77,7 +77,12 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     settings.baseline = session::resolve(lab, &args.baseline)?.pop();
     settings.seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     settings.shard = args.shard.unwrap_or(Shard::WHOLE);
-    settings.corpus = args.corpus.as_deref().map(corpus).transpose()?.unwrap_or_default();
+    settings.corpus = args
+        .corpus
+        .as_deref()
+        .map(corpus)
+        .transpose()?
+        .unwrap_or_default();
     (settings.targets, settings.langs, settings.focus) = (args.target, args.lang, args.focus);
     (settings.cpus, settings.llc_args) = (args.mcpu, args.llc_arg);
 
@@ -93,21 +98,32 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     });
     drop(progress);
     // What was found before an error is still worth its reports.
-    let overview = (!archive.runs().is_empty()).then(|| session::write_reports(&archive)).transpose();
+    let overview = (!archive.runs().is_empty())
+        .then(|| session::write_reports(&archive))
+        .transpose();
     let (record, overview) = (result?, overview?.unwrap_or_default());
     record.notes.iter().for_each(output::warn);
     let is_tonight = |entry: &Entry| entry.finding.was_tried_at(record.started);
     // A gate must not pass because the compiler never answered.
-    if record.functions == 0 && !overview.entries().any(is_tonight) && !warpsmith_driver::is_interrupted() {
+    if record.functions == 0
+        && !overview.entries().any(is_tonight)
+        && !warpsmith_driver::is_interrupted()
+    {
         bail!(
             "no function got a verdict in {}; give more --time, or see whether the compiler works by hand",
             humantime::format_duration(args.time)
         );
     }
     if !shared.json {
-        let new = overview.entries().filter(|entry| entry.is_news() && is_tonight(entry)).count();
+        let new = overview
+            .entries()
+            .filter(|entry| entry.is_news() && is_tonight(entry))
+            .count();
         output::heading(headline(&record, new, &overview));
-        settings.baseline.iter().for_each(|baseline| output::heading(against(baseline.name(), &overview)));
+        settings
+            .baseline
+            .iter()
+            .for_each(|baseline| output::heading(against(baseline.name(), &overview)));
         output::say("");
     }
     session::show(&overview, &args.out, shared);
@@ -117,8 +133,10 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         Gate::Regression => entry.is_regression(),
         Gate::Any => entry.is_open(),
     };
-    let met =
-        overview.entries().filter(|entry| args.fail_on.is_some_and(|gate| meets(gate, entry))).collect_vec();
+    let met = overview
+        .entries()
+        .filter(|entry| args.fail_on.is_some_and(|gate| meets(gate, entry)))
+        .collect_vec();
     if met.is_empty() {
         return Ok(Exit::Done);
     }
@@ -130,30 +148,54 @@ fn headline(run: &RunRecord, new: usize, overview: &Overview) -> String {
     format!(
         "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} {}",
         run.functions,
-        run.toolchains.iter().map(|toolchain| &toolchain.name).join(" and "),
+        run.toolchains
+            .iter()
+            .map(|toolchain| &toolchain.name)
+            .join(" and "),
         run.seconds,
         run.seed,
         new,
         run.fixed,
         run.failing,
         overview.families.len(),
-        if overview.families.len() == 1 { "family" } else { "families" },
+        if overview.families.len() == 1 {
+            "family"
+        } else {
+            "families"
+        },
     )
 }
 
 /// `2 findings: ID ID`, the most urgent first.
 fn listed(entries: &[&Entry]) -> String {
     const SHOWN: usize = 8;
-    let ids = entries.iter().map(|entry| entry.finding.id.as_str()).take(SHOWN);
+    let ids = entries
+        .iter()
+        .map(|entry| entry.finding.id.as_str())
+        .take(SHOWN);
     let more = (entries.len() > SHOWN).then_some("...");
-    format!("{}: {}", output::count(entries.len(), "finding"), ids.chain(more).join(" "))
+    format!(
+        "{}: {}",
+        output::count(entries.len(), "finding"),
+        ids.chain(more).join(" ")
+    )
 }
 
 /// What a maintainer with a patch wants to know.
 fn against(baseline: &str, overview: &Overview) -> String {
-    let is_worse =
-        |entry: &&Entry| entry.trend.regression.as_ref().is_some_and(|(good, _)| good.name == baseline);
-    match &overview.entries().filter(|entry| entry.is_regression()).filter(is_worse).collect_vec()[..] {
+    let is_worse = |entry: &&Entry| {
+        entry
+            .trend
+            .regression
+            .as_ref()
+            .is_some_and(|(good, _)| good.name == baseline)
+    };
+    match &overview
+        .entries()
+        .filter(|entry| entry.is_regression())
+        .filter(is_worse)
+        .collect_vec()[..]
+    {
         [] => format!("Nothing that was found is worse than on the baseline, {baseline}"),
         worse => format!("Worse than on the baseline, {baseline}: {}", listed(worse)),
     }
@@ -162,7 +204,9 @@ fn against(baseline: &str, overview: &Overview) -> String {
 fn corpus(folder: &Path) -> Result<Vec<Module>> {
     let read = |path: &PathBuf| {
         let submission = Submission::read(path)?;
-        let Content::Ir(text) = &submission.content else { bail!("{} is not textual IR", path.display()) };
+        let Content::Ir(text) = &submission.content else {
+            bail!("{} is not textual IR", path.display())
+        };
         Ok(submission.parse(text)?)
     };
     let mut files = super::files_under(folder)?;
@@ -170,11 +214,16 @@ fn corpus(folder: &Path) -> Result<Vec<Module>> {
     let modules = files
         .iter()
         .filter_map(|path| {
-            read(path).inspect_err(|error| output::warn(format!("left out of the corpus: {error}"))).ok()
+            read(path)
+                .inspect_err(|error| output::warn(format!("left out of the corpus: {error}")))
+                .ok()
         })
         .collect_vec();
     if modules.is_empty() {
-        bail!("{} holds no .ll file to mutate; give a folder that does", folder.display());
+        bail!(
+            "{} holds no .ll file to mutate; give a folder that does",
+            folder.display()
+        );
     }
     Ok(modules)
 }

@@ -32,8 +32,12 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let mut settings = Settings::new(Duration::ZERO);
     settings.toolchains = session::resolve(lab, &args.toolchain)?;
-    (settings.seed, settings.targets, settings.langs, settings.focus) =
-        (args.seed, vec![args.target], vec![args.lang], args.focus);
+    (
+        settings.seed,
+        settings.targets,
+        settings.langs,
+        settings.focus,
+    ) = (args.seed, vec![args.target], vec![args.lang], args.focus);
     let text = sample(lab, &settings)?;
     if shared.json {
         output::json(

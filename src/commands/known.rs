@@ -52,25 +52,57 @@ enum Action {
 }
 
 pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit> {
-    let Some(Action::Add { ids, status, link, note, target, kind, title, reproducer }) = args.action else {
+    let Some(Action::Add {
+        ids,
+        status,
+        link,
+        note,
+        target,
+        kind,
+        title,
+        reproducer,
+    }) = args.action
+    else {
         show(shared.known_list()?.entries(), shared);
         return Ok(Exit::Done);
     };
-    if let Some(id) = ids
-        .iter()
-        .find(|id| id.len() != 12 || !id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')))
-    {
+    if let Some(id) = ids.iter().find(|id| {
+        id.len() != 12
+            || !id
+                .bytes()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    }) {
         bail!("`{id}` is not a finding's ID; give the 12 hex digits that name its folder");
     }
-    let status = status.unwrap_or(if link.is_some() { Disposition::Reported } else { Disposition::Ignored });
-    let pattern = Known { id: None, target, kind, title, reproducer, status, link, note };
+    let status = status.unwrap_or(if link.is_some() {
+        Disposition::Reported
+    } else {
+        Disposition::Ignored
+    });
+    let pattern = Known {
+        id: None,
+        target,
+        kind,
+        title,
+        reproducer,
+        status,
+        link,
+        note,
+    };
     let entries = if ids.is_empty() {
         vec![pattern]
     } else {
-        ids.into_iter().map(|id| Known { id: Some(id), ..pattern.clone() }).collect()
+        ids.into_iter()
+            .map(|id| Known {
+                id: Some(id),
+                ..pattern.clone()
+            })
+            .collect()
     };
     let path = shared.known_path();
-    entries.iter().try_for_each(|entry| KnownList::add(&path, entry.clone()))?;
+    entries
+        .iter()
+        .try_for_each(|entry| KnownList::add(&path, entry.clone()))?;
     show(&entries, shared);
     output::aside(format!(
         "Added to {}. `warpsmith report DIR` brings a folder's reports up to date.",
@@ -81,7 +113,9 @@ pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit> {
 
 fn show(entries: &[Known], shared: &Shared) {
     if shared.json {
-        return output::json(&serde_json::json!({ "format": warpsmith_corpus::FORMAT, "known": entries }));
+        return output::json(
+            &serde_json::json!({ "format": warpsmith_corpus::FORMAT, "known": entries }),
+        );
     }
     let row = |known: &Known| {
         let parts = [
@@ -90,10 +124,18 @@ fn show(entries: &[Known], shared: &Shared) {
             known.kind.map(|kind| kind.to_string()),
             known.title.clone(),
         ];
-        let what = parts.into_iter().flatten().chain(known.reproducer.iter().cloned()).join(", ");
+        let what = parts
+            .into_iter()
+            .flatten()
+            .chain(known.reproducer.iter().cloned())
+            .join(", ");
         vec![
             known.status.to_string(),
-            known.link.clone().or_else(|| known.note.clone()).unwrap_or_default(),
+            known
+                .link
+                .clone()
+                .or_else(|| known.note.clone())
+                .unwrap_or_default(),
             what,
         ]
     };

@@ -28,7 +28,10 @@ pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
         .map(ToString::to_string)
         .filter(|message| !archive.damaged().contains(message))
         .for_each(output::warn);
-    merged.findings.into_par_iter().try_for_each(|finding| archive.update(finding))?;
+    merged
+        .findings
+        .into_par_iter()
+        .try_for_each(|finding| archive.update(finding))?;
     archive.remember(merged.runs, merged.learned)?;
     session::show(&session::write_reports(&archive)?, &args.out, shared);
     Ok(Exit::Done)

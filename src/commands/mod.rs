@@ -23,7 +23,9 @@ const NO_VERDICT: &str = "see whether the command works by hand, then try again"
 
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
     if let Some(jobs) = shared.jobs {
-        rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(jobs.get())
+            .build_global()?;
     }
     match command {
         Command::Fuzz(args) => shared.with_lab(|lab| fuzz::run(args, &lab, &shared)),
@@ -48,8 +50,12 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
 
 /// The files in a folder and below it, in order, without hidden ones and without findings folders.
 fn files_under(folder: &std::path::Path) -> Result<Vec<std::path::PathBuf>> {
-    let unreadable =
-        |error| anyhow::anyhow!("cannot read the folder {}: {error}; check the path", folder.display());
+    let unreadable = |error| {
+        anyhow::anyhow!(
+            "cannot read the folder {}: {error}; check the path",
+            folder.display()
+        )
+    };
     let mut files = Vec::new();
     for entry in folder
         .read_dir()

@@ -27,10 +27,16 @@ pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
         );
     };
     let is_other = |old: Contents| old.findings.iter().any(|old| old.id != finding.id);
-    if args.case.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    if args
+        .case
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
         && Contents::read(&args.case).map_or(true, is_other)
     {
-        bail!("{} holds something else; name a new folder for the case", args.case.display());
+        bail!(
+            "{} holds something else; name a new folder for the case",
+            args.case.display()
+        );
     }
     promote(finding, &args.case)?;
     if shared.json {

@@ -27,7 +27,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SCRIPT", conflicts_with = "command")]
     test: Option<PathBuf>,
     /// An argument for the script, before the file
-    #[arg(long, value_name = "ARG", requires = "test", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "test",
+        allow_hyphen_values = true
+    )]
     test_arg: Vec<String>,
     /// Settle for the best so far after this long
     #[arg(long, value_parser = values::duration)]
@@ -41,13 +46,25 @@ pub(crate) struct Args {
 fn destination(out: &Path, inputs: &[&Path]) -> Result<PathBuf> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     if identity(out).is_some() && inputs.iter().any(|input| identity(input) == identity(out)) {
-        bail!("{} is the input, which is never changed; give -o another name", out.display());
+        bail!(
+            "{} is the input, which is never changed; give -o another name",
+            out.display()
+        );
     }
     if out.exists() && !out.is_file() || out == Path::new("-") {
-        bail!("{} is not a regular file; give -o the name of one", out.display());
+        bail!(
+            "{} is not a regular file; give -o the name of one",
+            out.display()
+        );
     }
-    if let Some(folder) = out.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        bail!("there is no folder {}; make it, or give -o another name", folder.display());
+    if let Some(folder) = out
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+    {
+        bail!(
+            "there is no folder {}; make it, or give -o another name",
+            folder.display()
+        );
     }
     Ok(out.canonicalize().unwrap_or_else(|_| out.to_owned()))
 }
@@ -58,40 +75,75 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     let test = match &args.test {
         Some(script) => {
             // A file here comes before a program of that name on the PATH.
-            let script = if script.exists() { Path::new(".").join(script) } else { script.clone() };
+            let script = if script.exists() {
+                Path::new(".").join(script)
+            } else {
+                script.clone()
+            };
             let program = Toolchains::program(&script.to_string_lossy())?;
-            let command = Command::new(Program::Other(program.path().to_owned()), args.test_arg.clone());
-            Test::Script(Command { folder: std::env::current_dir().ok(), ..command })
+            let command = Command::new(
+                Program::Other(program.path().to_owned()),
+                args.test_arg.clone(),
+            );
+            Test::Script(Command {
+                folder: std::env::current_dir().ok(),
+                ..command
+            })
         }
         None if args.command.is_empty() => {
-            bail!("nothing says what fails; give the compiler's command after `--`, or a script with --test")
+            bail!(
+                "nothing says what fails; give the compiler's command after `--`, or a script with --test"
+            )
         }
         None => Test::Fails(user_command(&args.command, &args.file)?),
     };
     let submission = Submission::read(&args.file)?;
     // A crash script or a database entry leads to another file.
-    let inputs = [&args.file, Path::new(&submission.name), args.test.as_deref().unwrap_or(&args.file)];
+    let inputs = [
+        &args.file,
+        Path::new(&submission.name),
+        args.test.as_deref().unwrap_or(&args.file),
+    ];
     let out = destination(&args.out, &inputs)?;
 
     // The sizes of the first and the latest text, in lines and bytes.
-    let (sizes, failure, progress) = (Mutex::new(Vec::new()), Mutex::new(None), Progress::new(args.time));
+    let (sizes, failure, progress) = (
+        Mutex::new(Vec::new()),
+        Mutex::new(None),
+        Progress::new(args.time),
+    );
     let improved = |text: &str| {
         let mut sizes = sizes.lock();
         sizes.truncate(1);
         let &mut (lines, bytes) = sizes.push_mut((text.lines().count(), text.len()));
-        progress.show(&format!("{lines} lines, {bytes} bytes, after {} runs", lab.runner.runs()));
+        progress.show(&format!(
+            "{lines} lines, {bytes} bytes, after {} runs",
+            lab.runner.runs()
+        ));
         if let Err(error) = write_atomically(&out, text.as_bytes()) {
             *failure.lock() = Some(error);
             lab.runner.set_deadline(Some(started));
         }
     };
-    let result = lab.reduce(&submission, test, args.time.map(|time| started + time), &improved)?;
+    let result = lab.reduce(
+        &submission,
+        test,
+        args.time.map(|time| started + time),
+        &improved,
+    )?;
     drop(progress);
     failure.into_inner().map_or(Ok(()), Err)?;
 
     let (signature, flaky, command) = match result {
-        Shrunk::Done { signature, flaky, command, .. } => (signature, flaky, command),
-        Shrunk::Not(Verdict::Inconclusive(_)) if warpsmith_driver::is_interrupted() => return Ok(Exit::No),
+        Shrunk::Done {
+            signature,
+            flaky,
+            command,
+            ..
+        } => (signature, flaky, command),
+        Shrunk::Not(Verdict::Inconclusive(_)) if warpsmith_driver::is_interrupted() => {
+            return Ok(Exit::No);
+        }
         Shrunk::Not(Verdict::Inconclusive(reason)) => {
             bail!("the first run gave no verdict ({reason}); {NO_VERDICT}")
         }
@@ -113,13 +165,21 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         }
     };
     let sizes = sizes.into_inner();
-    let (before, after) =
-        (sizes.first().copied().unwrap_or_default(), sizes.last().copied().unwrap_or_default());
-    let (runs, seconds, name) =
-        (lab.runner.runs(), started.elapsed().as_secs_f64(), args.out.to_string_lossy());
+    let (before, after) = (
+        sizes.first().copied().unwrap_or_default(),
+        sizes.last().copied().unwrap_or_default(),
+    );
+    let (runs, seconds, name) = (
+        lab.runner.runs(),
+        started.elapsed().as_secs_f64(),
+        args.out.to_string_lossy(),
+    );
     let command = command.map(|command| {
-        [vec![Toolchains::short_name(command.program.path())], command.argv(&name, "/dev/null").split_off(1)]
-            .concat()
+        [
+            vec![Toolchains::short_name(command.program.path())],
+            command.argv(&name, "/dev/null").split_off(1),
+        ]
+        .concat()
     });
     if shared.json {
         output::json(&json!({
@@ -131,13 +191,19 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     if let Some(signature) = signature {
         output::heading(format!(
             "{signature}{}",
-            if flaky { " (flaky: it does not fail in the same way every time)" } else { "" }
+            if flaky {
+                " (flaky: it does not fail in the same way every time)"
+            } else {
+                ""
+            }
         ));
     }
     output::say(format!(
         "{name}: {} lines and {} bytes, from {} and {}, in {runs} runs and {seconds:.2} s",
         after.0, after.1, before.0, before.1
     ));
-    command.iter().for_each(|command| output::say(format!("$ {}", output::shell(command))));
+    command
+        .iter()
+        .for_each(|command| output::say(format!("$ {}", output::shell(command))));
     Ok(Exit::Done)
 }

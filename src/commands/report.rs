@@ -27,8 +27,10 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
-    let (named, baseline) =
-        (session::resolve(&lab, &args.toolchain)?, session::resolve(&lab, &args.baseline)?.pop());
+    let (named, baseline) = (
+        session::resolve(&lab, &args.toolchain)?,
+        session::resolve(&lab, &args.baseline)?.pop(),
+    );
     let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
     if args.compare {
         let all = lab.toolchains.besides(&named);
@@ -38,8 +40,17 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
             .map(|entry| &entry.finding)
             .filter(|finding| baseline.is_some() || !finding.is_compared_with(&all))
             .collect_vec();
-        for (done, &finding) in due.iter().enumerate().take_while(|_| !lab.runner.is_stopped()) {
-            progress.show(&format!("comparing {} of {}: {}", done + 1, due.len(), finding.title));
+        for (done, &finding) in due
+            .iter()
+            .enumerate()
+            .take_while(|_| !lab.runner.is_stopped())
+        {
+            progress.show(&format!(
+                "comparing {} of {}: {}",
+                done + 1,
+                due.len(),
+                finding.title
+            ));
             let mut finding = finding.clone();
             lab.compare(&mut finding, &all, baseline.as_ref());
             if !lab.runner.is_stopped() {

@@ -20,7 +20,9 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Install into your data folder ($WARPSMITH_HOME, or ~/.local/share/warpsmith)
-    #[command(after_help = "Example:\n  warpsmith toolchains add llvm@21 triton@3.9.0 ptxas spirv-val")]
+    #[command(
+        after_help = "Example:\n  warpsmith toolchains add llvm@21 triton@3.9.0 ptxas spirv-val"
+    )]
     Add {
         /// llvm@VERSION, ptxas or spirv-val (through micromamba, mamba or conda), or triton@VERSION (through pip or uv)
         #[arg(required = true, value_name = "NAME")]
@@ -31,12 +33,16 @@ enum Action {
 pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
     let mut added = Vec::new();
     for name in args.action.iter().flat_map(|Action::Add { names }| names) {
-        let folder = install(name, |argv| output::aside(format!("$ {}", output::shell(argv))))?;
+        let folder = install(name, |argv| {
+            output::aside(format!("$ {}", output::shell(argv)))
+        })?;
         added.extend(name.contains('@').then_some(folder));
     }
     shared.with_lab(|lab| {
         // One that was installed and does not work should say why, and not just be missing from the list.
-        added.iter().try_for_each(|folder| lab.toolchains.resolve(&folder.to_string_lossy()).map(drop))?;
+        added
+            .iter()
+            .try_for_each(|folder| lab.toolchains.resolve(&folder.to_string_lossy()).map(drop))?;
         list(&lab, shared);
         Ok(Exit::Done)
     })
@@ -50,21 +56,32 @@ fn list(lab: &Lab<'_>, shared: &Shared) {
     if shared.json {
         let describe = |toolchain: &Toolchain| {
             let mut value = json!(toolchain.identity);
-            (value["targets"], value["tools"]) = (json!(toolchain.targets), json!(toolchain.tools()));
+            (value["targets"], value["tools"]) =
+                (json!(toolchain.targets), json!(toolchain.tools()));
             value["path"] = json!(toolchain.location().to_string_lossy());
             value
         };
         let validators: serde_json::Map<_, _> = validators
             .iter()
-            .map(|(name, path)| (name.to_string(), json!(path.as_ref().map(|path| path.to_string_lossy()))))
+            .map(|(name, path)| {
+                (
+                    name.to_string(),
+                    json!(path.as_ref().map(|path| path.to_string_lossy())),
+                )
+            })
             .collect();
         return output::json(
             &json!({ "toolchains": all.iter().map(|toolchain| describe(toolchain)).collect_vec(), "validators": validators }),
         );
     }
-    let header = ["NAME", "LLVM", "ASSERTIONS", "TARGETS", "TOOLS", "PATH"].map(str::to_owned).to_vec();
+    let header = ["NAME", "LLVM", "ASSERTIONS", "TARGETS", "TOOLS", "PATH"]
+        .map(str::to_owned)
+        .to_vec();
     let rows = all.iter().map(|toolchain| {
-        let (identity, path) = (&toolchain.identity, toolchain.location().display().to_string());
+        let (identity, path) = (
+            &toolchain.identity,
+            toolchain.location().display().to_string(),
+        );
         let assertions = if identity.assertions { "on" } else { "off" }.to_owned();
         vec![
             identity.name.clone(),
@@ -76,9 +93,13 @@ fn list(lab: &Lab<'_>, shared: &Shared) {
         ]
     });
     if all.is_empty() {
-        output::say("No LLVM with a GPU back end was found; try `warpsmith toolchains add llvm@22`.");
+        output::say(
+            "No LLVM with a GPU back end was found; try `warpsmith toolchains add llvm@22`.",
+        );
     } else {
-        output::say(output::table(&std::iter::once(header).chain(rows).collect_vec()));
+        output::say(output::table(
+            &std::iter::once(header).chain(rows).collect_vec(),
+        ));
     }
     output::say("");
     for (validator, path) in validators {

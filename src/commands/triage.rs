@@ -47,24 +47,35 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
-    let mut request =
-        Request { targets: args.target.clone(), skips_comparison: args.no_compare, ..Request::default() };
+    let mut request = Request {
+        targets: args.target.clone(),
+        skips_comparison: args.no_compare,
+        ..Request::default()
+    };
     request.toolchains = session::resolve(&lab, &args.toolchain)?;
     request.baseline = session::resolve(&lab, &args.baseline)?.pop();
-    request.command =
-        (!args.command.is_empty()).then(|| user_command(&args.command, &args.file)).transpose()?;
+    request.command = (!args.command.is_empty())
+        .then(|| user_command(&args.command, &args.file))
+        .transpose()?;
     let read = |path: &Path| match &args.compile_commands {
         Some(database) => Submission::read_with_database(path, database),
         None => Submission::read(path),
     };
-    let single = (!args.file.is_dir()).then(|| read(&args.file)).transpose()?;
-    match single.as_ref().map(|submission| (submission, &submission.content)) {
+    let single = (!args.file.is_dir())
+        .then(|| read(&args.file))
+        .transpose()?;
+    match single
+        .as_ref()
+        .map(|submission| (submission, &submission.content))
+    {
         Some((_, Content::Log(log))) => return show::log(log, &args.out, shared),
         Some((submission, Content::Ir(text))) => drop(submission.parse(text)?),
         _ => {}
     }
 
-    let options = warpsmith_reports::Options { include_original: args.include_original };
+    let options = warpsmith_reports::Options {
+        include_original: args.include_original,
+    };
     let archive = shared.archive(Folder::create(&args.out)?, options)?;
     let progress = Progress::new(None);
     let show_progress = |message: &str| progress.show(message);
@@ -80,7 +91,11 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
             Err(error) => return Ok(Err(error)),
         };
         // A finding must not be put down to a build that is no longer the one that ran.
-        if let Some(attempt) = result.attempts.iter().find(|attempt| attempt.case.toolchain.was_replaced()) {
+        if let Some(attempt) = result
+            .attempts
+            .iter()
+            .find(|attempt| attempt.case.toolchain.was_replaced())
+        {
             bail!(
                 "{} was replaced in mid-run; run again on the new build",
                 attempt.case.toolchain.path.display()
@@ -111,12 +126,20 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
     }
     drop(progress);
 
-    results.iter().flat_map(|(_, result)| &result.notes).unique().for_each(output::warn);
+    results
+        .iter()
+        .flat_map(|(_, result)| &result.notes)
+        .unique()
+        .for_each(output::warn);
     let attempts = || results.iter().flat_map(|(_, result)| &result.attempts);
-    let says_nothing = |verdict: &Verdict| matches!(verdict, Verdict::Invalid(_) | Verdict::Inconclusive(_));
+    let says_nothing =
+        |verdict: &Verdict| matches!(verdict, Verdict::Invalid(_) | Verdict::Inconclusive(_));
     match attempts().next() {
         _ if lab.runner.is_stopped() => {}
-        None => bail!("{} holds nothing to triage; give IR, bitcode or GPU source", args.file.display()),
+        None => bail!(
+            "{} holds nothing to triage; give IR, bitcode or GPU source",
+            args.file.display()
+        ),
         Some(first) if attempts().all(|attempt| says_nothing(&attempt.verdict)) => {
             if let Verdict::Inconclusive(reason) = &first.verdict {
                 bail!(
@@ -125,7 +148,10 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
                     results[0].0
                 );
             }
-            let next = first.remark.clone().unwrap_or_else(|| "correct the input or the command".to_owned());
+            let next = first
+                .remark
+                .clone()
+                .unwrap_or_else(|| "correct the input or the command".to_owned());
             bail!(
                 "{} cannot compile {} ({}); {next}",
                 first.case.toolchain.name(),
@@ -135,7 +161,9 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         }
         Some(_) => {}
     }
-    let overview = (!kept.is_empty()).then(|| session::write_reports(&archive)).transpose()?;
+    let overview = (!kept.is_empty())
+        .then(|| session::write_reports(&archive))
+        .transpose()?;
     match overview {
         _ if shared.json => show::json(&results, &kept, &args.out),
         Some(overview) if is_batch => {
@@ -144,12 +172,20 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         }
         _ => show::single(&results, &kept, &args.out),
     }
-    Ok(if kept.is_empty() { Exit::No } else { Exit::Done })
+    Ok(if kept.is_empty() {
+        Exit::No
+    } else {
+        Exit::Done
+    })
 }
 
 /// Whether a file in a folder is worth a try. Headers, scripts and databases only accompany others.
 fn is_input(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
     matches!(&*extension, "ll" | "bc" | "txt" | "md")
         || warpsmith_ir::Language::of_extension(&extension).is_some()
 }

@@ -5,7 +5,13 @@ use crate::sandbox::Sandbox;
 #[test]
 fn a_missing_compiler_is_named_with_a_way_to_get_it() {
     let sandbox = Sandbox::new();
-    for command in ["triage modf.ll", "fuzz", "check", "generate --seed 1 --target nvptx", "llc"] {
+    for command in [
+        "triage modf.ll",
+        "fuzz",
+        "check",
+        "generate --seed 1 --target nvptx",
+        "llc",
+    ] {
         sandbox.warpsmith(&format!("{command} --toolchain 99")).refuses_with(
             "found no toolchain `99`; see `warpsmith toolchains`, or try `warpsmith toolchains add llvm@99`",
         );
@@ -50,7 +56,9 @@ fn a_file_with_nothing_to_compile_is_refused_for_what_it_is() {
     ] {
         let file = message.split([' ', ':']).next().unwrap();
         sandbox.triage(file).refuses_with(message);
-        sandbox.warpsmith(&format!("reduce {file} -o small.ll -- llc-22")).refuses_with(message);
+        sandbox
+            .warpsmith(&format!("reduce {file} -o small.ll -- llc-22"))
+            .refuses_with(message);
     }
     sandbox.triage("absent.ll").refuses_with(
         "cannot read absent.ll: No such file or directory (os error 2); check the path and its permissions",
@@ -59,10 +67,16 @@ fn a_file_with_nothing_to_compile_is_refused_for_what_it_is() {
 
 #[test]
 fn an_unwritable_output_folder_is_refused() {
-    for command in ["triage modf.ll --toolchain 22", "fuzz --toolchain 22", "merge ."] {
+    for command in [
+        "triage modf.ll --toolchain 22",
+        "fuzz --toolchain 22",
+        "merge .",
+    ] {
         Sandbox::new()
             .warpsmith(&format!("{command} --out modf.ll/out"))
-            .refuses_with("cannot write modf.ll/out: Not a directory (os error 20); choose another place");
+            .refuses_with(
+                "cannot write modf.ll/out: Not a directory (os error 20); choose another place",
+            );
     }
 }
 
@@ -70,19 +84,22 @@ fn an_unwritable_output_folder_is_refused() {
 fn a_folder_with_a_page_of_the_users_is_not_written_to() {
     let sandbox = Sandbox::new();
     sandbox.write("out/index.html", "mine");
-    sandbox
-        .triage("modf.ll")
-        .refuses_with("out has its own index.html, which would be replaced; choose a new or empty folder");
+    sandbox.triage("modf.ll").refuses_with(
+        "out has its own index.html, which would be replaced; choose a new or empty folder",
+    );
     assert_eq!(sandbox.read("out/index.html"), "mine");
 }
 
 #[test]
 fn an_unknown_cpu_is_neither_a_pass_nor_a_finding() {
-    let complaint = "invalid: 'sm_999' is not a recognized processor for this target (ignoring processor)";
+    let complaint =
+        "invalid: 'sm_999' is not a recognized processor for this target (ignoring processor)";
     let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll -- llc-22 -mtriple=nvptx64 -mcpu=sm_999").refuses_with(&format!(
-        "llvm-22 cannot compile modf.ll ({complaint}); correct the input or the command"
-    ));
+    sandbox
+        .triage("modf.ll -- llc-22 -mtriple=nvptx64 -mcpu=sm_999")
+        .refuses_with(&format!(
+            "llvm-22 cannot compile modf.ll ({complaint}); correct the input or the command"
+        ));
     sandbox.warpsmith("fuzz --toolchain 22 --lang ir --mcpu sm_999").refuses_with(&format!(
         "`llvm-22 -mtriple=nvptx64-nvidia-cuda -mcpu=sm_999` does not compile an empty kernel ({complaint}); \
          check the toolchain, --mcpu and --llc-arg"
@@ -92,12 +109,12 @@ fn an_unknown_cpu_is_neither_a_pass_nor_a_finding() {
 #[test]
 fn a_bad_value_gets_an_example_of_a_good_one() {
     let sandbox = Sandbox::new();
-    sandbox
-        .warpsmith("fuzz --time soon")
-        .refuses_with("invalid value 'soon' for '--time <TIME>': write a time such as 90s, 10m or 1h30m");
-    sandbox
-        .warpsmith("fuzz --shard 5/4")
-        .refuses_with("invalid value '5/4' for '--shard <K/N>': write K/N with K from 1 to N, such as 2/4");
+    sandbox.warpsmith("fuzz --time soon").refuses_with(
+        "invalid value 'soon' for '--time <TIME>': write a time such as 90s, 10m or 1h30m",
+    );
+    sandbox.warpsmith("fuzz --shard 5/4").refuses_with(
+        "invalid value '5/4' for '--shard <K/N>': write K/N with K from 1 to N, such as 2/4",
+    );
 }
 
 #[test]
@@ -105,7 +122,9 @@ fn a_call_that_stores_nothing_leaves_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("mine/notes.txt", "");
     let before = sandbox.list(".");
-    sandbox.warpsmith("fuzz --toolchain 22 --focus nonsense --out deep/down").exits(2);
+    sandbox
+        .warpsmith("fuzz --toolchain 22 --focus nonsense --out deep/down")
+        .exits(2);
     sandbox.warpsmith("merge absent --out mine").exits(2);
     sandbox.triage("fp128-identity.ll --target nvptx").exits(1);
     assert_eq!(sandbox.list("."), before);

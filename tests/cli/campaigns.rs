@@ -10,7 +10,8 @@ use crate::sandbox::{MODF_ID, Sandbox, each, members, texts, wait_until};
 
 const ON_MODF: &str = "--toolchain 22 --lang ir --target nvptx --focus modf,f32 --seed 1";
 /// Keeps away from the stored findings' operations, so that their status comes from the replay.
-const ELSEWHERE: &str = "--lang ir --target nvptx --focus add,i32 --seed 1 --time 4s --out out --json";
+const ELSEWHERE: &str =
+    "--lang ir --target nvptx --focus add,i32 --seed 1 --time 4s --out out --json";
 
 /// Fuzzes into `out` until `is_enough` holds for the records of its findings, and returns them.
 fn fuzz_until(sandbox: &Sandbox, args: &str, is_enough: impl Fn(&[Value]) -> bool) -> Vec<Value> {
@@ -36,11 +37,18 @@ fn every_target_gets_findings_whose_commands_fail_in_their_folders() {
             .iter()
             .all(|target| records.iter().any(|record| record["target"] == *target))
     };
-    for record in fuzz_until(&sandbox, "--toolchain 22 --lang ir --focus fp128 --seed 1", on_all) {
+    for record in fuzz_until(
+        &sandbox,
+        "--toolchain 22 --lang ir --focus fp128 --seed 1",
+        on_all,
+    ) {
         assert_eq!(record["advice"], Value::Null);
-        let ran =
-            sandbox.replay(&format!("out/findings/{}", record["id"].as_str().unwrap()), &record["command"]);
-        let is_bad_output = record["kind"] == "unresolved-symbol" || record["kind"] == "invalid-output";
+        let ran = sandbox.replay(
+            &format!("out/findings/{}", record["id"].as_str().unwrap()),
+            &record["command"],
+        );
+        let is_bad_output =
+            record["kind"] == "unresolved-symbol" || record["kind"] == "invalid-output";
         assert_eq!(ran.status == Some(0), is_bad_output, "{record}");
     }
 }
@@ -49,10 +57,16 @@ fn every_target_gets_findings_whose_commands_fail_in_their_folders() {
 fn older_toolchains_are_fuzzed_on_both_of_their_targets() {
     for toolchain in ["14", "19", "triton-3.1.0"] {
         let on_both = |records: &[Value]| {
-            ["nvptx", "amdgcn"].iter().all(|target| records.iter().any(|record| record["target"] == *target))
+            ["nvptx", "amdgcn"]
+                .iter()
+                .all(|target| records.iter().any(|record| record["target"] == *target))
         };
         let args = format!("--toolchain {toolchain} --lang ir --focus fp128 --seed 1");
-        assert!(fuzz_until(&Sandbox::new(), &args, on_both).iter().all(|record| record["advice"].is_null()));
+        assert!(
+            fuzz_until(&Sandbox::new(), &args, on_both)
+                .iter()
+                .all(|record| record["advice"].is_null())
+        );
     }
 }
 
@@ -60,17 +74,25 @@ fn older_toolchains_are_fuzzed_on_both_of_their_targets() {
 fn a_crash_where_the_baseline_gives_a_diagnostic_is_a_regression() {
     let sandbox = Sandbox::new();
     sandbox.fake_llc("echo 'error: modf is not supported' >&2; exit 1");
-    let result =
-        sandbox.warpsmith("triage modf.ll --target nvptx --toolchain 22 --baseline ./fake/llc --json").json();
+    let result = sandbox
+        .warpsmith("triage modf.ll --target nvptx --toolchain 22 --baseline ./fake/llc --json")
+        .json();
     let trend = result["findings"][0]["trend"]["text"].as_str().unwrap();
-    assert!(trend.starts_with("regression: ") && trend.contains("refuses it cleanly"), "{trend}");
+    assert!(
+        trend.starts_with("regression: ") && trend.contains("refuses it cleanly"),
+        "{trend}"
+    );
 }
 
 #[test]
 fn a_campaign_on_source_gives_both_reproducers_under_the_id_that_triage_gives() {
     let sandbox = Sandbox::new();
     let has_source = |_: &[Value]| sandbox.has(&format!("out/findings/{MODF_ID}/reduced.cu"));
-    fuzz_until(&sandbox, &ON_MODF.replace("--lang ir", "--lang cuda"), has_source);
+    fuzz_until(
+        &sandbox,
+        &ON_MODF.replace("--lang ir", "--lang cuda"),
+        has_source,
+    );
     assert!(sandbox.has(&format!("out/findings/{MODF_ID}/reduced.ll")));
 }
 
@@ -82,7 +104,10 @@ fn mcpu_and_llc_arg_reach_the_compiler() {
     fuzz_until(&sandbox, &args, has_modf);
     let calls = sandbox.read("fake/llc.calls");
     let first = calls.lines().next().unwrap();
-    assert!(first.contains(" -mcpu=sm_90 ") && first.contains(" -enable-misched=0 "), "{first}");
+    assert!(
+        first.contains(" -mcpu=sm_90 ") && first.contains(" -enable-misched=0 "),
+        "{first}"
+    );
 }
 
 #[test]
@@ -90,14 +115,21 @@ fn a_corpus_brings_in_what_the_generator_was_not_asked_for() {
     let sandbox = Sandbox::new();
     sandbox.write("corpus/modf.ll", sandbox.read("modf.ll"));
     let args = "--toolchain 22 --lang ir --target nvptx --focus add,i32 --seed 1 --corpus corpus";
-    fuzz_until(&sandbox, args, |records| records.iter().any(|record| record["signature"]["what"] == "fmodf"));
+    fuzz_until(&sandbox, args, |records| {
+        records
+            .iter()
+            .any(|record| record["signature"]["what"] == "fmodf")
+    });
 }
 
 #[test]
 fn sigterm_writes_the_reports_and_leaves_no_process_or_temporary_file() {
     let sandbox = Sandbox::new();
     fuzz_until(&sandbox, ON_MODF, has_modf);
-    assert_eq!(each(&members(&sandbox.json("out/summary.json")), "id"), sandbox.list("out/findings"));
+    assert_eq!(
+        each(&members(&sandbox.json("out/summary.json")), "id"),
+        sandbox.list("out/findings")
+    );
     assert_eq!(
         sandbox.list("out").join(" "),
         ".lock findings index.html junit.xml learned runs summary.json summary.md"
@@ -109,7 +141,9 @@ fn sigterm_writes_the_reports_and_leaves_no_process_or_temporary_file() {
 fn a_second_run_on_a_folder_is_refused_until_the_first_is_killed() {
     let sandbox = Sandbox::new();
     let first = sandbox.start(&format!("fuzz --time 10m --out out {ON_MODF}"));
-    wait_until("there is a finding", || sandbox.has(&format!("out/findings/{MODF_ID}")));
+    wait_until("there is a finding", || {
+        sandbox.has(&format!("out/findings/{MODF_ID}"))
+    });
     sandbox.warpsmith(&format!("fuzz --out out {ON_MODF}")).refuses_with(
         "another warpsmith is using out; wait for it, or use another folder and `warpsmith merge`",
     );
@@ -125,13 +159,19 @@ fn the_next_night_says_what_is_fixed_and_what_still_fails_and_nothing_twice() {
     let sandbox = Sandbox::new();
     for file in ["fp128-identity.ll", "sine.ll"] {
         sandbox
-            .warpsmith(&format!("triage {file} --toolchain 19 --target nvptx --no-compare --out out"))
+            .warpsmith(&format!(
+                "triage {file} --toolchain 19 --target nvptx --no-compare --out out"
+            ))
             .exits(0);
     }
     let stored = sandbox.list("out/findings");
     for is_first_night in [true, false] {
         let before = sandbox.list("out/findings");
-        let members = members(&sandbox.warpsmith(&format!("fuzz --toolchain 22 {ELSEWHERE}")).json());
+        let members = members(
+            &sandbox
+                .warpsmith(&format!("fuzz --toolchain 22 {ELSEWHERE}"))
+                .json(),
+        );
         let among = |ids: &[String]| -> Vec<&Value> {
             members
                 .as_array()
@@ -147,9 +187,15 @@ fn the_next_night_says_what_is_fixed_and_what_still_fails_and_nothing_twice() {
         stories.sort_by_key(Value::to_string);
         assert_eq!(
             stories,
-            [json!(["cannot-select", "still-failing", false]), json!(["signal", "fixed", is_first_night])]
+            [
+                json!(["cannot-select", "still-failing", false]),
+                json!(["signal", "fixed", is_first_night])
+            ]
         );
-        assert!(among(&before).iter().all(|member| member["news"] == false), "{members}");
+        assert!(
+            among(&before).iter().all(|member| member["news"] == false),
+            "{members}"
+        );
     }
 }
 
@@ -157,25 +203,38 @@ fn the_next_night_says_what_is_fixed_and_what_still_fails_and_nothing_twice() {
 fn a_bug_that_is_found_again_with_another_reproducer_is_not_fixed() {
     let sandbox = Sandbox::new();
     sandbox.triage("modf.ll --target nvptx").exits(0);
-    let (record, reproducer) =
-        ["finding.json", "reduced.ll"].map(|name| format!("out/findings/{MODF_ID}/{name}")).into();
+    let (record, reproducer) = ["finding.json", "reduced.ll"]
+        .map(|name| format!("out/findings/{MODF_ID}/{name}"))
+        .into();
     sandbox.write(&reproducer, sandbox.read("fp128-identity.ll"));
-    fuzz_until(&sandbox, ON_MODF, |_| sandbox.read(&reproducer).contains("llvm.modf"));
-    assert_eq!(each(&sandbox.json(&record)["history"], "status"), ["new", "still-failing"]);
+    fuzz_until(&sandbox, ON_MODF, |_| {
+        sandbox.read(&reproducer).contains("llvm.modf")
+    });
+    assert_eq!(
+        each(&sandbox.json(&record)["history"], "status"),
+        ["new", "still-failing"]
+    );
 }
 
 #[test]
 fn fail_on_is_met_by_open_findings_but_not_by_known_ones_or_misuse() {
     let sandbox = Sandbox::new();
     sandbox.triage("sine.ll --target nvptx").exits(0);
-    sandbox.triage("nvptx-foreign-intrinsic.ll --target nvptx").exits(0);
+    sandbox
+        .triage("nvptx-foreign-intrinsic.ll --target nvptx")
+        .exits(0);
     let gate = || sandbox.warpsmith(&format!("fuzz --toolchain 22 --fail-on any {ELSEWHERE}"));
     let met = gate().exits(1);
     let counts = &sandbox.json("out/summary.json")["counts"];
     assert_eq!(counts["misuse"], 1);
-    let message = format!("--fail-on is met by {} finding", counts["findings"].as_u64().unwrap() - 1);
+    let message = format!(
+        "--fail-on is met by {} finding",
+        counts["findings"].as_u64().unwrap() - 1
+    );
     assert!(met.stderr.contains(&message), "{met:?}");
-    sandbox.warpsmith("known add --target nvptx --status wont-fix").exits(0);
+    sandbox
+        .warpsmith("known add --target nvptx --status wont-fix")
+        .exits(0);
     gate().exits(0);
 }
 
@@ -183,5 +242,7 @@ fn fail_on_is_met_by_open_findings_but_not_by_known_ones_or_misuse() {
 fn fail_on_new_is_met_by_a_first_finding() {
     // The crash on modf is on the built-in known list, so it would not count.
     let on_sine = ON_MODF.replace("modf,f32", "sin,f64");
-    Sandbox::new().warpsmith(&format!("fuzz --time 6s --fail-on new {on_sine}")).exits(1);
+    Sandbox::new()
+        .warpsmith(&format!("fuzz --time 6s --fail-on new {on_sine}"))
+        .exits(1);
 }

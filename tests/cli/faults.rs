@@ -3,7 +3,8 @@
 use crate::sandbox::{Ran, Sandbox, each};
 
 const TRIAGE: &str = "triage modf.ll --toolchain ./fake/llc --target nvptx --no-compare --out out";
-const FUZZ: &str = "fuzz --toolchain ./fake/llc --lang ir --target nvptx --focus modf --seed 1 --out out";
+const FUZZ: &str =
+    "fuzz --toolchain ./fake/llc --lang ir --target nvptx --focus modf --seed 1 --out out";
 
 /// Runs warpsmith on a compiler with a fault. It must keep no finding, and leave nothing behind.
 fn despite(fault: &str, args: &str) -> Ran {
@@ -12,7 +13,10 @@ fn despite(fault: &str, args: &str) -> Ran {
     let ran = sandbox.warpsmith(args);
     assert_eq!(sandbox.list("out/findings"), [""; 0]);
     sandbox.is_left_clean();
-    Ran { stderr: ran.stderr.replace(sandbox.path("").to_str().unwrap(), ""), ..ran }
+    Ran {
+        stderr: ran.stderr.replace(sandbox.path("").to_str().unwrap(), ""),
+        ..ran
+    }
 }
 
 fn no_verdict(reason: &str) -> String {
@@ -37,13 +41,15 @@ fn a_campaign_whose_compiler_never_answers_does_not_pass() {
 
 #[test]
 fn a_compiler_that_floods_its_output_is_stopped() {
-    despite("exec yes", TRIAGE).refuses_with(&no_verdict("the compiler wrote more than the output limit"));
+    despite("exec yes", TRIAGE)
+        .refuses_with(&no_verdict("the compiler wrote more than the output limit"));
 }
 
 #[test]
 fn a_compiler_that_leaves_its_work_to_a_child_has_not_passed_and_the_child_is_ended() {
-    despite("sleep 600 & exit 0", TRIAGE)
-        .refuses_with(&no_verdict("the compiler exited with 0, but wrote no output"));
+    despite("sleep 600 & exit 0", TRIAGE).refuses_with(&no_verdict(
+        "the compiler exited with 0, but wrote no output",
+    ));
 }
 
 #[test]
@@ -73,6 +79,8 @@ fn a_compiler_that_eats_memory_meets_the_limit() {
         "@p = global { [2000000000 x i8], i8 } { [2000000000 x i8] zeroinitializer, i8 1 }\n",
     );
     sandbox.fake_llc(r#"exec llc-22 -mtriple=nvptx64 "${0%llc}greedy.ll" -o /dev/null"#);
-    let result = sandbox.warpsmith(&format!("{TRIAGE} --memory 1024 --json")).json();
+    let result = sandbox
+        .warpsmith(&format!("{TRIAGE} --memory 1024 --json"))
+        .json();
     assert_eq!(each(&result["findings"], "kind"), ["out-of-memory"]);
 }

@@ -25,7 +25,10 @@ fn a_lit_test_is_run_with_the_flags_of_its_run_line() {
         "; RUN: llc -mtriple=amdgcn \\\n; RUN:   -mcpu=gfx1030 -o - %s 2>&1|FileCheck %s",
         "; RUN: %if amdgpu-registered-target %{ llc -mtriple amdgcn -mcpu gfx1030 %s -o %t %}",
     ] {
-        assert_eq!(notes_on(&Sandbox::new(), "test.ll", &format!("{run}\n{MODF}")), json!([]));
+        assert_eq!(
+            notes_on(&Sandbox::new(), "test.ll", &format!("{run}\n{MODF}")),
+            json!([])
+        );
     }
 }
 
@@ -54,9 +57,15 @@ fn what_is_dangerous_in_a_run_line_is_dropped_with_a_note_and_never_run() {
 fn a_run_line_for_a_cpu_target_is_left_out_with_a_note() {
     let run = "; RUN: llc -mtriple=x86_64 %s\n; RUN: llc -mtriple=amdgcn -mcpu=gfx1030 %s";
     assert_eq!(
-        texts(&notes_on(&Sandbox::new(), "test.ll", &format!("{run}\n{MODF}"))),
-        ["the file's own llc command is left out: the command is not for NVPTX, AMDGCN or SPIR-V; \
-          name a GPU triple, or use `warpsmith reduce`"]
+        texts(&notes_on(
+            &Sandbox::new(),
+            "test.ll",
+            &format!("{run}\n{MODF}")
+        )),
+        [
+            "the file's own llc command is left out: the command is not for NVPTX, AMDGCN or SPIR-V; \
+          name a GPU triple, or use `warpsmith reduce`"
+        ]
     );
 }
 
@@ -65,8 +74,13 @@ fn a_pasted_issue_gives_its_code_and_its_command() {
     let command = "llc -mtriple=amdgcn -mcpu=gfx1030 bug.ll";
     let indented: String = MODF.lines().map(|line| format!("    {line}\n")).collect();
     for issue in [
-        format!("# Crash\n\n```llvm\n{MODF}```\n\nRun:\n\n```console\n$ build/bin/{command}\n```\n"),
-        format!("`{command}` dies on\r\n~~~\r\n{}~~~", MODF.replace('\n', "\r\n")),
+        format!(
+            "# Crash\n\n```llvm\n{MODF}```\n\nRun:\n\n```console\n$ build/bin/{command}\n```\n"
+        ),
+        format!(
+            "`{command}` dies on\r\n~~~\r\n{}~~~",
+            MODF.replace('\n', "\r\n")
+        ),
         format!("Run:\n\n    {command}\n\non this:\n\n{indented}"),
     ] {
         assert_eq!(notes_on(&Sandbox::new(), "issue.md", &issue), json!([]));
@@ -77,7 +91,9 @@ fn a_pasted_issue_gives_its_code_and_its_command() {
 fn an_issue_that_warpsmith_wrote_leads_to_the_same_finding() {
     let sandbox = Sandbox::new();
     sandbox.triage("modf.ll --target nvptx").exits(0);
-    let result = sandbox.triage(&format!("out/findings/{MODF_ID}/issue.md")).json();
+    let result = sandbox
+        .triage(&format!("out/findings/{MODF_ID}/issue.md"))
+        .json();
     assert_eq!(each(&result["findings"], "id"), [MODF_ID]);
 }
 
@@ -86,7 +102,8 @@ fn ir_is_known_by_its_content_as_text_as_bitcode_and_on_standard_input() {
     let sandbox = Sandbox::new();
     sandbox.write("attachment.txt", MODF);
     sandbox.run("opt-22 modf.ll -o bitcode.txt").exits(0);
-    let mut piped = sandbox.command("warpsmith triage - --toolchain 22 --target nvptx --no-compare --json");
+    let mut piped =
+        sandbox.command("warpsmith triage - --toolchain 22 --target nvptx --no-compare --json");
     for ran in [
         sandbox.triage("attachment.txt --target nvptx"),
         sandbox.triage("bitcode.txt --target nvptx"),
@@ -100,7 +117,9 @@ fn ir_is_known_by_its_content_as_text_as_bitcode_and_on_standard_input() {
 fn a_log_alone_is_classified_and_matched_with_stored_findings() {
     let sandbox = Sandbox::new();
     sandbox.triage("modf.ll").exits(0);
-    let log = sandbox.run("llc-22 -mtriple=nvptx64 -mcpu=sm_80 modf.ll -o /dev/null").stderr;
+    let log = sandbox
+        .run("llc-22 -mtriple=nvptx64 -mcpu=sm_80 modf.ll -o /dev/null")
+        .stderr;
     let from_lit = log.lines().map(|line| format!("# | {line}\n")).collect();
     let coloured = log.replace("LLVM ERROR: ", "\x1b[0;1;31mLLVM ERROR: \x1b[0m\x1b[K");
     for log in [log, from_lit, coloured] {
@@ -129,7 +148,13 @@ fn a_folder_is_triaged_file_by_file_and_grouped_by_cause() {
         ]
     );
     let result = ran.json();
-    assert_eq!(each(&result["attempts"], "verdict"), ["failed", "ok", "failed"]);
-    assert_eq!(each(&result["findings"], "input"), ["bugs/a.ll", "bugs/more/b.TXT"]);
+    assert_eq!(
+        each(&result["attempts"], "verdict"),
+        ["failed", "ok", "failed"]
+    );
+    assert_eq!(
+        each(&result["findings"], "input"),
+        ["bugs/a.ll", "bugs/more/b.TXT"]
+    );
     assert_eq!(sandbox.list("out/findings"), [MODF_ID]);
 }

@@ -9,24 +9,38 @@ use crate::sandbox::{MODF_ID, Ran, Sandbox};
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
     let fenced = text.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).map(str::to_owned).collect()
+    fenced
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn commands(page: &str) -> Vec<String> {
     let blocks = blocks(page, "sh");
     let lines = blocks.iter().flat_map(|block| block.lines());
-    lines.filter(|line| line.starts_with("warpsmith ")).map(str::to_owned).collect()
+    lines
+        .filter(|line| line.starts_with("warpsmith "))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// A folder with the files that the manual speaks of, where `llc` is version 22.
 fn reader() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("big.ll", format!("target triple = \"nvptx64-nvidia-cuda\"\n{}", sandbox.read("modf.ll")));
+    sandbox.write(
+        "big.ll",
+        format!(
+            "target triple = \"nvptx64-nvidia-cuda\"\n{}",
+            sandbox.read("modf.ll")
+        ),
+    );
     sandbox.write("kernel.ll", "define void @f() {\n  ret void\n}\n");
     sandbox.write("kernel.cpp", "void f() {}\n");
     sandbox.script("interesting.sh", r#"grep -q 'call.*modf' "$1""#);
     sandbox.script("build-main/bin/llc", r#"exec llc-19 "$@""#);
-    ["bin/llc", "build/bin/llc"].into_iter().for_each(|llc| sandbox.script(llc, r#"exec llc-22 "$@""#));
+    ["bin/llc", "build/bin/llc"]
+        .into_iter()
+        .for_each(|llc| sandbox.script(llc, r#"exec llc-22 "$@""#));
     sandbox
 }
 
@@ -37,21 +51,30 @@ fn run(sandbox: &Sandbox, line: &str) -> Ran {
         words[flag + 1] = "8s".to_owned();
     }
     let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-    Ran::of(sandbox.command("sh -c").arg(format!("PATH=$PWD/bin:$PATH; {line}")))
+    Ran::of(
+        sandbox
+            .command("sh -c")
+            .arg(format!("PATH=$PWD/bin:$PATH; {line}")),
+    )
 }
 
 #[test]
 fn the_documented_commands_work() {
     let pages = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap();
     let pages = pages.map(|page| format!("docs/{}", page.unwrap().file_name().display()));
-    let pages = pages.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]);
+    let pages = pages
+        .filter(|page| page.ends_with(".md"))
+        .chain(["README.md".to_owned()]);
     let lines: Vec<String> = pages.flat_map(|page| commands(&page)).collect();
     assert!(lines.len() >= 10, "{lines:?}");
     for line in lines {
         let sandbox = reader();
         // These would download gigabytes, so they get as far as saying what is missing.
         if line.contains("icpx") || line.contains("toolchains add") {
-            let bare = format!("env PATH= WARPSMITH_HOME=empty {}", env!("CARGO_BIN_EXE_warpsmith"));
+            let bare = format!(
+                "env PATH= WARPSMITH_HOME=empty {}",
+                env!("CARGO_BIN_EXE_warpsmith")
+            );
             let ran = sandbox.run(&line.replacen("warpsmith", &bare, 1)).exits(2);
             assert!(
                 ran.stderr.contains("icpx") || ran.stderr.contains("micromamba"),
@@ -60,7 +83,13 @@ fn the_documented_commands_work() {
             );
         } else {
             let ran = run(&sandbox, &line);
-            assert_eq!(ran.status, Some(0), "{line}\n{}\n{}", ran.stdout, ran.stderr);
+            assert_eq!(
+                ran.status,
+                Some(0),
+                "{line}\n{}\n{}",
+                ran.stdout,
+                ran.stderr
+            );
         }
     }
 }
@@ -69,16 +98,32 @@ fn the_documented_commands_work() {
 fn the_readme_shows_the_reproducers_that_triage_gives() {
     let sandbox = reader();
     let shown = blocks("README.md", "console").remove(0);
-    run(&sandbox, shown.lines().next().unwrap().trim_start_matches("$ ")).exits(0);
+    run(
+        &sandbox,
+        shown.lines().next().unwrap().trim_start_matches("$ "),
+    )
+    .exits(0);
     for file in ["reduced.cu", "reduced.ll"] {
         let reduced = sandbox.read(&format!("warpsmith-out/findings/{MODF_ID}/{file}"));
-        assert!(reduced.lines().all(|line| shown.contains(line)), "{reduced}");
+        assert!(
+            reduced.lines().all(|line| shown.contains(line)),
+            "{reduced}"
+        );
     }
 }
 
 #[test]
 fn the_documented_known_list_opens() {
     let sandbox = Sandbox::new();
-    sandbox.write("warpsmith-known.toml", blocks("docs/formats.md", "toml").remove(0));
-    assert!(sandbox.warpsmith("known").exits(0).stdout.contains("issues/121122"));
+    sandbox.write(
+        "warpsmith-known.toml",
+        blocks("docs/formats.md", "toml").remove(0),
+    );
+    assert!(
+        sandbox
+            .warpsmith("known")
+            .exits(0)
+            .stdout
+            .contains("issues/121122")
+    );
 }

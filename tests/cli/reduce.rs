@@ -19,7 +19,9 @@ define bfloat @f(i1 %a) {
 /// The result of `warpsmith reduce -o small.ll ARGS`.
 #[track_caller]
 fn reduced(sandbox: &Sandbox, args: &str) -> String {
-    sandbox.warpsmith(&format!("reduce -o small.ll {args}")).exits(0);
+    sandbox
+        .warpsmith(&format!("reduce -o small.ll {args}"))
+        .exits(0);
     sandbox.read("small.ll")
 }
 
@@ -27,11 +29,16 @@ fn reduced(sandbox: &Sandbox, args: &str) -> String {
 fn clangs_output_reduces_to_what_a_maintainer_would_write_whatever_the_number_of_jobs() {
     for jobs in [1, 2] {
         let sandbox = Sandbox::new();
-        let args = format!("reduce clang-output.ll -o small.ll -j{jobs} --json -- llc-19 -O2 -mcpu=gfx90a");
+        let args = format!(
+            "reduce clang-output.ll -o small.ll -j{jobs} --json -- llc-19 -O2 -mcpu=gfx90a"
+        );
         let result = sandbox.warpsmith(&args).json();
         assert_eq!(sandbox.read("small.ll"), SITOFP);
         assert_eq!(result["title"], "Cannot select sint_to_fp for bf16");
-        assert_eq!(texts(&result["command"]), ["llc-19", "-mcpu=gfx90a", "small.ll", "-o", "/dev/null"]);
+        assert_eq!(
+            texts(&result["command"]),
+            ["llc-19", "-mcpu=gfx90a", "small.ll", "-o", "/dev/null"]
+        );
         assert_eq!(result["flaky"], false);
     }
 }
@@ -40,9 +47,16 @@ fn clangs_output_reduces_to_what_a_maintainer_would_write_whatever_the_number_of
 fn two_inputs_with_one_cause_give_one_text() {
     let sandbox = Sandbox::new();
     let flags = "-x cl -cl-std=CL2.0 --target=nvptx64-nvidia-cuda -march=sm_50 -nogpulib -O2 -g";
-    sandbox.run(&format!("clang-22 {flags} -S -emit-llvm modf.cl -o kernel.ll")).exits(0);
+    sandbox
+        .run(&format!(
+            "clang-22 {flags} -S -emit-llvm modf.cl -o kernel.ll"
+        ))
+        .exits(0);
     let triple = "target triple = \"nvptx64-nvidia-cuda\"\n\n";
-    sandbox.write("function.ll", format!("{triple}{}", sandbox.read("modf.ll")));
+    sandbox.write(
+        "function.ll",
+        format!("{triple}{}", sandbox.read("modf.ll")),
+    );
     for file in ["function.ll", "kernel.ll"] {
         let text = reduced(&sandbox, &format!("{file} -- {LLC}"));
         assert_eq!(text, format!("{triple}{MODF}"), "{file}");
@@ -53,7 +67,10 @@ fn two_inputs_with_one_cause_give_one_text() {
 fn bitcode_reduces_to_text() {
     let sandbox = Sandbox::new();
     sandbox.run("opt-19 clang-output.ll -o big.bc").exits(0);
-    assert_eq!(reduced(&sandbox, "big.bc -- llc-19 -mcpu=gfx90a big.bc"), SITOFP);
+    assert_eq!(
+        reduced(&sandbox, "big.bc -- llc-19 -mcpu=gfx90a big.bc"),
+        SITOFP
+    );
 }
 
 #[test]
@@ -65,18 +82,31 @@ fn the_way_that_a_file_was_saved_or_named_makes_no_difference() {
         ("bom.ll", format!("\u{feff}{clean}").into_bytes()),
         ("unended.ll", clean.trim_end().into()),
         ("latin1.ll", [b"; caf\xE9\n", clean.as_bytes()].concat()),
-        ("my \"big\" folder/it's $(here).ll", clean.clone().into_bytes()),
+        (
+            "my \"big\" folder/it's $(here).ll",
+            clean.clone().into_bytes(),
+        ),
     ] {
         sandbox.write(name, bytes);
         let file = shlex::try_quote(name).unwrap();
-        assert_eq!(reduced(&sandbox, &format!("{file} -- {LLC} {file}")), MODF, "{name}");
+        assert_eq!(
+            reduced(&sandbox, &format!("{file} -- {LLC} {file}")),
+            MODF,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn a_command_can_be_pasted_in_quotes_or_from_a_run_line() {
-    for command in [format!("'{LLC}'"), format!("not --crash {LLC} modf.ll -o -")] {
-        assert_eq!(reduced(&Sandbox::new(), &format!("modf.ll -- {command}")), MODF);
+    for command in [
+        format!("'{LLC}'"),
+        format!("not --crash {LLC} modf.ll -o -"),
+    ] {
+        assert_eq!(
+            reduced(&Sandbox::new(), &format!("modf.ll -- {command}")),
+            MODF
+        );
     }
 }
 
@@ -87,12 +117,26 @@ fn the_output_is_never_the_input_or_anything_but_a_file() {
     symlink("modf.ll", sandbox.path("link.ll")).unwrap();
     sandbox.write("folder/keep", "");
     for (out, message) in [
-        ("./modf.ll", "./modf.ll is the input, which is never changed; give -o another name"),
-        ("link.ll", "link.ll is the input, which is never changed; give -o another name"),
-        ("folder", "folder is not a regular file; give -o the name of one"),
-        ("absent/small.ll", "there is no folder absent; make it, or give -o another name"),
+        (
+            "./modf.ll",
+            "./modf.ll is the input, which is never changed; give -o another name",
+        ),
+        (
+            "link.ll",
+            "link.ll is the input, which is never changed; give -o another name",
+        ),
+        (
+            "folder",
+            "folder is not a regular file; give -o the name of one",
+        ),
+        (
+            "absent/small.ll",
+            "there is no folder absent; make it, or give -o another name",
+        ),
     ] {
-        sandbox.warpsmith(&format!("reduce modf.ll -o {out} -- {LLC}")).refuses_with(message);
+        sandbox
+            .warpsmith(&format!("reduce modf.ll -o {out} -- {LLC}"))
+            .refuses_with(message);
     }
     sandbox.script("test.sh", "true");
     sandbox
@@ -105,7 +149,9 @@ fn the_output_is_never_the_input_or_anything_but_a_file() {
 fn an_input_that_compiles_exits_with_1_and_leaves_the_output_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("small.ll", "mine");
-    let ran = sandbox.warpsmith(&format!("reduce fp128-identity.ll -o small.ll -- {LLC}")).exits(1);
+    let ran = sandbox
+        .warpsmith(&format!("reduce fp128-identity.ll -o small.ll -- {LLC}"))
+        .exits(1);
     assert_eq!(ran.stdout, "no failure: ok\n");
     assert_eq!(sandbox.read("small.ll"), "mine");
 }
@@ -115,8 +161,17 @@ fn a_script_for_llvm_reduce_works_unchanged() {
     let sandbox = Sandbox::new();
     // It takes its own arguments first, and finds its files in the folder where it was started.
     sandbox.write("pattern", "f32 = fmodf\n");
-    sandbox.script("interesting.sh", r#"llc-22 "$1" "$2" -o /dev/null 2>&1 | grep -qf pattern"#);
-    assert_eq!(reduced(&sandbox, "modf.ll --test interesting.sh --test-arg=-mtriple=nvptx64"), MODF);
+    sandbox.script(
+        "interesting.sh",
+        r#"llc-22 "$1" "$2" -o /dev/null 2>&1 | grep -qf pattern"#,
+    );
+    assert_eq!(
+        reduced(
+            &sandbox,
+            "modf.ll --test interesting.sh --test-arg=-mtriple=nvptx64"
+        ),
+        MODF
+    );
 }
 
 #[test]
@@ -134,7 +189,8 @@ fn a_script_that_cannot_be_run_is_told_from_one_that_says_no() {
     sandbox.run("install -m 755 windows.sh crlf.sh").exits(0);
     let stderr = with("--test crlf.sh").exits(2).stderr;
     assert!(
-        stderr.contains("its #! line names a program that is missing, or ends in a carriage return"),
+        stderr
+            .contains("its #! line names a program that is missing, or ends in a carriage return"),
         "{stderr}"
     );
 
@@ -148,7 +204,9 @@ fn a_hang_reduces_to_what_causes_it() {
     let sandbox = Sandbox::new();
     // The signal that ends a run when its CPU time is up, without the wait.
     sandbox.fake_llc("kill -XCPU $$");
-    let result = sandbox.warpsmith("reduce modf.ll -o small.ll --json -- fake/llc -mtriple=nvptx64").json();
+    let result = sandbox
+        .warpsmith("reduce modf.ll -o small.ll --json -- fake/llc -mtriple=nvptx64")
+        .json();
     assert_eq!(result["kind"], "hang");
     assert_eq!(sandbox.read("small.ll"), MODF);
 }
@@ -157,7 +215,8 @@ fn a_hang_reduces_to_what_causes_it() {
 fn a_compiler_that_spins_is_a_hang_after_the_timeout() {
     let sandbox = Sandbox::new();
     sandbox.fake_llc("while :; do :; done");
-    let args = "reduce modf.ll -o small.ll --timeout 1s --time 1s -j1 --json -- fake/llc -mtriple=nvptx64";
+    let args =
+        "reduce modf.ll -o small.ll --timeout 1s --time 1s -j1 --json -- fake/llc -mtriple=nvptx64";
     assert_eq!(sandbox.warpsmith(args).json()["kind"], "hang");
 }
 
@@ -166,8 +225,9 @@ fn a_flaky_failure_is_reduced_and_labelled() {
     let sandbox = Sandbox::new();
     // Every other run passes.
     sandbox.fake_llc(r#"rmdir "$0.turn" 2>/dev/null || { mkdir "$0.turn"; exec llc-19 "$@"; }"#);
-    let result =
-        sandbox.warpsmith("reduce modf.ll -o small.ll -j1 --json -- fake/llc -mtriple=nvptx64").json();
+    let result = sandbox
+        .warpsmith("reduce modf.ll -o small.ll -j1 --json -- fake/llc -mtriple=nvptx64")
+        .json();
     assert_eq!(result["title"], MODF_TITLE);
     assert_eq!(result["flaky"], true);
     assert_eq!(sandbox.read("small.ll"), MODF);
@@ -176,7 +236,10 @@ fn a_flaky_failure_is_reduced_and_labelled() {
 #[test]
 fn when_time_is_up_the_output_holds_the_best_so_far() {
     let sandbox = Sandbox::new();
-    assert_eq!(reduced(&sandbox, &format!("modf.ll --time 1ns -- {LLC}")), sandbox.read("modf.ll"));
+    assert_eq!(
+        reduced(&sandbox, &format!("modf.ll --time 1ns -- {LLC}")),
+        sandbox.read("modf.ll")
+    );
 }
 
 #[test]
@@ -193,20 +256,31 @@ fn ctrl_c_leaves_a_valid_and_interesting_output_and_nothing_else() {
     running.signal(Signal::INT).exits(130);
     let small = sandbox.read("small.ll");
     assert!(small.contains("sitofp") && small.len() < sandbox.read("clang-output.ll").len());
-    sandbox.run("opt-19 -passes=verify -disable-output small.ll").exits(0);
+    sandbox
+        .run("opt-19 -passes=verify -disable-output small.ll")
+        .exits(0);
     sandbox.is_left_clean();
 }
 
 #[test]
 fn an_input_past_the_limits_of_size_or_nesting_is_refused() {
     let sandbox = Sandbox::new();
-    File::create(sandbox.path("huge.ll")).unwrap().set_len(65 << 20).unwrap();
+    File::create(sandbox.path("huge.ll"))
+        .unwrap()
+        .set_len(65 << 20)
+        .unwrap();
     sandbox
         .warpsmith(&format!("reduce huge.ll -o small.ll -- {LLC}"))
-        .refuses_with("huge.ll is larger than the limit of 64 MiB; cut it down with llvm-extract first");
+        .refuses_with(
+            "huge.ll is larger than the limit of 64 MiB; cut it down with llvm-extract first",
+        );
     sandbox.write(
         "deep.ll",
-        format!("@g = global {}i8{} zeroinitializer\n", "[1 x ".repeat(100_000), "]".repeat(100_000)),
+        format!(
+            "@g = global {}i8{} zeroinitializer\n",
+            "[1 x ".repeat(100_000),
+            "]".repeat(100_000)
+        ),
     );
     sandbox.warpsmith(&format!("reduce deep.ll -o small.ll -- {LLC}")).refuses_with(
         "deep.ll: line 1 nests deeper than the limit of 200 levels; use llvm-reduce for this file",
@@ -220,7 +294,9 @@ fn a_minimal_input_stays_as_it_is() {
         %r = fpext <5 x half> %x to <5 x float>\n  ret <5 x float> %r\n}\n";
     sandbox.write("minimal.ll", minimal);
     sandbox
-        .warpsmith("reduce minimal.ll -o small.ll -- llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a")
+        .warpsmith(
+            "reduce minimal.ll -o small.ll -- llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a",
+        )
         .exits(0);
     assert_eq!(sandbox.read("small.ll"), minimal);
 }

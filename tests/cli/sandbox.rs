@@ -43,8 +43,16 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        let sandbox = Self { folder: TempDir::new().unwrap(), temporary: TempDir::new().unwrap() };
-        for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").read_dir().unwrap().flatten() {
+        let sandbox = Self {
+            folder: TempDir::new().unwrap(),
+            temporary: TempDir::new().unwrap(),
+        };
+        for file in Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/data")
+            .read_dir()
+            .unwrap()
+            .flatten()
+        {
             fs::copy(file.path(), sandbox.folder.path().join(file.file_name())).unwrap();
         }
         sandbox
@@ -71,7 +79,9 @@ impl Sandbox {
     /// The names in a folder, in order.
     pub(crate) fn list(&self, name: &str) -> Vec<String> {
         let entries = self.path(name).read_dir().into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -127,11 +137,15 @@ impl Sandbox {
 
     /// Triages on llc 22 alone, into `out`.
     pub(crate) fn triage(&self, args: &str) -> Ran {
-        self.warpsmith(&format!("triage --toolchain 22 --no-compare --out out --json {args}"))
+        self.warpsmith(&format!(
+            "triage --toolchain 22 --no-compare --out out --json {args}"
+        ))
     }
 
     pub(crate) fn start(&self, args: &str) -> Running {
-        Running(Some(self.command(&format!("warpsmith {args}")).spawn().unwrap()))
+        Running(Some(
+            self.command(&format!("warpsmith {args}")).spawn().unwrap(),
+        ))
     }
 
     /// Runs a `command` of a finding's record in the finding's folder.
@@ -148,8 +162,14 @@ impl Sandbox {
             fs::read(process.path().join("environ"))
                 .is_ok_and(|environment| String::from_utf8_lossy(&environment).contains(&mark))
         };
-        wait_until("no process is left", || !fs::read_dir("/proc").unwrap().flatten().any(is_ours));
-        assert_eq!(self.temporary.path().read_dir().unwrap().count(), 0, "temporary files are left");
+        wait_until("no process is left", || {
+            !fs::read_dir("/proc").unwrap().flatten().any(is_ours)
+        });
+        assert_eq!(
+            self.temporary.path().read_dir().unwrap().count(),
+            0,
+            "temporary files are left"
+        );
     }
 }
 
@@ -166,7 +186,10 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.0.as_mut().map(|child| child.kill().and_then(|()| child.wait()));
+        let _ = self
+            .0
+            .as_mut()
+            .map(|child| child.kill().and_then(|()| child.wait()));
     }
 }
 
@@ -181,7 +204,11 @@ pub(crate) struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -190,13 +217,22 @@ impl Ran {
     pub(crate) fn of(command: &mut Command) -> Self {
         match command.output() {
             Ok(output) => output.into(),
-            Err(error) => panic!("cannot run {:?}: {error}; scripts/test installs it", command.get_program()),
+            Err(error) => panic!(
+                "cannot run {:?}: {error}; scripts/test installs it",
+                command.get_program()
+            ),
         }
     }
 
     #[track_caller]
     pub(crate) fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "\n{}\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -210,7 +246,10 @@ impl Ran {
 
     /// Standard error, without the reports of progress that a slow machine adds.
     pub(crate) fn messages(&self) -> Vec<&str> {
-        self.stderr.lines().filter(|line| !line.starts_with('[')).collect()
+        self.stderr
+            .lines()
+            .filter(|line| !line.starts_with('['))
+            .collect()
     }
 
     /// What it printed, having exited with 0.
@@ -222,20 +261,29 @@ impl Ran {
 
 #[track_caller]
 pub(crate) fn texts(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|text| text.as_str().unwrap())
+        .collect()
 }
 
 /// One field of each item of a list.
 #[track_caller]
 pub(crate) fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
 }
 
 /// The findings of a `summary.json`, in order of their IDs.
 pub(crate) fn members(summary: &Value) -> Value {
     let families = summary["families"].as_array().unwrap().iter();
-    let mut members: Vec<_> =
-        families.flat_map(|family| family["members"].as_array().unwrap().clone()).collect();
+    let mut members: Vec<_> = families
+        .flat_map(|family| family["members"].as_array().unwrap().clone())
+        .collect();
     members.sort_by_key(|member| member["id"].to_string());
     members.into()
 }

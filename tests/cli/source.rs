@@ -16,13 +16,25 @@ __attribute__((global)) void k(float *p) {
 #[test]
 fn a_back_end_crash_gives_a_source_and_an_ir_reproducer_that_both_fail() {
     let (sandbox, place) = (Sandbox::new(), format!("out/findings/{MODF_ID}"));
-    assert_eq!(each(&sandbox.triage("modf.cu --target nvptx").json()["findings"], "id"), [MODF_ID]);
+    assert_eq!(
+        each(
+            &sandbox.triage("modf.cu --target nvptx").json()["findings"],
+            "id"
+        ),
+        [MODF_ID]
+    );
     assert_eq!(sandbox.read(&format!("{place}/reduced.cu")), REDUCED);
     assert_eq!(sandbox.read(&format!("{place}/reduced.ll")), MODF_FINDING);
     let record = sandbox.json(&format!("{place}/finding.json"));
     assert_eq!(record["source"]["stage"], "device cc1, back end");
     for command in [&record["command"], &record["source"]["command"]] {
-        assert!(sandbox.replay(&place, command).stderr.contains("f32,f32 = fmodf"), "{command}");
+        assert!(
+            sandbox
+                .replay(&place, command)
+                .stderr
+                .contains("f32,f32 = fmodf"),
+            "{command}"
+        );
     }
 }
 
@@ -35,25 +47,43 @@ fn a_bug_has_the_same_id_from_opencl_as_from_ir() {
 #[test]
 fn a_real_command_with_a_response_file_and_headers_gives_a_reproducer_that_needs_neither() {
     let sandbox = Sandbox::new();
-    sandbox.write("my include/kernel.h", "#define KERNEL __attribute__((global))\n");
+    sandbox.write(
+        "my include/kernel.h",
+        "#define KERNEL __attribute__((global))\n",
+    );
     sandbox.write(
         "k.cu",
-        sandbox.read("modf.cu").replace("__attribute__((global))", "#include <kernel.h>\nKERNEL"),
+        sandbox
+            .read("modf.cu")
+            .replace("__attribute__((global))", "#include <kernel.h>\nKERNEL"),
     );
     sandbox.write("flags.rsp", format!("{CUDA}\n-I 'my include'\n"));
     let before = sandbox.list(".").len();
-    sandbox.triage("k.cu -- clang-22 @flags.rsp -MD -MF k.d k.cu -o k.s").exits(0);
-    assert_eq!(sandbox.read(&format!("out/findings/{MODF_ID}/reduced.cu")), REDUCED);
-    assert_eq!(sandbox.list(".").len(), before + 1, "only the findings folder is new");
+    sandbox
+        .triage("k.cu -- clang-22 @flags.rsp -MD -MF k.d k.cu -o k.s")
+        .exits(0);
+    assert_eq!(
+        sandbox.read(&format!("out/findings/{MODF_ID}/reduced.cu")),
+        REDUCED
+    );
+    assert_eq!(
+        sandbox.list(".").len(),
+        before + 1,
+        "only the findings folder is new"
+    );
 }
 
 #[test]
 fn a_compilation_database_gives_the_command_of_the_file_that_is_asked_for() {
     let sandbox = Sandbox::new();
     let entry = |file: &str, flags: &str| json!({ "directory": sandbox.path("build"), "file": file, "command": format!("/ci/clang++ {flags} {file}") });
-    sandbox
-        .write("build/db.json", json!([entry("../modf.cl", "-O0"), entry("../modf.cu", CUDA)]).to_string());
-    let result = sandbox.triage("modf.cu --compile-commands build/db.json").json();
+    sandbox.write(
+        "build/db.json",
+        json!([entry("../modf.cl", "-O0"), entry("../modf.cu", CUDA)]).to_string(),
+    );
+    let result = sandbox
+        .triage("modf.cu --compile-commands build/db.json")
+        .json();
     assert_eq!(each(&result["findings"], "id"), [MODF_ID]);
     assert_eq!(result["attempts"][0]["args"][5], "--cuda-gpu-arch=sm_86");
 }
@@ -61,8 +91,14 @@ fn a_compilation_database_gives_the_command_of_the_file_that_is_asked_for() {
 #[test]
 fn the_script_that_clang_writes_when_it_crashes_is_enough() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("clang-22 {CUDA} -fcrash-diagnostics-dir=crash modf.cu -o /dev/null"));
-    let script = sandbox.list("crash").into_iter().find(|name| name.ends_with(".sh")).unwrap();
+    sandbox.run(&format!(
+        "clang-22 {CUDA} -fcrash-diagnostics-dir=crash modf.cu -o /dev/null"
+    ));
+    let script = sandbox
+        .list("crash")
+        .into_iter()
+        .find(|name| name.ends_with(".sh"))
+        .unwrap();
     let result = sandbox.triage(&format!("crash/{script}")).json();
     assert_eq!(each(&result["findings"], "id"), [MODF_ID]);
     assert_eq!(result["attempts"][0]["args"][0], "-cc1");
@@ -72,21 +108,32 @@ fn the_script_that_clang_writes_when_it_crashes_is_enough() {
 #[test]
 fn invalid_ir_from_the_front_end_is_not_blamed_on_the_back_end() {
     let sandbox = Sandbox::new();
-    let findings = &sandbox.triage("front-end-emits-invalid-ir.cu --target nvptx").json()["findings"];
+    let findings = &sandbox
+        .triage("front-end-emits-invalid-ir.cu --target nvptx")
+        .json()["findings"];
     assert_eq!(
         each(findings, "title"),
-        ["The front end emits invalid IR: invalid cast opcode for cast from '<2 x half>' to '<2 x bfloat>'"]
+        [
+            "The front end emits invalid IR: invalid cast opcode for cast from '<2 x half>' to '<2 x bfloat>'"
+        ]
     );
-    let record = sandbox.json(&format!("out/findings/{}/finding.json", each(findings, "id")[0]));
+    let record = sandbox.json(&format!(
+        "out/findings/{}/finding.json",
+        each(findings, "id")[0]
+    ));
     assert_eq!(record["source"]["stage"], "device cc1, front end");
     assert_eq!(record["reproducer"], "reduced.cu");
 }
 
 #[test]
 fn an_undefined_function_of_the_device_library_is_an_unresolved_symbol() {
-    let findings = &Sandbox::new().triage("unresolved-devicelib.cu --target nvptx").json()["findings"];
+    let findings = &Sandbox::new()
+        .triage("unresolved-devicelib.cu --target nvptx")
+        .json()["findings"];
     assert_eq!(each(findings, "kind"), ["unresolved-symbol"]);
-    assert!(each(findings, "title")[0].starts_with("Unresolved symbol __devicelib_ConvertFToBF16INTEL"));
+    assert!(
+        each(findings, "title")[0].starts_with("Unresolved symbol __devicelib_ConvertFToBF16INTEL")
+    );
 }
 
 #[test]
@@ -95,13 +142,21 @@ fn what_the_baseline_accepts_and_a_toolchain_refuses_is_newly_rejected() {
     let args = "triage float16-rejected.cu --target nvptx --toolchain 15 --baseline 19 --no-compare --json";
     let findings = &Sandbox::new().warpsmith(args).json()["findings"];
     assert_eq!(each(findings, "kind"), ["newly-rejected"]);
-    assert_eq!(findings[0]["trend"]["text"], "regression: 19 compiles it, 15 fails");
+    assert_eq!(
+        findings[0]["trend"]["text"],
+        "regression: 19 compiles it, 15 fails"
+    );
 }
 
 #[test]
 #[ignore = "needs clang 20 and 21; scripts/test --full runs it"]
 fn modf_in_source_is_a_regression_from_20_to_21() {
-    let result = Sandbox::new().warpsmith("triage modf.cu --target nvptx --toolchain 22 --json").json();
+    let result = Sandbox::new()
+        .warpsmith("triage modf.cu --target nvptx --toolchain 22 --json")
+        .json();
     let trend = result["findings"][0]["trend"]["text"].as_str().unwrap();
-    assert!(trend.starts_with("regression: 20 compiles it, 21 fails"), "{trend}");
+    assert!(
+        trend.starts_with("regression: 20 compiles it, 21 fails"),
+        "{trend}"
+    );
 }

@@ -5,9 +5,11 @@ use crate::sandbox::{MODF_ID, Ran, Sandbox};
 #[test]
 fn a_reader_that_has_gone_away_is_no_error() {
     let sandbox = Sandbox::new();
-    for args in
-        ["generate --seed 1 --target nvptx", "triage modf.ll --toolchain 22 --no-compare", "completions bash"]
-    {
+    for args in [
+        "generate --seed 1 --target nvptx",
+        "triage modf.ll --toolchain 22 --no-compare",
+        "completions bash",
+    ] {
         let (_, closed) = std::io::pipe().unwrap();
         let ran = Ran::of(sandbox.command(&format!("warpsmith {args}")).stdout(closed)).exits(0);
         assert_eq!(ran.messages(), [""; 0]);
@@ -38,12 +40,18 @@ fn text_from_a_file_cannot_drive_the_terminal() {
 #[test]
 fn bash_completes_commands_and_flags() {
     let sandbox = Sandbox::new();
-    sandbox.write("completions", sandbox.warpsmith("completions bash").exits(0).stdout);
+    sandbox.write(
+        "completions",
+        sandbox.warpsmith("completions bash").exits(0).stdout,
+    );
     let complete = |words: &str, at: usize| {
         let call = r#"_warpsmith warpsmith "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}""#;
-        let script =
-            format!(". ./completions; COMP_WORDS=({words}); COMP_CWORD={at}; {call}; echo ${{COMPREPLY[*]}}");
-        Ran::of(sandbox.command("bash -c").arg(script)).exits(0).stdout
+        let script = format!(
+            ". ./completions; COMP_WORDS=({words}); COMP_CWORD={at}; {call}; echo ${{COMPREPLY[*]}}"
+        );
+        Ran::of(sandbox.command("bash -c").arg(script))
+            .exits(0)
+            .stdout
     };
     assert_eq!(complete("warpsmith tri", 1), "triage\n");
     assert_eq!(complete("warpsmith fuzz --fail", 2), "--fail-on\n");

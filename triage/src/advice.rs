@@ -17,11 +17,14 @@ impl Lab<'_> {
         signature: &Signature,
     ) -> Option<String> {
         let (target, label) = (case.target, backend(case.target).label);
-        let mut intrinsics =
-            module.insts().filter_map(|inst| Some((inst.callee()?, Target::of_intrinsic(inst.callee()?)?)));
+        let mut intrinsics = module
+            .insts()
+            .filter_map(|inst| Some((inst.callee()?, Target::of_intrinsic(inst.callee()?)?)));
         let intrinsic = intrinsics.next();
-        if let Some((name, owner)) =
-            intrinsic.into_iter().chain(intrinsics).find(|(_, owner)| *owner != target)
+        if let Some((name, owner)) = intrinsic
+            .into_iter()
+            .chain(intrinsics)
+            .find(|(_, owner)| *owner != target)
         {
             return Some(format!(
                 "{name} belongs to {}, not to {label}; use {label}'s own intrinsic, or compile with -mtriple={}",
@@ -31,9 +34,9 @@ impl Lab<'_> {
         }
         let stack = target.stack_space();
         if target == Target::Amdgcn
-            && module
-                .insts()
-                .any(|inst| matches!(inst.op, Op::Alloca(_)) && inst.ty.address_space() != Some(stack))
+            && module.insts().any(|inst| {
+                matches!(inst.op, Op::Alloca(_)) && inst.ty.address_space() != Some(stack)
+            })
         {
             return Some(format!(
                 "an alloca for {label} must be in addrspace({stack}); add that to it, and addrspacecast the result where a generic pointer is needed"
@@ -46,7 +49,11 @@ impl Lab<'_> {
             _ if lacks_cpu => format!("{label} needs a CPU"),
             Some((name, _)) if signature.is_missing_lowering() => format!(
                 "this CPU{} does not have {name}",
-                if target == Target::Nvptx { " or PTX version" } else { "" }
+                if target == Target::Nvptx {
+                    " or PTX version"
+                } else {
+                    ""
+                }
             ),
             _ => return None,
         };
@@ -57,7 +64,12 @@ impl Lab<'_> {
     }
 
     /// The least change of CPU or PTX version under which `text` compiles.
-    pub(crate) fn nearest_flags(&self, target: Target, command: &Command, text: &str) -> Option<String> {
+    pub(crate) fn nearest_flags(
+        &self,
+        target: Target,
+        command: &Command,
+        text: &str,
+    ) -> Option<String> {
         let versions = PTX_VERSIONS
             .iter()
             .filter(|_| target == Target::Nvptx)
@@ -66,19 +78,28 @@ impl Lab<'_> {
         // Newer ones first, the nearest of them first.
         let age = |name: &str| {
             (
-                name.len() - usize::from(name.starts_with("sm_") && name.ends_with(char::is_alphabetic)),
+                name.len()
+                    - usize::from(name.starts_with("sm_") && name.ends_with(char::is_alphabetic)),
                 name.to_owned(),
             )
         };
         let own = option(&command.args, "mcpu").map(age);
         cpus.sort_by_key(|&name| {
-            (own.as_ref().is_some_and(|own| age(name) < *own), own.as_ref().map(|_| age(name)))
+            (
+                own.as_ref().is_some_and(|own| age(name) < *own),
+                own.as_ref().map(|_| age(name)),
+            )
         });
-        let cpus = cpus.into_iter().map(|cpu| backend(target).args_for(Some(cpu)).split_off(1));
+        let cpus = cpus
+            .into_iter()
+            .map(|cpu| backend(target).args_for(Some(cpu)).split_off(1));
         let compiles = |flags: &Vec<String>| {
             let mut args = command.args.clone();
             flags.iter().for_each(|flag| set_option(&mut args, flag));
-            self.runner.run(&command.with_args(args), text, Options::PLAIN).verdict == Verdict::Ok
+            self.runner
+                .run(&command.with_args(args), text, Options::PLAIN)
+                .verdict
+                == Verdict::Ok
         };
         versions
             .chain(cpus)

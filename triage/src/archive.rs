@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use warpsmith_corpus::{Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord, Status};
+use warpsmith_corpus::{
+    Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord, Status,
+};
 
 use crate::{Entry, Overview};
 
@@ -31,18 +33,34 @@ impl Archive {
         known: KnownList,
         attach: impl Fn(&Entry) -> Vec<Attachment> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let Contents { findings, runs, learned, damaged } = folder.contents()?;
+        let Contents {
+            findings,
+            runs,
+            learned,
+            damaged,
+        } = folder.contents()?;
         // Two runs must never share a time, and a clock that was set back must not reorder them.
-        let latest =
-            findings.iter().filter_map(|finding| finding.history.last()).map(|sighting| sighting.time).max();
-        let after_latest =
-            latest.and_then(|latest| latest.checked_add(jiff::SignedDuration::from_millis(1)).ok());
+        let latest = findings
+            .iter()
+            .filter_map(|finding| finding.history.last())
+            .map(|sighting| sighting.time)
+            .max();
+        let after_latest = latest.and_then(|latest| {
+            latest
+                .checked_add(jiff::SignedDuration::from_millis(1))
+                .ok()
+        });
         Ok(Self {
             folder,
             known,
             attach: Box::new(attach),
             started: Timestamp::now().max(after_latest.unwrap_or(Timestamp::MIN)),
-            findings: Mutex::new(findings.into_iter().map(|finding| (finding.id.clone(), finding)).collect()),
+            findings: Mutex::new(
+                findings
+                    .into_iter()
+                    .map(|finding| (finding.id.clone(), finding))
+                    .collect(),
+            ),
             runs: Mutex::new(runs),
             learned: Mutex::new(learned),
             damaged: damaged.iter().map(Error::to_string).collect(),
@@ -76,7 +94,11 @@ impl Archive {
 
     /// What is known about a build.
     pub fn learned(&self, build: &str) -> Option<Learned> {
-        self.learned.lock().iter().find(|learned| learned.toolchain.build == build).cloned()
+        self.learned
+            .lock()
+            .iter()
+            .find(|learned| learned.toolchain.build == build)
+            .cloned()
     }
 
     /// Stores a finding that this run has seen fail. If the folder has that bug already, under this ID or as
@@ -89,7 +111,10 @@ impl Archive {
                 && other.toolchain != toolchain
                 && other.status() != Status::Fixed
         };
-        if let Some(mut old) = findings.get(&finding.id).or_else(|| findings.values().find(is_face)).cloned()
+        if let Some(mut old) = findings
+            .get(&finding.id)
+            .or_else(|| findings.values().find(is_face))
+            .cloned()
         {
             if old.id != finding.id {
                 // A stored finding's kind and title belong to its ID, so a face only adds to its history.
@@ -124,7 +149,9 @@ impl Archive {
 
     /// Makes every finding's attachments anew.
     pub fn refresh(&self) -> Result<(), Error> {
-        self.findings().into_par_iter().try_for_each(|finding| self.update(finding))
+        self.findings()
+            .into_par_iter()
+            .try_for_each(|finding| self.update(finding))
     }
 
     fn write(&self, finding: Finding) -> Result<Entry, Error> {
@@ -140,7 +167,11 @@ impl Archive {
         let (mut all_runs, mut learned) = (self.runs.lock(), self.learned.lock());
         all_runs.retain(|old| runs.iter().all(|run| run.id != old.id));
         all_runs.extend(runs);
-        learned.retain(|old| builds.iter().all(|build| build.toolchain.build != old.toolchain.build));
+        learned.retain(|old| {
+            builds
+                .iter()
+                .all(|build| build.toolchain.build != old.toolchain.build)
+        });
         learned.extend(builds);
         self.folder.save_learned(&mut learned)
     }
@@ -154,6 +185,9 @@ impl Archive {
             damaged: Vec::new(),
         };
         contents.sort();
-        Overview { damaged: self.damaged.clone(), ..Overview::new(contents, &self.known) }
+        Overview {
+            damaged: self.damaged.clone(),
+            ..Overview::new(contents, &self.known)
+        }
     }
 }

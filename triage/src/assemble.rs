@@ -14,13 +14,27 @@ const LONGEST_TITLE: usize = 150;
 pub(crate) fn argv(toolchain: &Toolchain, command: &Command, file: &str) -> Vec<String> {
     let (program, args) = match command.program {
         Program::Triton { .. } => {
-            let through = ["llc", "--toolchain", &toolchain.location().to_string_lossy()].map(str::to_owned);
-            let llc = Command::new(Program::Llc("llc".into()), command.args.clone()).argv(file, "/dev/null");
-            (std::env::current_exe().unwrap_or_else(|_| "warpsmith".into()), [&through, &llc[1..]].concat())
+            let through = [
+                "llc",
+                "--toolchain",
+                &toolchain.location().to_string_lossy(),
+            ]
+            .map(str::to_owned);
+            let llc = Command::new(Program::Llc("llc".into()), command.args.clone())
+                .argv(file, "/dev/null");
+            (
+                std::env::current_exe().unwrap_or_else(|_| "warpsmith".into()),
+                [&through, &llc[1..]].concat(),
+            )
         }
-        _ => (command.program.path().to_owned(), command.argv(file, "/dev/null").split_off(1)),
+        _ => (
+            command.program.path().to_owned(),
+            command.argv(file, "/dev/null").split_off(1),
+        ),
     };
-    std::iter::once(Toolchains::short_name(&program)).chain(args).collect()
+    std::iter::once(Toolchains::short_name(&program))
+        .chain(args)
+        .collect()
 }
 
 /// The signature, and what the reproducer adds to one that does not name its cause.
@@ -34,7 +48,9 @@ pub(crate) fn title(signature: &Signature, constructs: &[Construct]) -> String {
             format!("Crash from a global's initialiser ({})", cause.type_name())
         }
         Some(cause) if title.ends_with(&*cause.operation) => {
-            format!("{title} on {}", cause.type_name()).trim_end_matches(" on ").to_owned()
+            format!("{title} on {}", cause.type_name())
+                .trim_end_matches(" on ")
+                .to_owned()
         }
         Some(cause) => format!("{title} ({cause})"),
         None => title,
@@ -50,17 +66,39 @@ fn cause(signature: &Signature, module: &Module) -> Vec<Construct> {
 }
 
 impl Lab<'_> {
-    pub(crate) fn assemble(&self, crash: &Crash, command: &Command, reduced: Reduced) -> Option<Finding> {
-        let (case, Reduced { text, run, flaky, .. }) = (&crash.case, reduced);
+    pub(crate) fn assemble(
+        &self,
+        crash: &Crash,
+        command: &Command,
+        reduced: Reduced,
+    ) -> Option<Finding> {
+        let (
+            case,
+            Reduced {
+                text, run, flaky, ..
+            },
+        ) = (&crash.case, reduced);
         // The confirming run's own words: a hang or a wandering crash may have moved.
         let signature = run.verdict.signature().unwrap_or(&crash.signature).clone();
-        let module = command.reads_ir().then(|| Module::parse(&text).ok()).flatten();
-        let constructs = module.as_ref().map(|module| cause(&signature, module)).unwrap_or_default();
+        let module = command
+            .reads_ir()
+            .then(|| Module::parse(&text).ok())
+            .flatten();
+        let constructs = module
+            .as_ref()
+            .map(|module| cause(&signature, module))
+            .unwrap_or_default();
         let reproducer = format!("reduced.{}", command.extension);
-        let validator =
-            Validator::for_output(command, &run.output).filter(|_| signature.kind == Kind::InvalidOutput);
+        let validator = Validator::for_output(command, &run.output)
+            .filter(|_| signature.kind == Kind::InvalidOutput);
         let validator = validator.and_then(|(tool, args)| {
-            Some([vec![Toolchains::short_name(&tool.find(command.program.path())?)], args].concat())
+            Some(
+                [
+                    vec![Toolchains::short_name(&tool.find(command.program.path())?)],
+                    args,
+                ]
+                .concat(),
+            )
         });
 
         let limit = match signature.kind {
@@ -83,7 +121,9 @@ impl Lab<'_> {
                 _ => Tool::Llc,
             },
             args: command.args.clone(),
-            advice: module.as_ref().and_then(|module| self.advice(case, command, module, &signature)),
+            advice: module
+                .as_ref()
+                .and_then(|module| self.advice(case, command, module, &signature)),
             signature,
             constructs,
             source: None,

@@ -52,11 +52,20 @@ pub enum Error {
 impl Error {
     /// The error for a toolchain that lacks `target`.
     pub fn no_back_end(toolchain: &warpsmith_driver::Toolchain, target: Target) -> Self {
-        let has = toolchain.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", ");
+        let has = toolchain
+            .targets
+            .iter()
+            .map(Target::to_string)
+            .collect::<Vec<_>>()
+            .join(", ");
         Self::NoBackEnd {
             name: toolchain.name().to_owned(),
             target,
-            has: if has.is_empty() { "none for GPUs".to_owned() } else { has },
+            has: if has.is_empty() {
+                "none for GPUs".to_owned()
+            } else {
+                has
+            },
         }
     }
 }

@@ -35,7 +35,9 @@ pub(crate) fn cause(finding: &Finding) -> String {
     if let Some(complaint) = crate::from_source::invalid_ir(finding) {
         return complaint.to_owned();
     }
-    let Some(principal) = Construct::principal(&finding.constructs) else { return signature.to_string() };
+    let Some(principal) = Construct::principal(&finding.constructs) else {
+        return signature.to_string();
+    };
     let operation = &principal.operation;
     match finding.kind {
         _ if signature.is_missing_lowering() => missing_lowering(finding, principal),
@@ -48,7 +50,11 @@ pub(crate) fn cause(finding: &Finding) -> String {
         kind if kind.is_mute() && signature.what.is_empty() => {
             format!(
                 "{signature} ({})",
-                if principal.shape == Shape::Aggregate { "aggregates" } else { operation }
+                if principal.shape == Shape::Aggregate {
+                    "aggregates"
+                } else {
+                    operation
+                }
             )
         }
         _ => signature.to_string(),
@@ -59,15 +65,17 @@ pub(crate) fn cause(finding: &Finding) -> String {
 fn lacking_type(finding: &Finding, principal: &Construct) -> Option<&'static str> {
     let is_spirv = finding.target == Target::Spirv;
     let is_untranslatable = finding.signature.what.starts_with("unable to translate");
-    Some(match (principal.exotic().as_deref(), principal.rarest_element()) {
-        (Some("fp128"), _) => "fp128",
-        (Some("i128" | "wide-int"), _) if is_spirv => "integers wider than 64 bits",
-        (Some("odd-int"), _) if is_spirv => "integers of odd widths",
-        (Some("odd-vector" | "long-vector"), _) if is_spirv => "vectors of unusual lengths",
-        (_, "i1") if is_spirv && finding.kind == Kind::CannotLegalize => "arithmetic on i1",
-        (_, "bfloat") if is_untranslatable => "bfloat in GlobalISel",
-        _ => return None,
-    })
+    Some(
+        match (principal.exotic().as_deref(), principal.rarest_element()) {
+            (Some("fp128"), _) => "fp128",
+            (Some("i128" | "wide-int"), _) if is_spirv => "integers wider than 64 bits",
+            (Some("odd-int"), _) if is_spirv => "integers of odd widths",
+            (Some("odd-vector" | "long-vector"), _) if is_spirv => "vectors of unusual lengths",
+            (_, "i1") if is_spirv && finding.kind == Kind::CannotLegalize => "arithmetic on i1",
+            (_, "bfloat") if is_untranslatable => "bfloat in GlobalISel",
+            _ => return None,
+        },
+    )
 }
 
 fn missing_lowering(finding: &Finding, principal: &Construct) -> String {
@@ -79,9 +87,14 @@ fn missing_lowering(finding: &Finding, principal: &Construct) -> String {
     let asks_for_library = ["libcall", "library call", "Undefined external", "ISD::CALL"]
         .iter()
         .any(|part| signature.what.contains(part));
-    let needs_library = asks_for_library || LIBRARY_MATH.contains(&operation.trim_start_matches("llvm."));
+    let needs_library =
+        asks_for_library || LIBRARY_MATH.contains(&operation.trim_start_matches("llvm."));
     // The two instruction selectors have their gaps apart.
-    let selector = if finding.args.iter().any(|arg| arg == "-global-isel") { " with GlobalISel" } else { "" };
+    let selector = if finding.args.iter().any(|arg| arg == "-global-isel") {
+        " with GlobalISel"
+    } else {
+        ""
+    };
     match (lacking_type(finding, principal), kin) {
         _ if finding.kind == Kind::UnresolvedSymbol && signature.what.starts_with("__atomic") => {
             "Atomics become calls that nothing defines".to_owned()

@@ -18,15 +18,30 @@ impl Reducing<'_> {
     pub(crate) fn fewest_flags(&self, command: &Command, text: &str) -> Command {
         let groups = flag_groups(&command.args);
         let is_essential = |group: &[String]| {
-            let flag = group.iter().find(|word| *word != "-Xclang").map_or("", String::as_str);
-            flag == "-c" || flag.starts_with("+ptx") || ESSENTIAL.iter().any(|start| flag.starts_with(start))
+            let flag = group
+                .iter()
+                .find(|word| *word != "-Xclang")
+                .map_or("", String::as_str);
+            flag == "-c"
+                || flag.starts_with("+ptx")
+                || ESSENTIAL.iter().any(|start| flag.starts_with(start))
         };
-        let optional: Vec<usize> = (0..groups.len()).filter(|&at| !is_essential(groups[at])).collect();
+        let optional: Vec<usize> = (0..groups.len())
+            .filter(|&at| !is_essential(groups[at]))
+            .collect();
         let with = |kept: &[usize]| {
-            let groups =
-                groups.iter().enumerate().filter(|(at, _)| !optional.contains(at) || kept.contains(at));
-            command.with_args(groups.flat_map(|(_, group)| group.iter().cloned()).collect())
+            let groups = groups
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !optional.contains(at) || kept.contains(at));
+            command.with_args(
+                groups
+                    .flat_map(|(_, group)| group.iter().cloned())
+                    .collect(),
+            )
         };
-        with(&reduce_list(&optional, |kept| self.holds(&with(kept), text)))
+        with(&reduce_list(&optional, |kept| {
+            self.holds(&with(kept), text)
+        }))
     }
 }

@@ -57,7 +57,11 @@ impl<'a> Reducing<'a> {
     /// A reduction that keeps `command` failing with `signature`.
     pub(crate) fn new(runner: &'a Runner, command: &'a Command, signature: &'a Signature) -> Self {
         let cpu = (signature.kind == Kind::Hang).then(|| runner.limits().cpu / HANG_DIVISOR);
-        let options = Options { cpu, ..Options::default() }.seeing(signature.kind);
+        let options = Options {
+            cpu,
+            ..Options::default()
+        }
+        .seeing(signature.kind);
         Self {
             runner,
             command,
@@ -98,17 +102,27 @@ impl<'a> Reducing<'a> {
     }
 
     fn run(&self, command: &Command, text: &str, options: Options, tries: usize) -> (bool, Run) {
-        let options =
-            Options { cpu: Some(options.cpu.map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu))), ..options };
+        let options = Options {
+            cpu: Some(
+                options
+                    .cpu
+                    .map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu)),
+            ),
+            ..options
+        };
         let mut run = self.runner.run(command, text, options);
         for _ in 1..tries {
-            let is_slow = run.verdict.signature().is_some_and(|other| other.kind.is_slow());
+            let is_slow = run
+                .verdict
+                .signature()
+                .is_some_and(|other| other.kind.is_slow());
             if self.is_same(&run) || is_slow || matches!(run.verdict, Verdict::Invalid(_)) {
                 break;
             }
             run = self.runner.run(command, text, options);
         }
-        let is_accepted = |other| self.runner.run(other, text, Options::default()).verdict == Verdict::Ok;
+        let is_accepted =
+            |other| self.runner.run(other, text, Options::default()).verdict == Verdict::Ok;
         let is_emitted = |operation| {
             self.runner
                 .run(&command.emitting_ir(), text, Options::default())
@@ -125,19 +139,33 @@ impl<'a> Reducing<'a> {
 
     /// Whether `command` fails on `text` in the same way.
     pub(crate) fn holds(&self, command: &Command, text: &str) -> bool {
-        self.run(command, text, self.options, if self.flaky { FLAKY_TRIES } else { 1 }).0
+        self.run(
+            command,
+            text,
+            self.options,
+            if self.flaky { FLAKY_TRIES } else { 1 },
+        )
+        .0
     }
 
     /// Runs `text` as a user would. A failure that takes several tries to show again is flaky.
     pub(crate) fn confirm(&self, command: &Command, text: &str) -> Option<Reduced> {
         let options = Options::PLAIN.seeing(self.signature.kind);
-        let reduced = |run, flaky| Reduced { text: text.to_owned(), run, flaky, others: Vec::new() };
+        let reduced = |run, flaky| Reduced {
+            text: text.to_owned(),
+            run,
+            flaky,
+            others: Vec::new(),
+        };
         match self.run(command, text, options, 1) {
             (true, run) => Some(reduced(run, self.flaky)),
             _ if self.signature.kind == Kind::Hang => None,
             _ => {
-                let (holds, run) =
-                    Self { flaky: true, ..self.clone() }.run(command, text, options, CONFIRMING_TRIES);
+                let (holds, run) = Self {
+                    flaky: true,
+                    ..self.clone()
+                }
+                .run(command, text, options, CONFIRMING_TRIES);
                 holds.then(|| reduced(run, true))
             }
         }
@@ -157,7 +185,8 @@ impl<'a> Reducing<'a> {
             Some(reduced) => {
                 self.flaky = true;
                 let module = module.and_then(|_| Module::parse(&reduced.text).ok());
-                self.reduce(&reduced.text, module.as_ref()).unwrap_or(reduced)
+                self.reduce(&reduced.text, module.as_ref())
+                    .unwrap_or(reduced)
             }
             None if self.signature.kind == Kind::Hang => self.last_true_hang(text, &steps)?,
             None if self.options.plain || self.runner.is_stopped() => return None,
@@ -185,10 +214,15 @@ impl<'a> Reducing<'a> {
     fn search(&self, text: &str, module: Option<&Module>) -> (Vec<String>, Vec<(String, Run)>) {
         let words = [&self.signature.what, &self.signature.types]
             .map(|part| part.split([' ', ',', ':']).map(str::to_owned));
-        let words =
-            words.into_iter().flatten().filter(|word| !word.is_empty() && !self.signature.kind.is_mute());
+        let words = words
+            .into_iter()
+            .flatten()
+            .filter(|word| !word.is_empty() && !self.signature.kind.is_mute());
         let is_prose = self.signature.what.contains(' ');
-        let hints = Hints { function: self.function.clone(), words: words.filter(|_| !is_prose).collect() };
+        let hints = Hints {
+            function: self.function.clone(),
+            words: words.filter(|_| !is_prose).collect(),
+        };
         let judge = Judge {
             reducing: self,
             steps: Mutex::default(),
@@ -222,25 +256,42 @@ impl Judge<'_, '_> {
 
 impl Oracle for Judge<'_, '_> {
     fn test(&self, text: &str) -> Outcome {
-        let Reducing { command, options, flaky, .. } = *self.reducing;
-        let options = Options { cpu: options.cpu.or_else(|| self.patience()), ..options };
+        let Reducing {
+            command,
+            options,
+            flaky,
+            ..
+        } = *self.reducing;
+        let options = Options {
+            cpu: options.cpu.or_else(|| self.patience()),
+            ..options
+        };
         let (interesting, run) =
-            self.reducing.run(command, text, options, if flaky { FLAKY_TRIES } else { 1 });
+            self.reducing
+                .run(command, text, options, if flaky { FLAKY_TRIES } else { 1 });
         if interesting {
             let mut slowest = self.slowest.lock();
             *slowest = Some(run.elapsed).max(*slowest);
         }
         let function = run.function.clone();
-        if let Some(other) = run.verdict.signature().filter(|other| !interesting && other.kind != Kind::Hang)
+        if let Some(other) = run
+            .verdict
+            .signature()
+            .filter(|other| !interesting && other.kind != Kind::Hang)
         {
             let mut others = self.others.lock();
             if others.len() < MOST_OTHERS
-                && others.iter().all(|(_, known)| known.verdict.signature() != Some(other))
+                && others
+                    .iter()
+                    .all(|(_, known)| known.verdict.signature() != Some(other))
             {
                 others.push((text.to_owned(), run));
             }
         }
-        Outcome { interesting, function }
+        Outcome {
+            interesting,
+            function,
+        }
     }
 
     fn improved(&self, text: &str) {
@@ -254,7 +305,10 @@ impl Oracle for Judge<'_, '_> {
 
     fn should_stop(&self) -> bool {
         self.reducing.runner.is_stopped()
-            || self.reducing.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self
+                .reducing
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     fn jobs(&self) -> usize {

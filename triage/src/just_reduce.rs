@@ -54,7 +54,10 @@ impl Lab<'_> {
             )
         };
         let subject = self
-            .subject(submission, Some(command.program.path()).filter(|_| matches!(test, Test::Fails(_))))?
+            .subject(
+                submission,
+                Some(command.program.path()).filter(|_| matches!(test, Test::Fails(_))),
+            )?
             .ok_or_else(is_log)?;
         let command = match (&subject.form, &command.program) {
             (Err(language), Program::Clang(_)) => {
@@ -65,10 +68,14 @@ impl Lab<'_> {
         };
         Ok(match test {
             Test::Fails(_) => self.reduce_failure(&subject, &command, deadline, improved),
-            Test::Script(_) => {
-                Script { runner: self.runner, command: &command, jobs: self.jobs, deadline, improved }
-                    .reduce(&subject)
+            Test::Script(_) => Script {
+                runner: self.runner,
+                command: &command,
+                jobs: self.jobs,
+                deadline,
+                improved,
             }
+            .reduce(&subject),
         })
     }
 
@@ -82,16 +89,25 @@ impl Lab<'_> {
             let is_flaky = first.verdict != second.verdict;
             return (first, is_flaky);
         }
-        let checked = Options { symbols: true, validate: true, ..Options::PLAIN };
+        let checked = Options {
+            symbols: true,
+            validate: true,
+            ..Options::PLAIN
+        };
         let more = std::iter::repeat_with(|| run(checked)).take(if first.verdict == Verdict::Ok {
             MORE_TRIES
         } else {
             0
         });
-        match std::iter::once(second).chain(more).find(|run| run.verdict.signature().is_some()) {
+        match std::iter::once(second)
+            .chain(more)
+            .find(|run| run.verdict.signature().is_some())
+        {
             Some(run) => {
-                let is_flaky =
-                    run.verdict.signature().is_some_and(|signature| !signature.kind.is_bad_output());
+                let is_flaky = run
+                    .verdict
+                    .signature()
+                    .is_some_and(|signature| !signature.kind.is_bad_output());
                 (run, is_flaky)
             }
             None => (first, false),
@@ -106,11 +122,17 @@ impl Lab<'_> {
         improved: Improved<'_>,
     ) -> Shrunk {
         let (run, flaky) = self.first_failure(command, &subject.text);
-        let Verdict::Failed(signature) = &run.verdict else { return Shrunk::Not(run.verdict) };
+        let Verdict::Failed(signature) = &run.verdict else {
+            return Shrunk::Not(run.verdict);
+        };
         improved(&subject.text);
         let mut reducing = Reducing::new(self.runner, command, signature);
-        (reducing.function, reducing.jobs, reducing.deadline, reducing.flaky) =
-            (run.function.clone(), self.jobs, deadline, flaky);
+        (
+            reducing.function,
+            reducing.jobs,
+            reducing.deadline,
+            reducing.flaky,
+        ) = (run.function.clone(), self.jobs, deadline, flaky);
         reducing.improved = improved;
 
         let includes = subject.form.is_err()
@@ -122,8 +144,10 @@ impl Lab<'_> {
                 .output_text()
                 .into_owned()
         });
-        let text =
-            preprocessed.as_deref().filter(|text| reducing.holds(command, text)).unwrap_or(&subject.text);
+        let text = preprocessed
+            .as_deref()
+            .filter(|text| reducing.holds(command, text))
+            .unwrap_or(&subject.text);
         let reduced = reducing.reduce(text, subject.form.as_ref().ok());
         if let Some(reduced) = &reduced {
             improved(&reduced.text);
@@ -150,7 +174,9 @@ struct Script<'a> {
 
 impl Script<'_> {
     fn reduce(&self, subject: &Subject<'_>) -> Shrunk {
-        let run = self.runner.run(self.command, &*subject.text, Options::PLAIN);
+        let run = self
+            .runner
+            .run(self.command, &*subject.text, Options::PLAIN);
         if run.status != Some(0) {
             return Shrunk::Not(run.verdict);
         }
@@ -159,7 +185,11 @@ impl Script<'_> {
             Ok(module) => drop(reduce_ir(module.clone(), &Hints::default(), self)),
             Err(_) => drop(reduce_source(&subject.text, &Hints::default(), self)),
         }
-        Shrunk::Done { signature: None, flaky: false, command: None }
+        Shrunk::Done {
+            signature: None,
+            flaky: false,
+            command: None,
+        }
     }
 }
 
@@ -176,7 +206,10 @@ impl Oracle for Script<'_> {
     }
 
     fn should_stop(&self) -> bool {
-        self.runner.is_stopped() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.runner.is_stopped()
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     fn jobs(&self) -> usize {

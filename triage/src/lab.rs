@@ -92,15 +92,27 @@ impl<'a> Lab<'a> {
         if crash.case.command.reads_ir() {
             return self.explain_ir(crash);
         }
-        (self.explain_source(crash, &self.blame(crash), wants_source), Vec::new())
+        (
+            self.explain_source(crash, &self.blame(crash), wants_source),
+            Vec::new(),
+        )
     }
 
     /// The crash that a refusal is, if `older` accepts the same program.
     pub fn newly_rejected(&self, case: &Case, run: &Run, older: &Arc<Toolchain>) -> Option<Crash> {
         // A compiler that asks for an extension or a newer CPU has become stricter on purpose.
-        let Verdict::Refused(diagnostic) = &run.verdict else { return None };
+        let Verdict::Refused(diagnostic) = &run.verdict else {
+            return None;
+        };
         let command = Self::command_on(older, case).filter(|_| !diagnostic.asks_for_a_switch())?;
-        let before = self.runner.run(&command, &*case.text, Options { symbols: true, ..Options::default() });
+        let before = self.runner.run(
+            &command,
+            &*case.text,
+            Options {
+                symbols: true,
+                ..Options::default()
+            },
+        );
         crate::compare::really_compiled(&command, &case.text, &before)
             .ok()
             .filter(|()| before.verdict == Verdict::Ok)?;

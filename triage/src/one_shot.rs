@@ -16,7 +16,12 @@ use crate::{Case, Content, Crash, Error, Lab, Request, Submission, compare, unma
 const MOST_ROUNDS: usize = 16;
 /// How many bugs that are not the input's are worth the user's wait.
 const MOST_INCIDENTAL: usize = 3;
-const CHECKED: Options = Options { plain: true, symbols: true, validate: true, cpu: None };
+const CHECKED: Options = Options {
+    plain: true,
+    symbols: true,
+    validate: true,
+    cpu: None,
+};
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
@@ -47,24 +52,38 @@ pub struct Triaged {
 impl Lab<'_> {
     /// Finds every bug that an input shows. A log alone shows none: there is nothing to compile.
     pub fn triage(&self, submission: Submission, request: &Request) -> Result<Triaged, Error> {
-        let own = request.command.as_ref().map(|command| command.program.path());
-        let Some(subject) =
-            self.subject(&submission, own.or(request.toolchains.first().map(|toolchain| &*toolchain.path)))?
+        let own = request
+            .command
+            .as_ref()
+            .map(|command| command.program.path());
+        let Some(subject) = self.subject(
+            &submission,
+            own.or(request.toolchains.first().map(|toolchain| &*toolchain.path)),
+        )?
         else {
             return Ok(Triaged::default());
         };
         let mut result = Triaged::default();
         let plans = self.plans(&subject, request, &mut result.notes)?;
-        let parts: Vec<Triaged> = plans.par_iter().map(|plan| self.follow(plan, request)).collect();
+        let parts: Vec<Triaged> = plans
+            .par_iter()
+            .map(|plan| self.follow(plan, request))
+            .collect();
         for mut part in parts {
             result.attempts.append(&mut part.attempts);
             result.notes.append(&mut part.notes);
             result.findings.append(&mut part.findings);
             result.incidental.append(&mut part.incidental);
         }
-        result.findings = result.findings.into_iter().unique_by(|finding| finding.id.clone()).collect();
+        result.findings = result
+            .findings
+            .into_iter()
+            .unique_by(|finding| finding.id.clone())
+            .collect();
         if !request.skips_comparison && !result.findings.is_empty() {
-            let all = self.toolchains.besides(plans.iter().flatten().map(|case| &case.toolchain));
+            let all = self
+                .toolchains
+                .besides(plans.iter().flatten().map(|case| &case.toolchain));
             result
                 .findings
                 .iter_mut()
@@ -85,21 +104,38 @@ impl Lab<'_> {
             Content::Ir(text) => (text.as_str().into(), None),
             Content::Bitcode(bytes) => {
                 let own = compiler.and_then(|compiler| self.toolchains.around(compiler).ok());
-                (self.disassemble(&submission.name, bytes, own.as_ref())?.into(), None)
+                (
+                    self.disassemble(&submission.name, bytes, own.as_ref())?
+                        .into(),
+                    None,
+                )
             }
         };
         let form = match language {
             Some(language) => Err(language),
             None => Ok(submission.parse(&text)?),
         };
-        Ok(Some(Subject { submission, text, form }))
+        Ok(Some(Subject {
+            submission,
+            text,
+            form,
+        }))
     }
 
     /// The text of bitcode, by the toolchain that is to compile it, or else by the oldest that can read it.
-    fn disassemble(&self, name: &str, bitcode: &[u8], own: Option<&Arc<Toolchain>>) -> Result<String, Error> {
+    fn disassemble(
+        &self,
+        name: &str,
+        bitcode: &[u8],
+        own: Option<&Arc<Toolchain>>,
+    ) -> Result<String, Error> {
         let mut complaint = None;
         let others = std::iter::once_with(|| self.toolchains.all().iter().rev()).flatten();
-        for command in own.into_iter().chain(others).filter_map(|toolchain| toolchain.disassembler()) {
+        for command in own
+            .into_iter()
+            .chain(others)
+            .filter_map(|toolchain| toolchain.disassembler())
+        {
             match self.runner.run(&command, bitcode, Options::PLAIN) {
                 run if run.verdict == Verdict::Ok => return Ok(run.output_text().into_owned()),
                 run => complaint = Some(run.verdict),
@@ -108,7 +144,9 @@ impl Lab<'_> {
         Err(match complaint {
             Some(verdict) => Error::Unusable(
                 name.to_owned(),
-                format!("no toolchain reads this bitcode ({verdict}); give the output of its own llvm-dis"),
+                format!(
+                    "no toolchain reads this bitcode ({verdict}); give the output of its own llvm-dis"
+                ),
             ),
             None => Error::NoCompiler("llvm-dis or clang to read bitcode".to_owned()),
         })
@@ -118,16 +156,25 @@ impl Lab<'_> {
     fn follow(&self, plan: &Plan, request: &Request) -> Triaged {
         let mut result = Triaged::default();
         for case in plan {
-            (self.progress)(&format!("compiling for {} with {}", case.target, case.toolchain.name()));
+            (self.progress)(&format!(
+                "compiling for {} with {}",
+                case.target,
+                case.toolchain.name()
+            ));
             let (case, run) = self.first_run(case);
-            let is_older = |other: &&Arc<Toolchain>| other.identity.order() < case.toolchain.identity.order();
+            let is_older =
+                |other: &&Arc<Toolchain>| other.identity.order() < case.toolchain.identity.order();
             let older = matches!(run.verdict, Verdict::Refused(_))
                 .then(|| self.toolchains.all())
                 .into_iter()
                 .flatten()
                 .filter(is_older);
             let rejected = || {
-                request.baseline.iter().chain(older).find_map(|older| self.newly_rejected(&case, &run, older))
+                request
+                    .baseline
+                    .iter()
+                    .chain(older)
+                    .find_map(|older| self.newly_rejected(&case, &run, older))
             };
             let crash = Crash::of(case.clone(), &run).or_else(rejected);
             result.attempts.push(Attempt {
@@ -149,7 +196,9 @@ impl Lab<'_> {
         let mut other = case.clone();
         match &run.verdict {
             Verdict::Invalid(_) if case.command.reads_ir() => {
-                let Ok(mut module) = Module::parse(&case.text) else { return (other, run) };
+                let Ok(mut module) = Module::parse(&case.text) else {
+                    return (other, run);
+                };
                 module.adapt_to(case.toolchain.ir_version());
                 other.text = module.to_string().into();
             }
@@ -162,7 +211,11 @@ impl Lab<'_> {
         let second = self.runner.run(&other.command, &*other.text, CHECKED);
         let says_more = second.verdict.signature().is_some()
             || (run.verdict != Verdict::Ok && !matches!(second.verdict, Verdict::Invalid(_)));
-        if says_more { (other, second) } else { (case.clone(), run) }
+        if says_more {
+            (other, second)
+        } else {
+            (case.clone(), run)
+        }
     }
 
     fn remark(&self, case: &Case, run: &Run, is_only_toolchain: bool) -> Option<String> {
@@ -175,12 +228,17 @@ impl Lab<'_> {
                     let output = run.output_text();
                     let undefined = warpsmith_driver::undefined_symbols(&output);
                     (!undefined.is_empty()).then(|| {
-                        format!("a device library must provide {}", undefined.iter().take(SHOWN).join(", "))
+                        format!(
+                            "a device library must provide {}",
+                            undefined.iter().take(SHOWN).join(", ")
+                        )
                     })
                 }),
             Verdict::Invalid(why) | Verdict::Refused(why)
                 if is_only_toolchain
-                    && ["PTX", "sm_", "processor"].iter().any(|word| why.message.contains(word)) =>
+                    && ["PTX", "sm_", "processor"]
+                        .iter()
+                        .any(|word| why.message.contains(word)) =>
             {
                 Some(format!(
                     "it compiles with {}",
@@ -213,11 +271,17 @@ impl Lab<'_> {
                 known.kind == *kind && (known.signature.what == *what || *kind == Kind::Signal)
             };
             if result.incidental.len() < MOST_INCIDENTAL
-                && !result.findings.iter().chain(&result.incidental).any(is_alike)
+                && !result
+                    .findings
+                    .iter()
+                    .chain(&result.incidental)
+                    .any(is_alike)
             {
-                result
-                    .incidental
-                    .extend(self.explain_ir(&other).0.filter(|finding| finding.advice.is_none()));
+                result.incidental.extend(
+                    self.explain_ir(&other)
+                        .0
+                        .filter(|finding| finding.advice.is_none()),
+                );
             }
         }
     }
@@ -228,17 +292,31 @@ impl Lab<'_> {
         } else {
             "did not happen again in several tries"
         };
-        format!("{} on {} {why}", crash.signature, crash.case.toolchain.name())
+        format!(
+            "{} on {} {why}",
+            crash.signature,
+            crash.case.toolchain.name()
+        )
     }
 
     fn unmask(&self, mut crash: Crash, result: &mut Triaged, met: &mut Vec<Crash>) -> Option<()> {
         let mut module = Module::parse(&crash.case.text).ok()?;
         let original = module.constructs();
-        let (mut cause, mut is_repeat) =
-            (Construct::principal(&result.findings.last()?.constructs).cloned(), false);
+        let (mut cause, mut is_repeat) = (
+            Construct::principal(&result.findings.last()?.constructs).cloned(),
+            false,
+        );
         for _ in 0..MOST_ROUNDS {
-            module = unmask::without(&module, cause.as_ref(), crash.function.as_deref(), is_repeat)?;
-            let case = Case { text: module.to_string().into(), ..crash.case };
+            module = unmask::without(
+                &module,
+                cause.as_ref(),
+                crash.function.as_deref(),
+                is_repeat,
+            )?;
+            let case = Case {
+                text: module.to_string().into(),
+                ..crash.case
+            };
             let run = self.runner.run(&case.command, &*case.text, CHECKED);
             let Some(next) = Crash::of(case, &run) else {
                 if let Verdict::Refused(why) = &run.verdict {
@@ -275,6 +353,8 @@ impl Lab<'_> {
 
 /// Whether any parameter is of more than a common scalar type.
 fn takes_unusual(constructs: &[Construct]) -> bool {
-    let mut arguments = constructs.iter().filter(|construct| construct.operation.ends_with("argument"));
+    let mut arguments = constructs
+        .iter()
+        .filter(|construct| construct.operation.ends_with("argument"));
     arguments.any(|argument| argument.shape != Shape::Scalar || argument.exotic().is_some())
 }

@@ -87,8 +87,11 @@ pub struct Overview {
 impl Overview {
     /// Groups and ranks the contents of a folder.
     pub fn new(contents: Contents, known: &KnownList) -> Self {
-        let mut entries: Vec<Entry> =
-            contents.findings.into_par_iter().map(|finding| Entry::new(finding, known)).collect();
+        let mut entries: Vec<Entry> = contents
+            .findings
+            .into_par_iter()
+            .map(|finding| Entry::new(finding, known))
+            .collect();
         entries.sort_by(|a, b| (&a.rank, &a.finding.id).cmp(&(&b.rank, &b.finding.id)));
 
         // A finding that is another's face on another toolchain joins that one's family.
@@ -96,15 +99,30 @@ impl Overview {
         let mut positions = BTreeMap::new();
         let mut families: Vec<Family> = Vec::new();
         for entry in entries {
-            let Finding { id, aliases, target, .. } = &entry.finding;
+            let Finding {
+                id,
+                aliases,
+                target,
+                ..
+            } = &entry.finding;
             let faces = || std::iter::once(id).chain(aliases);
             let cause = faces()
                 .find_map(|face| cause_of_face.get(face).cloned())
                 .unwrap_or_else(|| family::cause(&entry.finding));
-            cause_of_face.extend(faces().map(|face| (face.clone(), cause.clone())).collect_vec());
-            let at = *positions.entry((*target, cause.clone())).or_insert(families.len());
+            cause_of_face.extend(
+                faces()
+                    .map(|face| (face.clone(), cause.clone()))
+                    .collect_vec(),
+            );
+            let at = *positions
+                .entry((*target, cause.clone()))
+                .or_insert(families.len());
             if at == families.len() {
-                families.push(Family { title: cause, target: *target, members: Vec::new() });
+                families.push(Family {
+                    title: cause,
+                    target: *target,
+                    members: Vec::new(),
+                });
             }
             families[at].members.push(entry);
         }
@@ -114,7 +132,12 @@ impl Overview {
             }
         }
         let damaged = contents.damaged.iter().map(ToString::to_string).collect();
-        Self { families, runs: contents.runs, learned: contents.learned, damaged }
+        Self {
+            families,
+            runs: contents.runs,
+            learned: contents.learned,
+            damaged,
+        }
     }
 
     /// Every finding, family by family.

@@ -48,19 +48,40 @@ impl Lab<'_> {
                 return Err(Error::UnknownProgram(path.display().to_string()));
             }
             let own = self.toolchains.around(command.program.path())?;
-            let toolchains = if request.toolchains.is_empty() { &[own][..] } else { &request.toolchains };
+            let toolchains = if request.toolchains.is_empty() {
+                &[own][..]
+            } else {
+                &request.toolchains
+            };
             return self.plans_for(subject, command, toolchains, &request.targets);
         }
-        let toolchains =
-            if request.toolchains.is_empty() { self.toolchains.all() } else { &request.toolchains };
+        let toolchains = if request.toolchains.is_empty() {
+            self.toolchains.all()
+        } else {
+            &request.toolchains
+        };
         let mut plans = Vec::new();
-        let (compilers, others): (Vec<_>, Vec<_>) =
-            subject.submission.claims.iter().partition(|claim| claim.is_compiler());
+        let (compilers, others): (Vec<_>, Vec<_>) = subject
+            .submission
+            .claims
+            .iter()
+            .partition(|claim| claim.is_compiler());
         if !others.is_empty() {
-            let programs = others.iter().map(|claim| &claim.program).unique().join(", ");
-            notes.push(format!("only compilers are run from the file's own commands, so not: {programs}"));
+            let programs = others
+                .iter()
+                .map(|claim| &claim.program)
+                .unique()
+                .join(", ");
+            notes.push(format!(
+                "only compilers are run from the file's own commands, so not: {programs}"
+            ));
         }
-        for Claim { program, args, folder } in compilers {
+        for Claim {
+            program,
+            args,
+            folder,
+        } in compilers
+        {
             let (args, dropped) = harmless(args);
             notes.extend((!dropped.is_empty()).then(|| {
                 format!(
@@ -78,19 +99,27 @@ impl Lab<'_> {
                 .and_then(|found| self.toolchains.around(found.path()).ok())
                 .map(|toolchain| vec![toolchain]);
             let claimed = self
-                .plans_for(subject, &command, vendor.as_deref().unwrap_or(toolchains), &request.targets)
+                .plans_for(
+                    subject,
+                    &command,
+                    vendor.as_deref().unwrap_or(toolchains),
+                    &request.targets,
+                )
                 .inspect_err(|error| {
-                    notes.push(format!("the file's own {program} command is left out: {error}"))
+                    notes.push(format!(
+                        "the file's own {program} command is left out: {error}"
+                    ))
                 })
                 .unwrap_or_default();
-            plans.extend(
-                claimed
-                    .into_iter()
-                    .filter(|plan| request.targets.is_empty() || request.targets.contains(&plan[0].target)),
-            );
+            plans.extend(claimed.into_iter().filter(|plan| {
+                request.targets.is_empty() || request.targets.contains(&plan[0].target)
+            }));
         }
         if !plans.is_empty() {
-            return Ok(plans.into_iter().unique_by(|plan| plan[0].command.clone()).collect());
+            return Ok(plans
+                .into_iter()
+                .unique_by(|plan| plan[0].command.clone())
+                .collect());
         }
         inferred(subject, toolchains, &request.targets)
     }
@@ -109,7 +138,10 @@ impl Lab<'_> {
             let language = crate::input::language_of(&command.args).unwrap_or(language);
             command = with_own_headers(command.reading(language), subject.submission);
         } else if !matches!(command.program, Program::Clang(_)) {
-            command.args = llc_style(&command.args, module.and_then(|module| module.triple.as_deref()));
+            command.args = llc_style(
+                &command.args,
+                module.and_then(|module| module.triple.as_deref()),
+            );
         }
         if module.is_none() && !matches!(command.program, Program::Clang(_)) {
             return Err(Error::Unusable(
@@ -117,50 +149,99 @@ impl Lab<'_> {
                 "it is source, and the command reads IR; give the clang command".to_owned(),
             ));
         }
-        let of_jobs =
-            || self.runner.jobs(&command, &subject.text).0.iter().find_map(warpsmith_driver::Job::target);
+        let of_jobs = || {
+            self.runner
+                .jobs(&command, &subject.text)
+                .0
+                .iter()
+                .find_map(warpsmith_driver::Job::target)
+        };
         let names_triple = option(&command.args, "mtriple").is_some();
         let named = target_of(&command.args).or_else(|| {
-            if module.is_none() { of_jobs() } else { module?.target().filter(|_| !names_triple) }
+            if module.is_none() {
+                of_jobs()
+            } else {
+                module?.target().filter(|_| !names_triple)
+            }
         });
-        let chosen = targets.first().copied().filter(|_| module.is_some() && !names_triple);
-        let target = named.or(chosen).ok_or_else(|| Error::NotForGpu("the command".to_owned()))?;
+        let chosen = targets
+            .first()
+            .copied()
+            .filter(|_| module.is_some() && !names_triple);
+        let target = named
+            .or(chosen)
+            .ok_or_else(|| Error::NotForGpu("the command".to_owned()))?;
         if module.is_some() && !names_triple && !matches!(command.program, Program::Clang(_)) {
-            command.args.insert(0, format!("-mtriple={}", target.triple()));
+            command
+                .args
+                .insert(0, format!("-mtriple={}", target.triple()));
         }
-        let first = toolchains.first().ok_or_else(|| Error::NoCompiler("LLVM".to_owned()))?;
-        let template =
-            Case { toolchain: Arc::clone(first), command, target, text: Arc::clone(&subject.text) };
+        let first = toolchains
+            .first()
+            .ok_or_else(|| Error::NoCompiler("LLVM".to_owned()))?;
+        let template = Case {
+            toolchain: Arc::clone(first),
+            command,
+            target,
+            text: Arc::clone(&subject.text),
+        };
         let on = |toolchain: &Arc<Toolchain>| {
             // The user's own program runs as it is, whatever else its toolchain has.
-            let is_given =
-                toolchain.path == template.command.program.path() && !template.command.program.is_back_end();
-            let command =
-                if is_given { template.command.clone() } else { Self::command_on(toolchain, &template)? };
-            Some(Case { toolchain: Arc::clone(toolchain), command, ..template.clone() })
+            let is_given = toolchain.path == template.command.program.path()
+                && !template.command.program.is_back_end();
+            let command = if is_given {
+                template.command.clone()
+            } else {
+                Self::command_on(toolchain, &template)?
+            };
+            Some(Case {
+                toolchain: Arc::clone(toolchain),
+                command,
+                ..template.clone()
+            })
         };
         let plan: Plan = toolchains.iter().filter_map(on).collect();
-        if plan.is_empty() { Err(Error::no_back_end(first, target)) } else { Ok(vec![plan]) }
+        if plan.is_empty() {
+            Err(Error::no_back_end(first, target))
+        } else {
+            Ok(vec![plan])
+        }
     }
 }
 
 /// The compiler reads a copy of the input, so it has to be told where the original's own headers are.
 pub(crate) fn with_own_headers(mut command: Command, submission: &Submission) -> Command {
     if let Some(folder) = &submission.folder {
-        command.args.extend(["-iquote".to_owned(), folder.to_string_lossy().into_owned()]);
+        command
+            .args
+            .extend(["-iquote".to_owned(), folder.to_string_lossy().into_owned()]);
     }
     command
 }
 
 /// llc's arguments for the machine that a module names, or else for the target's default one.
 fn machine_args(module: &Module, target: Target) -> Vec<String> {
-    let is_plain = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));
-    let cpu =
-        module.string_attribute("target-cpu").filter(is_plain).filter(|cpu| backend(target).owns_cpu(cpu));
-    let mut args =
-        cpu.map_or_else(|| backend(target).default_args(), |cpu| backend(target).args_for(Some(cpu)));
-    let features = module.string_attribute("target-features").filter(|_| cpu.is_some()).unwrap_or_default();
-    let version = features.split(',').filter(is_plain).filter(|feature| feature.starts_with("+ptx")).max();
+    let is_plain = |word: &&str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c))
+    };
+    let cpu = module
+        .string_attribute("target-cpu")
+        .filter(is_plain)
+        .filter(|cpu| backend(target).owns_cpu(cpu));
+    let mut args = cpu.map_or_else(
+        || backend(target).default_args(),
+        |cpu| backend(target).args_for(Some(cpu)),
+    );
+    let features = module
+        .string_attribute("target-features")
+        .filter(|_| cpu.is_some())
+        .unwrap_or_default();
+    let version = features
+        .split(',')
+        .filter(is_plain)
+        .filter(|feature| feature.starts_with("+ptx"))
+        .max();
     let triple = module.triple.as_ref().filter(|triple| {
         Target::of_triple(triple) == Some(target)
             && !triple.starts_with("spir64")
@@ -170,7 +251,10 @@ fn machine_args(module: &Module, target: Target) -> Vec<String> {
         version.map(|version| format!("-mattr={version}")),
         triple.map(|triple| format!("-mtriple={triple}")),
     ];
-    flags.into_iter().flatten().for_each(|flag| set_option(&mut args, &flag));
+    flags
+        .into_iter()
+        .flatten()
+        .for_each(|flag| set_option(&mut args, &flag));
     args
 }
 
@@ -181,38 +265,57 @@ fn inferred(
 ) -> Result<Vec<Plan>, Error> {
     let module = subject.form.as_ref().ok();
     let own = module.and_then(|module| {
-        module.target().or_else(|| target_of(&[format!("-mcpu={}", module.string_attribute("target-cpu")?)]))
+        module
+            .target()
+            .or_else(|| target_of(&[format!("-mcpu={}", module.string_attribute("target-cpu")?)]))
     });
-    if let Some(triple) =
-        module.and_then(|module| module.triple.as_ref()).filter(|_| own.is_none() && asked.is_empty())
+    if let Some(triple) = module
+        .and_then(|module| module.triple.as_ref())
+        .filter(|_| own.is_none() && asked.is_empty())
     {
-        return Err(Error::NotForGpu(format!("the triple {triple} of {}", subject.submission.name)));
+        return Err(Error::NotForGpu(format!(
+            "the triple {triple} of {}",
+            subject.submission.name
+        )));
     }
-    let targets =
-        if asked.is_empty() { own.as_ref().map_or(Target::ALL, std::slice::from_ref) } else { asked };
+    let targets = if asked.is_empty() {
+        own.as_ref().map_or(Target::ALL, std::slice::from_ref)
+    } else {
+        asked
+    };
     let mut plans = Vec::new();
     for &target in targets {
         let moved = module
             .filter(|_| own != Some(target))
             .and_then(|module| module.retargeted(target).filter(|moved| moved != module));
-        let text: Arc<str> =
-            moved.map_or_else(|| Arc::clone(&subject.text), |moved| moved.to_string().into());
+        let text: Arc<str> = moved.map_or_else(
+            || Arc::clone(&subject.text),
+            |moved| moved.to_string().into(),
+        );
         let on = |toolchain: &Arc<Toolchain>| {
             let command = match &subject.form {
                 Ok(module) => toolchain
                     .targets
                     .contains(&target)
                     .then(|| toolchain.llc_for(machine_args(module, target), &text))?,
-                Err(language) => {
-                    with_own_headers(compare::clang_for(toolchain, *language, target)?, subject.submission)
-                }
+                Err(language) => with_own_headers(
+                    compare::clang_for(toolchain, *language, target)?,
+                    subject.submission,
+                ),
             };
-            Some(Case { toolchain: Arc::clone(toolchain), command, target, text: Arc::clone(&text) })
+            Some(Case {
+                toolchain: Arc::clone(toolchain),
+                command,
+                target,
+                text: Arc::clone(&text),
+            })
         };
         let plan: Plan = toolchains.iter().filter_map(on).collect();
         match toolchains {
             _ if !plan.is_empty() => plans.push(plan),
-            [only] if (!asked.is_empty() || targets.len() == 1) && !only.targets.contains(&target) => {
+            [only]
+                if (!asked.is_empty() || targets.len() == 1) && !only.targets.contains(&target) =>
+            {
                 return Err(Error::no_back_end(only, target));
             }
             _ => {}
@@ -220,7 +323,10 @@ fn inferred(
     }
     let tool = if module.is_some() { "llc" } else { "clang" };
     if plans.is_empty() {
-        Err(Error::NoCompiler(format!("{tool} for {}", targets.iter().join(" or "))))
+        Err(Error::NoCompiler(format!(
+            "{tool} for {}",
+            targets.iter().join(" or ")
+        )))
     } else {
         Ok(plans)
     }

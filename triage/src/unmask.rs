@@ -24,29 +24,38 @@ pub(crate) fn without(
         let is_exact = |construct: &Construct| cause.covers(construct);
         let any_exact = module.constructs().iter().any(is_exact);
         let is_cause = |construct: Construct| {
-            if any_exact { is_exact(&construct) } else { construct.operation == cause.operation }
+            if any_exact {
+                is_exact(&construct)
+            } else {
+                construct.operation == cause.operation
+            }
         };
         result
             .definitions_mut()
             .filter(|candidate| is_culprit(candidate))
             .for_each(|culprit| remove(culprit, &is_cause));
-        for global in result.globals.iter_mut().filter(|global| is_cause(global.construct())) {
+        for global in result
+            .globals
+            .iter_mut()
+            .filter(|global| is_cause(global.construct()))
+        {
             (global.value, global.flags) = (None, vec!["external".into()]);
         }
     }
     if result == before {
         let has_cause = |candidate: &Function| {
-            let alone = Module { functions: vec![candidate.clone().into()], ..Module::default() };
+            let alone = Module {
+                functions: vec![candidate.clone().into()],
+                ..Module::default()
+            };
             function.is_some()
-                || alone
-                    .constructs()
-                    .iter()
-                    .any(|construct| Some(&construct.operation) == cause.map(|cause| &cause.operation))
+                || alone.constructs().iter().any(|construct| {
+                    Some(&construct.operation) == cause.map(|cause| &cause.operation)
+                })
         };
-        let at = result
-            .functions
-            .iter()
-            .position(|candidate| candidate.is_defined() && is_culprit(candidate) && has_cause(candidate))?;
+        let at = result.functions.iter().position(|candidate| {
+            candidate.is_defined() && is_culprit(candidate) && has_cause(candidate)
+        })?;
         let culprit = &result.functions[at];
         let declaration = Function {
             params: culprit.params.clone(),
@@ -78,10 +87,17 @@ fn remove(function: &mut Function, is_cause: &dyn Fn(Construct) -> bool) {
             }
             results.extend(inst.result());
             let inputs = survivors.iter().filter(|result| {
-                result.ty.is_passable() && inst.operands.iter().any(|operand| operand.value == result.value)
+                result.ty.is_passable()
+                    && inst
+                        .operands
+                        .iter()
+                        .any(|operand| operand.value == result.value)
             });
             for input in inputs.filter(|_| !matches!(inst.op, Op::Phi | Op::Store(_))) {
-                block.insts.push(Inst::store(input.clone(), function.add_param(Type::Ptr(GLOBAL_MEMORY))));
+                block.insts.push(Inst::store(
+                    input.clone(),
+                    function.add_param(Type::Ptr(GLOBAL_MEMORY)),
+                ));
             }
         }
     }

@@ -6,7 +6,9 @@ use crate::{Diagnostic, Verdict};
 /// The first line that holds one of `markers`.
 fn line_with<'a>(log: &'a str, markers: &[&str]) -> Option<&'a str> {
     let at = markers.iter().filter_map(|marker| log.find(marker)).min()?;
-    log[log[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next()
+    log[log[..at].rfind('\n').map_or(0, |end| end + 1)..]
+        .lines()
+        .next()
 }
 
 pub(super) fn machine_trouble(log: &str) -> Option<String> {
@@ -43,10 +45,16 @@ pub(super) fn misconfiguration(log: &str) -> Option<Diagnostic> {
     ];
     const UNVERIFIED: &[&str] = &["input module is broken", "input module cannot be verified"];
     if line_with(log, UNVERIFIED).is_some() {
-        return Some(Diagnostic::new(format!("the IR verifier says: {}", clipped(log.lines().next()?))));
+        return Some(Diagnostic::new(format!(
+            "the IR verifier says: {}",
+            clipped(log.lines().next()?)
+        )));
     }
     let line = line_with(log, MARKERS)?;
-    Some(Diagnostic::new(clipped(line.rsplit_once("ERROR: ").map_or(line, |(_, message)| message))))
+    Some(Diagnostic::new(clipped(
+        line.rsplit_once("ERROR: ")
+            .map_or(line, |(_, message)| message),
+    )))
 }
 
 /// Whether a message declines on purpose.
@@ -78,9 +86,11 @@ pub(super) fn error(log: &str) -> Option<Verdict> {
             && !message.contains("invalid LLVM IR")
             && !message.starts_with("unknown")
             && !message.starts_with("unable to"));
-    Some(if !is_about_the_call && (is_from_back_end || is_refusal(message)) {
-        Verdict::Refused(diagnostic)
-    } else {
-        Verdict::Invalid(diagnostic)
-    })
+    Some(
+        if !is_about_the_call && (is_from_back_end || is_refusal(message)) {
+            Verdict::Refused(diagnostic)
+        } else {
+            Verdict::Invalid(diagnostic)
+        },
+    )
 }

@@ -20,7 +20,10 @@ pub(super) const PATTERNS: &[fn(&str) -> Option<Verdict>] = &[
 ];
 
 fn failed(kind: Kind, what: impl Into<String>, place: impl Into<String>) -> Option<Verdict> {
-    Some(Verdict::Failed(Signature { place: place.into(), ..Signature::new(kind, what) }))
+    Some(Verdict::Failed(Signature {
+        place: place.into(),
+        ..Signature::new(kind, what)
+    }))
 }
 
 fn file_name(path: &str) -> &str {
@@ -30,13 +33,21 @@ fn file_name(path: &str) -> &str {
 fn assertion(log: &str) -> Option<Verdict> {
     // The C library's allocator asserts when the heap is corrupt, which is a crash like any other.
     let is_own = |line: &&str| line.contains("Assertion ") && !line.contains("malloc.c:");
-    let line = log.contains("Assertion ").then(|| log.lines().find(is_own))??;
+    let line = log
+        .contains("Assertion ")
+        .then(|| log.lines().find(is_own))??;
     let glibc = pattern!(r":[0-9]+: (.*): Assertion [`'](.*)' failed");
     let macos = pattern!(r"Assertion failed: \((.*)\), function (\S+), file");
     let windows = pattern!(r"Assertion failed: (.*), file (.*), line");
     if let Some((_, [function, condition])) = glibc.captures(line).map(|found| found.extract()) {
-        failed(Kind::Assertion, clipped(condition), frames::short_name(function))
-    } else if let Some((_, [condition, function])) = macos.captures(line).map(|found| found.extract()) {
+        failed(
+            Kind::Assertion,
+            clipped(condition),
+            frames::short_name(function),
+        )
+    } else if let Some((_, [condition, function])) =
+        macos.captures(line).map(|found| found.extract())
+    {
         failed(Kind::Assertion, clipped(condition), function)
     } else {
         let (_, [condition, file]) = windows.captures(line)?.extract();
@@ -46,7 +57,9 @@ fn assertion(log: &str) -> Option<Verdict> {
 
 fn unreachable(log: &str) -> Option<Verdict> {
     let (before, after) = log.split_once("UNREACHABLE executed")?;
-    let file = after.strip_prefix(" at ").and_then(|rest| rest.lines().next()?.rsplit_once(':'));
+    let file = after
+        .strip_prefix(" at ")
+        .and_then(|rest| rest.lines().next()?.rsplit_once(':'));
     failed(
         Kind::Unreachable,
         blur(before.lines().last().unwrap_or_default()),
@@ -55,12 +68,27 @@ fn unreachable(log: &str) -> Option<Verdict> {
 }
 
 fn out_of_memory(log: &str) -> Option<Verdict> {
-    let markers = ["ERROR: out of memory", "std::bad_alloc", "Allocation failed", "MemoryError"];
-    markers.iter().any(|marker| log.contains(marker)).then(|| failed(Kind::OutOfMemory, "", ""))?
+    let markers = [
+        "ERROR: out of memory",
+        "std::bad_alloc",
+        "Allocation failed",
+        "MemoryError",
+    ];
+    markers
+        .iter()
+        .any(|marker| log.contains(marker))
+        .then(|| failed(Kind::OutOfMemory, "", ""))?
 }
 
 fn machine_verifier(log: &str) -> Option<Verdict> {
-    let verifier = || Some(log.split_once("*** Bad machine code: ")?.1.split_once(" ***")?.0);
+    let verifier = || {
+        Some(
+            log.split_once("*** Bad machine code: ")?
+                .1
+                .split_once(" ***")?
+                .0,
+        )
+    };
     // AMDGCN's assembly printer runs the same checks in every build.
     let message = verifier().or_else(|| last_line(log, "Illegal instruction detected: "))?;
     failed(Kind::MachineVerifier, blur(message), "")
@@ -74,8 +102,13 @@ fn dag_selection(log: &str) -> Option<Verdict> {
     // `0x5581: f32,f32 = fmodf 0x5582`, or `t7: i32,ch = load<(load (s32) from %ir.p)> t0, t3`
     let (results, rest) = node.split_once(" = ")?;
     let operation = rest.split([' ', '<', '[']).next()?;
-    let types =
-        results.rsplit(' ').next()?.split(',').filter(|ty| !matches!(*ty, "ch" | "glue")).unique().join(", ");
+    let types = results
+        .rsplit(' ')
+        .next()?
+        .split(',')
+        .filter(|ty| !matches!(*ty, "ch" | "glue"))
+        .unique()
+        .join(", ");
     Some(Verdict::Failed(Signature {
         types: clipped(&types),
         ..Signature::new(Kind::CannotSelect, clipped(operation))
@@ -86,8 +119,16 @@ fn global_isel(log: &str) -> Option<Verdict> {
     const STAGES: &[(&str, Kind, &str)] = &[
         ("unable to legalize instruction: ", Kind::CannotLegalize, ""),
         ("cannot select: ", Kind::CannotSelect, ""),
-        ("unable to map instruction: ", Kind::FatalError, "unable to map instruction: "),
-        ("unable to translate instruction: ", Kind::FatalError, "unable to translate instruction: "),
+        (
+            "unable to map instruction: ",
+            Kind::FatalError,
+            "unable to map instruction: ",
+        ),
+        (
+            "unable to translate instruction: ",
+            Kind::FatalError,
+            "unable to translate instruction: ",
+        ),
     ];
     let message = fatal_message(log)?;
     STAGES.iter().find_map(|(start, kind, kept)| {
@@ -99,10 +140,23 @@ fn global_isel(log: &str) -> Option<Verdict> {
 /// A pass made IR that the verifier rejects. The verifier's first complaint tells such bugs apart.
 fn broken_ir(log: &str) -> Option<Verdict> {
     let message = fatal_message(log).filter(|message| message.starts_with("Broken "))?;
-    let is_complaint = |line: &&str| line.starts_with(char::is_uppercase) && !line.starts_with("LLVM ERROR");
-    let complaint =
-        log.split(message).next()?.lines().find(is_complaint).map(|line| format!(": {}", blur(line)));
-    failed(Kind::FatalError, format!("{}{}", message.split(',').next()?, complaint.unwrap_or_default()), "")
+    let is_complaint =
+        |line: &&str| line.starts_with(char::is_uppercase) && !line.starts_with("LLVM ERROR");
+    let complaint = log
+        .split(message)
+        .next()?
+        .lines()
+        .find(is_complaint)
+        .map(|line| format!(": {}", blur(line)));
+    failed(
+        Kind::FatalError,
+        format!(
+            "{}{}",
+            message.split(',').next()?,
+            complaint.unwrap_or_default()
+        ),
+        "",
+    )
 }
 
 fn fatal_error(log: &str) -> Option<Verdict> {
@@ -110,9 +164,18 @@ fn fatal_error(log: &str) -> Option<Verdict> {
     if diagnostics::is_refusal(message) {
         return Some(Verdict::Refused(Diagnostic::new(clipped(message))));
     }
-    let quoting = instruction::split_quote(message)
-        .and_then(|(words, quote)| Some(format!("{}: {}", blur(words), blur(instruction::name(quote)?))));
-    failed(Kind::FatalError, quoting.unwrap_or_else(|| blur(message)), "")
+    let quoting = instruction::split_quote(message).and_then(|(words, quote)| {
+        Some(format!(
+            "{}: {}",
+            blur(words),
+            blur(instruction::name(quote)?)
+        ))
+    });
+    failed(
+        Kind::FatalError,
+        quoting.unwrap_or_else(|| blur(message)),
+        "",
+    )
 }
 
 fn fatal_message(log: &str) -> Option<&str> {
@@ -125,13 +188,16 @@ pub(super) fn later_tool(log: &str) -> Option<Verdict> {
         .contains(" command failed")
         .then(|| group(pattern!(r"error: ([[:word:]-]+) command failed"), log))??;
     if let Some(symbol) = group(
-        pattern!(r"Unresolved extern function '(\S+)'|undefined (?:hidden |protected )?symbol: (__\S+)"),
+        pattern!(
+            r"Unresolved extern function '(\S+)'|undefined (?:hidden |protected )?symbol: (__\S+)"
+        ),
         log,
     ) {
         return failed(Kind::UnresolvedSymbol, symbol, "");
     }
-    let is_message =
-        |line: &&str| !line.trim().is_empty() && !line.contains("warning") && !line.starts_with(' ');
+    let is_message = |line: &&str| {
+        !line.trim().is_empty() && !line.contains("warning") && !line.starts_with(' ')
+    };
     match tool {
         "linker" => None,
         "ptxas" => crate::Validator::Ptxas.complaint(log).map(Verdict::Failed),

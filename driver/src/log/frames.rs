@@ -25,7 +25,14 @@ pub(super) fn shows_crash(log: &str) -> bool {
 
 /// Whether the C library has noticed a corrupt heap.
 fn shows_corrupt_heap(log: &str) -> bool {
-    let markers = ["alloc(): ", "free(): ", "double free", "corrupted ", "malloc assertion", "malloc.c:"];
+    let markers = [
+        "alloc(): ",
+        "free(): ",
+        "double free",
+        "corrupted ",
+        "malloc assertion",
+        "malloc.c:",
+    ];
     markers.iter().any(|marker| log.contains(marker))
 }
 
@@ -35,19 +42,31 @@ pub(super) fn top(log: &str) -> Option<String> {
     if shows_corrupt_heap(log) {
         return None;
     }
-    let in_libc =
-        |line: &&str| line.contains("libc.so") || line.contains("libstdc++") || line.contains("libpthread");
-    let mut names = log.lines().filter(|line| line.contains("0x") && !in_libc(line)).filter_map(function);
-    names.find(|name| !PLUMBING.iter().any(|part| name.contains(part))).map(|name| short_name(&name))
+    let in_libc = |line: &&str| {
+        line.contains("libc.so") || line.contains("libstdc++") || line.contains("libpthread")
+    };
+    let mut names = log
+        .lines()
+        .filter(|line| line.contains("0x") && !in_libc(line))
+        .filter_map(function);
+    names
+        .find(|name| !PLUMBING.iter().any(|part| name.contains(part)))
+        .map(|name| short_name(&name))
 }
 
 fn function(frame: &str) -> Option<String> {
     // Up to LLVM 16 or so, a build without a symbolizer prints what backtrace_symbols does.
     if let Some((_, rest)) = frame.split_once("(_Z") {
         let mangled = format!("_Z{}", rest.split(['+', ')']).next()?);
-        return Symbol::new(&mangled).ok()?.demangle(&Default::default()).ok();
+        return Symbol::new(&mangled)
+            .ok()?
+            .demangle(&Default::default())
+            .ok();
     }
-    let name = group(pattern!(r"^ *#?[0-9]+ +(?:[^ ]+ +)?0x[[:xdigit:]]+ +([^ ].*)"), frame)?;
+    let name = group(
+        pattern!(r"^ *#?[0-9]+ +(?:[^ ]+ +)?0x[[:xdigit:]]+ +([^ ].*)"),
+        frame,
+    )?;
     let is_named = name.contains('(') && (!name.starts_with('(') || name.starts_with("(anonymous"));
     is_named.then(|| name.to_owned())
 }
@@ -68,7 +87,14 @@ pub(super) fn short_name(signature: &str) -> String {
             _ => {}
         }
     }
-    let name = name.trim_end().rsplit([' ', '*', '&']).next().unwrap_or_default();
-    let parts: Vec<_> = name.split("::").filter(|part| !matches!(*part, "llvm" | "clang" | "std")).collect();
+    let name = name
+        .trim_end()
+        .rsplit([' ', '*', '&'])
+        .next()
+        .unwrap_or_default();
+    let parts: Vec<_> = name
+        .split("::")
+        .filter(|part| !matches!(*part, "llvm" | "clang" | "std"))
+        .collect();
     parts[parts.len().saturating_sub(2)..].join("::")
 }

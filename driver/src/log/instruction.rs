@@ -24,8 +24,15 @@ fn intrinsic(instruction: &str) -> Option<&str> {
 }
 
 fn opcode(instruction: &str) -> Option<&str> {
-    let operation = instruction.split_once(" = ").map_or(instruction, |(_, operation)| operation);
-    let mut words = operation.split([' ', ':']).filter(|word| !matches!(*word, "" | "tail" | "musttail"));
+    let operation = instruction
+        .split_once(" = ")
+        .map_or(instruction, |(_, operation)| operation);
+    let mut words = operation
+        .split([' ', ':'])
+        .filter(|word| !matches!(*word, "" | "tail" | "musttail"));
     // A machine opcode comes after its flags, which are in lower case, as an IR opcode is.
-    words.clone().find(|word| word.starts_with(char::is_uppercase)).or_else(|| words.next())
+    words
+        .clone()
+        .find(|word| word.starts_with(char::is_uppercase))
+        .or_else(|| words.next())
 }

@@ -43,15 +43,19 @@ pub fn read_log(log: &str) -> Reading {
 
 pub(crate) fn read(log: &str, ending: Ending) -> Reading {
     if log.is_empty() && ending == Ending::Success {
-        return Reading { verdict: Verdict::Ok, function: None };
+        return Reading {
+            verdict: Verdict::Ok,
+            function: None,
+        };
     }
     let mut verdict = judge(log, ending);
     let function = function(log, &verdict);
     if let Verdict::Failed(signature) = &mut verdict {
         signature.pass = pass(log).to_owned();
         // A short name could be any word of the message.
-        if let Some(name) =
-            function.as_ref().filter(|name| name.contains(|c: char| !c.is_alphabetic()) && name.len() > 2)
+        if let Some(name) = function
+            .as_ref()
+            .filter(|name| name.contains(|c: char| !c.is_alphabetic()) && name.len() > 2)
         {
             signature.what = signature.what.replace(name, BLANK);
         }
@@ -69,7 +73,10 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     if ending == Ending::Success {
         // From LLVM 24 on a library reports an error and goes on, so Triton exits 0 with wrong output.
         let reports_error = log.lines().any(|line| line.starts_with("error: "));
-        return reports_error.then(|| diagnostics::error(log)).flatten().unwrap_or(Verdict::Ok);
+        return reports_error
+            .then(|| diagnostics::error(log))
+            .flatten()
+            .unwrap_or(Verdict::Ok);
     }
     if ending == Ending::OutOfTime || log.contains("CPU time limit exceeded") {
         return Verdict::Failed(Signature::new(Kind::Hang, ""));
@@ -78,25 +85,41 @@ fn judge(log: &str, ending: Ending) -> Verdict {
         return verdict;
     }
     // Past its limit of errors clang prints no more, not even the one that it aborts with.
-    if let Some(verdict) = log.contains("too many errors emitted").then(|| diagnostics::error(log)).flatten()
+    if let Some(verdict) = log
+        .contains("too many errors emitted")
+        .then(|| diagnostics::error(log))
+        .flatten()
     {
         return verdict;
     }
     if ending == Ending::Crashed || frames::shows_crash(log) {
-        return Verdict::Failed(Signature::new(Kind::Signal, frames::top(log).unwrap_or_default()));
+        return Verdict::Failed(Signature::new(
+            Kind::Signal,
+            frames::top(log).unwrap_or_default(),
+        ));
     }
-    failures::later_tool(log).or_else(|| diagnostics::error(log)).unwrap_or_else(|| match ending {
-        Ending::Error(status) => {
-            let first = log.lines().map(str::trim).find(|line| !line.is_empty());
-            Verdict::Invalid(Diagnostic::new(first.map_or_else(|| format!("exit status {status}"), clipped)))
-        }
-        _ => Verdict::Ok,
-    })
+    failures::later_tool(log)
+        .or_else(|| diagnostics::error(log))
+        .unwrap_or_else(|| match ending {
+            Ending::Error(status) => {
+                let first = log.lines().map(str::trim).find(|line| !line.is_empty());
+                Verdict::Invalid(Diagnostic::new(
+                    first.map_or_else(|| format!("exit status {status}"), clipped),
+                ))
+            }
+            _ => Verdict::Ok,
+        })
 }
 
 /// The first group that took part in the first match.
 fn group<'a>(pattern: &Regex, log: &'a str) -> Option<&'a str> {
-    pattern.captures(log)?.iter().skip(1).flatten().next().map(|found| found.as_str())
+    pattern
+        .captures(log)?
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()
+        .map(|found| found.as_str())
 }
 
 /// The last line that holds `marker`, from there on.
@@ -107,19 +130,28 @@ fn last_line<'a>(log: &'a str, marker: &str) -> Option<&'a str> {
 fn pass(log: &str) -> &str {
     let name = last_line(log, "Running pass ").and_then(|line| line.split(['\'', '"']).nth(1));
     // The new pass manager spells out a pass's options, and the legacy one names its own containers.
-    let name = name.and_then(|name| name.split(['<', '(']).next()).map(str::trim);
-    name.filter(|name| !name.ends_with("Pass Manager")).unwrap_or_default()
+    let name = name
+        .and_then(|name| name.split(['<', '(']).next())
+        .map(str::trim);
+    name.filter(|name| !name.ends_with("Pass Manager"))
+        .unwrap_or_default()
 }
 
 fn function(log: &str, verdict: &Verdict) -> Option<String> {
     let name = if matches!(verdict, Verdict::Failed(_)) || log.contains("LLVM ERROR") {
-        let running =
-            || last_line(log, " on function ")?.split(['\'', '"']).find(|part| !matches!(*part, "" | "@"));
+        let running = || {
+            last_line(log, " on function ")?
+                .split(['\'', '"'])
+                .find(|part| !matches!(*part, "" | "@"))
+        };
         last_line(log, "In function: ")
             .or_else(|| last_line(log, "(in function: ")?.strip_suffix(')'))
             .or_else(|| last_line(log, "- function:"))
             .or_else(running)
-            .or_else(|| log.contains("Broken function").then(|| last_line(log, "in function "))?)
+            .or_else(|| {
+                log.contains("Broken function")
+                    .then(|| last_line(log, "in function "))?
+            })
     } else {
         log.split_once("in function ")?.1.split_whitespace().next()
     };
@@ -128,14 +160,18 @@ fn function(log: &str, verdict: &Verdict) -> Option<String> {
 
 fn clipped(text: &str) -> String {
     const LONGEST: usize = 200;
-    text.trim().chars().map(|c| if c.is_control() { ' ' } else { c }).take(LONGEST).collect()
+    text.trim()
+        .chars()
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .take(LONGEST)
+        .collect()
 }
 
 /// A message without what belongs to one instance of it: names, numbers, addresses and paths.
 pub(crate) fn blur(message: &str) -> String {
     let message = clipped(message);
-    let message =
-        pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)").replace(&message, "");
+    let message = pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)")
+        .replace(&message, "");
     let instance = pattern!(
         r#""[^"]*"|'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
     );
@@ -145,11 +181,18 @@ pub(crate) fn blur(message: &str) -> String {
     );
     let replace = |found: &regex::Captures<'_>| {
         if subject.is_match(&found[0]) {
-            found[0].replace(|c: char| c.is_ascii_digit() && found[0].starts_with("'."), "")
+            found[0].replace(
+                |c: char| c.is_ascii_digit() && found[0].starts_with("'."),
+                "",
+            )
         } else {
             BLANK.to_owned()
         }
     };
     let blurred: Cow<'_, str> = instance.replace_all(&message, replace);
-    blurred.split_whitespace().join(" ").trim_end_matches(['.', '!', ':']).to_owned()
+    blurred
+        .split_whitespace()
+        .join(" ")
+        .trim_end_matches(['.', '!', ':'])
+        .to_owned()
 }

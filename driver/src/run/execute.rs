@@ -29,7 +29,12 @@ pub(super) struct Idle {
 }
 
 impl Runner {
-    pub(super) fn execute(&self, command: &Command, input: &[u8], options: Options) -> io::Result<Run> {
+    pub(super) fn execute(
+        &self,
+        command: &Command,
+        input: &[u8],
+        options: Options,
+    ) -> io::Result<Run> {
         if self.is_stopped() {
             return Ok(Run::inconclusive("stopped".to_owned()));
         }
@@ -40,7 +45,12 @@ impl Runner {
         }
         let place = Workplace::new(&self.scratch, &command.extension)?;
         place.prepare(input)?;
-        self.run_plainly(&command.argv(&place.input, &place.output), command, &place, options)
+        self.run_plainly(
+            &command.argv(&place.input, &place.output),
+            command,
+            &place,
+            options,
+        )
     }
 
     pub(super) fn could_not_run(&self, command: &Command, error: &io::Error) -> Run {
@@ -79,7 +89,8 @@ impl Runner {
             return Some(work(vec![Job::new(argv)], &place));
         }
         argv.push("-###".to_owned());
-        self.run_plainly(&argv, command, &place, Options::PLAIN).ok()?;
+        self.run_plainly(&argv, command, &place, Options::PLAIN)
+            .ok()?;
         Some(work(Job::parse_all(&place.read_log().ok()?), &place))
     }
 
@@ -100,15 +111,26 @@ impl Runner {
     }
 
     /// `None` if no fork server can do it.
-    fn run_served(&self, command: &Command, input: &[u8], options: Options) -> io::Result<Option<Run>> {
+    fn run_served(
+        &self,
+        command: &Command,
+        input: &[u8],
+        options: Options,
+    ) -> io::Result<Option<Run>> {
         let cpu = options.cpu.unwrap_or(self.limits.cpu);
         let waiting = {
             let mut idle = self.idle.lock();
-            idle.iter().rposition(|idle| idle.command == *command).and_then(|at| idle.remove(at))
+            idle.iter()
+                .rposition(|idle| idle.command == *command)
+                .and_then(|at| idle.remove(at))
         };
-        let Some(idle) = waiting.or_else(|| self.start_server(command, input)) else { return Ok(None) };
+        let Some(idle) = waiting.or_else(|| self.start_server(command, input)) else {
+            return Ok(None);
+        };
         idle.place.prepare(input)?;
-        let Ok(status) = idle.server.run(cpu, &self.give_up_after(cpu)) else { return Ok(None) };
+        let Ok(status) = idle.server.run(cpu, &self.give_up_after(cpu)) else {
+            return Ok(None);
+        };
         let run = self.conclude(command, status, &idle.place)?;
         if status.is_some() {
             let mut waiting = self.idle.lock();
@@ -123,23 +145,35 @@ impl Runner {
 
     fn start_server(&self, command: &Command, input: &[u8]) -> Option<Idle> {
         // An unknown program may have done anything by the time that it opens its input.
-        if matches!(command.program, Program::Other(_)) || self.plain_only.lock().contains(&command.program) {
+        if matches!(command.program, Program::Other(_))
+            || self.plain_only.lock().contains(&command.program)
+        {
             return None;
         }
         let place = Workplace::new(&self.scratch, &command.extension).ok()?;
         place.prepare(input).ok()?;
         let (ours, theirs) = UnixStream::pair().ok()?;
         let mut setup = self.setup(command, &place, Some(theirs.into())).ok()?;
-        setup.environment.extend(self.library.as_ref()?.environment(&place.input));
-        let process =
-            Process::start(&command.argv(&place.input, &place.output), setup, &self.janitor).ok()?;
+        setup
+            .environment
+            .extend(self.library.as_ref()?.environment(&place.input));
+        let process = Process::start(
+            &command.argv(&place.input, &place.output),
+            setup,
+            &self.janitor,
+        )
+        .ok()?;
         let server = Server::connect(process, ours, &self.give_up_after(Duration::ZERO));
         // What a compiler says before it forks, such as a warning about its flags, would be lost.
         let is_silent = place.read_log().is_ok_and(|log| log.is_empty());
         if server.is_err() && is_silent {
             self.plain_only.lock().insert(command.program.clone());
         }
-        Some(Idle { command: command.clone(), server: server.ok().filter(|_| is_silent)?, place })
+        Some(Idle {
+            command: command.clone(),
+            server: server.ok().filter(|_| is_silent)?,
+            place,
+        })
     }
 
     fn setup<'a>(
@@ -149,7 +183,10 @@ impl Runner {
         stdin: Option<OwnedFd>,
     ) -> io::Result<Setup<'a>> {
         let own_folder = place.folder().to_string_lossy().into_owned();
-        let mut limits = vec![(Resource::Core, 0), (Resource::Fsize, self.limits.file_size)];
+        let mut limits = vec![
+            (Resource::Core, 0),
+            (Resource::Fsize, self.limits.file_size),
+        ];
         limits.extend(self.limits.memory.map(|bytes| (Resource::As, bytes)));
         let mut environment = vec![("TMPDIR", own_folder)];
         // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names. A user's
@@ -171,18 +208,38 @@ impl Runner {
         move || self.is_stopped() || Instant::now() >= stalled
     }
 
-    fn conclude(&self, command: &Command, status: Option<ExitStatus>, place: &Workplace) -> io::Result<Run> {
+    fn conclude(
+        &self,
+        command: &Command,
+        status: Option<ExitStatus>,
+        place: &Workplace,
+    ) -> io::Result<Run> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         let Some(status) = status else {
             let stalled = "the compiler ran out of time on the clock but not on the CPU: it waits for something, or the machine is busy";
-            return Ok(Run::inconclusive(if self.is_stopped() { "stopped" } else { stalled }.to_owned()));
+            return Ok(Run::inconclusive(
+                if self.is_stopped() {
+                    "stopped"
+                } else {
+                    stalled
+                }
+                .to_owned(),
+            ));
         };
-        let log = place.read_log()?.replace(&format!("{}/", place.folder().display()), "");
+        let log = place
+            .read_log()?
+            .replace(&format!("{}/", place.folder().display()), "");
         let Reading { verdict, function } = match ending(status) {
             Ok(ending) => log::read(&log, ending),
-            Err(reason) => Reading { verdict: Verdict::Inconclusive(reason), function: None },
+            Err(reason) => Reading {
+                verdict: Verdict::Inconclusive(reason),
+                function: None,
+            },
         };
-        let output = status.success().then(|| std::fs::read(&place.output).ok()).flatten();
+        let output = status
+            .success()
+            .then(|| std::fs::read(&place.output).ok())
+            .flatten();
         // A wrapper that starts llc in the background, or swallows its status, would pass everything.
         let verdict = match (verdict, &command.program, &output) {
             (Verdict::Ok, Program::Llc(_), None) => {
@@ -191,24 +248,38 @@ impl Runner {
             (verdict, ..) => verdict,
         };
         let output = output.unwrap_or_default();
-        Ok(Run { verdict, function, log, output, status: status.code(), elapsed: Duration::ZERO })
+        Ok(Run {
+            verdict,
+            function,
+            log,
+            output,
+            status: status.code(),
+            elapsed: Duration::ZERO,
+        })
     }
 }
 
 /// How a process ended, or why that says nothing about it.
 fn ending(status: ExitStatus) -> Result<Ending, String> {
     // A shell that wraps the compiler reports its signal as 128 and the number.
-    let wrapped =
-        status.code().and_then(|code| code.checked_sub(128)).filter(|number| (1..32).contains(number));
+    let wrapped = status
+        .code()
+        .and_then(|code| code.checked_sub(128))
+        .filter(|number| (1..32).contains(number));
     let Some(number) = status.signal().or(wrapped) else {
-        return Ok(status.code().filter(|&code| code != 0).map_or(Ending::Success, Ending::Error));
+        return Ok(status
+            .code()
+            .filter(|&code| code != 0)
+            .map_or(Ending::Success, Ending::Error));
     };
     match Signal::from_named_raw(number) {
         Some(Signal::XCPU) => Ok(Ending::OutOfTime),
         Some(Signal::XFSZ) => Err("the compiler wrote more than the output limit".to_owned()),
-        Some(Signal::SEGV | Signal::ABORT | Signal::ILL | Signal::BUS | Signal::FPE | Signal::TRAP) => {
-            Ok(Ending::Crashed)
-        }
-        _ => Err(format!("something killed the compiler with signal {number}")),
+        Some(
+            Signal::SEGV | Signal::ABORT | Signal::ILL | Signal::BUS | Signal::FPE | Signal::TRAP,
+        ) => Ok(Ending::Crashed),
+        _ => Err(format!(
+            "something killed the compiler with signal {number}"
+        )),
     }
 }

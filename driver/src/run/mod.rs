@@ -43,7 +43,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { cpu: Duration::from_secs(10), memory: Some(4 << 30), file_size: 256 << 20 }
+        Self {
+            cpu: Duration::from_secs(10),
+            memory: Some(4 << 30),
+            file_size: 256 << 20,
+        }
     }
 }
 
@@ -62,11 +66,20 @@ pub struct Options {
 
 impl Options {
     /// A plain run without checks.
-    pub const PLAIN: Self = Self { plain: true, symbols: false, validate: false, cpu: None };
+    pub const PLAIN: Self = Self {
+        plain: true,
+        symbols: false,
+        validate: false,
+        cpu: None,
+    };
 
     /// The same options, with the checks that it takes to see a failure of this kind.
     pub fn seeing(self, kind: Kind) -> Self {
-        Self { symbols: kind == Kind::UnresolvedSymbol, validate: kind == Kind::InvalidOutput, ..self }
+        Self {
+            symbols: kind == Kind::UnresolvedSymbol,
+            validate: kind == Kind::InvalidOutput,
+            ..self
+        }
     }
 }
 
@@ -127,7 +140,10 @@ impl Runner {
     /// A runner with a scratch folder of its own.
     pub fn new(limits: Limits) -> Result<Self, Error> {
         let trouble = |error| Error::Scratch(std::env::temp_dir(), error);
-        let scratch = tempfile::Builder::new().prefix("warpsmith-").tempdir().map_err(trouble)?;
+        let scratch = tempfile::Builder::new()
+            .prefix("warpsmith-")
+            .tempdir()
+            .map_err(trouble)?;
         let janitor = Janitor::start(scratch.path()).map_err(trouble)?;
         Ok(Self {
             limits,
@@ -153,7 +169,11 @@ impl Runner {
 
     /// Whether the deadline has passed, or the user has interrupted.
     pub fn is_stopped(&self) -> bool {
-        is_interrupted() || self.deadline.lock().is_some_and(|deadline| Instant::now() >= deadline)
+        is_interrupted()
+            || self
+                .deadline
+                .lock()
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// How many times it has run a program.
@@ -164,22 +184,32 @@ impl Runner {
     /// Compiles `input`.
     pub fn run(&self, command: &Command, input: impl AsRef<[u8]>, options: Options) -> Run {
         let (start, input) = (Instant::now(), input.as_ref());
-        let mut run =
-            self.execute(command, input, options).unwrap_or_else(|error| self.could_not_run(command, &error));
+        let mut run = self
+            .execute(command, input, options)
+            .unwrap_or_else(|error| self.could_not_run(command, &error));
         self.check(command, &String::from_utf8_lossy(input), options, &mut run);
-        Run { elapsed: start.elapsed(), ..run }
+        Run {
+            elapsed: start.elapsed(),
+            ..run
+        }
     }
 
     /// Runs a command line as it is, for what it prints.
     pub(crate) fn capture(&self, argv: &[String]) -> Run {
-        let (program, args) = (argv.first().cloned().unwrap_or_default(), argv.get(1..).unwrap_or_default());
+        let (program, args) = (
+            argv.first().cloned().unwrap_or_default(),
+            argv.get(1..).unwrap_or_default(),
+        );
         let command = Command::new(Program::Other(program.into()), args.to_vec());
-        self.in_new_workplace(&command, |place| self.run_plainly(argv, &command, place, Options::PLAIN))
+        self.in_new_workplace(&command, |place| {
+            self.run_plainly(argv, &command, place, Options::PLAIN)
+        })
     }
 
     /// The jobs that a compiler driver would run, and the name that they know the input by.
     pub fn jobs(&self, command: &Command, input: &str) -> (Vec<Job>, String) {
-        self.with_jobs(command, input, |jobs, place| (jobs, place.input.clone())).unwrap_or_default()
+        self.with_jobs(command, input, |jobs, place| (jobs, place.input.clone()))
+            .unwrap_or_default()
     }
 
     /// Runs a compiler driver's jobs one at a time. Returns the first that fails, and that job as a

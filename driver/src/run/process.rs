@@ -9,7 +9,9 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process_group, setrlimit};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process_group, setrlimit,
+};
 
 /// How often a wait looks up from its process to see whether it should give up.
 pub(super) const PATIENCE: Duration = Duration::from_millis(50);
@@ -42,7 +44,10 @@ impl Janitor {
             .unchecked()
             .before_spawn(own_group)
             .start()?;
-        Ok(Self { notices: Some(Arc::new(writer)), shell })
+        Ok(Self {
+            notices: Some(Arc::new(writer)),
+            shell,
+        })
     }
 }
 
@@ -83,8 +88,10 @@ impl Process {
     pub(super) fn start(argv: &[String], setup: Setup<'_>, janitor: &Janitor) -> io::Result<Self> {
         let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let notices = janitor.notices.clone().ok_or(io::ErrorKind::BrokenPipe)?;
-        let mut expression =
-            duct::cmd(program, args).dir(setup.folder).stderr_to_stdout().stdout_file(setup.log);
+        let mut expression = duct::cmd(program, args)
+            .dir(setup.folder)
+            .stderr_to_stdout()
+            .stdout_file(setup.log);
         expression = match setup.stdin {
             Some(socket) => expression.stdin_file(socket),
             None => expression.stdin_null(),
@@ -92,7 +99,9 @@ impl Process {
         expression = setup
             .environment
             .iter()
-            .fold(expression, |expression, (name, value)| expression.env(name, value));
+            .fold(expression, |expression, (name, value)| {
+                expression.env(name, value)
+            });
         let (limits, registry) = (setup.limits, Arc::clone(&notices));
         let confine = move |command: &mut std::process::Command| {
             confine(command, limits.clone(), Arc::clone(&registry));
@@ -104,7 +113,11 @@ impl Process {
             .first()
             .and_then(|&id| Pid::from_raw(id.cast_signed()))
             .ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { handle, group, notices })
+        Ok(Self {
+            handle,
+            group,
+            notices,
+        })
     }
 
     /// Waits for the exit, or returns `None` as soon as `give_up` holds.
@@ -119,8 +132,15 @@ impl Process {
     }
 }
 
-#[expect(unsafe_code, reason = "limits must be in place before the compiler starts")]
-fn confine(command: &mut std::process::Command, limits: Vec<(Resource, u64)>, notices: Arc<PipeWriter>) {
+#[expect(
+    unsafe_code,
+    reason = "limits must be in place before the compiler starts"
+)]
+fn confine(
+    command: &mut std::process::Command,
+    limits: Vec<(Resource, u64)>,
+    notices: Arc<PipeWriter>,
+) {
     /// Room between the signal that lets LLVM name its pass and the one that kills it.
     const CPU_GRACE_SECONDS: u64 = 2;
     let in_child = move || {
@@ -128,10 +148,17 @@ fn confine(command: &mut std::process::Command, limits: Vec<(Resource, u64)>, no
         notify(&notices, '+', getpid());
         for &(resource, limit) in &limits {
             let ceiling = getrlimit(resource).maximum.unwrap_or(u64::MAX);
-            let grace = if resource == Resource::Cpu { CPU_GRACE_SECONDS } else { 0 };
+            let grace = if resource == Resource::Cpu {
+                CPU_GRACE_SECONDS
+            } else {
+                0
+            };
             setrlimit(
                 resource,
-                Rlimit { current: Some(limit.min(ceiling)), maximum: Some((limit + grace).min(ceiling)) },
+                Rlimit {
+                    current: Some(limit.min(ceiling)),
+                    maximum: Some((limit + grace).min(ceiling)),
+                },
             )?;
         }
         Ok(())

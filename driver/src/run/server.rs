@@ -26,7 +26,10 @@ impl Library {
     /// What makes a compiler stop at `input` and serve.
     pub(super) fn environment(&self, input: &str) -> [(&'static str, String); 3] {
         [
-            ("LD_PRELOAD", format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd())),
+            (
+                "LD_PRELOAD",
+                format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd()),
+            ),
             ("WARPSMITH_FORK_AT", input.to_owned()),
             // Otherwise each child would look the same symbols up again.
             ("LD_BIND_NOW", "1".to_owned()),
@@ -48,7 +51,10 @@ impl Server {
         give_up: &dyn Fn() -> bool,
     ) -> io::Result<Self> {
         socket.set_read_timeout(Some(PATIENCE))?;
-        let server = Self { socket, _process: process };
+        let server = Self {
+            socket,
+            _process: process,
+        };
         if server.receive(give_up)? == Some(READY) {
             Ok(server)
         } else {
@@ -57,10 +63,16 @@ impl Server {
     }
 
     /// Compiles the input as it now is. After `None`, which means that `give_up` held, the server is spent.
-    pub(super) fn run(&self, cpu: Duration, give_up: &dyn Fn() -> bool) -> io::Result<Option<ExitStatus>> {
+    pub(super) fn run(
+        &self,
+        cpu: Duration,
+        give_up: &dyn Fn() -> bool,
+    ) -> io::Result<Option<ExitStatus>> {
         let milliseconds = u32::try_from(cpu.as_millis()).unwrap_or(u32::MAX).max(1);
         (&self.socket).write_all(&milliseconds.to_ne_bytes())?;
-        Ok(self.receive(give_up)?.map(|status| ExitStatus::from_raw(status.cast_signed())))
+        Ok(self
+            .receive(give_up)?
+            .map(|status| ExitStatus::from_raw(status.cast_signed())))
     }
 
     fn receive(&self, give_up: &dyn Fn() -> bool) -> io::Result<Option<u32>> {

@@ -20,8 +20,17 @@ impl Workplace {
     pub(super) fn new(scratch: &Path, extension: &str) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("run").tempdir_in(scratch)?;
         let path = |name: &str| folder.path().join(name).to_string_lossy().into_owned();
-        let log = File::options().read(true).append(true).create(true).open(path("log"))?;
-        Ok(Self { input: path(&format!("input.{extension}")), output: path("output"), log, folder })
+        let log = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path("log"))?;
+        Ok(Self {
+            input: path(&format!("input.{extension}")),
+            output: path("output"),
+            log,
+            folder,
+        })
     }
 
     pub(super) fn folder(&self) -> &Path {

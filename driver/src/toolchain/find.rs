@@ -26,30 +26,51 @@ const PREFIXES: &[(&str, &str, &str)] = &[
 
 /// The folder for what `toolchains add` installs, and for what is known about toolchains.
 pub(super) fn home() -> Option<PathBuf> {
-    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let set = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     let data = || set("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
     std::path::absolute(set("WARPSMITH_HOME").or_else(|| Some(data()?.join("warpsmith")))?).ok()
 }
 
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).sorted().collect()
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .sorted()
+        .collect()
 }
 
 fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// The folders of the PATH, except relative ones: a stranger's folder may be the current one.
 fn path_folders() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
 }
 
 pub(super) fn which(name: &str) -> Option<PathBuf> {
-    path_folders().into_iter().map(|folder| folder.join(name)).find(|path| is_program(path))
+    path_folders()
+        .into_iter()
+        .map(|folder| folder.join(name))
+        .find(|path| is_program(path))
 }
 
 fn added() -> Vec<PathBuf> {
-    let is_complete = |folder: &PathBuf| !folder.with_added_extension(super::install::UNFINISHED).exists();
+    let is_complete = |folder: &PathBuf| {
+        !folder
+            .with_added_extension(super::install::UNFINISHED)
+            .exists()
+    };
     home()
         .map(|home| entries(&home.join("toolchains")))
         .unwrap_or_default()
@@ -72,10 +93,14 @@ pub(crate) fn sibling(program: &Path, tool: &str) -> Option<PathBuf> {
     let real = program.canonicalize().ok()?;
     let suffix = |path: &Path| {
         let number = path.file_name()?.to_str()?.rsplit_once('-')?.1;
-        number.starts_with(char::is_numeric).then(|| format!("-{number}"))
+        number
+            .starts_with(char::is_numeric)
+            .then(|| format!("-{number}"))
     };
     let beside = |path: &Path, suffix: &str| path.with_file_name(format!("{tool}{suffix}"));
-    let numbered = [program, &real].into_iter().filter_map(|path| Some(beside(path, &suffix(path)?)));
+    let numbered = [program, &real]
+        .into_iter()
+        .filter_map(|path| Some(beside(path, &suffix(path)?)));
     let only_numbered = || {
         entries(real.parent()?)
             .into_iter()
@@ -84,9 +109,15 @@ pub(crate) fn sibling(program: &Path, tool: &str) -> Option<PathBuf> {
             .ok()
     };
     let is_same_build = |path: &PathBuf| {
-        is_program(path) && path.canonicalize().is_ok_and(|found| found.parent() == real.parent())
+        is_program(path)
+            && path
+                .canonicalize()
+                .is_ok_and(|found| found.parent() == real.parent())
     };
-    numbered.chain([beside(&real, "")]).find(is_same_build).or_else(|| only_numbered().filter(is_same_build))
+    numbered
+        .chain([beside(&real, "")])
+        .find(is_same_build)
+        .or_else(|| only_numbered().filter(is_same_build))
 }
 
 /// The compilers in a folder: each llc, and each clang that has none. Numbered names come first.
@@ -104,17 +135,31 @@ fn compilers_in(folder: &Path) -> Vec<PathBuf> {
             _ => false,
         }
     };
-    entries(folder).into_iter().rev().filter(is_compiler).collect()
+    entries(folder)
+        .into_iter()
+        .rev()
+        .filter(is_compiler)
+        .collect()
 }
 
 /// What to probe in an install, build or package folder.
 fn compilers_under(folder: &Path) -> Vec<PathBuf> {
     let is_library = |path: &PathBuf| {
-        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libtriton."))
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with("libtriton."))
             && path.extension().is_some_and(|e| e == "so")
     };
-    let triton = ["triton/_C", "_C"].iter().flat_map(|inner| entries(&folder.join(inner))).filter(is_library);
-    triton.chain(["bin", "", "llvm/bin"].iter().flat_map(|inner| compilers_in(&folder.join(inner)))).collect()
+    let triton = ["triton/_C", "_C"]
+        .iter()
+        .flat_map(|inner| entries(&folder.join(inner)))
+        .filter(is_library);
+    triton
+        .chain(
+            ["bin", "", "llvm/bin"]
+                .iter()
+                .flat_map(|inner| compilers_in(&folder.join(inner))),
+        )
+        .collect()
 }
 
 /// The toolchains on this machine. They are looked for once, and only when needed.
@@ -126,7 +171,10 @@ pub struct Toolchains<'a> {
 impl<'a> Toolchains<'a> {
     /// Probes with `runner`.
     pub fn new(runner: &'a Runner) -> Self {
-        Self { runner, found: OnceLock::new() }
+        Self {
+            runner,
+            found: OnceLock::new(),
+        }
     }
 
     /// Every toolchain that has a GPU back end, newest first.
@@ -134,28 +182,53 @@ impl<'a> Toolchains<'a> {
         self.found.get_or_init(|| {
             let prefixes = PREFIXES.iter().flat_map(|(parent, start, inner)| {
                 let named = move |path: &PathBuf| {
-                    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
+                    path.file_name()
+                        .is_some_and(|name| name.to_string_lossy().starts_with(start))
                 };
-                entries(Path::new(parent)).into_iter().filter(named).map(move |prefix| prefix.join(inner))
+                entries(Path::new(parent))
+                    .into_iter()
+                    .filter(named)
+                    .map(move |prefix| prefix.join(inner))
             });
-            let programs =
-                path_folders().into_iter().chain(prefixes).unique().flat_map(|folder| compilers_in(&folder));
-            let programs = programs.chain(added().into_iter().flat_map(|folder| compilers_under(&folder)));
-            let programs = programs.unique_by(|path| path.canonicalize().ok()).collect_vec();
+            let programs = path_folders()
+                .into_iter()
+                .chain(prefixes)
+                .unique()
+                .flat_map(|folder| compilers_in(&folder));
+            let programs = programs.chain(
+                added()
+                    .into_iter()
+                    .flat_map(|folder| compilers_under(&folder)),
+            );
+            let programs = programs
+                .unique_by(|path| path.canonicalize().ok())
+                .collect_vec();
             // Not on rayon's pool: a worker that waits there takes other work, which may wait for this search.
             let mut found = std::thread::scope(|scope| {
-                let probes =
-                    programs.iter().map(|path| scope.spawn(|| probe(self.runner, path))).collect_vec();
-                probes.into_iter().filter_map(|probe| probe.join().ok()?.ok()).collect_vec()
+                let probes = programs
+                    .iter()
+                    .map(|path| scope.spawn(|| probe(self.runner, path)))
+                    .collect_vec();
+                probes
+                    .into_iter()
+                    .filter_map(|probe| probe.join().ok()?.ok())
+                    .collect_vec()
             });
             found.retain(|toolchain| !toolchain.targets.is_empty() && toolchain.major() >= OLDEST);
             found.sort_by_key(|toolchain| Reverse(toolchain.identity.order()));
-            found.into_iter().unique_by(|toolchain| toolchain.identity.build.clone()).map(Arc::new).collect()
+            found
+                .into_iter()
+                .unique_by(|toolchain| toolchain.identity.build.clone())
+                .map(Arc::new)
+                .collect()
         })
     }
 
     /// These toolchains, then those of [`Toolchains::all`] that are other builds.
-    pub fn besides<'t>(&'t self, first: impl IntoIterator<Item = &'t Arc<Toolchain>>) -> Vec<Arc<Toolchain>> {
+    pub fn besides<'t>(
+        &'t self,
+        first: impl IntoIterator<Item = &'t Arc<Toolchain>>,
+    ) -> Vec<Arc<Toolchain>> {
         first
             .into_iter()
             .chain(self.all())
@@ -170,7 +243,10 @@ impl<'a> Toolchains<'a> {
         if let Some(program) = which(name).filter(|_| !is_path) {
             return self.around(&program);
         }
-        let wanted = name.replace('@', "-").replace("llc-", "llvm-").replace("clang-", "llvm-");
+        let wanted = name
+            .replace('@', "-")
+            .replace("llc-", "llvm-")
+            .replace("clang-", "llvm-");
         let has_version = |toolchain: &Toolchain| {
             format!("{}.", toolchain.identity.version).starts_with(&format!("{name}."))
         };
@@ -179,15 +255,18 @@ impl<'a> Toolchains<'a> {
             .into_iter()
             .flatten()
             .filter(|t| t.name() == wanted || has_version(t));
-        if let Some(toolchain) = matching.min_by_key(|toolchain| !toolchain.name().starts_with("llvm")) {
+        if let Some(toolchain) =
+            matching.min_by_key(|toolchain| !toolchain.name().starts_with("llvm"))
+        {
             return Ok(Arc::clone(toolchain));
         }
         match std::path::absolute(name) {
             Ok(path) if path.is_dir() => {
                 let found = compilers_under(&path);
-                self.around(
-                    found.first().ok_or(Error::NotAToolchain(path, "it holds no compiler".to_owned()))?,
-                )
+                self.around(found.first().ok_or(Error::NotAToolchain(
+                    path,
+                    "it holds no compiler".to_owned(),
+                ))?)
             }
             Ok(path) if path.is_file() => self.around(&path),
             _ => {
@@ -195,8 +274,11 @@ impl<'a> Toolchains<'a> {
                     .rsplit('-')
                     .next()
                     .filter(|version| !is_path && version.starts_with(char::is_numeric));
-                let family =
-                    if wanted.starts_with("triton-") && version.is_some() { "triton" } else { "llvm" };
+                let family = if wanted.starts_with("triton-") && version.is_some() {
+                    "triton"
+                } else {
+                    "llvm"
+                };
                 Err(Error::NoToolchain {
                     name: name.to_owned(),
                     install: format!("{family}@{}", version.unwrap_or("22")),
@@ -217,7 +299,9 @@ impl<'a> Toolchains<'a> {
     /// The program that a user's command starts with: a path, a name on the PATH, or one that was added.
     pub fn program(name: &str) -> Result<Program, Error> {
         let path = if name.contains('/') {
-            std::path::absolute(name).ok().filter(|path| is_program(path))
+            std::path::absolute(name)
+                .ok()
+                .filter(|path| is_program(path))
         } else {
             which(name).or_else(|| find_tool(name))
         };
@@ -233,8 +317,13 @@ impl<'a> Toolchains<'a> {
     /// The shortest way to name a program: by its name if the PATH leads to it, else by its path.
     pub fn short_name(program: &Path) -> String {
         let name = program.file_name().unwrap_or_default().to_string_lossy();
-        let is_on_path =
-            which(&name).is_some_and(|found| found.canonicalize().ok() == program.canonicalize().ok());
-        if is_on_path { name } else { program.to_string_lossy() }.into_owned()
+        let is_on_path = which(&name)
+            .is_some_and(|found| found.canonicalize().ok() == program.canonicalize().ok());
+        if is_on_path {
+            name
+        } else {
+            program.to_string_lossy()
+        }
+        .into_owned()
     }
 }

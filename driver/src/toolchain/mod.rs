@@ -36,7 +36,10 @@ impl Identity {
     /// Sorts from old to new. A development build `19.0.0git` comes before the release `19.1.0`.
     pub fn order(&self) -> (Vec<u32>, bool) {
         (
-            self.version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect(),
+            self.version
+                .split(|c: char| !c.is_ascii_digit())
+                .filter_map(|part| part.parse().ok())
+                .collect(),
             self.assertions,
         )
     }
@@ -73,13 +76,21 @@ impl Toolchain {
 
     /// The newest release whose IR it is sure to read. A development build may lack parts of its own.
     pub fn ir_version(&self) -> u32 {
-        self.major().saturating_sub(self.identity.version.contains(".0.0").into())
+        self.major()
+            .saturating_sub(self.identity.version.contains(".0.0").into())
     }
 
     /// The names of the compilers that it has.
     pub fn tools(&self) -> Vec<&'static str> {
-        let tools = [("llc", &self.llc), ("clang", &self.clang), ("triton", &self.python)];
-        tools.into_iter().filter_map(|(name, path)| path.as_ref().map(|_| name)).collect()
+        let tools = [
+            ("llc", &self.llc),
+            ("clang", &self.clang),
+            ("triton", &self.python),
+        ];
+        tools
+            .into_iter()
+            .filter_map(|(name, path)| path.as_ref().map(|_| name))
+            .collect()
     }
 
     /// Whether its back end is a real llc, and not something that stands in for one.
@@ -96,7 +107,10 @@ impl Toolchain {
     pub fn llc(&self, args: Vec<String>) -> Command {
         let program = match (&self.llc, &self.python) {
             (Some(llc), _) => Program::Llc(llc.clone()),
-            (None, Some(python)) => Program::Triton { python: python.clone(), library: self.path.clone() },
+            (None, Some(python)) => Program::Triton {
+                python: python.clone(),
+                library: self.path.clone(),
+            },
             (None, None) => Program::ClangAsLlc(self.path.clone()),
         };
         Command::new(program, args)
@@ -120,26 +134,42 @@ impl Toolchain {
     /// The command that compiles `language` for `target` without an SDK, if it can.
     pub fn clang_for(&self, language: Language, target: Target) -> Option<Command> {
         self.targets.contains(&target).then_some(())?;
-        self.clang(language, backend(target).source_args(language, self.major())?)
+        self.clang(
+            language,
+            backend(target).source_args(language, self.major())?,
+        )
     }
 
     /// The command that runs its opt with `args`, if it has one.
     pub fn opt(&self, args: Vec<String>) -> Option<Command> {
-        Some(Command::new(Program::Opt(sibling(&self.path, "opt")?), args))
+        Some(Command::new(
+            Program::Opt(sibling(&self.path, "opt")?),
+            args,
+        ))
     }
 
     /// The command that turns bitcode into text: its llvm-dis, or else its clang.
     pub fn disassembler(&self) -> Option<Command> {
         // llvm-dis takes its input and output as opt does.
-        let own = sibling(&self.path, "llvm-dis").map(|tool| Command::new(Program::Opt(tool), Vec::new()));
-        let args = ["-cc1", "-emit-llvm", "-disable-llvm-passes", "-x", "ir"].map(str::to_owned).to_vec();
-        let command = own.or_else(|| Some(Command::new(Program::Clang(self.clang.clone()?), args)))?;
-        Some(Command { extension: "bc".to_owned(), ..command })
+        let own = sibling(&self.path, "llvm-dis")
+            .map(|tool| Command::new(Program::Opt(tool), Vec::new()));
+        let args = ["-cc1", "-emit-llvm", "-disable-llvm-passes", "-x", "ir"]
+            .map(str::to_owned)
+            .to_vec();
+        let command =
+            own.or_else(|| Some(Command::new(Program::Clang(self.clang.clone()?), args)))?;
+        Some(Command {
+            extension: "bc".to_owned(),
+            ..command
+        })
     }
 
     /// What to give `--toolchain` to get this one again.
     pub fn location(&self) -> &Path {
         // The library is FOLDER/triton/_C/libtriton.so.
-        self.python.as_ref().and_then(|_| self.path.ancestors().nth(3)).unwrap_or(&self.path)
+        self.python
+            .as_ref()
+            .and_then(|_| self.path.ancestors().nth(3))
+            .unwrap_or(&self.path)
     }
 }

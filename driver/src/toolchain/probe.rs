@@ -15,15 +15,26 @@ use crate::{Error, Program, Runner, backend, digest};
 /// The sizes and dates of a build's compilers and of the libraries beside them, where a rebuild shows first.
 pub(super) fn stamp(path: &Path) -> String {
     let real = path.canonicalize().unwrap_or_default();
-    let libraries = real.parent().and_then(Path::parent).filter(|prefix| *prefix != Path::new("/usr"));
+    let libraries = real
+        .parent()
+        .and_then(Path::parent)
+        .filter(|prefix| *prefix != Path::new("/usr"));
     let is_llvm = |file: &PathBuf| {
         file.file_name().is_some_and(|name| {
             let name = name.to_string_lossy();
-            ["libLLVM", "libclang-cpp"].iter().any(|start| name.starts_with(start)) && name.contains(".so")
+            ["libLLVM", "libclang-cpp"]
+                .iter()
+                .any(|start| name.starts_with(start))
+                && name.contains(".so")
         })
     };
-    let libraries = libraries.into_iter().flat_map(|prefix| entries(&prefix.join("lib"))).filter(is_llvm);
-    let siblings = ["llc", "clang"].into_iter().filter_map(|tool| sibling(path, tool)?.canonicalize().ok());
+    let libraries = libraries
+        .into_iter()
+        .flat_map(|prefix| entries(&prefix.join("lib")))
+        .filter(is_llvm);
+    let siblings = ["llc", "clang"]
+        .into_iter()
+        .filter_map(|tool| sibling(path, tool)?.canonicalize().ok());
     let files = siblings
         .chain([real.clone()])
         .sorted()
@@ -38,10 +49,12 @@ pub(super) fn probe(runner: &Runner, path: &Path) -> Result<Toolchain, Error> {
     let stamp = stamp(path);
     let key = digest([env!("CARGO_PKG_VERSION"), &path.to_string_lossy()]);
     let cache = home().map(|home| home.join("probes").join(format!("{key}.json")));
-    let cached =
-        cache.as_ref().and_then(|file| serde_json::from_slice::<Toolchain>(&fs::read(file).ok()?).ok());
-    let is_current =
-        |old: &Toolchain| old.stamp == stamp && old.python.as_ref().is_none_or(|python| python.exists());
+    let cached = cache
+        .as_ref()
+        .and_then(|file| serde_json::from_slice::<Toolchain>(&fs::read(file).ok()?).ok());
+    let is_current = |old: &Toolchain| {
+        old.stamp == stamp && old.python.as_ref().is_none_or(|python| python.exists())
+    };
     let mut toolchain = match cached.filter(is_current) {
         Some(toolchain) => toolchain,
         None => {
@@ -50,36 +63,51 @@ pub(super) fn probe(runner: &Runner, path: &Path) -> Result<Toolchain, Error> {
             } else {
                 llvm(runner, path, stamp)
             };
-            let toolchain = asked.map_err(|reason| Error::NotAToolchain(path.to_owned(), reason))?;
+            let toolchain =
+                asked.map_err(|reason| Error::NotAToolchain(path.to_owned(), reason))?;
             // The cache only saves time, and a torn entry reads as a missing one.
             if let (Some(file), Ok(json)) = (&cache, serde_json::to_vec(&toolchain)) {
-                let _ = file.parent().map(fs::create_dir_all).map(|_| fs::write(file, json));
+                let _ = file
+                    .parent()
+                    .map(fs::create_dir_all)
+                    .map(|_| fs::write(file, json));
             }
             toolchain
         }
     };
     match Program::by_name(path.to_owned()) {
         _ if toolchain.python.is_some() => {}
-        Program::Clang(clang) => (toolchain.llc, toolchain.clang) = (sibling(path, "llc"), Some(clang)),
+        Program::Clang(clang) => {
+            (toolchain.llc, toolchain.clang) = (sibling(path, "llc"), Some(clang))
+        }
         _ => (toolchain.llc, toolchain.clang) = (Some(path.to_owned()), sibling(path, "clang")),
     }
     Ok(toolchain)
 }
 
 fn ask(runner: &Runner, program: &Path, args: &[&str]) -> Result<String, String> {
-    let argv =
-        std::iter::once(program.to_string_lossy().into_owned()).chain(args.iter().map(|&arg| arg.to_owned()));
+    let argv = std::iter::once(program.to_string_lossy().into_owned())
+        .chain(args.iter().map(|&arg| arg.to_owned()));
     let run = runner.capture(&argv.collect_vec());
     match run.status {
         Some(0) => Ok(run.log),
-        _ => Err(run.log.lines().last().map_or_else(|| run.verdict.to_string(), str::to_owned)),
+        _ => Err(run
+            .log
+            .lines()
+            .last()
+            .map_or_else(|| run.verdict.to_string(), str::to_owned)),
     }
 }
 
-fn identity(name: impl FnOnce(&str) -> String, answer: &str, stamp: &str) -> Result<Identity, String> {
+fn identity(
+    name: impl FnOnce(&str) -> String,
+    answer: &str,
+    stamp: &str,
+) -> Result<Identity, String> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || c == '.';
-    let after =
-        ["LLVM version ", "clang version ", "Compiler "].iter().find_map(|start| answer.split_once(start));
+    let after = ["LLVM version ", "clang version ", "Compiler "]
+        .iter()
+        .find_map(|start| answer.split_once(start));
     let version = after
         .and_then(|(_, rest)| rest.split(|c| !is_part(c)).next())
         .filter(|v| v.starts_with(char::is_numeric));
@@ -101,12 +129,16 @@ fn llvm(runner: &Runner, path: &Path, stamp: String) -> Result<Toolchain, String
     if answer.contains("DPC++") {
         // Intel numbers its releases by the year. Its macros still say which clang is inside.
         let macros = ask(runner, path, &["-dM", "-E", "-x", "c", "/dev/null"])?;
-        let major =
-            macros.lines().find_map(|line| line.strip_prefix("#define __clang_major__ ")).unwrap_or_default();
+        let major = macros
+            .lines()
+            .find_map(|line| line.strip_prefix("#define __clang_major__ "))
+            .unwrap_or_default();
         (answer, family) = (format!("clang version {major}.0.0git\n{answer}"), "dpcpp");
     }
     let has = |target: &Target| {
-        answer.lines().any(|line| line.split_whitespace().next() == Some(backend(*target).registered_as))
+        answer
+            .lines()
+            .any(|line| line.split_whitespace().next() == Some(backend(*target).registered_as))
     };
     Ok(Toolchain {
         identity: identity(|major| format!("{family}-{major}"), &answer, &stamp)?,
@@ -122,16 +154,26 @@ fn llvm(runner: &Runner, path: &Path, stamp: String) -> Result<Toolchain, String
 fn triton(runner: &Runner, library: &Path, stamp: String) -> Result<Toolchain, String> {
     let folder = library.ancestors().nth(3).unwrap_or(library);
     let release = |path: &PathBuf| {
-        Some(path.file_name()?.to_str()?.strip_prefix("triton-")?.strip_suffix(".dist-info")?.to_owned())
+        Some(
+            path.file_name()?
+                .to_str()?
+                .strip_prefix("triton-")?
+                .strip_suffix(".dist-info")?
+                .to_owned(),
+        )
     };
-    let metadata = entries(folder).into_iter().find(|path| release(path).is_some());
-    let name = metadata
-        .as_ref()
-        .and_then(release)
-        .map_or_else(|| "triton".to_owned(), |release| format!("triton-{release}"));
+    let metadata = entries(folder)
+        .into_iter()
+        .find(|path| release(path).is_some());
+    let name = metadata.as_ref().and_then(release).map_or_else(
+        || "triton".to_owned(),
+        |release| format!("triton-{release}"),
+    );
 
     // The library loads only into the Python that it was built for.
-    let wheel = metadata.and_then(|folder| fs::read_to_string(folder.join("WHEEL")).ok()).unwrap_or_default();
+    let wheel = metadata
+        .and_then(|folder| fs::read_to_string(folder.join("WHEEL")).ok())
+        .unwrap_or_default();
     let tagged = wheel
         .split_once("Tag: cp3")
         .and_then(|(_, rest)| rest.split('-').next())
@@ -142,11 +184,20 @@ fn triton(runner: &Runner, library: &Path, stamp: String) -> Result<Toolchain, S
         .map(|prefix| prefix.join("bin/python3"))
         .filter(|_| folder.ends_with("site-packages"));
     let mut answer = Err("it needs python3".to_owned());
-    for python in
-        [of_environment, tagged.and_then(|name| which(&name)), which("python3")].into_iter().flatten()
+    for python in [
+        of_environment,
+        tagged.and_then(|name| which(&name)),
+        which("python3"),
+    ]
+    .into_iter()
+    .flatten()
     {
         answer = answer.or_else(|_| {
-            ask(runner, &python, &["-S", "-E", "-c", TRITON_SCRIPT, &library.to_string_lossy()])
+            ask(
+                runner,
+                &python,
+                &["-S", "-E", "-c", TRITON_SCRIPT, &library.to_string_lossy()],
+            )
         });
     }
     let answer = answer?;

@@ -14,7 +14,10 @@ const SLOTS: usize = 1 << 16;
 struct Counters([AtomicU8; SLOTS]);
 
 // SAFETY: libFuzzer takes this section for plain bytes, which it touches only between two inputs.
-#[expect(unsafe_code, reason = "a linker section is libFuzzer's only interface for extra counters")]
+#[expect(
+    unsafe_code,
+    reason = "a linker section is libFuzzer's only interface for extra counters"
+)]
 #[unsafe(link_section = "__libfuzzer_extra_counters")]
 #[used]
 static COUNTERS: Counters = Counters([const { AtomicU8::new(0) }; SLOTS]);
@@ -35,5 +38,6 @@ fn opcode(line: &str) -> Option<&str> {
     // Instructions are indented with a tab, unlike labels and AMDGCN's metadata.
     let mut words = line.strip_prefix('\t')?.split_whitespace();
     let word = words.find(|word| !word.starts_with(['@', '%', '=']))?;
-    word.starts_with(char::is_alphabetic).then(|| word.trim_end_matches(';'))
+    word.starts_with(char::is_alphabetic)
+        .then(|| word.trim_end_matches(';'))
 }

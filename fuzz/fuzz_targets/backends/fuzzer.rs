@@ -11,7 +11,8 @@ use libfuzzer_sys::Corpus;
 use parking_lot::Mutex;
 use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{
-    Command, Limits, Options, Runner, Signature, Toolchain, Toolchains, Verdict, backend, option, set_option,
+    Command, Limits, Options, Runner, Signature, Toolchain, Toolchains, Verdict, backend, option,
+    set_option,
 };
 use warpsmith_generator::Config;
 use warpsmith_ir::Target;
@@ -31,15 +32,27 @@ impl Machine {
     /// Every CPU and variant of `target` that the toolchain takes the flags for.
     fn all(toolchain: &Toolchain, target: Target) -> Vec<Self> {
         let row = backend(target);
-        let cpus = row.cpus.iter().map(|cpu| Some(cpu.name)).chain(row.cpus.is_empty().then_some(None));
+        let cpus = row
+            .cpus
+            .iter()
+            .map(|cpu| Some(cpu.name))
+            .chain(row.cpus.is_empty().then_some(None));
         let machines = iproduct!(row.variants, cpus).filter_map(|(variant, cpu)| {
             let mut args = row.args_for(cpu);
-            variant.flags.iter().for_each(|flag| set_option(&mut args, flag));
-            let [triple, cpu] = ["mtriple", "mcpu"].map(|name| option(&args, name).unwrap_or_default());
+            variant
+                .flags
+                .iter()
+                .for_each(|flag| set_option(&mut args, flag));
+            let [triple, cpu] =
+                ["mtriple", "mcpu"].map(|name| option(&args, name).unwrap_or_default());
             let config = Config::for_machine(target, toolchain.ir_version(), triple, cpu);
             let command = toolchain.llc_for(args, "ptr");
             let is_honoured = variant.flags.is_empty() || command.ignored_arg().is_none();
-            is_honoured.then_some(Self { target, command, config })
+            is_honoured.then_some(Self {
+                target,
+                command,
+                config,
+            })
         });
         machines.collect()
     }
@@ -65,35 +78,74 @@ impl Fuzzer {
         let toolchain = match env::var("WARPSMITH_TOOLCHAIN") {
             Ok(name) => toolchains.resolve(&name)?,
             Err(_) => {
-                let newest = toolchains.all().iter().find(|toolchain| toolchain.tools().contains(&"llc"));
+                let newest = toolchains
+                    .all()
+                    .iter()
+                    .find(|toolchain| toolchain.tools().contains(&"llc"));
                 Arc::clone(newest.ok_or("found no llc; name a toolchain in WARPSMITH_TOOLCHAIN")?)
             }
         };
-        let machines = toolchain.targets.iter().map(|&target| Machine::all(&toolchain, target)).collect();
+        let machines = toolchain
+            .targets
+            .iter()
+            .map(|&target| Machine::all(&toolchain, target))
+            .collect();
 
         let out = env::var_os("WARPSMITH_OUT").unwrap_or_else(|| "warpsmith-out".into());
         let known = KnownList::load(Path::new("warpsmith-known.toml"))?;
         let archive = Archive::open(Folder::create(Path::new(&out))?, known, |entry| {
             attachments(entry, warpsmith_reports::Options::default())
         })?;
-        let earlier =
-            archive.findings().into_iter().filter(|finding| finding.toolchain == toolchain.identity);
-        let seen = Mutex::new(earlier.map(|finding| (finding.target, finding.signature)).collect());
-        Ok(Self { runner, toolchains, toolchain, machines, archive, seen })
+        let earlier = archive
+            .findings()
+            .into_iter()
+            .filter(|finding| finding.toolchain == toolchain.identity);
+        let seen = Mutex::new(
+            earlier
+                .map(|finding| (finding.target, finding.signature))
+                .collect(),
+        );
+        Ok(Self {
+            runner,
+            toolchains,
+            toolchain,
+            machines,
+            archive,
+            seen,
+        })
     }
 
     /// Compiles the module that `bytes` stand for.
     pub(crate) fn run(&self, bytes: &mut Unstructured<'_>) -> Result<Corpus> {
         let of_target = bytes.choose(&self.machines)?;
-        let Machine { target, command, config } = bytes.choose(of_target)?;
-        let text = config.swarm(bytes).generate(bytes, 0, &|_| false).to_string();
-        let run = self.runner.run(command, &text, Options { symbols: true, ..Options::default() });
+        let Machine {
+            target,
+            command,
+            config,
+        } = bytes.choose(of_target)?;
+        let text = config
+            .swarm(bytes)
+            .generate(bytes, 0, &|_| false)
+            .to_string();
+        let run = self.runner.run(
+            command,
+            &text,
+            Options {
+                symbols: true,
+                ..Options::default()
+            },
+        );
         if run.verdict == Verdict::Ok {
             crate::feedback::record(&run.output_text());
             return Ok(Corpus::Keep);
         }
         let toolchain = Arc::clone(&self.toolchain);
-        let case = Case { toolchain, command: command.clone(), target: *target, text: text.into() };
+        let case = Case {
+            toolchain,
+            command: command.clone(),
+            target: *target,
+            text: text.into(),
+        };
         if let Some(crash) = Crash::of(case, &run) {
             self.explain(crash)?;
         }
@@ -114,16 +166,26 @@ impl Fuzzer {
             waiting.extend(others);
             if let Some(finding) = finding {
                 let finding = self.archive.keep(finding)?.finding;
-                eprintln!("FINDING {} [{}] {}", finding.id, finding.target, finding.title);
+                eprintln!(
+                    "FINDING {} [{}] {}",
+                    finding.id, finding.target, finding.title
+                );
                 write_overview(self.archive.folder().path(), &self.archive.overview())?;
             }
         }
         Ok(())
     }
 
-    fn is_first_sight(&self, Crash { case, signature, .. }: &Crash) -> bool {
+    fn is_first_sight(
+        &self,
+        Crash {
+            case, signature, ..
+        }: &Crash,
+    ) -> bool {
         let mut seen = self.seen.lock();
-        let is_new = !seen.iter().any(|(target, other)| *target == case.target && other.matches(signature));
+        let is_new = !seen
+            .iter()
+            .any(|(target, other)| *target == case.target && other.matches(signature));
         if is_new {
             seen.push((case.target, signature.clone()));
         }

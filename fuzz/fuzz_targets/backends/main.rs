@@ -22,7 +22,8 @@ use libfuzzer_sys::{Corpus, fuzz_target};
 
 use self::fuzzer::Fuzzer;
 
-static FUZZER: LazyLock<Fuzzer> = LazyLock::new(|| Fuzzer::from_environment().unwrap_or_else(give_up));
+static FUZZER: LazyLock<Fuzzer> =
+    LazyLock::new(|| Fuzzer::from_environment().unwrap_or_else(give_up));
 
 /// Ends the run as the `warpsmith` command would. A panic would be blamed on the input.
 fn give_up<T>(error: Box<dyn std::error::Error>) -> T {

@@ -13,8 +13,15 @@ const VERSION: u32 = 19;
 pub(crate) fn cross_check(bytes: &[u8]) {
     let bytes = &mut Unstructured::new(bytes);
     let target = *bytes.choose(Target::ALL).expect("there are targets");
-    let ours = Config::new(target, VERSION).swarm(bytes).generate(bytes, 0, &|_| false);
+    let ours = Config::new(target, VERSION)
+        .swarm(bytes)
+        .generate(bytes, 0, &|_| false);
     let text = ours.to_string();
-    let theirs = llvm_ir::Module::from_ir_str(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    assert_eq!(outline::of_ours(&ours), outline::of_theirs(&theirs), "in\n{text}");
+    let theirs =
+        llvm_ir::Module::from_ir_str(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    assert_eq!(
+        outline::of_ours(&ours),
+        outline::of_theirs(&theirs),
+        "in\n{text}"
+    );
 }

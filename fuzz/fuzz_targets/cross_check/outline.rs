@@ -27,7 +27,10 @@ impl Instruction {
     fn new(opcode: String, result: Type) -> Self {
         // `llvm-ir` does not ask LLVM for the types of these two, but takes them all for a plain `ptr`.
         let is_known = !matches!(opcode.as_str(), "alloca" | "getelementptr");
-        Self { opcode, result: is_known.then_some(result) }
+        Self {
+            opcode,
+            result: is_known.then_some(result),
+        }
     }
 }
 
@@ -37,7 +40,11 @@ pub(crate) fn of_ours(module: &Module) -> Outline {
     let functions = module.definitions().map(|function| {
         let outline = Function {
             result: function.ret.clone(),
-            params: function.params.iter().map(|param| param.ty.clone()).collect(),
+            params: function
+                .params
+                .iter()
+                .map(|param| param.ty.clone())
+                .collect(),
             is_variadic: function.variadic,
             blocks: function
                 .blocks
@@ -58,7 +65,11 @@ pub(crate) fn of_theirs(module: &llvm_ir::Module) -> Outline {
     let functions = module.functions.iter().map(|function| {
         let outline = Function {
             result: convert(&function.return_type),
-            params: function.parameters.iter().map(|param| convert(&param.ty)).collect(),
+            params: function
+                .parameters
+                .iter()
+                .map(|param| convert(&param.ty))
+                .collect(),
             is_variadic: function.is_var_arg,
             blocks: function.basic_blocks.iter().map(block).collect(),
         };
@@ -88,15 +99,22 @@ fn convert(ty: &llvm_ir::Type) -> Type {
         Theirs::FPType(FPType::Double) => Type::Float(Float::Double),
         Theirs::FPType(FPType::FP128) => Type::Float(Float::Fp128),
         Theirs::PointerType { addr_space } => Type::Ptr(*addr_space),
-        Theirs::VectorType { element_type, num_elements, scalable: false } => {
-            convert(element_type).vector(*num_elements as u32)
-        }
-        Theirs::ArrayType { element_type, num_elements } => {
-            Type::Array(*num_elements as u64, convert(element_type).into())
-        }
-        Theirs::StructType { element_types, is_packed } => {
-            Type::Struct { fields: element_types.iter().map(|ty| convert(ty)).collect(), packed: *is_packed }
-        }
+        Theirs::VectorType {
+            element_type,
+            num_elements,
+            scalable: false,
+        } => convert(element_type).vector(*num_elements as u32),
+        Theirs::ArrayType {
+            element_type,
+            num_elements,
+        } => Type::Array(*num_elements as u64, convert(element_type).into()),
+        Theirs::StructType {
+            element_types,
+            is_packed,
+        } => Type::Struct {
+            fields: element_types.iter().map(|ty| convert(ty)).collect(),
+            packed: *is_packed,
+        },
         Theirs::NamedStructType { name } => Type::Named(name.as_str().into()),
         other => Type::Other(other.to_string().into()),
     }

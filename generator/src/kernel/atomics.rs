@@ -55,8 +55,9 @@ pub(super) fn fetch(b: &mut Builder, name: &str, builtin: &str, subject: &Value)
         && !matches!(builtin, "fetch_nand" | "exchange_n");
     let update = if has_atomic_ref {
         let (element, order) = (b.spell(&subject.ty), order.to_lowercase());
-        let class =
-            format!("sycl::atomic_ref<{element}, sycl::memory_order::{order}, sycl::memory_scope::system>");
+        let class = format!(
+            "sycl::atomic_ref<{element}, sycl::memory_order::{order}, sycl::memory_scope::system>"
+        );
         format!("{class}({cell}).{builtin}({subject})")
     } else {
         call(b, builtin, &format!("&{cell}, {subject}, __ATOMIC_{order}"))?
@@ -70,8 +71,9 @@ fn compare_exchange(b: &mut Builder, subject: &Value) -> Result<()> {
     let desired = b.variable(&subject.ty, &[&subject.text])?;
     let expected = b.define(&subject.ty, subject)?;
     let is_weak = b.pick(&[false, true])?;
-    let arguments =
-        format!("{cell}, &{expected}, &{desired}, {is_weak}, __ATOMIC_{success}, __ATOMIC_{failure}");
+    let arguments = format!(
+        "{cell}, &{expected}, &{desired}, {is_weak}, __ATOMIC_{success}, __ATOMIC_{failure}"
+    );
     let exchange = call(b, "compare_exchange", &arguments)?;
     b.define(&Number::INT.into(), exchange).map(drop)
 }
@@ -81,7 +83,11 @@ fn load_and_store(b: &mut Builder, subject: &Value) -> Result<()> {
     let [_, load_order, store_order] = b.pick(ORDERS)?;
     let old = b.declare(&subject.ty)?;
     let load = call(b, "load", &format!("{cell}, &{old}, __ATOMIC_{load_order}"))?;
-    let store = call(b, "store", &format!("{cell}, &{subject}, __ATOMIC_{store_order}"))?;
+    let store = call(
+        b,
+        "store",
+        &format!("{cell}, &{subject}, __ATOMIC_{store_order}"),
+    )?;
     b.line(format_args!("{load};"));
     b.line(format_args!("{store};"));
     Ok(())
@@ -92,7 +98,10 @@ fn publish(b: &mut Builder, subject: &Value) -> Result<()> {
     b.record("store", &subject.ty)?;
     b.record_construct(Construct::new("fence", &Type::Void))?;
     let element = b.spell(&subject.ty);
-    let (buffer, order) = (b.buffer("out", &element), b.pick(&["RELEASE", "ACQ_REL", "SEQ_CST"])?);
+    let (buffer, order) = (
+        b.buffer("out", &element),
+        b.pick(&["RELEASE", "ACQ_REL", "SEQ_CST"])?,
+    );
     b.line(format_args!("{buffer}[i] = {subject};"));
     b.line(format_args!("__atomic_thread_fence(__ATOMIC_{order});"));
     Ok(())
@@ -105,7 +114,10 @@ fn cell(b: &mut Builder, operations: &[&str], subject: &Value) -> Result<String>
     // Local memory starts undefined, and the barrier that follows filling it cannot be inside a block.
     let is_local = b.draft.function.depth == 0 && b.chance(LOCAL)?;
     for operation in operations {
-        b.record(&format!("{operation}{}", if is_local { " addrspace(3)" } else { "" }), &subject.ty)?;
+        b.record(
+            &format!("{operation}{}", if is_local { " addrspace(3)" } else { "" }),
+            &subject.ty,
+        )?;
     }
     let element = b.spell(&subject.ty);
     if !is_local {
@@ -130,7 +142,10 @@ fn generic_pointer(b: &mut Builder, operations: &[&str], subject: &Value) -> Res
 /// A call to an atomic builtin, with or without a scope.
 fn call(b: &mut Builder, builtin: &str, arguments: &str) -> Result<String> {
     Ok(if b.config.clang >= SCOPES_SINCE && b.chance(SCOPED)? {
-        format!("__scoped_atomic_{builtin}({arguments}, __MEMORY_SCOPE_{})", b.pick(SCOPES)?)
+        format!(
+            "__scoped_atomic_{builtin}({arguments}, __MEMORY_SCOPE_{})",
+            b.pick(SCOPES)?
+        )
     } else {
         format!("__atomic_{builtin}({arguments})")
     })

@@ -72,7 +72,11 @@ pub(super) struct Builder<'a, 'data> {
 
 /// Gives up on the current operation unless `fits`.
 pub(super) fn require(fits: bool) -> Result<()> {
-    if fits { Ok(()) } else { Err(Error::IncorrectFormat) }
+    if fits {
+        Ok(())
+    } else {
+        Err(Error::IncorrectFormat)
+    }
 }
 
 impl<'a, 'data> Builder<'a, 'data> {
@@ -82,11 +86,21 @@ impl<'a, 'data> Builder<'a, 'data> {
         id: u64,
         avoid: &'a dyn Fn(&Construct) -> bool,
     ) -> Self {
-        Self { u, config, draft: Draft::default(), id, avoid }
+        Self {
+            u,
+            config,
+            draft: Draft::default(),
+            id,
+            avoid,
+        }
     }
 
     pub(super) fn kernel(mut self) -> Result<Draft> {
-        let size = if self.chance(TINY)? { TINY_OPERATIONS } else { OPERATIONS };
+        let size = if self.chance(TINY)? {
+            TINY_OPERATIONS
+        } else {
+            OPERATIONS
+        };
         self.draft.budget = self.u.int_in_range(size)?;
         self.operations(self.draft.budget);
         self.store_unused(0)?;
@@ -105,7 +119,9 @@ impl<'a, 'data> Builder<'a, 'data> {
     /// Adds `count` operations, or fewer if the budget runs out or little fits.
     pub(super) fn operations(&mut self, count: usize) {
         for _ in 0..count {
-            let Some(budget) = self.draft.budget.checked_sub(1) else { return };
+            let Some(budget) = self.draft.budget.checked_sub(1) else {
+                return;
+            };
             for _ in 0..ATTEMPTS_PER_OPERATION {
                 let before = self.draft.clone();
                 self.draft.budget = budget;
@@ -119,7 +135,11 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     fn operation(&mut self) -> Result<()> {
         let in_kernel = self.draft.function.params.is_none();
-        let groups = self.config.groups.iter().filter(|group| in_kernel || group.family.is_pure);
+        let groups = self
+            .config
+            .groups
+            .iter()
+            .filter(|group| in_kernel || group.family.is_pure);
         let group = self.pick(&groups.collect_vec())?;
         let operation = self.pick(&group.operations)?;
         let subject = self.subject(operation)?;
@@ -166,12 +186,19 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     pub(super) fn line(&mut self, text: impl Display) {
         let function = &mut self.draft.function;
-        function.lines.push(format!("{}{text}", INDENT.repeat(function.depth)));
+        function
+            .lines
+            .push(format!("{}{text}", INDENT.repeat(function.depth)));
     }
 
     /// A name that is new within the kernel.
     pub(super) fn name(&mut self, stem: &'static str) -> String {
-        let number = self.draft.stems.iter().filter(|earlier| **earlier == stem).count();
+        let number = self
+            .draft
+            .stems
+            .iter()
+            .filter(|earlier| **earlier == stem)
+            .count();
         self.draft.stems.push(stem);
         format!("{stem}{number}")
     }
@@ -196,7 +223,8 @@ impl<'a, 'data> Builder<'a, 'data> {
             Some(lanes) if number.is_standard() => format!("{element}{lanes}"),
             Some(lanes) => {
                 let name = format!("k{}_{}x{lanes}", self.id, number.scalar.short_name());
-                let typedef = format!("typedef {element} {name} __attribute__((ext_vector_type({lanes})));");
+                let typedef =
+                    format!("typedef {element} {name} __attribute__((ext_vector_type({lanes})));");
                 if !self.draft.definitions.contains(&typedef) {
                     self.draft.definitions.push(typedef);
                 }

@@ -19,9 +19,17 @@ const NOINLINE: Rate = (4, 5);
 pub(super) const OPERATIONS: &[Operation] = &[custom("call", Form::Value, call)];
 
 fn call(b: &mut Builder, subject: &Value) -> Result<()> {
-    let caller =
-        mem::replace(&mut b.draft.function, Function { params: Some(vec![]), ..Function::default() });
-    let first = Value { text: b.name("p"), ty: subject.ty.clone() };
+    let caller = mem::replace(
+        &mut b.draft.function,
+        Function {
+            params: Some(vec![]),
+            ..Function::default()
+        },
+    );
+    let first = Value {
+        text: b.name("p"),
+        ty: subject.ty.clone(),
+    };
     let result = body(b, &first)?;
     let helper = mem::replace(&mut b.draft.function, caller);
     let others = helper.params.unwrap_or_default();
@@ -33,17 +41,31 @@ fn call(b: &mut Builder, subject: &Value) -> Result<()> {
     }
     b.record("call", &result.ty)?;
     // A function that is visible outside keeps its signature, whatever the optimiser learns of its callers.
-    let linkage = if b.chance(NOINLINE)? { "__attribute__((noinline))" } else { "static inline" };
+    let linkage = if b.chance(NOINLINE)? {
+        "__attribute__((noinline))"
+    } else {
+        "static inline"
+    };
     let (returns, name) = (b.spell(&result.ty), b.global_name("helper"));
-    let (qualifier, params, lines) = (b.dialect().helper, params.join(", "), indented(1, &helper.lines));
-    b.draft.definitions.push(format!("{qualifier}{linkage} {returns} {name}({params}) {{\n{lines}}}"));
+    let (qualifier, params, lines) = (
+        b.dialect().helper,
+        params.join(", "),
+        indented(1, &helper.lines),
+    );
+    b.draft.definitions.push(format!(
+        "{qualifier}{linkage} {returns} {name}({params}) {{\n{lines}}}"
+    ));
 
     let mut arguments = vec![subject.text.clone()];
     for param in &others {
-        let argument = b.operand(&param.ty, &arguments.iter().map(String::as_str).collect_vec())?;
+        let argument = b.operand(
+            &param.ty,
+            &arguments.iter().map(String::as_str).collect_vec(),
+        )?;
         arguments.push(argument.text);
     }
-    b.define(&result.ty, format_args!("{name}({})", arguments.join(", "))).map(drop)
+    b.define(&result.ty, format_args!("{name}({})", arguments.join(", ")))
+        .map(drop)
 }
 
 /// Writes a helper's statements. What it returns holds every result that it does not use itself.

@@ -40,8 +40,13 @@ pub struct KernelConfig {
 impl KernelConfig {
     /// Everything that this major version of clang has, on the `types` that it was found to accept.
     pub fn new(language: Language, target: Target, clang: u32, types: &[Scalar]) -> Self {
-        let families = FAMILIES.iter().filter(|family| (family.exists_in)(language, target));
-        let groups = families.map(|family| Group { family, operations: family.operations.iter().collect() });
+        let families = FAMILIES
+            .iter()
+            .filter(|family| (family.exists_in)(language, target));
+        let groups = families.map(|family| Group {
+            family,
+            operations: family.operations.iter().collect(),
+        });
         let mut config = Self {
             language,
             clang,
@@ -50,7 +55,8 @@ impl KernelConfig {
             lanes: LANES.to_vec(),
             groups: groups.collect(),
         };
-        config.retain(|_, operation| operation.since <= clang && operation.except != Some(language));
+        config
+            .retain(|_, operation| operation.since <= clang && operation.except != Some(language));
         config
     }
 
@@ -59,12 +65,17 @@ impl KernelConfig {
     /// Unknown words are ignored. `None` if no word is known, or if this compiler has nothing that fits.
     pub fn focused(mut self, words: &[String]) -> Option<Self> {
         let language = self.language;
-        let is_named_type = |scalar: &Scalar| words.iter().any(|word| scalar.answers_to(word, language));
+        let is_named_type =
+            |scalar: &Scalar| words.iter().any(|word| scalar.answers_to(word, language));
         let is_named = |family: &Family, operation: &Operation| {
-            words.iter().any(|word| family.words.contains(&word.as_str()) || operation.answers_to(word))
+            words
+                .iter()
+                .any(|word| family.words.contains(&word.as_str()) || operation.answers_to(word))
         };
         let names_types = Scalar::ALL.iter().any(is_named_type);
-        let names_operations = FAMILIES.iter().any(|f| f.operations.iter().any(|o| is_named(f, o)));
+        let names_operations = FAMILIES
+            .iter()
+            .any(|f| f.operations.iter().any(|o| is_named(f, o)));
         if names_types {
             self.scalars.retain(is_named_type);
         }
@@ -78,29 +89,52 @@ impl KernelConfig {
     /// A small random part of this, so that each kernel dwells on a few types and families.
     pub fn swarm(&self, u: &mut Unstructured) -> Result<Self> {
         let (floats, integers) = self.scalars.iter().partition(|scalar| scalar.is_float());
-        let scalars = [subset(u, integers, SWARM_INTEGERS)?, subset(u, floats, SWARM_FLOATS)?].concat();
-        let mut swarm = Self { scalars, lanes: subset(u, self.lanes.clone(), SWARM_LANES)?, ..self.clone() };
+        let scalars = [
+            subset(u, integers, SWARM_INTEGERS)?,
+            subset(u, floats, SWARM_FLOATS)?,
+        ]
+        .concat();
+        let mut swarm = Self {
+            scalars,
+            lanes: subset(u, self.lanes.clone(), SWARM_LANES)?,
+            ..self.clone()
+        };
         swarm.drop_operations_without_types();
         if swarm.groups.is_empty() {
             return Ok(self.clone());
         }
-        Ok(Self { groups: subset(u, swarm.groups, SWARM_FAMILIES)?, ..swarm })
+        Ok(Self {
+            groups: subset(u, swarm.groups, SWARM_FAMILIES)?,
+            ..swarm
+        })
     }
 
     fn drop_operations_without_types(&mut self) {
         let scalars = self.scalars.clone();
-        self.retain(|_, operation| scalars.iter().any(|scalar| operation.domain.accepts(*scalar)));
+        self.retain(|_, operation| {
+            scalars
+                .iter()
+                .any(|scalar| operation.domain.accepts(*scalar))
+        });
     }
 
     fn retain(&mut self, keep: impl Fn(&Family, &Operation) -> bool) {
         self.groups.retain_mut(|group| {
-            group.operations.retain(|operation| keep(group.family, operation));
+            group
+                .operations
+                .retain(|operation| keep(group.family, operation));
             !group.operations.is_empty()
         });
     }
 }
 
-fn subset<T>(u: &mut Unstructured, mut items: Vec<T>, size: RangeInclusive<usize>) -> Result<Vec<T>> {
+fn subset<T>(
+    u: &mut Unstructured,
+    mut items: Vec<T>,
+    size: RangeInclusive<usize>,
+) -> Result<Vec<T>> {
     let size = u.int_in_range(size)?.min(items.len());
-    (0..size).map(|_| Ok(items.swap_remove(u.choose_index(items.len())?))).collect()
+    (0..size)
+        .map(|_| Ok(items.swap_remove(u.choose_index(items.len())?)))
+        .collect()
 }

@@ -38,7 +38,9 @@ fn repeat(b: &mut Builder, subject: &Value) -> Result<()> {
     let count = b.operand(&Number::INT.into(), &[&subject.text])?;
     let (carried, counter) = (carry(b, subject)?, b.name("j"));
     b.record("loop", &subject.ty)?;
-    b.line(format_args!("for (int {counter} = 0; {counter} < {count}; ++{counter}) {{"));
+    b.line(format_args!(
+        "for (int {counter} = 0; {counter} < {count}; ++{counter}) {{"
+    ));
     block(b, &carried, |b| {
         if b.chance(EARLY_EXIT)? {
             let condition = condition(b)?;
@@ -72,7 +74,14 @@ fn switch(b: &mut Builder, subject: &Value) -> Result<()> {
 fn condition(b: &mut Builder) -> Result<String> {
     let number = b.new_number(|number| number.lanes.is_none())?;
     let ty = number.into();
-    b.record(if number.scalar.is_float() { "fcmp" } else { "icmp" }, &ty)?;
+    b.record(
+        if number.scalar.is_float() {
+            "fcmp"
+        } else {
+            "icmp"
+        },
+        &ty,
+    )?;
     let left = b.variable(&ty, &[])?;
     let right = b.operand(&ty, &[&left.text])?;
     Ok(format!("{left} {} {right}", b.pick(COMPARISONS)?))

@@ -30,16 +30,37 @@ pub(super) const PUNS: &[Operation] = &[
 ];
 
 /// A type other than `number` that `make` makes of some scalar.
-fn partner(b: &mut Builder, number: Number, make: impl Fn(Scalar) -> Option<Number>) -> Result<Number> {
+fn partner(
+    b: &mut Builder,
+    number: Number,
+    make: impl Fn(Scalar) -> Option<Number>,
+) -> Result<Number> {
     let config = b.config;
-    let scalars = if b.chance(ANY_PARTNER)? { &config.accepted } else { &config.scalars };
-    b.pick(&scalars.iter().filter_map(|scalar| make(*scalar)).filter(|other| *other != number).collect_vec())
+    let scalars = if b.chance(ANY_PARTNER)? {
+        &config.accepted
+    } else {
+        &config.scalars
+    };
+    b.pick(
+        &scalars
+            .iter()
+            .filter_map(|scalar| make(*scalar))
+            .filter(|other| *other != number)
+            .collect_vec(),
+    )
 }
 
 fn record(b: &mut Builder, operation: &str, from: Number, to: Number) -> Result<()> {
-    let (from, to) = (b.construct(operation, &from.into()), b.construct(operation, &to.into()));
+    let (from, to) = (
+        b.construct(operation, &from.into()),
+        b.construct(operation, &to.into()),
+    );
     let element = format_smolstr!("{} to {}", from.element, to.element);
-    b.record_construct(Construct { element, shape: from.shape.max(to.shape), ..from })
+    b.record_construct(Construct {
+        element,
+        shape: from.shape.max(to.shape),
+        ..from
+    })
 }
 
 fn with_same_lanes(b: &mut Builder, number: Number) -> Result<Number> {
@@ -61,8 +82,12 @@ fn convert_to(b: &mut Builder, subject: &Value) -> Result<()> {
     let source = b.variable(&from.into(), &[])?;
     let converted = convert(b, &source, to)?;
     b.mark_used(&converted);
-    b.record(if to.scalar.is_float() { "fadd" } else { "add" }, &subject.ty)?;
-    b.define(&subject.ty, format_args!("{subject} + {converted}")).map(drop)
+    b.record(
+        if to.scalar.is_float() { "fadd" } else { "add" },
+        &subject.ty,
+    )?;
+    b.define(&subject.ty, format_args!("{subject} + {converted}"))
+        .map(drop)
 }
 
 fn convert(b: &mut Builder, value: &Value, to: Number) -> Result<Value> {
@@ -71,10 +96,16 @@ fn convert(b: &mut Builder, value: &Value, to: Number) -> Result<Value> {
     let spelling = b.spell(&to.into());
     match to.lanes {
         // C++ has no conversion between half and bfloat16, since neither is the wider.
-        None if [from, to].iter().all(|side| side.scalar.is_float() && side.scalar.bits() == 16) => {
+        None if [from, to]
+            .iter()
+            .all(|side| side.scalar.is_float() && side.scalar.bits() == 16) =>
+        {
             b.define(&to.into(), format_args!("({spelling})(float){value}"))
         }
-        Some(_) => b.define(&to.into(), format_args!("__builtin_convertvector({value}, {spelling})")),
+        Some(_) => b.define(
+            &to.into(),
+            format_args!("__builtin_convertvector({value}, {spelling})"),
+        ),
         None => b.define(&to.into(), format_args!("({spelling}){value}")),
     }
 }
@@ -98,12 +129,20 @@ fn instruction(from: Scalar, to: Scalar) -> &'static str {
 fn resize(b: &mut Builder, subject: &Value) -> Result<()> {
     let from = subject.number()?;
     let length = b.pick(&b.config.lanes)?;
-    let to = Number { lanes: Some(length), ..from }.into();
+    let to = Number {
+        lanes: Some(length),
+        ..from
+    }
+    .into();
     b.record("shufflevector", &subject.ty)?;
     b.record("shufflevector", &to)?;
     let other = b.operand(&subject.ty, &[&subject.text])?;
     let mask = shuffle_mask(b, from.lane_count(), length)?;
-    b.define(&to, format_args!("__builtin_shufflevector({subject}, {other}, {mask})")).map(drop)
+    b.define(
+        &to,
+        format_args!("__builtin_shufflevector({subject}, {other}, {mask})"),
+    )
+    .map(drop)
 }
 
 /// Another type of the subject's size. Neither has padding, whose bits would be undefined.
@@ -113,7 +152,10 @@ fn pun(b: &mut Builder, subject: &Value) -> Result<Number> {
     let to = partner(b, from, |scalar| {
         let lanes = from.scalar.bits() * from.lane_count() / scalar.bits();
         let fits = scalar.is_dense(language) && (1..=MAX_PUNNED_LANES).contains(&lanes);
-        fits.then_some(Number { scalar, lanes: (lanes > 1).then_some(lanes) })
+        fits.then_some(Number {
+            scalar,
+            lanes: (lanes > 1).then_some(lanes),
+        })
     })?;
     record(b, "bitcast", from, to)?;
     Ok(to)
@@ -128,20 +170,27 @@ fn bit_cast(b: &mut Builder, subject: &Value) -> Result<()> {
 fn through_union(b: &mut Builder, subject: &Value) -> Result<()> {
     let to = pun(b, subject)?.into();
     let (first, second, name) = (b.spell(&subject.ty), b.spell(&to), b.name("pun"));
-    b.line(format_args!("union {{ {first} from; {second} to; }} {name} = {{{subject}}};"));
+    b.line(format_args!(
+        "union {{ {first} from; {second} to; }} {name} = {{{subject}}};"
+    ));
     b.define(&to, format_args!("{name}.to")).map(drop)
 }
 
 fn through_pointer(b: &mut Builder, subject: &Value) -> Result<()> {
     let to = pun(b, subject)?.into();
     let (spelling, alias) = (b.spell(&to), b.name("alias"));
-    b.line(format_args!("typedef {spelling} __attribute__((may_alias, aligned(1))) {alias};"));
-    b.define(&to, format_args!("*({alias} *)&{subject}")).map(drop)
+    b.line(format_args!(
+        "typedef {spelling} __attribute__((may_alias, aligned(1))) {alias};"
+    ));
+    b.define(&to, format_args!("*({alias} *)&{subject}"))
+        .map(drop)
 }
 
 fn through_memcpy(b: &mut Builder, subject: &Value) -> Result<()> {
     let to = pun(b, subject)?.into();
     let result = b.declare(&to)?;
-    b.line(format_args!("__builtin_memcpy(&{result}, &{subject}, sizeof {result});"));
+    b.line(format_args!(
+        "__builtin_memcpy(&{result}, &{subject}, sizeof {result});"
+    ));
     Ok(())
 }

@@ -94,12 +94,17 @@ impl Dialect {
 /// The SYCL class that carries `ty` between host and device, if there is one. Builtins take no classes, so
 /// a kernel computes with the native type of the same layout.
 pub(super) fn sycl_class(language: Language, ty: &Ty) -> Option<String> {
-    let number = ty.number().filter(|n| language == Language::Sycl && n.has_standard_lanes())?;
+    let number = ty
+        .number()
+        .filter(|n| language == Language::Sycl && n.has_standard_lanes())?;
     let element = match number.scalar {
         Scalar::Half => "sycl::half",
         Scalar::Bfloat => "bfloat16",
         scalar if scalar.is_standard() && number.lanes.is_some() => scalar.spelling(language),
         _ => return None,
     };
-    Some(number.lanes.map_or_else(|| element.to_owned(), |lanes| format!("sycl::vec<{element}, {lanes}>")))
+    Some(number.lanes.map_or_else(
+        || element.to_owned(),
+        |lanes| format!("sycl::vec<{element}, {lanes}>"),
+    ))
 }

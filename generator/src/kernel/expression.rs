@@ -38,7 +38,8 @@ pub(super) fn write(
         Yields::Int => Number::INT,
         Yields::Long => Number::scalar(Scalar::I64),
         Yields::Nothing => {
-            text.split("; ").for_each(|statement| b.line(format_args!("{statement};")));
+            text.split("; ")
+                .for_each(|statement| b.line(format_args!("{statement};")));
             return Ok(());
         }
     };
@@ -47,7 +48,12 @@ pub(super) fn write(
 
 fn expand(b: &mut Builder, template: &str, subject: &Value) -> Result<String> {
     // In alphabetical order the outputs come last, so no operand can be one that is not yet assigned.
-    let placeholders = template.split('$').skip(1).filter_map(|rest| rest.chars().next()).sorted().dedup();
+    let placeholders = template
+        .split('$')
+        .skip(1)
+        .filter_map(|rest| rest.chars().next())
+        .sorted()
+        .dedup();
     let mut meanings = BTreeMap::from([('a', subject.text.clone())]);
     for placeholder in placeholders.filter(|placeholder| *placeholder != 'a') {
         let taken = meanings.values().map(String::as_str).collect_vec();
@@ -56,7 +62,9 @@ fn expand(b: &mut Builder, template: &str, subject: &Value) -> Result<String> {
     }
     Ok(meanings
         .iter()
-        .fold(template.to_owned(), |text, (key, meaning)| text.replace(&format!("${key}"), meaning)))
+        .fold(template.to_owned(), |text, (key, meaning)| {
+            text.replace(&format!("${key}"), meaning)
+        }))
 }
 
 fn meaning(b: &mut Builder, placeholder: char, number: Number, taken: &[&str]) -> Result<String> {
@@ -83,5 +91,7 @@ fn meaning(b: &mut Builder, placeholder: char, number: Number, taken: &[&str]) -
 
 /// `length` indices into two vectors of `lanes` each.
 pub(super) fn shuffle_mask(b: &mut Builder, lanes: u32, length: u32) -> Result<String> {
-    (0..length).map(|_| b.u.int_in_range(0..=2 * lanes - 1)).process_results(|mut mask| mask.join(", "))
+    (0..length)
+        .map(|_| b.u.int_in_range(0..=2 * lanes - 1))
+        .process_results(|mut mask| mask.join(", "))
 }

@@ -31,7 +31,10 @@ pub(super) const FAMILIES: &[Family] = &[
         exists_in: |language, target| language == Language::OpenCl && target == Target::Spirv,
         ..Family::pure(&["library"], OPENCL)
     },
-    Family { exists_in: |language, _| language == Language::Sycl, ..Family::pure(&["library"], SYCL) },
+    Family {
+        exists_in: |language, _| language == Language::Sycl,
+        ..Family::pure(&["library"], SYCL)
+    },
 ];
 
 const HALF: Domain = Only(Scalar::Half);

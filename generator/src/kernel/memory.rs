@@ -23,7 +23,9 @@ pub(super) const OPERATIONS: &[Operation] = &[
 /// Declares an array in local memory, and returns its name.
 pub(super) fn local_array(b: &mut Builder, element: &str) -> String {
     let name = b.name("tile");
-    b.draft.local_arrays.push((b.dialect().local_array)(element, &name));
+    b.draft
+        .local_arrays
+        .push((b.dialect().local_array)(element, &name));
     name
 }
 
@@ -38,7 +40,8 @@ fn exchange(b: &mut Builder, subject: &Value) -> Result<()> {
     let distance = b.u.int_in_range(1..=GROUP_SIZE - 1)?;
     b.line(format_args!("{tile}[{id}] = {subject};"));
     b.line(b.dialect().barrier);
-    b.define(&subject.ty, format_args!("{tile}[{id} ^ {distance}]")).map(drop)
+    b.define(&subject.ty, format_args!("{tile}[{id} ^ {distance}]"))
+        .map(drop)
 }
 
 /// Indexes an array at run time, which keeps it on the stack.
@@ -49,7 +52,10 @@ fn private_table(b: &mut Builder, subject: &Value) -> Result<()> {
         items.push(b.operand(&subject.ty, &[&subject.text])?.text);
     }
     let (element, table) = (b.spell(&subject.ty), b.name("table"));
-    b.line(format_args!("{element} {table}[] = {{{}}};", items.join(", ")));
+    b.line(format_args!(
+        "{element} {table}[] = {{{}}};",
+        items.join(", ")
+    ));
     let item = look_up(b, &table, items.len())?;
     b.define(&subject.ty, item).map(drop)
 }
@@ -58,16 +64,36 @@ fn private_table(b: &mut Builder, subject: &Value) -> Result<()> {
 fn constant_table(b: &mut Builder, subject: &Value) -> Result<()> {
     let number = subject.number()?;
     b.record("global with value", &subject.ty)?;
-    b.record(if number.scalar.is_float() { "fmul" } else { "mul" }, &subject.ty)?;
-    let items: Vec<_> = (0..b.u.int_in_range(TABLE_LENGTH)?).map(|_| b.constant(number)).try_collect()?;
-    let (qualifier, element, table) = (b.dialect().constant, b.spell(&subject.ty), b.global_name("table"));
-    b.draft.definitions.push(format!("{qualifier}{element} {table}[] = {{{}}};", items.iter().format(", ")));
+    b.record(
+        if number.scalar.is_float() {
+            "fmul"
+        } else {
+            "mul"
+        },
+        &subject.ty,
+    )?;
+    let items: Vec<_> = (0..b.u.int_in_range(TABLE_LENGTH)?)
+        .map(|_| b.constant(number))
+        .try_collect()?;
+    let (qualifier, element, table) = (
+        b.dialect().constant,
+        b.spell(&subject.ty),
+        b.global_name("table"),
+    );
+    b.draft.definitions.push(format!(
+        "{qualifier}{element} {table}[] = {{{}}};",
+        items.iter().format(", ")
+    ));
     let item = look_up(b, &table, items.len())?;
-    b.define(&subject.ty, format_args!("{subject} * {item}")).map(drop)
+    b.define(&subject.ty, format_args!("{subject} * {item}"))
+        .map(drop)
 }
 
 fn look_up(b: &mut Builder, table: &str, length: usize) -> Result<String> {
-    Ok(format!("{table}[(unsigned){} % {length}]", b.variable(&Number::INT.into(), &[])?))
+    Ok(format!(
+        "{table}[(unsigned){} % {length}]",
+        b.variable(&Number::INT.into(), &[])?
+    ))
 }
 
 fn volatile(b: &mut Builder, subject: &Value) -> Result<()> {
@@ -82,7 +108,12 @@ fn nontemporal(b: &mut Builder, subject: &Value) -> Result<()> {
     b.record("nontemporal", &subject.ty)?;
     let element = b.spell(&subject.ty);
     let buffer = b.buffer("stream", &element);
-    b.define(&subject.ty, format_args!("__builtin_nontemporal_load(&{buffer}[i])"))?;
-    b.line(format_args!("__builtin_nontemporal_store({subject}, &{buffer}[i]);"));
+    b.define(
+        &subject.ty,
+        format_args!("__builtin_nontemporal_load(&{buffer}[i])"),
+    )?;
+    b.line(format_args!(
+        "__builtin_nontemporal_store({subject}, &{buffer}[i]);"
+    ));
     Ok(())
 }

@@ -51,21 +51,31 @@ impl Kernel {
         id: u64,
         avoid: &dyn Fn(&Construct) -> bool,
     ) -> Result<Self> {
-        Ok(Self::new(config, id, Builder::new(u, config, id, avoid).kernel()?))
+        Ok(Self::new(
+            config,
+            id,
+            Builder::new(u, config, id, avoid).kernel()?,
+        ))
     }
 
     /// The least kernel that loads, computes with and stores a `scalar`. A compiler that takes it has the type.
     pub fn probe(config: &KernelConfig, scalar: Scalar, id: u64) -> Self {
         let mut no_data = Unstructured::new(&[]);
         // Only a refused construct makes a probe fail, and nothing is refused here.
-        let draft = Builder::new(&mut no_data, config, id, &|_| false).probe(scalar).unwrap_or_default();
+        let draft = Builder::new(&mut no_data, config, id, &|_| false)
+            .probe(scalar)
+            .unwrap_or_default();
         Self::new(config, id, draft)
     }
 
     fn new(config: &KernelConfig, id: u64, draft: Draft) -> Self {
         let language = config.language;
         let text = print::kernel(language, id, &draft);
-        Self { language, text, constructs: draft.constructs.into_iter().collect() }
+        Self {
+            language,
+            text,
+            constructs: draft.constructs.into_iter().collect(),
+        }
     }
 
     /// The different constructs that it holds, sorted.
@@ -75,12 +85,19 @@ impl Kernel {
 
     /// A self-contained translation unit of kernels that share a language and a target.
     pub fn unit(kernels: &[&Self]) -> String {
-        Self::prelude(kernels).iter().copied().chain(kernels.iter().map(|kernel| &*kernel.text)).collect()
+        Self::prelude(kernels)
+            .iter()
+            .copied()
+            .chain(kernels.iter().map(|kernel| &*kernel.text))
+            .collect()
     }
 
     /// The position in `kernels` of the one that holds this 1-based line of [`Kernel::unit`].
     pub fn at_line(kernels: &[&Self], line: usize) -> Option<usize> {
-        let mut end: usize = Self::prelude(kernels).iter().map(|part| part.lines().count()).sum();
+        let mut end: usize = Self::prelude(kernels)
+            .iter()
+            .map(|part| part.lines().count())
+            .sum();
         if line <= end {
             return None;
         }
@@ -91,6 +108,8 @@ impl Kernel {
     }
 
     fn prelude(kernels: &[&Self]) -> &'static [&'static str] {
-        kernels.first().map_or(&[], |kernel| Dialect::of(kernel.language).prelude)
+        kernels
+            .first()
+            .map_or(&[], |kernel| Dialect::of(kernel.language).prelude)
     }
 }

@@ -19,12 +19,26 @@ pub(super) struct Family {
 }
 
 impl Family {
-    pub(super) const fn pure(words: &'static [&'static str], operations: &'static [Operation]) -> Self {
-        Self { words, is_pure: true, exists_in: |_, _| true, operations }
+    pub(super) const fn pure(
+        words: &'static [&'static str],
+        operations: &'static [Operation],
+    ) -> Self {
+        Self {
+            words,
+            is_pure: true,
+            exists_in: |_, _| true,
+            operations,
+        }
     }
 
-    pub(super) const fn impure(words: &'static [&'static str], operations: &'static [Operation]) -> Self {
-        Self { is_pure: false, ..Self::pure(words, operations) }
+    pub(super) const fn impure(
+        words: &'static [&'static str],
+        operations: &'static [Operation],
+    ) -> Self {
+        Self {
+            is_pure: false,
+            ..Self::pure(words, operations)
+        }
     }
 }
 
@@ -44,7 +58,10 @@ pub(super) struct Operation {
 
 impl Operation {
     pub(super) const fn except(self, language: Language) -> Self {
-        Self { except: Some(language), ..self }
+        Self {
+            except: Some(language),
+            ..self
+        }
     }
 
     pub(super) fn accepts(&self, ty: &Ty) -> bool {
@@ -56,7 +73,11 @@ impl Operation {
 
     /// Whether a user may mean this by `word`: `modf` and `llvm.modf` both name `llvm.modf`.
     pub(super) fn answers_to(&self, word: &str) -> bool {
-        self.name == word || self.name.split(['.', ' ']).any(|part| part == word && part != "llvm")
+        self.name == word
+            || self
+                .name
+                .split(['.', ' '])
+                .any(|part| part == word && part != "llvm")
     }
 }
 
@@ -159,7 +180,14 @@ pub(super) const fn row(
     yields: Yields,
     template: &'static str,
 ) -> Operation {
-    Operation { name, domain, form, since, except: None, recipe: Recipe::Expression(yields, template) }
+    Operation {
+        name,
+        domain,
+        form,
+        since,
+        except: None,
+        recipe: Recipe::Expression(yields, template),
+    }
 }
 
 pub(super) const fn atomic(
@@ -168,9 +196,23 @@ pub(super) const fn atomic(
     since: u32,
     builtin: &'static str,
 ) -> Operation {
-    Operation { name, domain, form: Form::Single, since, except: None, recipe: Recipe::Atomic(builtin) }
+    Operation {
+        name,
+        domain,
+        form: Form::Single,
+        since,
+        except: None,
+        recipe: Recipe::Atomic(builtin),
+    }
 }
 
 pub(super) const fn custom(name: &'static str, form: Form, writer: Writer) -> Operation {
-    Operation { name, domain: Domain::All, form, since: OLDEST, except: None, recipe: Recipe::Custom(writer) }
+    Operation {
+        name,
+        domain: Domain::All,
+        form,
+        since: OLDEST,
+        except: None,
+        recipe: Recipe::Custom(writer),
+    }
 }

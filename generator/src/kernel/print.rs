@@ -10,7 +10,10 @@ const LONGEST_PARAMETER_LINE: usize = 80;
 
 /// Whole lines, each `depth` levels deep.
 pub(super) fn indented(depth: usize, lines: &[String]) -> String {
-    lines.iter().flat_map(|line| [INDENT.repeat(depth), format!("{line}\n")]).collect()
+    lines
+        .iter()
+        .flat_map(|line| [INDENT.repeat(depth), format!("{line}\n")])
+        .collect()
 }
 
 fn parameter_list(params: &[String]) -> String {
@@ -29,7 +32,9 @@ pub(super) fn kernel(language: Language, id: u64, draft: &Draft) -> String {
     if language != Language::Sycl {
         let (qualifiers, params) = (dialect.kernel, parameter_list(&draft.params));
         let (locals, body) = (indented(1, &draft.local_arrays), indented(1, &body));
-        return format!("\n{definitions}{qualifiers}void k{id}_kernel({params}) {{\n{locals}{body}}}\n");
+        return format!(
+            "\n{definitions}{qualifiers}void k{id}_kernel({params}) {{\n{locals}{body}}}\n"
+        );
     }
     let launch = ["sycl::queue &q", "unsigned long size"].map(str::to_owned);
     let params = parameter_list(&[&launch[..], &draft.params].concat());

@@ -60,7 +60,14 @@ enum Class {
 }
 
 /// A short name, the class, the width, the C++ spelling, OpenCL's own name, and more words for `--focus`.
-struct Row(&'static str, Class, u32, &'static str, Option<&'static str>, &'static [&'static str]);
+struct Row(
+    &'static str,
+    Class,
+    u32,
+    &'static str,
+    Option<&'static str>,
+    &'static [&'static str],
+);
 
 impl Scalar {
     /// Every scalar type.
@@ -132,7 +139,9 @@ impl Scalar {
 
     pub(super) fn spelling(self, language: Language) -> &'static str {
         let Row(_, _, _, cpp, opencl, _) = self.row();
-        opencl.filter(|_| language == Language::OpenCl).unwrap_or(cpp)
+        opencl
+            .filter(|_| language == Language::OpenCl)
+            .unwrap_or(cpp)
     }
 
     /// What ends the name of a libm builtin for this type.
@@ -148,7 +157,9 @@ impl Scalar {
 
     pub(super) fn ir(self, language: Language) -> Type {
         match self.row().1 {
-            _ if self == Self::LongDouble && language != Language::OpenCl => Type::Float(Float::Double),
+            _ if self == Self::LongDouble && language != Language::OpenCl => {
+                Type::Float(Float::Double)
+            }
             Class::Real(format) => Type::Float(format),
             Class::Signed | Class::Unsigned => Type::Int(self.bits()),
         }
@@ -157,7 +168,11 @@ impl Scalar {
     /// Whether a user may mean this type by `word`.
     pub(super) fn answers_to(self, word: &str, language: Language) -> bool {
         let Row(name, _, _, cpp, opencl, words) = self.row();
-        [name, cpp].iter().chain(&opencl).chain(words).any(|known| known.eq_ignore_ascii_case(word))
+        [name, cpp]
+            .iter()
+            .chain(&opencl)
+            .chain(words)
+            .any(|known| known.eq_ignore_ascii_case(word))
             || self.ir(language).to_string() == word
     }
 }

@@ -15,14 +15,22 @@ const ARRAY: Rate = (1, 4);
 const ARRAY_LENGTH: RangeInclusive<u32> = 1..=5;
 const PACKED: Rate = (1, 6);
 
-pub(super) const OPERATIONS: &[Operation] =
-    &[custom("insertvalue", Form::Value, insert), custom("extractvalue", Form::Value, extract)];
+pub(super) const OPERATIONS: &[Operation] = &[
+    custom("insertvalue", Form::Value, insert),
+    custom("extractvalue", Form::Value, extract),
+];
 
 /// A new struct of numbers and arrays of numbers.
 pub(super) fn new_type(b: &mut Builder) -> Result<Ty> {
     let fields = (0..b.u.int_in_range(FIELDS)?).map(|_| {
-        let length = b.chance(ARRAY)?.then(|| b.u.int_in_range(ARRAY_LENGTH)).transpose()?;
-        Ok(Field { ty: b.new_number(|_| true)?.into(), length })
+        let length = b
+            .chance(ARRAY)?
+            .then(|| b.u.int_in_range(ARRAY_LENGTH))
+            .transpose()?;
+        Ok(Field {
+            ty: b.new_number(|_| true)?.into(),
+            length,
+        })
     });
     let fields = fields.collect::<Result<_>>()?;
     define(b, fields)
@@ -30,19 +38,37 @@ pub(super) fn new_type(b: &mut Builder) -> Result<Ty> {
 
 fn define(b: &mut Builder, fields: Vec<Field>) -> Result<Ty> {
     let members = fields.iter().enumerate().map(|(at, field)| {
-        let bounds = field.length.map(|length| format!("[{length}]")).unwrap_or_default();
+        let bounds = field
+            .length
+            .map(|length| format!("[{length}]"))
+            .unwrap_or_default();
         format!("{} m{at}{bounds};", b.spell(&field.ty))
     });
     let members = members.collect_vec().join(" ");
-    let packing = if b.chance(PACKED)? { "__attribute__((packed)) " } else { "" };
+    let packing = if b.chance(PACKED)? {
+        "__attribute__((packed)) "
+    } else {
+        ""
+    };
     let name = b.global_name("record");
-    b.draft.definitions.push(format!("typedef struct {packing}{name} {{ {members} }} {name};"));
+    b.draft.definitions.push(format!(
+        "typedef struct {packing}{name} {{ {members} }} {name};"
+    ));
     Ok(Ty::Struct(Rc::new(Struct { name, fields })))
 }
 
 /// A variable of a new struct that holds `values`.
 pub(super) fn bundle(b: &mut Builder, values: &[Value]) -> Result<Value> {
-    let ty = define(b, values.iter().map(|value| Field { ty: value.ty.clone(), length: None }).collect())?;
+    let ty = define(
+        b,
+        values
+            .iter()
+            .map(|value| Field {
+                ty: value.ty.clone(),
+                length: None,
+            })
+            .collect(),
+    )?;
     b.record("insertvalue", &ty)?;
     b.define(&ty, format_args!("{{{}}}", values.iter().format(", ")))
 }
@@ -51,7 +77,10 @@ pub(super) fn bundle(b: &mut Builder, values: &[Value]) -> Result<Value> {
 fn member(b: &mut Builder, definition: &Struct) -> Result<(Ty, String)> {
     let (at, field) = b.pick(&definition.fields.iter().enumerate().collect_vec())?;
     let index = match field.length {
-        Some(length) => format!("[(unsigned){} % {length}]", b.operand(&Number::INT.into(), &[])?),
+        Some(length) => format!(
+            "[(unsigned){} % {length}]",
+            b.operand(&Number::INT.into(), &[])?
+        ),
         None => String::new(),
     };
     Ok((field.ty.clone(), format!(".m{at}{index}")))
@@ -74,7 +103,9 @@ fn insert(b: &mut Builder, subject: &Value) -> Result<()> {
 
 /// Reads a member of a struct. A number has none, so it goes into one.
 fn extract(b: &mut Builder, subject: &Value) -> Result<()> {
-    let Ty::Struct(definition) = &subject.ty else { return insert(b, subject) };
+    let Ty::Struct(definition) = &subject.ty else {
+        return insert(b, subject);
+    };
     b.record("extractvalue", &subject.ty)?;
     let (ty, selector) = member(b, definition)?;
     b.define(&ty, format_args!("{subject}{selector}")).map(drop)

@@ -21,7 +21,10 @@ impl Number {
     pub(super) const INT: Self = Self::scalar(Scalar::I32);
 
     pub(super) const fn scalar(scalar: Scalar) -> Self {
-        Self { scalar, lanes: None }
+        Self {
+            scalar,
+            lanes: None,
+        }
     }
 
     /// `scalar` in as many lanes as this has.
@@ -38,7 +41,8 @@ impl Number {
     }
 
     pub(super) fn has_standard_lanes(self) -> bool {
-        self.lanes.is_none_or(|lanes| STANDARD_LANES.contains(&lanes))
+        self.lanes
+            .is_none_or(|lanes| STANDARD_LANES.contains(&lanes))
     }
 
     pub(super) fn is_standard(self) -> bool {
@@ -67,15 +71,27 @@ pub(super) enum Ty {
 
 impl Ty {
     pub(super) fn number(&self) -> Option<Number> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        if let Self::Number(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// The type that clang gives it in IR.
     pub(super) fn ir(&self, language: Language) -> Type {
         match self {
-            Self::Number(Number { scalar, lanes: None }) => scalar.ir(language),
-            Self::Number(Number { scalar, lanes: Some(lanes) }) => scalar.ir(language).vector(*lanes),
-            Self::Struct(definition) => Type::structure(definition.fields.iter().map(|f| f.ty.ir(language))),
+            Self::Number(Number {
+                scalar,
+                lanes: None,
+            }) => scalar.ir(language),
+            Self::Number(Number {
+                scalar,
+                lanes: Some(lanes),
+            }) => scalar.ir(language).vector(*lanes),
+            Self::Struct(definition) => {
+                Type::structure(definition.fields.iter().map(|f| f.ty.ir(language)))
+            }
         }
     }
 }

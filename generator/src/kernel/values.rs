@@ -31,16 +31,21 @@ impl Builder<'_, '_> {
     /// A variable for `operation` to work on.
     pub(super) fn subject(&mut self, operation: &Operation) -> Result<Value> {
         let scalars = &self.config.scalars;
-        let is_wanted = |ty: &Ty| ty.number().is_none_or(|number| scalars.contains(&number.scalar));
+        let is_wanted = |ty: &Ty| {
+            ty.number()
+                .is_none_or(|number| scalars.contains(&number.scalar))
+        };
         if self.chance(CHAIN)?
-            && let Some(value) = self.take(|v| operation.accepts(&v.value.ty) && is_wanted(&v.value.ty))
+            && let Some(value) =
+                self.take(|v| operation.accepts(&v.value.ty) && is_wanted(&v.value.ty))
         {
             return Ok(value);
         }
         let ty = if operation.form == Form::Value && self.chance(STRUCT)? {
             structs::new_type(self)?
         } else {
-            self.new_number(|number| operation.accepts(&number.into()))?.into()
+            self.new_number(|number| operation.accepts(&number.into()))?
+                .into()
         };
         self.input(&ty)
     }
@@ -50,8 +55,13 @@ impl Builder<'_, '_> {
         let config = self.config;
         let lanes = Some(self.pick(&config.lanes)?);
         let scalars = config.scalars.iter().map(|scalar| Number::scalar(*scalar));
-        let vectors = scalars.clone().filter(|number| number.scalar.is_dense(config.language));
-        let vectors = vectors.map(|number| Number { lanes, ..number }).filter(|n| fits(*n)).collect_vec();
+        let vectors = scalars
+            .clone()
+            .filter(|number| number.scalar.is_dense(config.language));
+        let vectors = vectors
+            .map(|number| Number { lanes, ..number })
+            .filter(|n| fits(*n))
+            .collect_vec();
         let scalars = scalars.filter(|number| fits(*number)).collect_vec();
         let is_vector = scalars.is_empty() || (!vectors.is_empty() && self.chance(VECTOR)?);
         self.pick(if is_vector { &vectors } else { &scalars })
@@ -60,8 +70,10 @@ impl Builder<'_, '_> {
     /// A variable of type `ty`. It is none of `others`, since `a - a` would be folded away.
     pub(super) fn variable(&mut self, ty: &Ty, others: &[&str]) -> Result<Value> {
         let may_reuse = self.chance(REUSE)?;
-        self.take(|v| v.value.ty == *ty && (may_reuse || !v.is_used) && !others.contains(&&*v.value.text))
-            .map_or_else(|| self.input(ty), Ok)
+        self.take(|v| {
+            v.value.ty == *ty && (may_reuse || !v.is_used) && !others.contains(&&*v.value.text)
+        })
+        .map_or_else(|| self.input(ty), Ok)
     }
 
     /// A variable as above, or a constant.
@@ -73,14 +85,26 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn constant(&mut self, number: Number) -> Result<Value> {
-        let literal = self.pick(if number.scalar.is_float() { FLOATS } else { INTEGERS })?;
+        let literal = self.pick(if number.scalar.is_float() {
+            FLOATS
+        } else {
+            INTEGERS
+        })?;
         let ty = number.into();
-        Ok(Value { text: format!("({}){literal}", self.spell(&ty)), ty })
+        Ok(Value {
+            text: format!("({}){literal}", self.spell(&ty)),
+            ty,
+        })
     }
 
     /// The newest variable that `fits`, now marked as used.
     fn take(&mut self, fits: impl Fn(&Variable) -> bool) -> Option<Value> {
-        let variable = self.draft.function.variables.iter_mut().rfind(|variable| fits(variable))?;
+        let variable = self
+            .draft
+            .function
+            .variables
+            .iter_mut()
+            .rfind(|variable| fits(variable))?;
         variable.is_used = true;
         Some(variable.value.clone())
     }
@@ -93,8 +117,15 @@ impl Builder<'_, '_> {
     fn input(&mut self, ty: &Ty) -> Result<Value> {
         if self.draft.function.params.is_some() {
             self.record("argument", ty)?;
-            let param = Value { text: self.name("p"), ty: ty.clone() };
-            self.draft.function.params.get_or_insert_default().push(param.clone());
+            let param = Value {
+                text: self.name("p"),
+                ty: ty.clone(),
+            };
+            self.draft
+                .function
+                .params
+                .get_or_insert_default()
+                .push(param.clone());
             return Ok(self.enter(param, true));
         }
         if !self.chance(BY_VALUE)? {
@@ -108,7 +139,13 @@ impl Builder<'_, '_> {
 
     pub(super) fn load(&mut self, ty: &Ty) -> Result<Value> {
         self.record("load", ty)?;
-        let earlier = self.draft.loads.iter().filter(|buffer| buffer.ty == *ty).cloned().collect_vec();
+        let earlier = self
+            .draft
+            .loads
+            .iter()
+            .filter(|buffer| buffer.ty == *ty)
+            .cloned()
+            .collect_vec();
         let (buffer, index) = match earlier.first() {
             Some(buffer) => (buffer.text.clone(), format!("i + {}", earlier.len())),
             None => {
@@ -117,7 +154,10 @@ impl Builder<'_, '_> {
             }
         };
         let value = self.receive(ty, &format!("{buffer}[{index}]"));
-        self.draft.loads.push(Value { text: buffer, ty: ty.clone() });
+        self.draft.loads.push(Value {
+            text: buffer,
+            ty: ty.clone(),
+        });
         Ok(value)
     }
 
@@ -129,7 +169,13 @@ impl Builder<'_, '_> {
             None => source.to_owned(),
         };
         self.line(format_args!("{spelling} {name} = {source};"));
-        self.enter(Value { text: name, ty: ty.clone() }, true)
+        self.enter(
+            Value {
+                text: name,
+                ty: ty.clone(),
+            },
+            true,
+        )
     }
 
     fn spell_for_host(&mut self, ty: &Ty) -> String {
@@ -139,7 +185,9 @@ impl Builder<'_, '_> {
     /// Adds a pointer to global memory to the kernel's parameters, and returns its name.
     pub(super) fn buffer(&mut self, stem: &'static str, element: &str) -> String {
         let name = self.name(stem);
-        self.draft.params.push(format!("{}{element} *{name}", self.dialect().global));
+        self.draft
+            .params
+            .push(format!("{}{element} *{name}", self.dialect().global));
         name
     }
 
@@ -158,18 +206,33 @@ impl Builder<'_, '_> {
         self.check("store", ty)?;
         let (spelling, name) = (self.spell(ty), self.name("v"));
         self.line(format_args!("{spelling} {name}{initializer};"));
-        Ok(self.enter(Value { text: name, ty: ty.clone() }, false))
+        Ok(self.enter(
+            Value {
+                text: name,
+                ty: ty.clone(),
+            },
+            false,
+        ))
     }
 
     /// Brings `value` into scope as the newest variable.
     pub(super) fn enter(&mut self, value: Value, is_used: bool) -> Value {
-        self.draft.function.variables.push(Variable { value: value.clone(), is_used });
+        self.draft.function.variables.push(Variable {
+            value: value.clone(),
+            is_used,
+        });
         value
     }
 
     /// Ends the scope of the variables from position `first` on, and returns those that nothing has used.
     pub(super) fn close_scope(&mut self, first: usize) -> Vec<Value> {
-        self.draft.function.variables.drain(first..).filter(|v| !v.is_used).map(|v| v.value).collect()
+        self.draft
+            .function
+            .variables
+            .drain(first..)
+            .filter(|v| !v.is_used)
+            .map(|v| v.value)
+            .collect()
     }
 
     /// Ends a scope as above, and stores what the optimiser would otherwise delete.

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use smol_str::format_smolstr;
-use warpsmith_ir::{Block, Construct, Function, Inst, Module, Name, Op, Operand, Target, Text, Type};
+use warpsmith_ir::{
+    Block, Construct, Function, Inst, Module, Name, Op, Operand, Target, Text, Type,
+};
 
 use super::config::{Config, DECORATION, KERNEL};
 use super::dice::Dice;
 
-const FAST_MATH: [&str; 8] = ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
+const FAST_MATH: [&str; 8] = [
+    "fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
+];
 
 #[rustfmt::skip]
 const FUNCTION_ATTRIBUTES: [&str; 6] = [
@@ -51,7 +55,10 @@ impl<'a, 'data> Builder<'a, 'data> {
         avoid: &'a dyn Fn(&Construct) -> bool,
     ) -> Self {
         let mut function = Function::new(format_smolstr!("f{id}_"), Type::Void);
-        function.blocks.push(Block { label: "entry".into(), insts: Vec::new() });
+        function.blocks.push(Block {
+            label: "entry".into(),
+            insts: Vec::new(),
+        });
         if config.memory.is_shader() {
             // A shader module has no linkage: only its entry points are seen from outside.
             function.flags.push("internal".into());
@@ -75,13 +82,17 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     /// Decides what kind of function this is.
     pub(super) fn vary_function(&mut self) {
-        self.strict = self.dice.pick(&self.config.operations).is_some_and(|operation| operation.is_strict());
+        self.strict = self
+            .dice
+            .pick(&self.config.operations)
+            .is_some_and(|operation| operation.is_strict());
         if self.dice.chance(KERNEL) {
             self.make_kernel();
         }
         if self.dice.chance(DECORATION) {
-            let is_own =
-                self.config.target == Target::Amdgcn && self.function.is_kernel() && self.dice.chance(50);
+            let is_own = self.config.target == Target::Amdgcn
+                && self.function.is_kernel()
+                && self.dice.chance(50);
             let attribute = if is_own {
                 self.dice.one_of(&AMDGCN_ATTRIBUTES)
             } else {
@@ -93,7 +104,9 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     pub(super) fn make_kernel(&mut self) {
         if !self.config.memory.is_shader() && !self.function.is_kernel() {
-            self.function.flags.push(self.config.target.kernel_convention().into());
+            self.function
+                .flags
+                .push(self.config.target.kernel_convention().into());
         }
     }
 
@@ -113,7 +126,11 @@ impl<'a, 'data> Builder<'a, 'data> {
     }
 
     pub(super) fn label(&self) -> Name {
-        self.function.blocks.last().map(|block| block.label.clone()).unwrap_or_default()
+        self.function
+            .blocks
+            .last()
+            .map(|block| block.label.clone())
+            .unwrap_or_default()
     }
 
     /// Appends an instruction without asking, and returns its result.
@@ -121,7 +138,11 @@ impl<'a, 'data> Builder<'a, 'data> {
         if let (true, Op::Call(call)) = (self.strict, &mut inst.op) {
             call.attributes.push("strictfp".into());
         }
-        self.unused.retain(|result| inst.operands.iter().all(|operand| operand.value != result.value));
+        self.unused.retain(|result| {
+            inst.operands
+                .iter()
+                .all(|operand| operand.value != result.value)
+        });
         inst.name = (inst.ty != Type::Void).then(|| self.local_name("v"));
         let result = inst.result();
         self.scope.extend(result.clone());
@@ -151,12 +172,17 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     /// Now and then, one of `choices`.
     pub(super) fn decoration(&mut self, choices: &[&str]) -> Option<Text> {
-        self.dice.chance(DECORATION).then(|| self.dice.pick(choices))?.map(|&choice| choice.into())
+        self.dice
+            .chance(DECORATION)
+            .then(|| self.dice.pick(choices))?
+            .map(|&choice| choice.into())
     }
 
     pub(super) fn finish(mut self) -> Module {
-        let result =
-            self.unused.last().filter(|_| !self.function.is_kernel() && self.function.ret == Type::Void);
+        let result = self
+            .unused
+            .last()
+            .filter(|_| !self.function.is_kernel() && self.function.ret == Type::Void);
         let returns = result
             .cloned()
             .map(|result| Inst::ret(Some(result)))

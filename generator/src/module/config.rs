@@ -44,10 +44,14 @@ const SWARM_LANES: RangeInclusive<u32> = 1..=3;
 const SWARM_RATES: [Percent; 4] = [0, 15, 30, 50];
 
 /// Element types, each as often as it should be drawn.
-const INTEGER_WIDTHS: &[u32] = &[32, 32, 64, 64, 16, 16, 8, 8, 1, 1, 128, 24, 65, 256, 2, 4, 7, 31, 48, 96];
+const INTEGER_WIDTHS: &[u32] = &[
+    32, 32, 64, 64, 16, 16, 8, 8, 1, 1, 128, 24, 65, 256, 2, 4, 7, 31, 48, 96,
+];
 const FLOATS: &[Float] = &[Float::Float, Float::Half, Float::Bfloat, Float::Double];
 /// Vector lengths in the same way; 0 stands for a scalar.
-const LANES: &[u32] = &[0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32];
+const LANES: &[u32] = &[
+    0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32,
+];
 
 /// A word given to [`Config::focus`] that names nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +59,11 @@ pub struct UnknownFocus(String);
 
 impl fmt::Display for UnknownFocus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let families = ops::all().iter().map(|operation| operation.family).unique().format(", ");
+        let families = ops::all()
+            .iter()
+            .map(|operation| operation.family)
+            .unique()
+            .format(", ");
         write!(
             f,
             "cannot focus on `{}`; give an operation (modf, fdiv), a type (f16, bf16, fp128, i24, ptr), vectors, \
@@ -117,7 +125,10 @@ impl Config {
             branching: None,
             most_steps: MOST_STEPS[MOST_STEPS.len() - 1],
         };
-        config.operations = ops::all().iter().filter(|operation| operation.is_available(&config)).collect();
+        config.operations = ops::all()
+            .iter()
+            .filter(|operation| operation.is_available(&config))
+            .collect();
         config
     }
 
@@ -132,17 +143,24 @@ impl Config {
                 ("aggregates", _) => self.aggregates = OFTEN,
                 ("control-flow", _) => self.branching = OFTEN,
                 (_, Some(ty)) => elements.push(ty),
-                _ if ops::all().iter().any(|operation| operation.answers_to(word)) => names.push(word),
+                _ if ops::all()
+                    .iter()
+                    .any(|operation| operation.answers_to(word)) =>
+                {
+                    names.push(word)
+                }
                 _ => return Err(UnknownFocus(word.clone())),
             }
         }
         if !elements.is_empty() {
             self.elements = elements;
             // An operation without a type has nothing to do with them, unless it is asked for too.
-            self.operations.retain(|operation| operation.domain.is_typed() || !names.is_empty());
+            self.operations
+                .retain(|operation| operation.domain.is_typed() || !names.is_empty());
         }
         if !names.is_empty() {
-            self.operations.retain(|operation| names.iter().any(|word| operation.answers_to(word)));
+            self.operations
+                .retain(|operation| names.iter().any(|word| operation.answers_to(word)));
         }
         Ok((!self.operations.is_empty()).then_some(self))
     }
@@ -150,7 +168,10 @@ impl Config {
     /// A small random part of this config. Programs made of few features combine them in more ways.
     pub fn swarm(&self, bytes: &mut Unstructured<'_>) -> Self {
         let mut dice = Dice(bytes);
-        let families = self.operations.chunk_by(|a, b| a.family == b.family).collect_vec();
+        let families = self
+            .operations
+            .chunk_by(|a, b| a.family == b.family)
+            .collect_vec();
         let families = dice.some_of(&families, &SWARM_FAMILIES);
         Self {
             operations: families
@@ -170,18 +191,32 @@ impl Config {
 fn generation(cpu: &str) -> u32 {
     let digits = match cpu.strip_prefix("gfx") {
         // The last two characters are the minor version and the stepping.
-        Some(rest) => {
-            rest.split_once('-').map(|(major, _)| major).or(rest.get(..rest.len().saturating_sub(2)))
-        }
-        None => cpu.strip_prefix("sm_").map(|rest| rest.trim_end_matches(char::is_alphabetic)),
+        Some(rest) => rest
+            .split_once('-')
+            .map(|(major, _)| major)
+            .or(rest.get(..rest.len().saturating_sub(2))),
+        None => cpu
+            .strip_prefix("sm_")
+            .map(|rest| rest.trim_end_matches(char::is_alphabetic)),
     };
     digits.and_then(|digits| digits.parse().ok()).unwrap_or(0)
 }
 
 fn element(word: &str) -> Option<Type> {
     const WIDEST: u32 = 1024;
-    let formats = FLOATS.iter().chain(&[Float::Fp128]).map(|&format| Type::Float(format));
-    let integer =
-        || word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=WIDEST).contains(bits)).map(Type::Int);
-    formats.chain([Type::Ptr(0)]).find(|ty| ty.to_string() == word || ty.mangled() == word).or_else(integer)
+    let formats = FLOATS
+        .iter()
+        .chain(&[Float::Fp128])
+        .map(|&format| Type::Float(format));
+    let integer = || {
+        word.strip_prefix('i')?
+            .parse()
+            .ok()
+            .filter(|bits| (1..=WIDEST).contains(bits))
+            .map(Type::Int)
+    };
+    formats
+        .chain([Type::Ptr(0)])
+        .find(|ty| ty.to_string() == word || ty.mangled() == word)
+        .or_else(integer)
 }

@@ -45,7 +45,9 @@ impl Builder<'_, '_> {
                 Value::Members(vec![self.constant(element); *lanes as usize])
             }
             _ => Value::Members(
-                (0..ty.member_count()).filter_map(|at| Some(self.constant(ty.member(at)?))).collect(),
+                (0..ty.member_count())
+                    .filter_map(|at| Some(self.constant(ty.member(at)?)))
+                    .collect(),
             ),
         };
         Operand::new(ty.clone(), value)

@@ -16,13 +16,18 @@ const SWITCH_CASES: std::ops::RangeInclusive<u32> = 1..=5;
 impl Builder<'_, '_> {
     pub(super) fn region(&mut self, steps: u32, depth: u32) {
         for _ in 0..steps {
-            let Some(left) = self.fuel.checked_sub(1) else { break };
+            let Some(left) = self.fuel.checked_sub(1) else {
+                break;
+            };
             self.fuel = left;
             let rate = self.config.branching.unwrap_or(USUAL_BRANCHING) / (1 + depth as u8);
             if depth < MAX_DEPTH && self.dice.chance(rate) {
                 let carried = self.carried_type();
                 // Shaders must have structured control flow.
-                match self.dice.within(0..=if self.config.memory.is_shader() { 4 } else { 5 }) {
+                match self
+                    .dice
+                    .within(0..=if self.config.memory.is_shader() { 4 } else { 5 })
+                {
                     0 | 1 => self.branch(carried.as_ref(), depth + 1),
                     2 | 3 => self.counted_loop(carried.as_ref(), depth + 1),
                     4 => self.switch(carried.as_ref(), depth + 1),
@@ -45,9 +50,15 @@ impl Builder<'_, '_> {
                 .filter(|operation| operation.suits(strict) && accepts(operation))
                 .collect()
         };
-        let latest = self.unused.last().or(self.scope.last()).map(|result| result.ty.clone());
+        let latest = self
+            .unused
+            .last()
+            .or(self.scope.last())
+            .map(|result| result.ty.clone());
         if let Some(ty) = latest.filter(|_| self.dice.chance(CHAIN))
-            && let Some(operation) = self.dice.pick(&fitting(&|operation| operation.domain.accepts(&ty)))
+            && let Some(operation) = self
+                .dice
+                .pick(&fitting(&|operation| operation.domain.accepts(&ty)))
         {
             return operation.emit(self, &ty);
         }
@@ -58,7 +69,11 @@ impl Builder<'_, '_> {
 
     /// The type of the value that a phi carries out of a branch or around a loop.
     fn carried_type(&mut self) -> Option<Type> {
-        let latest = self.scope.last().map(|result| result.ty.clone()).filter(|_| self.dice.chance(CHAIN));
+        let latest = self
+            .scope
+            .last()
+            .map(|result| result.ty.clone())
+            .filter(|_| self.dice.chance(CHAIN));
         let ty = latest.unwrap_or_else(|| self.any_type(0));
         let is_pointer = ty.address_space().is_some();
         self.allow(&Construct::new("phi", &ty))
@@ -67,7 +82,10 @@ impl Builder<'_, '_> {
     }
 
     fn begin(&mut self, label: Name) {
-        self.function.blocks.push(Block { label, insts: Vec::new() });
+        self.function.blocks.push(Block {
+            label,
+            insts: Vec::new(),
+        });
     }
 
     fn condition(&mut self) -> Operand {
@@ -129,14 +147,25 @@ impl Builder<'_, '_> {
 
     fn phi(&mut self, ty: Option<&Type>, inputs: Vec<(Option<Operand>, Name)>) -> Option<Operand> {
         let (values, labels): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
-        Some(self.push(Inst { labels, ..Inst::new(Op::Phi, ty?.clone(), values.into_iter().flatten()) }))
+        Some(self.push(Inst {
+            labels,
+            ..Inst::new(Op::Phi, ty?.clone(), values.into_iter().flatten())
+        }))
     }
 
     /// Adds the input from a back edge to a phi that was written before it.
-    fn close_phi(&mut self, phi: Option<Operand>, value: Option<Operand>, from: Name) -> Option<()> {
+    fn close_phi(
+        &mut self,
+        phi: Option<Operand>,
+        value: Option<Operand>,
+        from: Name,
+    ) -> Option<()> {
         let (phi, value) = phi.zip(value)?;
         self.unused.retain(|result| *result != value);
-        let inst = self.function.insts_mut().find(|inst| inst.name.as_ref() == phi.value.local())?;
+        let inst = self
+            .function
+            .insts_mut()
+            .find(|inst| inst.name.as_ref() == phi.value.local())?;
         inst.operands.push(value);
         inst.labels.push(from);
         Some(())
@@ -157,12 +186,21 @@ impl Builder<'_, '_> {
 
     fn switch(&mut self, carried: Option<&Type>, depth: u32) {
         let bits = self.dice.one_of(&[32, 32, 8, 16, 64, 24, 128]);
-        let Some(()) = self.allow(&Construct::new("switch", &Type::Int(bits))) else { return };
-        let (value, stride) = (self.unknown(&Type::Int(bits)), self.dice.one_of(&[1, 1, 7, -20]));
-        let cases =
-            (0..self.dice.within(SWITCH_CASES)).map(|case| Operand::int(bits, i64::from(case) * stride));
+        let Some(()) = self.allow(&Construct::new("switch", &Type::Int(bits))) else {
+            return;
+        };
+        let (value, stride) = (
+            self.unknown(&Type::Int(bits)),
+            self.dice.one_of(&[1, 1, 7, -20]),
+        );
+        let cases = (0..self.dice.within(SWITCH_CASES))
+            .map(|case| Operand::int(bits, i64::from(case) * stride));
         let mut switch = Inst::new(Op::Switch, Type::Void, std::iter::once(value).chain(cases));
-        switch.labels = switch.operands.iter().map(|_| self.local_name("case")).collect();
+        switch.labels = switch
+            .operands
+            .iter()
+            .map(|_| self.local_name("case"))
+            .collect();
         let (arms, join) = (switch.labels.clone(), self.local_name("join"));
         self.push(switch);
         self.join(arms, join, Vec::new(), carried, depth);
@@ -170,11 +208,17 @@ impl Builder<'_, '_> {
 
     fn counted_loop(&mut self, carried: Option<&Type>, depth: u32) {
         let [header, exit] = ["loop", "exit"].map(|stem| self.local_name(stem));
-        let (limit, start, before) =
-            (self.unknown(&Type::I32), carried.map(|ty| self.value(ty)), self.label());
+        let (limit, start, before) = (
+            self.unknown(&Type::I32),
+            carried.map(|ty| self.value(ty)),
+            self.label(),
+        );
         self.push(Inst::jump(header.clone()));
         self.begin(header.clone());
-        let counter = self.phi(Some(&Type::I32), vec![(Some(Operand::int(32, 0)), before.clone())]);
+        let counter = self.phi(
+            Some(&Type::I32),
+            vec![(Some(Operand::int(32, 0)), before.clone())],
+        );
         let phi = self.phi(carried, vec![(start, before)]);
         let steps = self.dice.within(ARM_STEPS) + 1;
         self.region(steps, depth);
@@ -184,13 +228,18 @@ impl Builder<'_, '_> {
             Type::I32,
             counter.iter().cloned().chain([Operand::int(32, 1)]),
         ));
-        let goes_on = self.push(Inst::new(Op::Compare("ult".into()), Type::BOOL, [next.clone(), limit]));
+        let goes_on = self.push(Inst::new(
+            Op::Compare("ult".into()),
+            Type::BOOL,
+            [next.clone(), limit],
+        ));
         self.close_phi(counter, Some(next), self.label());
         self.close_phi(phi, again.clone(), self.label());
         self.fork(goes_on, [&header, &exit]);
         self.begin(exit);
         // A value that only feeds its own phi is still dead.
-        self.unused.extend(again.filter(|value| self.scope.contains(value)));
+        self.unused
+            .extend(again.filter(|value| self.scope.contains(value)));
     }
 
     /// Two blocks that jump to each other, and can each be entered first.

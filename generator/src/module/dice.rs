@@ -12,7 +12,11 @@ pub(super) struct Dice<'a, 'data>(pub(super) &'a mut Unstructured<'data>);
 impl Dice<'_, '_> {
     pub(super) fn within(&mut self, range: RangeInclusive<u32>) -> u32 {
         let lowest = *range.start();
-        if range.is_empty() { lowest } else { self.0.int_in_range(range).unwrap_or(lowest) }
+        if range.is_empty() {
+            lowest
+        } else {
+            self.0.int_in_range(range).unwrap_or(lowest)
+        }
     }
 
     /// A number in `range`, more often a small one.
@@ -35,7 +39,13 @@ impl Dice<'_, '_> {
     }
 
     /// About `count` of `choices`, and at least one if there is any.
-    pub(super) fn some_of<T: Clone>(&mut self, choices: &[T], count: &RangeInclusive<u32>) -> Vec<T> {
-        (0..self.within(count.clone()).max(1)).filter_map(|_| self.pick(choices).cloned()).collect()
+    pub(super) fn some_of<T: Clone>(
+        &mut self,
+        choices: &[T],
+        count: &RangeInclusive<u32>,
+    ) -> Vec<T> {
+        (0..self.within(count.clone()).max(1))
+            .filter_map(|_| self.pick(choices).cloned())
+            .collect()
     }
 }

@@ -50,7 +50,10 @@ impl Config {
             let fits = move |operation: &&&Operation| {
                 operation.domain.accepts(ty) && (operation.domain.is_typed() || position == 0)
             };
-            self.operations.iter().filter(fits).map(|&operation| Probe { operation, ty: ty.clone() })
+            self.operations.iter().filter(fits).map(|&operation| Probe {
+                operation,
+                ty: ty.clone(),
+            })
         });
         probes.collect()
     }
@@ -59,7 +62,10 @@ impl Config {
     pub fn any_probe(&self, bytes: &mut Unstructured<'_>) -> Option<Probe> {
         let mut builder = Builder::new(bytes, self, 0, &|_| false);
         let operation = *builder.dice.pick(&self.operations)?;
-        Some(Probe { operation, ty: builder.type_in(operation.domain)? })
+        Some(Probe {
+            operation,
+            ty: builder.type_in(operation.domain)?,
+        })
     }
 
     /// A module that does just what the probe says, unless `avoid` forbids it or this config lacks it.
@@ -73,7 +79,10 @@ impl Config {
         let mut builder = Builder::new(bytes, self, id, avoid);
         builder.strict = probe.operation.is_strict();
         builder.plain = true;
-        probe.operation.is_available(self).then(|| probe.operation.emit(&mut builder, &probe.ty))??;
+        probe
+            .operation
+            .is_available(self)
+            .then(|| probe.operation.emit(&mut builder, &probe.ty))??;
         Some(builder.finish())
     }
 }

@@ -59,8 +59,11 @@ impl Builder<'_, '_> {
         let mut sites = Vec::new();
         for (function, body) in module.functions.iter().enumerate() {
             for (block, insts) in body.blocks.iter().map(|block| &block.insts).enumerate() {
-                sites
-                    .extend((0..insts.len()).filter(|&at| suits(&insts[at])).map(|at| (function, block, at)));
+                sites.extend(
+                    (0..insts.len())
+                        .filter(|&at| suits(&insts[at]))
+                        .map(|at| (function, block, at)),
+                );
             }
         }
         let &(function, block, at) = self.dice.pick(&sites)?;
@@ -68,16 +71,20 @@ impl Builder<'_, '_> {
     }
 
     fn put_constant(&mut self, module: &mut Module) -> Option<()> {
-        let (function, block, at) =
-            self.site(module, |inst| matches!(inst.op, Op::Binary(_) | Op::Compare(_)))?;
-        let operand = function.blocks[block].insts[at].operands.get_mut(self.dice.within(0..=1) as usize)?;
+        let (function, block, at) = self.site(module, |inst| {
+            matches!(inst.op, Op::Binary(_) | Op::Compare(_))
+        })?;
+        let operand = function.blocks[block].insts[at]
+            .operands
+            .get_mut(self.dice.within(0..=1) as usize)?;
         *operand = self.constant(&operand.ty);
         Some(())
     }
 
     /// Applies an operation to an existing result, and stores what comes of it.
     fn splice(mut self, module: &mut Module, round: u32) -> Option<()> {
-        let is_number = |inst: &Inst| inst.ty.bits().is_some() && inst.op != Op::Phi && !inst.is_terminator();
+        let is_number =
+            |inst: &Inst| inst.ty.bits().is_some() && inst.op != Op::Phi && !inst.is_terminator();
         let (function, block, at) = self.site(module, is_number)?;
         let result = function.blocks[block].insts[at].result()?;
         self.function.flags.clone_from(&function.flags);
@@ -94,12 +101,20 @@ impl Builder<'_, '_> {
             .iter()
             .map(|param| &param.name)
             .chain(self.function.insts().filter_map(|inst| inst.name.as_ref()));
-        let names = own.map(|name| (name.clone(), format!("mutant{round}.{name}").into())).collect();
+        let names = own
+            .map(|name| (name.clone(), format!("mutant{round}.{name}").into()))
+            .collect();
         self.function.rename_locals(&names);
-        self.function.replace_uses(&[("input".into(), result)].into_iter().collect());
+        self.function
+            .replace_uses(&[("input".into(), result)].into_iter().collect());
         function.params.append(&mut self.function.params);
-        function.blocks[block].insts.splice(at + 1..at + 1, self.function.blocks.pop()?.insts);
-        *module = Module { header: module.header.clone(), ..Module::link([&*module, &self.module]) };
+        function.blocks[block]
+            .insts
+            .splice(at + 1..at + 1, self.function.blocks.pop()?.insts);
+        *module = Module {
+            header: module.header.clone(),
+            ..Module::link([&*module, &self.module])
+        };
         Some(())
     }
 }

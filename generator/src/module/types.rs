@@ -48,10 +48,11 @@ impl Elements {
         let is_atomic = |bits: &u32| bits.is_power_of_two() && (8..=128).contains(bits);
         match (self, ty) {
             (Self::All, _) => !ty.is_aggregate(),
-            (Self::Numbers | Self::Ints, Type::Int(_)) | (Self::Numbers | Self::Floats, Type::Float(_)) => {
-                true
+            (Self::Numbers | Self::Ints, Type::Int(_))
+            | (Self::Numbers | Self::Floats, Type::Float(_)) => true,
+            (Self::NativeFloats, Type::Float(format)) => {
+                !matches!(format, Float::Bfloat | Float::Fp128)
             }
-            (Self::NativeFloats, Type::Float(format)) => !matches!(format, Float::Bfloat | Float::Fp128),
             (Self::Words, _) => matches!(ty.bits(), Some(16 | 32 | 64)),
             (Self::BytePairs, Type::Int(bits)) => bits.is_multiple_of(16),
             (Self::AtomicInts | Self::Atomics, Type::Int(bits)) => is_atomic(bits),
@@ -78,8 +79,14 @@ impl Domain {
 }
 
 fn shaped(element: &Type, lanes: u32) -> Type {
-    let most = element.bits().map_or(lanes, |bits| (WIDEST_VECTOR / bits) as u32);
-    if lanes == 0 { element.clone() } else { element.vector(lanes.min(most)) }
+    let most = element
+        .bits()
+        .map_or(lanes, |bits| (WIDEST_VECTOR / bits) as u32);
+    if lanes == 0 {
+        element.clone()
+    } else {
+        element.vector(lanes.min(most))
+    }
 }
 
 /// The types of a first sweep: those scalars of the config that back ends treat differently, then a few
@@ -88,21 +95,36 @@ pub(super) fn sweep(config: &Config) -> Vec<Type> {
     const SWEPT_WIDTHS: &[u32] = &[1, 8, 32, 64, 128, 24, 65];
     const FEW: usize = 4;
     let all = config.elements.iter().unique().collect_vec();
-    let is_swept =
-        |ty: &&Type| all.len() <= FEW || !matches!(ty, Type::Int(bits) if !SWEPT_WIDTHS.contains(bits));
-    let elements =
-        all.iter().copied().filter(is_swept).sorted_by_key(|ty| !matches!(ty, Type::Float(_))).collect_vec();
-    let scalars = elements.iter().filter(|_| config.lanes.contains(&0)).map(|&ty| ty.clone());
+    let is_swept = |ty: &&Type| {
+        all.len() <= FEW || !matches!(ty, Type::Int(bits) if !SWEPT_WIDTHS.contains(bits))
+    };
+    let elements = all
+        .iter()
+        .copied()
+        .filter(is_swept)
+        .sorted_by_key(|ty| !matches!(ty, Type::Float(_)))
+        .collect_vec();
+    let scalars = elements
+        .iter()
+        .filter(|_| config.lanes.contains(&0))
+        .map(|&ty| ty.clone());
     // Each element comes in one shape here; random probes get to the others.
     let vectors = elements
         .iter()
         .zip([4, 2, 3, 2, 2, 2, 3, 12].into_iter().cycle())
         .map(|(ty, lanes)| ty.vector(lanes))
         .chain(elements.iter().step_by(FEW).map(|ty| ty.vector(1)));
-    let aggregates = elements
-        .iter()
-        .flat_map(|&ty| [Type::Array(2, ty.clone().into()), Type::structure([Type::Int(8), ty.vector(2)])]);
-    scalars.chain(vectors).chain(aggregates).chain([Type::structure([])]).collect()
+    let aggregates = elements.iter().flat_map(|&ty| {
+        [
+            Type::Array(2, ty.clone().into()),
+            Type::structure([Type::Int(8), ty.vector(2)]),
+        ]
+    });
+    scalars
+        .chain(vectors)
+        .chain(aggregates)
+        .chain([Type::structure([])])
+        .collect()
 }
 
 impl Builder<'_, '_> {
@@ -121,15 +143,44 @@ impl Builder<'_, '_> {
     }
 
     /// A scalar of `elements` that also `suits`: from the config if that has one, else a common one.
-    pub(super) fn other_scalar(&mut self, elements: Elements, suits: impl Fn(&Type) -> bool) -> Option<Type> {
+    pub(super) fn other_scalar(
+        &mut self,
+        elements: Elements,
+        suits: impl Fn(&Type) -> bool,
+    ) -> Option<Type> {
         const FROM_CONFIG: Percent = 70;
-        let floats = [Float::Float, Float::Half, Float::Bfloat, Float::Double, Float::Fp128].map(Type::Float);
-        let common = [32, 64, 16, 8, 1, 128].map(Type::Int).into_iter().chain(floats).collect_vec();
+        let floats = [
+            Float::Float,
+            Float::Half,
+            Float::Bfloat,
+            Float::Double,
+            Float::Fp128,
+        ]
+        .map(Type::Float);
+        let common = [32, 64, 16, 8, 1, 128]
+            .map(Type::Int)
+            .into_iter()
+            .chain(floats)
+            .collect_vec();
         let fitting = |types: &[Type]| {
-            types.iter().filter(|ty| elements.accepts(ty) && suits(ty)).cloned().collect_vec()
+            types
+                .iter()
+                .filter(|ty| elements.accepts(ty) && suits(ty))
+                .cloned()
+                .collect_vec()
         };
-        let own = if self.dice.chance(FROM_CONFIG) { fitting(&self.config.elements) } else { Vec::new() };
-        self.dice.pick(&if own.is_empty() { fitting(&common) } else { own }).cloned()
+        let own = if self.dice.chance(FROM_CONFIG) {
+            fitting(&self.config.elements)
+        } else {
+            Vec::new()
+        };
+        self.dice
+            .pick(&if own.is_empty() {
+                fitting(&common)
+            } else {
+                own
+            })
+            .cloned()
     }
 
     pub(super) fn lanes(&mut self) -> u32 {
@@ -137,12 +188,16 @@ impl Builder<'_, '_> {
     }
 
     fn element(&mut self) -> Type {
-        self.dice.pick(&self.config.elements).cloned().unwrap_or(Type::I32)
+        self.dice
+            .pick(&self.config.elements)
+            .cloned()
+            .unwrap_or(Type::I32)
     }
 
     pub(super) fn any_type(&mut self, depth: u32) -> Type {
         const USUAL: Percent = 30;
-        if depth < MAX_AGGREGATE_DEPTH && self.dice.chance(self.config.aggregates.unwrap_or(USUAL)) {
+        if depth < MAX_AGGREGATE_DEPTH && self.dice.chance(self.config.aggregates.unwrap_or(USUAL))
+        {
             self.aggregate(depth + 1)
         } else {
             shaped(&self.element(), self.lanes())
@@ -150,12 +205,19 @@ impl Builder<'_, '_> {
     }
 
     fn aggregate(&mut self, depth: u32) -> Type {
-        let members = if self.dice.chance(ODD_AGGREGATE) { 0 } else { self.dice.size(&MEMBERS) };
+        let members = if self.dice.chance(ODD_AGGREGATE) {
+            0
+        } else {
+            self.dice.size(&MEMBERS)
+        };
         if self.dice.chance(50) {
             Type::Array(members.into(), self.any_type(depth).into())
         } else {
             let fields = (0..members).map(|_| self.any_type(depth)).collect();
-            Type::Struct { fields, packed: self.dice.chance(ODD_AGGREGATE) }
+            Type::Struct {
+                fields,
+                packed: self.dice.chance(ODD_AGGREGATE),
+            }
         }
     }
 }

@@ -12,20 +12,33 @@ const PLAIN_CONSTANT: Percent = 8;
 impl Builder<'_, '_> {
     /// A value of this type, from wherever.
     pub(super) fn value(&mut self, ty: &Type) -> Operand {
-        let earlier = (!self.plain && self.dice.chance(REUSE)).then(|| self.earlier(ty)).flatten();
+        let earlier = (!self.plain && self.dice.chance(REUSE))
+            .then(|| self.earlier(ty))
+            .flatten();
         let constant = if self.plain { PLAIN_CONSTANT } else { CONSTANT };
-        earlier
-            .unwrap_or_else(|| if self.dice.chance(constant) { self.constant(ty) } else { self.unknown(ty) })
+        earlier.unwrap_or_else(|| {
+            if self.dice.chance(constant) {
+                self.constant(ty)
+            } else {
+                self.unknown(ty)
+            }
+        })
     }
 
     /// A result that is waiting for a use if there is one, else any value in scope.
     fn earlier(&mut self, ty: &Type) -> Option<Operand> {
-        self.unused.iter().rfind(|result| result.ty == *ty).cloned().or_else(|| {
-            let params = self.function.params.iter().map(Param::operand);
-            let candidates: Vec<_> =
-                params.chain(self.scope.iter().cloned()).filter(|value| value.ty == *ty).collect();
-            self.dice.pick(&candidates).cloned()
-        })
+        self.unused
+            .iter()
+            .rfind(|result| result.ty == *ty)
+            .cloned()
+            .or_else(|| {
+                let params = self.function.params.iter().map(Param::operand);
+                let candidates: Vec<_> = params
+                    .chain(self.scope.iter().cloned())
+                    .filter(|value| value.ty == *ty)
+                    .collect();
+                self.dice.pick(&candidates).cloned()
+            })
     }
 
     /// A new value that the compiler knows nothing about, unless every way to get one is to be avoided.
@@ -44,7 +57,9 @@ impl Builder<'_, '_> {
         if self.function.is_kernel() {
             let spaces = self.config.memory.kernel_arguments;
             ty.walk(&mut |part| {
-                is_allowed &= part.address_space().is_none_or(|space| spaces.contains(&space))
+                is_allowed &= part
+                    .address_space()
+                    .is_none_or(|space| spaces.contains(&space))
             });
         }
         let mut param = Param::new(ty.clone(), self.local_name("a"));
@@ -53,7 +68,9 @@ impl Builder<'_, '_> {
         param.attributes.extend(match ty {
             _ if in_register && self.dice.chance(DECORATION) => Some("inreg".into()),
             Type::Int(_) => self.decoration(&["signext", "zeroext", "noundef"]),
-            Type::Ptr(_) => self.decoration(&["noalias", "nonnull", "align 16", "dereferenceable(64)"]),
+            Type::Ptr(_) => {
+                self.decoration(&["noalias", "nonnull", "align 16", "dereferenceable(64)"])
+            }
             _ => None,
         });
         Some(self.function.params.push_mut(param).operand())
@@ -71,7 +88,9 @@ impl Builder<'_, '_> {
         if memory.is_shader() {
             return self.variable(space, content, Value::literal("poison"));
         }
-        let earlier = (!self.plain && self.dice.chance(REUSE / 2)).then(|| self.earlier(&ty)).flatten();
+        let earlier = (!self.plain && self.dice.chance(REUSE / 2))
+            .then(|| self.earlier(&ty))
+            .flatten();
         earlier.or_else(|| self.param(&ty)).or_else(|| {
             // A kernel cannot take every kind of pointer, but it can load one.
             let holder = self.param(&Type::Ptr(memory.global))?;
@@ -108,12 +127,16 @@ impl Builder<'_, '_> {
     /// Stores the unused results among those that came into scope after the first `outer`.
     pub(super) fn store_unused(&mut self, outer: usize) {
         let inner = self.scope.get(outer..).unwrap_or_default();
-        let results: Vec<_> = self.unused.extract_if(.., |result| inner.contains(result)).collect();
+        let results: Vec<_> = self
+            .unused
+            .extract_if(.., |result| inner.contains(result))
+            .collect();
         for result in results {
             // A pointer of its own for each, or one store would make the others dead.
             let was_plain = std::mem::replace(&mut self.plain, true);
             let allowed = self.allow(&warpsmith_ir::Construct::new("store", &result.ty));
-            if let Some(pointer) = allowed.and_then(|()| self.pointer(self.config.memory.global, &result.ty))
+            if let Some(pointer) =
+                allowed.and_then(|()| self.pointer(self.config.memory.global, &result.ty))
             {
                 self.emit(Inst::store(result, pointer));
             }

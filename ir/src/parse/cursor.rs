@@ -39,16 +39,33 @@ impl<'a> Parser<'a> {
             tokens.push(token);
         }
         // A quote that is never closed takes in the rest of the file, and would take in whatever we print next.
-        let unclosed = tokens.last().is_some_and(|token| token.text.matches('"').count() == 1);
+        let unclosed = tokens
+            .last()
+            .is_some_and(|token| token.text.matches('"').count() == 1);
         let named_types = FxHashMap::default();
-        let parser = Self { source, tokens, position: 0, named_types, typed_pointers, next_number: 0 };
-        if unclosed { Err(parser.not_ir(parser.tokens.len() - 1)) } else { Ok(parser) }
+        let parser = Self {
+            source,
+            tokens,
+            position: 0,
+            named_types,
+            typed_pointers,
+            next_number: 0,
+        };
+        if unclosed {
+            Err(parser.not_ir(parser.tokens.len() - 1))
+        } else {
+            Ok(parser)
+        }
     }
 
     pub(super) fn not_ir(&self, position: usize) -> ParseError {
         const SHOWN: usize = 40;
         let start = self.tokens[position].start();
-        let line = self.source[start..].chars().take_while(|c| !c.is_control()).take(SHOWN).collect();
+        let line = self.source[start..]
+            .chars()
+            .take_while(|c| !c.is_control())
+            .take(SHOWN)
+            .collect();
         ParseError::NotIr(line_number(self.source, start), line)
     }
 
@@ -147,9 +164,10 @@ impl<'a> Parser<'a> {
     /// The text up to the end of the line, and of the lines that continue it.
     pub(super) fn rest_of_statement(&mut self) -> Option<Text> {
         self.text_until(|parser| {
-            let continues =
-                matches!(parser.peek(), "to" | "unwind" | "cleanup" | "catch" | "filter" | "," | "=" | "[")
-                    || matches!(parser.tokens[parser.position - 1].text, "," | "=");
+            let continues = matches!(
+                parser.peek(),
+                "to" | "unwind" | "cleanup" | "catch" | "filter" | "," | "=" | "["
+            ) || matches!(parser.tokens[parser.position - 1].text, "," | "=");
             parser.peek() == "}" || (parser.at_line_end() && !continues)
         })
     }

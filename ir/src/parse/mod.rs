@@ -23,7 +23,9 @@ pub enum ParseError {
     #[error("it is larger than the limit of {} MiB; cut it down with llvm-extract first", MAX_BYTES >> 20)]
     TooLarge,
     /// It nests deeper than [`MAX_NESTING`].
-    #[error("line {0} nests deeper than the limit of {MAX_NESTING} levels; use llvm-reduce for this file")]
+    #[error(
+        "line {0} nests deeper than the limit of {MAX_NESTING} levels; use llvm-reduce for this file"
+    )]
     TooDeep(usize),
     /// This line does not read as IR.
     #[error("line {0} is not LLVM IR: `{1}`")]
@@ -38,8 +40,13 @@ impl Module {
         let mut module = Self::default();
         while !parser.at_end() {
             let start = parser.position();
-            if parser.attempt(|parser| parser.statement(&mut module)).is_none() {
-                module.entities.push(parser.entity().ok_or_else(|| parser.not_ir(start))?);
+            if parser
+                .attempt(|parser| parser.statement(&mut module))
+                .is_none()
+            {
+                module
+                    .entities
+                    .push(parser.entity().ok_or_else(|| parser.not_ir(start))?);
             }
         }
         Ok(module)
@@ -49,10 +56,16 @@ impl Module {
 impl Entity {
     /// The attributes of an attribute group, one by one.
     pub fn attributes(&self) -> Option<Vec<Text>> {
-        let mut parser = Parser::new(self.text.strip_prefix("attributes")?.split_once('{')?.1).ok()?;
+        let mut parser =
+            Parser::new(self.text.strip_prefix("attributes")?.split_once('{')?.1).ok()?;
         let attributes = parser.attributes_until(|parser| parser.peek() == "}")?;
         // Only a group spells alignments with `=`.
-        Some(attributes.into_iter().filter(|attribute| !attribute.starts_with("align")).collect())
+        Some(
+            attributes
+                .into_iter()
+                .filter(|attribute| !attribute.starts_with("align"))
+                .collect(),
+        )
     }
 }
 
@@ -98,8 +111,9 @@ impl Parser<'_> {
     /// A statement that has the outline of IR, but that the model has no place for.
     fn entity(&mut self) -> Option<Entity> {
         let keyword = self.peek();
-        let defined =
-            self.token_at(usize::from(keyword == "attributes")).filter(|token| token.kind == Kind::Symbol);
+        let defined = self
+            .token_at(usize::from(keyword == "attributes"))
+            .filter(|token| token.kind == Kind::Symbol);
         let is_definition = defined.is_some() && [self.peek_at(1), self.peek_at(2)].contains(&"=");
         if !is_definition && !keyword.starts_with("uselistorder") {
             return None;
@@ -123,19 +137,38 @@ impl Parser<'_> {
         }
         let constant = self.next()?.text == "constant";
         let ty = self.ty()?;
-        let external = flags.iter().any(|flag| flag == "external" || flag == "extern_weak");
-        let value = if external { None } else { Some(self.value(&ty)?) };
+        let external = flags
+            .iter()
+            .any(|flag| flag == "external" || flag == "extern_weak");
+        let value = if external {
+            None
+        } else {
+            Some(self.value(&ty)?)
+        };
         let mut options = self.options()?;
-        options
-            .extend(self.attempt(|parser| parser.symbol('#')).map(|group| Text::from(format!("#{group}"))));
-        Some(Global { name, flags, space, constant, ty, value, options })
+        options.extend(
+            self.attempt(|parser| parser.symbol('#'))
+                .map(|group| Text::from(format!("#{group}"))),
+        );
+        Some(Global {
+            name,
+            flags,
+            space,
+            constant,
+            ty,
+            value,
+            options,
+        })
     }
 
     fn function(&mut self) -> Option<Function> {
         let defined = self.next()?.text == "define";
         let flags = self.attributes_until(Self::at_type)?;
         let ret = self.ty()?;
-        let mut function = Function { flags, ..Function::new(self.symbol('@')?, ret) };
+        let mut function = Function {
+            flags,
+            ..Function::new(self.symbol('@')?, ret)
+        };
         self.next_number = 0;
         self.expect("(")?;
         while !self.eat(")") {
@@ -144,10 +177,14 @@ impl Parser<'_> {
                 continue;
             }
             let ty = self.ty()?;
-            let attributes =
-                self.attributes_until(|p| matches!(p.peek(), "," | ")") || p.peek().starts_with('%'))?;
+            let attributes = self
+                .attributes_until(|p| matches!(p.peek(), "," | ")") || p.peek().starts_with('%'))?;
             let written = self.attempt(|parser| parser.symbol('%'));
-            function.params.push(Param { ty, attributes, name: self.number(written) });
+            function.params.push(Param {
+                ty,
+                attributes,
+                name: self.number(written),
+            });
             self.eat(",");
         }
         if defined {

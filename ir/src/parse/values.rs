@@ -4,10 +4,27 @@ use super::cursor::Parser;
 use crate::lex::Kind;
 use crate::{Float, Operand, Text, Type, Value};
 
-const OTHER_TYPES: &[&str] =
-    &["label", "metadata", "token", "opaque", "x86_fp80", "ppc_fp128", "x86_mmx", "x86_amx", "target"];
+const OTHER_TYPES: &[&str] = &[
+    "label",
+    "metadata",
+    "token",
+    "opaque",
+    "x86_fp80",
+    "ppc_fp128",
+    "x86_mmx",
+    "x86_amx",
+    "target",
+];
 
-const SIMPLE_CONSTANTS: &[&str] = &["true", "false", "null", "none", "undef", "poison", "zeroinitializer"];
+const SIMPLE_CONSTANTS: &[&str] = &[
+    "true",
+    "false",
+    "null",
+    "none",
+    "undef",
+    "poison",
+    "zeroinitializer",
+];
 
 /// Words that start a constant which runs up to a closing parenthesis.
 #[rustfmt::skip]
@@ -28,7 +45,9 @@ impl Parser<'_> {
         let word = self.peek();
         matches!(word, "void" | "ptr" | "<" | "[" | "{")
             || word.starts_with('%')
-            || integer_width(word, 'i').or_else(|| integer_width(word, 'b')).is_some()
+            || integer_width(word, 'i')
+                .or_else(|| integer_width(word, 'b'))
+                .is_some()
             || word.parse::<Float>().is_ok()
             || OTHER_TYPES.contains(&word)
     }
@@ -40,13 +59,18 @@ impl Parser<'_> {
             // A parameter list makes a function type. Only a pointer to one is the type of a value.
             let pointer = self.attempt(|parser| {
                 let pointee = match parser.peek() {
-                    "(" => parser.skip_group().and_then(|()| parser.text_since(start)).map(Type::Other),
+                    "(" => parser
+                        .skip_group()
+                        .and_then(|()| parser.text_since(start))
+                        .map(Type::Other),
                     _ => None,
                 };
                 let space = parser.attempt(Self::address_space).unwrap_or(0);
                 parser.expect("*").map(|()| (pointee, space))
             });
-            let Some((pointee, space)) = pointer else { return Some(ty) };
+            let Some((pointee, space)) = pointer else {
+                return Some(ty);
+            };
             ty = Type::TypedPtr(pointee.unwrap_or(ty).into(), space);
         }
     }
@@ -63,7 +87,10 @@ impl Parser<'_> {
                 let fields = self.list("{", "}", Self::ty)?.into();
                 (!packed || self.eat(">")).then_some(Type::Struct { fields, packed })?
             }
-            ("<", "vscale") => self.skip_group().and_then(|()| self.text_since(start)).map(Type::Other)?,
+            ("<", "vscale") => self
+                .skip_group()
+                .and_then(|()| self.text_since(start))
+                .map(Type::Other)?,
             (open @ ("<" | "["), _) => {
                 self.next();
                 let length: u64 = self.integer()?;
@@ -81,7 +108,10 @@ impl Parser<'_> {
                 match word {
                     "void" => Type::Void,
                     "ptr" => Type::Ptr(self.attempt(Self::address_space).unwrap_or(0)),
-                    "target" => self.skip_group().and_then(|()| self.text_since(start)).map(Type::Other)?,
+                    "target" => self
+                        .skip_group()
+                        .and_then(|()| self.text_since(start))
+                        .map(Type::Other)?,
                     _ => (integer_width(word, 'i').map(Type::Int))
                         .or_else(|| word.parse().ok().map(Type::Float))
                         .unwrap_or_else(|| Type::Other(word.into())),
@@ -116,7 +146,9 @@ impl Parser<'_> {
         let word = self.peek();
         word.starts_with(['%', '@', '<', '[', '{', '!', '-', '+'])
             || word.starts_with(|first: char| first.is_ascii_digit())
-            || ["c\"", "u0x", "s0x", "f0x"].iter().any(|start| word.starts_with(start))
+            || ["c\"", "u0x", "s0x", "f0x"]
+                .iter()
+                .any(|start| word.starts_with(start))
             || matches!(word, "asm" | "dso_local_equivalent" | "no_cfi")
             || SIMPLE_CONSTANTS.contains(&word)
             || EXPRESSIONS.contains(&word)
@@ -124,7 +156,9 @@ impl Parser<'_> {
 
     pub(super) fn value(&mut self, ty: &Type) -> Option<Value> {
         if matches!(ty, Type::Other(name) if name == "metadata") {
-            return self.text_until(|parser| matches!(parser.peek(), "," | ")")).map(Value::Literal);
+            return self
+                .text_until(|parser| matches!(parser.peek(), "," | ")"))
+                .map(Value::Literal);
         }
         let start = self.position();
         match (self.peek(), self.peek_at(1), ty) {
@@ -135,12 +169,19 @@ impl Parser<'_> {
                 let members = self.list("{", "}", Self::operand)?;
                 return self.expect(">").map(|()| Value::Members(members));
             }
-            ("<", _, Type::Vector(..)) => return self.list("<", ">", Self::operand).map(Value::Members),
-            ("[", _, Type::Array(..)) => return self.list("[", "]", Self::operand).map(Value::Members),
+            ("<", _, Type::Vector(..)) => {
+                return self.list("<", ">", Self::operand).map(Value::Members);
+            }
+            ("[", _, Type::Array(..)) => {
+                return self.list("[", "]", Self::operand).map(Value::Members);
+            }
             ("{", ..) => return self.list("{", "}", Self::operand).map(Value::Members),
             ("asm", ..) => drop(self.text_until(|parser| parser.peek() == "(")?),
             ("dso_local_equivalent" | "no_cfi", ..) => drop((self.next(), self.next()?)),
-            (word, ..) if EXPRESSIONS.contains(&word) || word.ends_with("nan") && self.peek_at(1) == "(" => {
+            (word, ..)
+                if EXPRESSIONS.contains(&word)
+                    || word.ends_with("nan") && self.peek_at(1) == "(" =>
+            {
                 while self.peek() != "(" {
                     if self.next()?.text == "inrange" {
                         self.skip_group()?;
@@ -158,19 +199,29 @@ impl Parser<'_> {
         let ty = self.ty()?;
         let is_metadata = matches!(&ty, Type::Other(name) if name == "metadata");
         let attributes = self.attributes_until(|parser| is_metadata || parser.at_value())?;
-        Some(Operand { value: self.value(&ty)?, ty, attributes })
+        Some(Operand {
+            value: self.value(&ty)?,
+            ty,
+            attributes,
+        })
     }
 
     /// One flag or attribute, with whatever belongs to it: `nsw`, `align 4`, `"a"="b"`, `!dbg !3`.
     pub(super) fn attribute(&mut self) -> Option<Text> {
         let start = self.position();
-        let first = self.token_at(0).filter(|token| token.kind != Kind::Punctuation || token.text == "[")?;
+        let first = self
+            .token_at(0)
+            .filter(|token| token.kind != Kind::Punctuation || token.text == "[")?;
         self.skip_group()?;
         match (first.text, self.peek()) {
             (_, "(") => self.skip_group()?,
             (_, "=") => drop((self.next(), self.next()?)),
-            ("align" | "cc" | "section" | "partition" | "gc" | "code_model", _) => drop(self.next()?),
-            ("personality" | "prefix" | "prologue", _) => drop(self.ty().and_then(|ty| self.value(&ty))?),
+            ("align" | "cc" | "section" | "partition" | "gc" | "code_model", _) => {
+                drop(self.next()?)
+            }
+            ("personality" | "prefix" | "prologue", _) => {
+                drop(self.ty().and_then(|ty| self.value(&ty))?)
+            }
             (kind, _) if kind.starts_with('!') => {
                 self.eat("!");
                 self.skip_group()?;

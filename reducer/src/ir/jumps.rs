@@ -21,12 +21,14 @@ const DEPTHS: [u32; 3] = [0, 1, 3];
 
 pub(super) fn jump(search: &mut Search<'_, Module>, hints: &Hints) {
     let (module, suspects) = (search.best().clone(), Suspects::new(&hints.words));
-    let named = hints
-        .function
-        .as_ref()
-        .and_then(|name| module.function(name).or_else(|| module.function(&format!("\"{name}\""))));
-    let culprit =
-        named.filter(|function| function.is_defined()).or_else(|| module.definitions().exactly_one().ok());
+    let named = hints.function.as_ref().and_then(|name| {
+        module
+            .function(name)
+            .or_else(|| module.function(&format!("\"{name}\"")))
+    });
+    let culprit = named
+        .filter(|function| function.is_defined())
+        .or_else(|| module.definitions().exactly_one().ok());
     let Some(culprit) = culprit else {
         search.first([polished(module)]);
         return;
@@ -46,20 +48,30 @@ pub(super) fn jump(search: &mut Search<'_, Module>, hints: &Hints) {
             move |&&(at, _): &&(usize, u32)| depth == 0 || slicer.inputs(at).next().is_some();
         // Deeper slices are rooted at the users of suspects too.
         let with_inputs = |&(at, score): &(usize, u32)| {
-            let inputs =
-                slicer.inputs(at).filter(|_| depth > 0).map(|input| suspects.score(slicer.insts()[input]));
+            let inputs = slicer
+                .inputs(at)
+                .filter(|_| depth > 0)
+                .map(|input| suspects.score(slicer.insts()[input]));
             (at, inputs.fold(score, u32::max))
         };
-        let roots =
-            ranked.iter().filter(adds_something).map(with_inputs).sorted_by_key(|&(_, score)| Reverse(score));
+        let roots = ranked
+            .iter()
+            .filter(adds_something)
+            .map(with_inputs)
+            .sorted_by_key(|&(_, score)| Reverse(score));
         let slices = roots
             .take(4 * SLICES_PER_RUN)
             .map(move |(at, score)| (polished_alone(alone, slicer.slice(at, depth)), score));
         slices.unique_by(|(slice, _)| slice.clone())
     };
 
-    let prime = distinct(0).take_while(|(_, score)| *score >= Suspects::NAMED).take(PRIME_SUSPECTS);
-    if search.first(prime.map(|(slice, _)| polished(only(&alone, [slice])))).is_some() {
+    let prime = distinct(0)
+        .take_while(|(_, score)| *score >= Suspects::NAMED)
+        .take(PRIME_SUSPECTS);
+    if search
+        .first(prime.map(|(slice, _)| polished(only(&alone, [slice]))))
+        .is_some()
+    {
         return;
     }
     for depth in DEPTHS {
@@ -72,7 +84,11 @@ pub(super) fn jump(search: &mut Search<'_, Module>, hints: &Hints) {
             return;
         }
     }
-    search.first([polished(alone.clone()), tidy::finish(alone, false, false), polished(module.clone())]);
+    search.first([
+        polished(alone.clone()),
+        tidy::finish(alone, false, false),
+        polished(module.clone()),
+    ]);
 }
 
 /// The module without its decorations and with plain names.
@@ -83,26 +99,45 @@ fn polished(mut module: Module) -> Module {
 
 /// A slice in the one form that equal slices share.
 fn polished_alone(context: &Module, slice: Function) -> Function {
-    let mut module = Module { functions: vec![slice.into()], ..Module::default() };
+    let mut module = Module {
+        functions: vec![slice.into()],
+        ..Module::default()
+    };
     strip(&mut module);
     tidy::rename_locals(&mut module);
     let name = tidy::names("f").find(|name| {
-        context.function(name).is_none() && context.globals.iter().all(|global| global.name != *name)
+        context.function(name).is_none()
+            && context.globals.iter().all(|global| global.name != *name)
     });
-    Function { name: name.unwrap_or_default(), ..Function::clone(&module.functions[0]) }
+    Function {
+        name: name.unwrap_or_default(),
+        ..Function::clone(&module.functions[0])
+    }
 }
 
 /// Compiles many slices at once, and lets the log say which of them fails.
-fn sift(search: &mut Search<'_, Module>, context: &Module, mut slices: Vec<Function>) -> Option<Function> {
+fn sift(
+    search: &mut Search<'_, Module>,
+    context: &Module,
+    mut slices: Vec<Function>,
+) -> Option<Function> {
     const STEM: &str = "slice";
     let mut probe = |slices: &[Function]| {
-        let numbered = slices.iter().zip(0..).map(|(slice, number): (_, usize)| Function {
-            name: format!("{STEM}{number}").into(),
-            ..slice.clone()
-        });
+        let numbered = slices
+            .iter()
+            .zip(0..)
+            .map(|(slice, number): (_, usize)| Function {
+                name: format!("{STEM}{number}").into(),
+                ..slice.clone()
+            });
         let outcome = search.probe(&polished(only(context, numbered)));
-        let position = outcome.function.and_then(|name| name.strip_prefix(STEM)?.parse::<usize>().ok());
-        (outcome.interesting, position.filter(|&position| position < slices.len()))
+        let position = outcome
+            .function
+            .and_then(|name| name.strip_prefix(STEM)?.parse::<usize>().ok());
+        (
+            outcome.interesting,
+            position.filter(|&position| position < slices.len()),
+        )
     };
     for _ in 0..=OTHER_FAILURES {
         if slices.len() <= 1 {

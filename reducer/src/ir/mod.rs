@@ -14,7 +14,11 @@ use crate::search::{Hints, Oracle, Search};
 /// The smallest module that can be reached from `module`, which must be interesting, by interesting steps.
 pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Module {
     module.name_numbered_locals();
-    let mut reduction = Reduction { search: Search::new(oracle, module), renames: false, sweeps: false };
+    let mut reduction = Reduction {
+        search: Search::new(oracle, module),
+        renames: false,
+        sweeps: false,
+    };
     jumps::jump(&mut reduction.search, hints);
     loop {
         reduction.sweeps = reduction.allows(tidy::sweep);
@@ -61,7 +65,11 @@ impl Reduction<'_> {
                     improved |= self.search.delta(|best, chooser| {
                         let mut module = best.clone();
                         edit(&mut module, chooser);
-                        if chooser.took_any() { finish(module) } else { module }
+                        if chooser.took_any() {
+                            finish(module)
+                        } else {
+                            module
+                        }
                     });
                 }
                 Pass::Choice(alternatives) => loop {

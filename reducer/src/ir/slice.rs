@@ -7,14 +7,19 @@ use warpsmith_ir::{Block, Function, Inst, Module, Name, Op, Param, Type, Value};
 
 /// Whether an instruction means the same in a straight line of code anywhere.
 pub(super) fn can_stand_alone(inst: &Inst) -> bool {
-    let has_plain_operands =
-        inst.operands.iter().all(|operand| operand.ty.is_passable() || operand.value.local().is_none());
+    let has_plain_operands = inst
+        .operands
+        .iter()
+        .all(|operand| operand.ty.is_passable() || operand.value.local().is_none());
     let is_marker = inst.callee().is_some_and(|name| {
         name.starts_with("llvm.dbg.")
             || name.starts_with("llvm.lifetime.")
             || name.starts_with("llvm.va_start")
     });
-    !inst.is_terminator() && !matches!(inst.op, Op::Phi | Op::Opaque(_)) && has_plain_operands && !is_marker
+    !inst.is_terminator()
+        && !matches!(inst.op, Op::Phi | Op::Opaque(_))
+        && has_plain_operands
+        && !is_marker
 }
 
 pub(super) struct Slicer<'a> {
@@ -24,9 +29,15 @@ pub(super) struct Slicer<'a> {
 
 impl<'a> Slicer<'a> {
     pub(super) fn new(function: &'a Function) -> Self {
-        let insts: Vec<&Inst> = function.insts().filter(|inst| can_stand_alone(inst)).collect();
-        let positions =
-            insts.iter().zip(0..).filter_map(|(inst, at)| Some((inst.name.as_ref()?, at))).collect();
+        let insts: Vec<&Inst> = function
+            .insts()
+            .filter(|inst| can_stand_alone(inst))
+            .collect();
+        let positions = insts
+            .iter()
+            .zip(0..)
+            .filter_map(|(inst, at)| Some((inst.name.as_ref()?, at)))
+            .collect();
         Self { insts, positions }
     }
 
@@ -53,9 +64,15 @@ impl<'a> Slicer<'a> {
         let mut function = Function::new("f".into(), self.insts[root].ty.clone());
         for inst in &mut insts {
             for operand in &mut inst.operands {
-                if operand.value.local().is_some_and(|name| !defined.contains(name)) {
+                if operand
+                    .value
+                    .local()
+                    .is_some_and(|name| !defined.contains(name))
+                {
                     let name: Name = format!("in.{}", function.params.len()).into();
-                    function.params.push(Param::new(operand.ty.clone(), name.clone()));
+                    function
+                        .params
+                        .push(Param::new(operand.ty.clone(), name.clone()));
                     operand.value = Value::Local(name);
                 }
             }
@@ -64,17 +81,26 @@ impl<'a> Slicer<'a> {
         if !function.ret.is_passable() {
             function.ret = Type::Void;
         }
-        insts.push(Inst::ret(self.insts[root].result().filter(|result| result.ty.is_passable())));
+        insts.push(Inst::ret(
+            self.insts[root]
+                .result()
+                .filter(|result| result.ty.is_passable()),
+        ));
         if insts.iter().any(super::passes::is_constrained) {
             function.attributes.push("strictfp".into());
         }
-        function.blocks.push(Block { label: Name::default(), insts });
+        function.blocks.push(Block {
+            label: Name::default(),
+            insts,
+        });
         function
     }
 
     fn visit(&self, at: usize, depth: u32, order: &mut Vec<usize>) {
         if !order.contains(&at) {
-            self.inputs(at).filter(|_| depth > 0).for_each(|input| self.visit(input, depth - 1, order));
+            self.inputs(at)
+                .filter(|_| depth > 0)
+                .for_each(|input| self.visit(input, depth - 1, order));
             order.push(at);
         }
     }
@@ -83,10 +109,20 @@ impl<'a> Slicer<'a> {
 /// The module with `functions` as its only definitions, and just what they refer to.
 pub(super) fn only(module: &Module, functions: impl IntoIterator<Item = Function>) -> Module {
     let functions: Vec<_> = functions.into_iter().map(Arc::new).collect();
-    let wanted: FxHashSet<Name> = functions.iter().map(|function| function.name.clone()).collect();
-    let others = module.functions.iter().filter(|function| !wanted.contains(&function.name));
+    let wanted: FxHashSet<Name> = functions
+        .iter()
+        .map(|function| function.name.clone())
+        .collect();
+    let others = module
+        .functions
+        .iter()
+        .filter(|function| !wanted.contains(&function.name));
     let others = others.map(|other| {
-        if other.is_defined() { Arc::new(super::passes::declaration(other)) } else { Arc::clone(other) }
+        if other.is_defined() {
+            Arc::new(super::passes::declaration(other))
+        } else {
+            Arc::clone(other)
+        }
     });
     let mut result = Module {
         triple: module.triple.clone(),

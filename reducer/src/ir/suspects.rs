@@ -17,7 +17,10 @@ const ORIGINS: &[(&str, &[&str])] = &[
 ];
 
 fn letters(word: &str) -> String {
-    word.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    word.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 pub(super) struct Suspects {
@@ -29,27 +32,40 @@ impl Suspects {
     pub(super) const NAMED: u32 = 8;
 
     pub(super) fn new(words: &[String]) -> Self {
-        Self { words: words.iter().map(|word| letters(word)).collect() }
+        Self {
+            words: words.iter().map(|word| letters(word)).collect(),
+        }
     }
 
     pub(super) fn score(&self, inst: &Inst) -> u32 {
         let operation = letters(
             inst.intrinsic()
-                .map_or(inst.keyword(), |name| name.rsplit("constrained.").next().unwrap_or(name))
+                .map_or(inst.keyword(), |name| {
+                    name.rsplit("constrained.").next().unwrap_or(name)
+                })
                 .trim_start_matches("llvm."),
         );
         let names_it = |word: &String| {
-            let origins =
-                ORIGINS.iter().filter(|(part, _)| word.contains(part)).flat_map(|(_, origins)| *origins);
-            word.ends_with(&operation) || (operation.len() > 3 && word.contains(&operation)) || { origins }
-                .any(|origin| *origin == operation)
+            let origins = ORIGINS
+                .iter()
+                .filter(|(part, _)| word.contains(part))
+                .flat_map(|(_, origins)| *origins);
+            word.ends_with(&operation) || (operation.len() > 3 && word.contains(&operation)) || {
+                origins
+            }
+            .any(|origin| *origin == operation)
         };
-        let types = || inst.arguments().iter().map(|operand| &operand.ty).chain([&inst.ty]);
+        let types = || {
+            inst.arguments()
+                .iter()
+                .map(|operand| &operand.ty)
+                .chain([&inst.ty])
+        };
         let is_mentioned = |mangled: String| self.words.contains(&mangled);
         let element_is_mentioned = |mangled: String| {
-            self.words
-                .iter()
-                .any(|word| word.trim_start_matches(|c: char| c == 'v' || c.is_ascii_digit()) == mangled)
+            self.words.iter().any(|word| {
+                word.trim_start_matches(|c: char| c == 'v' || c.is_ascii_digit()) == mangled
+            })
         };
         let construct = inst.construct();
         u32::from(self.words.iter().any(names_it)) * Self::NAMED

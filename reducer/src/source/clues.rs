@@ -30,7 +30,9 @@ impl Clues {
         // Type names such as `v2f16` are spelled differently in every dialect, and say little about where.
         let operations = hints.words.iter().flat_map(|word| word.split('.'));
         let operations = operations.filter(|word| !is_type(word));
-        let stems = operations.map(squash).filter(|word| word.len() >= SHORTEST_STEM);
+        let stems = operations
+            .map(squash)
+            .filter(|word| word.len() >= SHORTEST_STEM);
         // Selection DAG nodes put an `f` before the C name: `fmodf` is `modf`.
         let stems = stems.map(|word| word.strip_prefix('f').unwrap_or(&word).to_owned());
         let scalar_type = hints
@@ -38,7 +40,11 @@ impl Clues {
             .iter()
             .find_map(|word| SCALAR_TYPES.iter().find(|(ir, _)| ir == word))
             .map(|(_, c)| *c);
-        Self { function: hints.function.clone().unwrap_or_default(), stems: stems.collect(), scalar_type }
+        Self {
+            function: hints.function.clone().unwrap_or_default(),
+            stems: stems.collect(),
+            scalar_type,
+        }
     }
 
     /// The C spelling of the first scalar type that the compiler named.
@@ -49,13 +55,18 @@ impl Clues {
     /// Whether `name` is the failing function or part of its mangled name.
     pub(super) fn is_in_function_name(&self, name: &str) -> bool {
         self.function == name
-            || (self.function.contains(name) && self.function.contains(&format!("{}{name}", name.len())))
+            || (self.function.contains(name)
+                && self.function.contains(&format!("{}{name}", name.len())))
     }
 
     /// The positions of the calls that seem to perform the failing operation.
     pub(super) fn suspects(&self, tokens: &Tokens) -> Vec<usize> {
-        let calls = tokens.all().filter(|&at| tokens.is_word(at) && matches!(tokens.at(at + 1), "(" | "<"));
-        calls.filter(|&at| self.is_operation(tokens.at(at))).collect()
+        let calls = tokens
+            .all()
+            .filter(|&at| tokens.is_word(at) && matches!(tokens.at(at + 1), "(" | "<"));
+        calls
+            .filter(|&at| self.is_operation(tokens.at(at)))
+            .collect()
     }
 
     pub(super) fn is_operation(&self, text: &str) -> bool {
@@ -70,6 +81,8 @@ fn squash(word: &str) -> String {
 }
 
 fn is_type(word: &str) -> bool {
-    let letters = word.trim_start_matches('v').trim_matches(|c: char| c.is_ascii_digit());
+    let letters = word
+        .trim_start_matches('v')
+        .trim_matches(|c: char| c.is_ascii_digit());
     matches!(letters, "i" | "f" | "bf" | "fp")
 }

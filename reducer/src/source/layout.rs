@@ -11,7 +11,10 @@ pub(super) fn layout(tokens: &Tokens) -> String {
     let semicolons: Vec<usize> = tokens.all().filter(|&at| tokens.at(at) == ";").collect();
     let opens_block = |at| {
         let next = semicolons.get(semicolons.partition_point(|&semicolon| semicolon < at));
-        tokens.group(at, "{").zip(next).is_some_and(|(inside, semicolon)| inside.contains(semicolon))
+        tokens
+            .group(at, "{")
+            .zip(next)
+            .is_some_and(|(inside, semicolon)| inside.contains(semicolon))
     };
     let mut text = String::new();
     // For each open bracket, whether it holds statements.
@@ -50,7 +53,10 @@ pub(super) fn layout(tokens: &Tokens) -> String {
 fn is_spaced(tokens: &Tokens, at: usize) -> bool {
     !tokens.gap(at).is_empty()
         && !matches!(tokens.at(at), "," | ";" | ")" | "]")
-        && !matches!((tokens.before(at), tokens.at(at)), ("(" | "[", _) | ("{", "}"))
+        && !matches!(
+            (tokens.before(at), tokens.at(at)),
+            ("(" | "[", _) | ("{", "}")
+        )
 }
 
 /// Whether what follows a closing brace is something new, unlike the `else` or the name in `} name;`.

@@ -18,8 +18,8 @@ pub(super) struct Token {
 
 /// `>>` is absent because it usually closes two template argument lists.
 const OPERATORS: &[&str] = &[
-    "...", "<<=", "::", "->", "<<", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=",
-    "%=", "&=", "|=", "^=",
+    "...", "<<=", "::", "->", "<<", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=",
+    "*=", "/=", "%=", "&=", "|=", "^=",
 ];
 
 pub(super) fn lex(text: &str) -> Vec<Token> {
@@ -32,11 +32,19 @@ pub(super) fn lex(text: &str) -> Vec<Token> {
             at += length;
             continue;
         }
-        let (class, length) =
-            if starts_line && rest.starts_with('#') { (Class::Directive, 1) } else { token(rest) };
+        let (class, length) = if starts_line && rest.starts_with('#') {
+            (Class::Directive, 1)
+        } else {
+            token(rest)
+        };
         match tokens.last_mut() {
-            Some(last) if last.class == Class::Directive && !starts_line => last.bytes.end = at + length,
-            _ => tokens.push(Token { class, bytes: at..at + length }),
+            Some(last) if last.class == Class::Directive && !starts_line => {
+                last.bytes.end = at + length
+            }
+            _ => tokens.push(Token {
+                class,
+                bytes: at..at + length,
+            }),
         }
         (at, starts_line) = (at + length, false);
     }
@@ -64,10 +72,16 @@ fn token(text: &str) -> (Class, usize) {
     match text.as_bytes() {
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Class::Literal, number(text.as_bytes())),
         [quote @ (b'"' | b'\''), ..] => (Class::Literal, quoted(text, char::from(*quote))),
-        _ if word > 0 => raw_string(text, word).map_or((Class::Word, word), |end| (Class::Literal, end)),
-        _ => {
-            (Class::Punctuation, OPERATORS.iter().find(|op| text.starts_with(**op)).map_or(1, |op| op.len()))
+        _ if word > 0 => {
+            raw_string(text, word).map_or((Class::Word, word), |end| (Class::Literal, end))
         }
+        _ => (
+            Class::Punctuation,
+            OPERATORS
+                .iter()
+                .find(|op| text.starts_with(**op))
+                .map_or(1, |op| op.len()),
+        ),
     }
 }
 

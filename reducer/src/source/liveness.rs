@@ -53,7 +53,9 @@ pub(super) fn keep_only(program: &Program, roots: &[usize], caution: Caution) ->
         .iter()
         .zip(&live)
         .filter(|(dead, is_live)| !**is_live && dead.parent.is_none_or(|parent| live[parent]));
-    dead.fold(Change::default(), |change, (dead, _)| change.delete(dead.span.clone()))
+    dead.fold(Change::default(), |change, (dead, _)| {
+        change.delete(dead.span.clone())
+    })
 }
 
 struct Liveness<'a> {
@@ -72,14 +74,18 @@ impl<'a> Liveness<'a> {
     fn new(program: &'a Program, caution: Caution) -> Self {
         let (tokens, outline) = (&program.tokens, program.outline());
         let free = || outline.iter().filter(|declaration| !declaration.is_member);
-        let names = |declaration: &'a Declaration| declaration.names.iter().map(|&name| tokens.at(name));
+        let names =
+            |declaration: &'a Declaration| declaration.names.iter().map(|&name| tokens.at(name));
         let implicit = IMPLICIT.iter().filter(|_| caution >= Caution::Names);
         Self {
             tokens,
             outline,
             caution,
             declared: free().flat_map(names).counts().into_iter().collect(),
-            classes: free().filter(|declaration| declaration.kind == Kind::Class).flat_map(names).collect(),
+            classes: free()
+                .filter(|declaration| declaration.kind == Kind::Class)
+                .flat_map(names)
+                .collect(),
             live: vec![false; outline.len()],
             mentioned: implicit.map(|&name| name.to_owned()).collect(),
             namespaces: FxHashSet::default(),
@@ -106,15 +112,22 @@ impl<'a> Liveness<'a> {
             let declaration = &self.outline[id];
             (self.live[id], next) = (true, declaration.parent);
             if declaration.kind == Kind::Namespace {
-                self.namespaces.extend(declaration.names.iter().map(|&name| self.tokens.at(name)));
+                self.namespaces
+                    .extend(declaration.names.iter().map(|&name| self.tokens.at(name)));
                 continue;
             }
-            let members = declaration.body.clone().filter(|_| declaration.kind == Kind::Class);
-            let (span, members) =
-                (&declaration.span, members.unwrap_or(declaration.span.end..declaration.span.end));
+            let members = declaration
+                .body
+                .clone()
+                .filter(|_| declaration.kind == Kind::Class);
+            let (span, members) = (
+                &declaration.span,
+                members.unwrap_or(declaration.span.end..declaration.span.end),
+            );
             for at in (span.start..members.start).chain(members.end..span.end) {
                 if let Some(line) = self.tokens.directive(at) {
-                    self.mentioned.extend(line.all().map(|word| line.at(word).to_owned()));
+                    self.mentioned
+                        .extend(line.all().map(|word| line.at(word).to_owned()));
                 } else if !self.mentioned.contains(self.tokens.at(at)) {
                     self.mentioned.insert(self.tokens.at(at).to_owned());
                 }
@@ -127,15 +140,21 @@ impl<'a> Liveness<'a> {
         if declaration.is_member && declaration.parent.is_some_and(|class| !self.live[class]) {
             return false;
         }
-        let is_named = declaration.names.iter().any(|&name| self.mentioned.contains(tokens.at(name)));
+        let is_named = declaration
+            .names
+            .iter()
+            .any(|&name| self.mentioned.contains(tokens.at(name)));
         let span = declaration.span.clone();
         match declaration.kind {
-            Kind::Directive => tokens.directive(span.start).is_some_and(|line| self.needs_directive(&line)),
+            Kind::Directive => tokens
+                .directive(span.start)
+                .is_some_and(|line| self.needs_directive(&line)),
             _ if declaration.is_member && self.caution == Caution::Classes => true,
             Kind::Namespace | Kind::Other => false,
             Kind::Context => {
                 let is_in_use = declaration.parent.is_none_or(|scope| self.live[scope]);
-                declaration.is_member || (is_in_use && self.namespaces.contains(tokens.before(span.end - 1)))
+                declaration.is_member
+                    || (is_in_use && self.namespaces.contains(tokens.before(span.end - 1)))
             }
             // Fields decide a class's layout and the meaning of its initialisers.
             Kind::Variable if declaration.is_member => {
@@ -145,12 +164,15 @@ impl<'a> Liveness<'a> {
             Kind::Operator => {
                 self.is_operator_used(declaration)
                     && (declaration.is_member
-                        || self.classes_in(declaration).any(|class| self.mentioned.contains(class)))
+                        || self
+                            .classes_in(declaration)
+                            .any(|class| self.mentioned.contains(class)))
                     && self.fits(declaration)
             }
             _ => {
-                let is_overloaded =
-                    |&name: &usize| declaration.is_member || self.declared.get(tokens.at(name)) > Some(&1);
+                let is_overloaded = |&name: &usize| {
+                    declaration.is_member || self.declared.get(tokens.at(name)) > Some(&1)
+                };
                 is_named && (!declaration.names.iter().any(is_overloaded) || self.fits(declaration))
             }
         }
@@ -158,23 +180,33 @@ impl<'a> Liveness<'a> {
 
     fn needs_directive(&self, line: &Tokens) -> bool {
         match line.at(0) {
-            "define" | "undef" => self.mentioned.contains(line.at(1)) || self.caution == Caution::Classes,
+            "define" | "undef" => {
+                self.mentioned.contains(line.at(1)) || self.caution == Caution::Classes
+            }
             "pragma" => !matches!(line.at(1), "GCC" | "once") || self.caution == Caution::Classes,
             _ => line.is_word(0),
         }
     }
 
     fn is_operator_used(&self, operator: &Declaration) -> bool {
-        let head =
-            operator.span.start..operator.signature.as_ref().map_or(operator.span.end, |list| list.start);
-        let symbol = head.into_iter().find(|&at| self.tokens.before(at) == "operator");
-        symbol.is_none_or(|at| self.tokens.is_word(at) || self.mentioned.contains(self.tokens.at(at)))
+        let head = operator.span.start
+            ..operator
+                .signature
+                .as_ref()
+                .map_or(operator.span.end, |list| list.start);
+        let symbol = head
+            .into_iter()
+            .find(|&at| self.tokens.before(at) == "operator");
+        symbol
+            .is_none_or(|at| self.tokens.is_word(at) || self.mentioned.contains(self.tokens.at(at)))
     }
 
     /// Whether the types in its signature exist in what is kept, so that it could be chosen.
     fn fits(&self, declaration: &Declaration) -> bool {
         self.caution > Caution::Signatures
-            || self.classes_in(declaration).all(|class| self.mentioned.contains(class))
+            || self
+                .classes_in(declaration)
+                .all(|class| self.mentioned.contains(class))
     }
 
     fn classes_in(&self, declaration: &Declaration) -> impl Iterator<Item = &str> {
@@ -184,12 +216,16 @@ impl<'a> Liveness<'a> {
             .outermost(declaration.signature.clone().unwrap_or_default())
             .filter(move |&at| !is_trait(at));
         // The `S` of an out-of-line `S<T>::f`.
-        let head = declaration.span.start..declaration.signature.as_ref().map_or(0, |list| list.start);
+        let head =
+            declaration.span.start..declaration.signature.as_ref().map_or(0, |list| list.start);
         let owner = tokens.outermost(head).filter(move |&at| {
             tokens.is_word(at)
                 && is_trait(at)
                 && matches!(tokens.at(tokens.skip(at + 1) + 2), "(" | "=" | "[")
         });
-        signature.chain(owner).map(|at| tokens.at(at)).filter(|word| self.classes.contains(word))
+        signature
+            .chain(owner)
+            .map(|at| tokens.at(at))
+            .filter(|word| self.classes.contains(word))
     }
 }

@@ -63,8 +63,12 @@ pub(super) fn outline(tokens: &Tokens) -> Vec<Declaration> {
                 declaration.parent = parent;
                 declaration.depth = scope.depth + 1;
                 declaration.is_member = scope.kind == Kind::Class;
-                let is_named_after =
-                    |&name: &usize| scope.names.iter().any(|&class| tokens.at(class) == tokens.at(name));
+                let is_named_after = |&name: &usize| {
+                    scope
+                        .names
+                        .iter()
+                        .any(|&class| tokens.at(class) == tokens.at(name))
+                };
                 if declaration.is_member
                     && declaration.kind == Kind::Function
                     && declaration.names.iter().any(is_named_after)
@@ -72,7 +76,9 @@ pub(super) fn outline(tokens: &Tokens) -> Vec<Declaration> {
                     (declaration.kind, declaration.names) = (Kind::Operator, Vec::new());
                 }
             }
-            if let (Kind::Namespace | Kind::Class, Some(body)) = (declaration.kind, &declaration.body) {
+            if let (Kind::Namespace | Kind::Class, Some(body)) =
+                (declaration.kind, &declaration.body)
+            {
                 scopes.push((Some(found.len()), body.clone()));
             }
             rest.start = declaration.span.end;
@@ -98,7 +104,10 @@ fn read(tokens: &Tokens, rest: Span) -> Declaration {
     };
     if tokens.is_directive(start) {
         declaration.kind = Kind::Directive;
-    } else if matches!((tokens.at(start), tokens.at(start + 1)), ("public" | "protected" | "private", ":")) {
+    } else if matches!(
+        (tokens.at(start), tokens.at(start + 1)),
+        ("public" | "protected" | "private", ":")
+    ) {
         (declaration.kind, declaration.span.end) = (Kind::Context, start + 2);
     } else {
         let head = read_head(tokens, rest, &mut declaration);
@@ -122,12 +131,15 @@ fn read_head(tokens: &Tokens, rest: Span, declaration: &mut Declaration) -> Vec<
             next = tokens.skip(next);
         } else {
             head.push(at);
-            is_initialised |= token == "=" && !tokens.contains(at.saturating_sub(2)..at, &["operator"]);
-            ends_with_brace |=
-                matches!(token, "(" | "namespace") || (token.starts_with('"') && tokens.at(next) == "{");
+            is_initialised |=
+                token == "=" && !tokens.contains(at.saturating_sub(2)..at, &["operator"]);
+            ends_with_brace |= matches!(token, "(" | "namespace")
+                || (token.starts_with('"') && tokens.at(next) == "{");
             // In `S() : a{1}, b{2} {}` only the last braces are the body.
-            let is_body =
-                token == "{" && ends_with_brace && !is_initialised && !matches!(tokens.at(next), "," | "{");
+            let is_body = token == "{"
+                && ends_with_brace
+                && !is_initialised
+                && !matches!(tokens.at(next), "," | "{");
             if token == ";" || is_body {
                 at = next;
                 break;
@@ -151,18 +163,25 @@ fn classify(tokens: &Tokens, head: &[usize], declaration: &mut Declaration) {
         ["using", "namespace", ..] => (Kind::Context, Vec::new()),
         ["static_assert" | "_Static_assert", ..] => (Kind::Other, Vec::new()),
         ["namespace", .., "{"] | ["inline", "namespace", .., "{"] | ["extern", _, "{"] => {
-            let name = last_word(head.len()).filter(|&at| !matches!(tokens.at(at), "namespace" | "extern"));
+            let name = last_word(head.len())
+                .filter(|&at| !matches!(tokens.at(at), "namespace" | "extern"));
             (Kind::Namespace, Vec::from_iter(name))
         }
         _ if let Some(keyword) = position(&["operator"]).filter(|&at| at < initialiser) => {
-            declaration.signature = head.iter().skip(keyword + 2).find_map(|&at| tokens.group(at, "("));
+            declaration.signature = head
+                .iter()
+                .skip(keyword + 2)
+                .find_map(|&at| tokens.group(at, "("));
             (Kind::Operator, Vec::new())
         }
         ["using", ..] => (Kind::Alias, Vec::from_iter(last_word(initialiser))),
         _ if let Some(parenthesis) = parenthesis => {
             let inside = tokens.group(head[parenthesis], "(").unwrap_or_default();
             if tokens.at(inside.start) == "*" {
-                (Kind::Variable, Vec::from_iter(inside.into_iter().find(|&at| tokens.is_word(at))))
+                (
+                    Kind::Variable,
+                    Vec::from_iter(inside.into_iter().find(|&at| tokens.is_word(at))),
+                )
             } else {
                 declaration.signature = Some(inside);
                 (Kind::Function, Vec::from_iter(last_word(parenthesis)))
@@ -170,19 +189,31 @@ fn classify(tokens: &Tokens, head: &[usize], declaration: &mut Declaration) {
         }
         _ if position(&["enum"]).is_some() => {
             let enumerators = tokens.items(declaration.body.clone().unwrap_or_default());
-            let names =
-                declarators(tokens, head).into_iter().chain(enumerators.iter().map(|item| item.start));
+            let names = declarators(tokens, head)
+                .into_iter()
+                .chain(enumerators.iter().map(|item| item.start));
             (Kind::Variable, names.collect())
         }
         _ if let Some(key) = position(&["struct", "class", "union"])
             && (declaration.body.is_some() || words.len() == key + 3) =>
         {
             let end = position(&[":", "{"]).unwrap_or(head.len());
-            declaration.signature = head[..end].iter().rev().find_map(|&at| tokens.group(at, "<"));
-            let name =
-                head[..end].iter().copied().rfind(|&at| tokens.is_word(at) && tokens.at(at) != "final");
+            declaration.signature = head[..end]
+                .iter()
+                .rev()
+                .find_map(|&at| tokens.group(at, "<"));
+            let name = head[..end]
+                .iter()
+                .copied()
+                .rfind(|&at| tokens.is_word(at) && tokens.at(at) != "final");
             let objects = declarators(tokens, &head[position(&["{"]).unwrap_or(head.len())..]);
-            (Kind::Class, name.filter(|&at| at > head[key]).into_iter().chain(objects).collect())
+            (
+                Kind::Class,
+                name.filter(|&at| at > head[key])
+                    .into_iter()
+                    .chain(objects)
+                    .collect(),
+            )
         }
         _ if position(&["typedef"]).is_some() => (Kind::Alias, declarators(tokens, head)),
         _ => (Kind::Variable, declarators(tokens, head)),
@@ -192,8 +223,15 @@ fn classify(tokens: &Tokens, head: &[usize], declaration: &mut Declaration) {
 /// The names in `int a = b, c[2], d;`.
 fn declarators(tokens: &Tokens, head: &[usize]) -> Vec<usize> {
     let name = |item: &[usize]| {
-        let declarator = item.iter().copied().take_while(|&at| !matches!(tokens.at(at), "=" | ":"));
-        declarator.filter(|&at| tokens.is_word(at) && tokens.at(at) != "enum").last()
+        let declarator = item
+            .iter()
+            .copied()
+            .take_while(|&at| !matches!(tokens.at(at), "=" | ":"));
+        declarator
+            .filter(|&at| tokens.is_word(at) && tokens.at(at) != "enum")
+            .last()
     };
-    head.split(|&at| tokens.at(at) == ",").filter_map(name).collect()
+    head.split(|&at| tokens.at(at) == ",")
+        .filter_map(name)
+        .collect()
 }

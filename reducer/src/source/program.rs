@@ -30,7 +30,13 @@ impl Program {
 
     fn new(text: String, is_tidy: bool) -> Rc<Self> {
         let (outline, tree, mentions) = Default::default();
-        Rc::new(Self { tokens: Tokens::new(text), is_tidy, outline, tree, mentions })
+        Rc::new(Self {
+            tokens: Tokens::new(text),
+            is_tidy,
+            outline,
+            tree,
+            mentions,
+        })
     }
 
     pub(super) fn tidied(&self) -> Rc<Self> {
@@ -39,7 +45,11 @@ impl Program {
 
     pub(super) fn with<'a>(&self, changes: impl IntoIterator<Item = &'a Change>) -> Rc<Self> {
         let edited = Self::new(apply(&self.tokens, changes), false);
-        if self.is_tidy { edited.tidied() } else { edited }
+        if self.is_tidy {
+            edited.tidied()
+        } else {
+            edited
+        }
     }
 
     /// Declarations outside function bodies. A scope comes before its members.
@@ -57,10 +67,14 @@ impl Program {
             let mut index: FxHashMap<String, Vec<usize>> = FxHashMap::default();
             for at in self.tokens.all() {
                 let directive = self.tokens.directive(at);
-                let (tokens, span) =
-                    directive.as_ref().map_or((&self.tokens, at..at + 1), |line| (line, line.all()));
+                let (tokens, span) = directive
+                    .as_ref()
+                    .map_or((&self.tokens, at..at + 1), |line| (line, line.all()));
                 for word in span.filter(|&word| tokens.is_word(word)) {
-                    index.entry(tokens.at(word).to_owned()).or_default().push(at);
+                    index
+                        .entry(tokens.at(word).to_owned())
+                        .or_default()
+                        .push(at);
                 }
             }
             index
@@ -70,34 +84,46 @@ impl Program {
 
     /// Where the word at `name` occurs outside `span`.
     pub(super) fn uses_outside(&self, name: usize, span: &Span) -> impl Iterator<Item = usize> {
-        self.mentions(self.tokens.at(name)).iter().copied().filter(move |at| !span.contains(at))
+        self.mentions(self.tokens.at(name))
+            .iter()
+            .copied()
+            .filter(move |at| !span.contains(at))
     }
 
     /// Where the variable declared at `name` is used, up to `end`.
     pub(super) fn uses_until(&self, name: usize, end: usize) -> Vec<usize> {
         let all = self.mentions(self.tokens.at(name));
-        let later = all[all.partition_point(|&at| at <= name)..].iter().copied().take_while(|&at| at < end);
-        later.filter(|&at| !matches!(self.tokens.before(at), "." | "->" | "::")).collect_vec()
+        let later = all[all.partition_point(|&at| at <= name)..]
+            .iter()
+            .copied()
+            .take_while(|&at| at < end);
+        later
+            .filter(|&at| !matches!(self.tokens.before(at), "." | "->" | "::"))
+            .collect_vec()
     }
 
     pub(super) fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.outline().iter().filter(|declaration| declaration.kind == Kind::Function).filter_map(
-            |declaration| {
+        self.outline()
+            .iter()
+            .filter(|declaration| declaration.kind == Kind::Function)
+            .filter_map(|declaration| {
                 Some(Function {
                     declaration,
                     name: *declaration.names.first()?,
                     parameters: declaration.signature.clone()?,
                     body: declaration.body.clone()?,
                 })
-            },
-        )
+            })
     }
 
     /// The functions that nothing calls, whose signatures are therefore free to change.
     pub(super) fn entry_points(&self) -> impl Iterator<Item = Function<'_>> {
         self.functions().filter(|function| {
             !function.declaration.is_member
-                && self.uses_outside(function.name, &function.declaration.span).next().is_none()
+                && self
+                    .uses_outside(function.name, &function.declaration.span)
+                    .next()
+                    .is_none()
         })
     }
 }

@@ -106,21 +106,35 @@ impl<'a> Reduction<'a> {
         let (mut improved, mut done) = (false, None);
         loop {
             let base = Rc::clone(self.search.best());
-            let filter = Filter { clues: &self.clues, stage: self.stage, refused: &self.refused };
+            let filter = Filter {
+                clues: &self.clues,
+                stage: self.stage,
+                refused: &self.refused,
+            };
             let changes = filter.proposals(&base, propose);
-            let Some(depth) =
-                changes.iter().map(|change| change.depth).filter(|&depth| Some(depth) > done).min()
+            let Some(depth) = changes
+                .iter()
+                .map(|change| change.depth)
+                .filter(|&depth| Some(depth) > done)
+                .min()
             else {
                 return improved;
             };
             improved |= self.search.delta(|program, chooser| {
-                let level =
-                    filter.proposals(program, propose).into_iter().filter(|change| change.depth == depth);
+                let level = filter
+                    .proposals(program, propose)
+                    .into_iter()
+                    .filter(|change| change.depth == depth);
                 let chosen = level.filter(|_| chooser.take()).collect_vec();
-                if chosen.is_empty() { Rc::clone(program) } else { program.with(&chosen) }
+                if chosen.is_empty() {
+                    Rc::clone(program)
+                } else {
+                    program.with(&chosen)
+                }
             });
             let tried = changes.iter().filter(|change| change.depth == depth);
-            self.refused.extend(tried.map(|change| change.identity(&base.tokens)));
+            self.refused
+                .extend(tried.map(|change| change.identity(&base.tokens)));
             done = Some(depth);
             if self.search.stopped() {
                 return improved;
@@ -132,11 +146,18 @@ impl<'a> Reduction<'a> {
         let mut improved = false;
         loop {
             let base = Rc::clone(self.search.best());
-            let filter = Filter { clues: &self.clues, stage: self.stage, refused: &self.refused };
+            let filter = Filter {
+                clues: &self.clues,
+                stage: self.stage,
+                refused: &self.refused,
+            };
             let changes = filter.proposals(&base, propose);
-            let taken = self.search.first(changes.iter().map(|change| base.with([change])));
+            let taken = self
+                .search
+                .first(changes.iter().map(|change| base.with([change])));
             let failed = changes.iter().take(taken.unwrap_or(changes.len()));
-            self.refused.extend(failed.map(|change| change.identity(&base.tokens)));
+            self.refused
+                .extend(failed.map(|change| change.identity(&base.tokens)));
             if taken.is_none() {
                 return improved;
             }
@@ -157,9 +178,14 @@ impl Filter<'_> {
         let mut changes = propose(program);
         changes.retain(|change| !self.refused.contains(&change.identity(&program.tokens)));
         if self.stage == Stage::EntryPoints {
-            let entries = program.entry_points().map(|function| &function.declaration.span).collect_vec();
+            let entries = program
+                .entry_points()
+                .map(|function| &function.declaration.span)
+                .collect_vec();
             changes.retain(|change| {
-                change.edits().all(|(span, _)| entries.iter().any(|entry| entry.contains(&span.start)))
+                change
+                    .edits()
+                    .all(|(span, _)| entries.iter().any(|entry| entry.contains(&span.start)))
             });
         }
         let suspects = self.clues.suspects(&program.tokens);
@@ -167,7 +193,9 @@ impl Filter<'_> {
             changes.retain(|change| {
                 let is_edited = |suspect| change.edits().any(|(span, _)| span.contains(suspect));
                 !suspects.iter().all(is_edited)
-                    || change.edits().any(|(_, text)| self.clues.is_operation(text))
+                    || change
+                        .edits()
+                        .any(|(_, text)| self.clues.is_operation(text))
             });
         }
         changes

@@ -23,8 +23,16 @@ const QUALIFIERS: &[&str] = &[
 ];
 
 /// OpenCL's plain spellings, which are ordinary names in the other dialects.
-const PLAIN_QUALIFIERS: &[&str] =
-    &["kernel", "global", "local", "constant", "private", "generic", "read_only", "write_only"];
+const PLAIN_QUALIFIERS: &[&str] = &[
+    "kernel",
+    "global",
+    "local",
+    "constant",
+    "private",
+    "generic",
+    "read_only",
+    "write_only",
+];
 
 /// Passes do work for each level above a node, so anything deeper is treated as a leaf.
 const DEEPEST_NODE: usize = 200;
@@ -60,9 +68,8 @@ impl Shape {
             "declaration" | "type_definition" | "alias_declaration" => Self::Declaration,
             "return_statement" => Self::Return,
             "if_statement" => Self::If,
-            "for_statement" | "while_statement" | "do_statement" | "for_range_loop" | "switch_statement" => {
-                Self::Loop
-            }
+            "for_statement" | "while_statement" | "do_statement" | "for_range_loop"
+            | "switch_statement" => Self::Loop,
             "case_statement" | "expression_statement" => Self::Statement,
             "assignment_expression" => Self::Assignment,
             "binary_expression" | "comma_expression" => Self::Binary,
@@ -103,9 +110,14 @@ impl Tree {
             .and_then(|()| parser.parse(text, None));
 
         let mut nodes: Vec<Node> = Vec::new();
-        let mut pending = Vec::from_iter(parsed.iter().map(|tree| (tree.root_node(), None::<usize>, 0)));
+        let mut pending = Vec::from_iter(
+            parsed
+                .iter()
+                .map(|tree| (tree.root_node(), None::<usize>, 0)),
+        );
         while let Some((node, parent, depth)) = pending.pop() {
-            let (id, shape, mut span) = (nodes.len(), Shape::of(node), tokens.span(node.byte_range()));
+            let (id, shape, mut span) =
+                (nodes.len(), Shape::of(node), tokens.span(node.byte_range()));
             // A declaration's qualifiers have to move and vanish with it.
             while shape == Shape::Declaration
                 && span.start > 0
@@ -117,12 +129,19 @@ impl Tree {
             if let Some(parent) = parent {
                 nodes[parent].children.push(id);
             }
-            nodes.push(Node { shape, span, depth, parent, children: Vec::new() });
+            nodes.push(Node {
+                shape,
+                span,
+                depth,
+                parent,
+                children: Vec::new(),
+            });
             if depth < DEEPEST_NODE {
                 let first = pending.len();
                 let mut cursor = node.walk();
-                let children =
-                    node.named_children(&mut cursor).filter(|child| !child.byte_range().is_empty());
+                let children = node
+                    .named_children(&mut cursor)
+                    .filter(|child| !child.byte_range().is_empty());
                 pending.extend(children.map(|child| (child, Some(id), depth + 1)));
                 pending[first..].reverse();
             }
@@ -136,7 +155,10 @@ impl Tree {
     }
 
     pub(super) fn children(&self, node: &Node) -> Vec<&Node> {
-        node.children.iter().map(|&child| &self.nodes[child]).collect()
+        node.children
+            .iter()
+            .map(|&child| &self.nodes[child])
+            .collect()
     }
 
     pub(super) fn parent(&self, node: &Node) -> Option<&Node> {
@@ -145,8 +167,13 @@ impl Tree {
 
     /// Every statement that stands directly in a block, with that block.
     pub(super) fn statements(&self) -> impl Iterator<Item = (&Node, &Node)> {
-        self.nodes()
-            .filter_map(|node| Some((node, self.parent(node).filter(|parent| parent.shape == Shape::Block)?)))
+        self.nodes().filter_map(|node| {
+            Some((
+                node,
+                self.parent(node)
+                    .filter(|parent| parent.shape == Shape::Block)?,
+            ))
+        })
     }
 }
 
@@ -157,8 +184,8 @@ fn hidden_tokens(tokens: &Tokens) -> Vec<bool> {
     while hidden.len() < tokens.all().end {
         let at = hidden.len();
         let token = tokens.at(at);
-        let is_qualifier =
-            QUALIFIERS.contains(&token) || (PLAIN_QUALIFIERS.contains(&token) && tokens.is_word(at + 1));
+        let is_qualifier = QUALIFIERS.contains(&token)
+            || (PLAIN_QUALIFIERS.contains(&token) && tokens.is_word(at + 1));
         group_ends.retain(|&end| end > at);
         group_ends.push(tokens.skip(at));
         let end = if is_qualifier || tokens.is_directive(at) || group_ends.len() > DEEPEST_BRACKET {

@@ -11,7 +11,9 @@ fn tidy(text: &str) -> String {
 
 /// Reduces with an oracle that wants every one of `needles`.
 fn reduce(text: &str, needles: &[&str]) -> String {
-    reduce_source(text, &Hints::default(), &|text: &str| needles.iter().all(|needle| text.contains(needle)))
+    reduce_source(text, &Hints::default(), &|text: &str| {
+        needles.iter().all(|needle| text.contains(needle))
+    })
 }
 
 /// Asserts that some pass takes `before` to `after` in one step.
@@ -22,7 +24,9 @@ fn assert_step(before: &str, after: &str) {
         Pass::Together(propose) | Pass::Singly(propose) => propose(&program),
         Pass::Jump(_) => Vec::new(),
     });
-    let steps: Vec<_> = changes.map(|change| tidy(&apply(&program.tokens, [&change]))).collect();
+    let steps: Vec<_> = changes
+        .map(|change| tidy(&apply(&program.tokens, [&change])))
+        .collect();
     assert!(steps.contains(&tidy(after)), "{steps:#?}");
 }
 
@@ -43,13 +47,21 @@ void host(float *p) { failing<<<1, 2>>>(p); }
 "#;
 
 fn hints() -> Hints {
-    Hints { function: Some("failing".into()), words: vec!["fmodf".into(), "f32".into()] }
+    Hints {
+        function: Some("failing".into()),
+        words: vec!["fmodf".into(), "f32".into()],
+    }
 }
 
 fn has_modf(text: &str) -> bool {
-    ["__device__", "float x", "float whole;", "__builtin_modff(x, &whole)"]
-        .iter()
-        .all(|part| text.contains(part))
+    [
+        "__device__",
+        "float x",
+        "float whole;",
+        "__builtin_modff(x, &whole)",
+    ]
+    .iter()
+    .all(|part| text.contains(part))
 }
 
 #[test]
@@ -63,7 +75,8 @@ fn the_suspect_function_ends_up_alone() {
 #[test]
 fn a_call_is_lifted_out_of_a_large_template() {
     let padding = "use(x);".repeat(200);
-    let template = "template <class T> T failing(T x) { T whole; return pad(), __builtin_modff(x, &whole); }";
+    let template =
+        "template <class T> T failing(T x) { T whole; return pad(), __builtin_modff(x, &whole); }";
     let text = tidy(&format!("void pad() {{ {padding} }} {template}"));
     let oracle = |candidate: &str| {
         candidate == text || candidate.contains("float whole;\n  return __builtin_modff(x, &whole)")
@@ -88,38 +101,54 @@ fn the_result_does_not_depend_on_the_number_of_jobs() {
             4
         }
     }
-    assert_eq!(reduce_source(KERNELS, &hints(), &Parallel), reduce_source(KERNELS, &hints(), &has_modf));
+    assert_eq!(
+        reduce_source(KERNELS, &hints(), &Parallel),
+        reduce_source(KERNELS, &hints(), &has_modf)
+    );
 }
 
 #[test]
 fn a_wrong_hint_does_not_keep_its_statement() {
     let oracle = |text: &str| text.contains("void failing(") && text.contains("crash();");
     let text = "void failing(float x) { modff(x); crash(); }";
-    assert_eq!(reduce_source(text, &hints(), &oracle), "void failing() {\n  crash();\n}\n");
+    assert_eq!(
+        reduce_source(text, &hints(), &oracle),
+        "void failing() {\n  crash();\n}\n"
+    );
 }
 
 #[test]
 fn opencl_qualifiers_go_with_their_declarations() {
     let text = "kernel void k(global int *a, global int *b) { local int t[4]; t[0] = *a; *b = 1; }";
-    assert_eq!(reduce(text, &["kernel void k", "*b = 1"]), "kernel void k(global int *b) {\n  *b = 1;\n}\n");
+    assert_eq!(
+        reduce(text, &["kernel void k", "*b = 1"]),
+        "kernel void k(global int *b) {\n  *b = 1;\n}\n"
+    );
 }
 
 #[test]
 fn a_function_keeps_its_return_and_a_variable_its_first_value() {
     let text = "int f() { int x; x = 1; g(); return x; }";
-    assert_eq!(reduce(text, &["int f()"]), "int f() {\n  int x;\n  x = 1;\n  return x;\n}\n");
+    assert_eq!(
+        reduce(text, &["int f()"]),
+        "int f() {\n  int x;\n  x = 1;\n  return x;\n}\n"
+    );
 }
 
 #[test]
 fn a_failure_that_needs_a_comment_still_reduces() {
-    assert_eq!(reduce("void f() { a(); /* key */ b(); }", &["/* key */ b"]), "void f() {  /* key */ b(); }");
+    assert_eq!(
+        reduce("void f() { a(); /* key */ b(); }", &["/* key */ b"]),
+        "void f() {  /* key */ b(); }"
+    );
 }
 
 #[test]
 fn only_overloads_and_specialisations_that_could_be_chosen_are_reachable() {
     let needed = "struct A {}; A operator+(A, A); int f(A);
         template <class T> struct S; template <> struct S<A> {};";
-    let unneeded = "struct B {}; B operator+(B, B); A operator-(A, A); template <> struct S<B> {}; int f(B);";
+    let unneeded =
+        "struct B {}; B operator+(B, B); A operator-(A, A); template <> struct S<B> {}; int f(B);";
     let root = "void k(S<A> s, A a) { f(a + a); }";
     let program = Program::verbatim(&format!("{root} {needed} {unneeded}"));
     let kept = program.with([&keep_only(&program, &[0], Caution::Signatures)]);
@@ -128,31 +157,54 @@ fn only_overloads_and_specialisations_that_could_be_chosen_are_reachable() {
 
 #[test]
 fn each_rewrite_keeps_the_program_well_formed() {
-    assert_step("void f() { int *a = 0, b; }", "void f() { int *a = 0; int b; }");
+    assert_step(
+        "void f() { int *a = 0, b; }",
+        "void f() { int *a = 0; int b; }",
+    );
     assert_step("void f() { int a = g(); h(a); }", "void f(int a) { h(a); }");
-    assert_step("void f() { int a = b + c; h(a * 2); }", "void f() { h((b + c) * 2); }");
-    assert_step("void f() { for (int i = 0; i < 9; ++i) { g(i); } }", "void f() { int i = 0; g(i); }");
-    assert_step("void f() { g([](T &t) { h(t); }); }", "void f() { T t{}; h(t); }");
+    assert_step(
+        "void f() { int a = b + c; h(a * 2); }",
+        "void f() { h((b + c) * 2); }",
+    );
+    assert_step(
+        "void f() { for (int i = 0; i < 9; ++i) { g(i); } }",
+        "void f() { int i = 0; g(i); }",
+    );
+    assert_step(
+        "void f() { g([](T &t) { h(t); }); }",
+        "void f() { T t{}; h(t); }",
+    );
     assert_step(
         "void k(int a, int b) { g(b); } void h() { k<<<1, 2>>>(3, 4); }",
         "void k(int b) { g(b); } void h() { k<<<1, 2>>>(4); }",
     );
-    assert_step("int sq(int x) { return x * x; } int y = sq(a + 1);", "int y = (a + 1) * (a + 1);");
-    assert_step("template <class T> struct S { T t; }; S<int> s;", "struct S { int t; }; S s;");
+    assert_step(
+        "int sq(int x) { return x * x; } int y = sq(a + 1);",
+        "int y = (a + 1) * (a + 1);",
+    );
+    assert_step(
+        "template <class T> struct S { T t; }; S<int> s;",
+        "struct S { int t; }; S s;",
+    );
     assert_step(
         "struct S { int *p; }; void f(S s) { g(s.p); }",
         "struct S { int *p; }; void f(int *p) { g(p); }",
     );
     assert_step("typedef long L; L x;", "long x;");
     assert_step("namespace n { int x; } int y = n::x;", "int x; int y = x;");
-    assert_step("#define ADD(a, b) a + b\nint x = ADD(1, 2);", "int x = 1 + 2;");
+    assert_step(
+        "#define ADD(a, b) a + b\nint x = ADD(1, 2);",
+        "int x = 1 + 2;",
+    );
     assert_step("#if A\nint a;\n#else\nint b;\n#endif\n", "int b;");
 }
 
 #[test]
 fn layout_puts_one_statement_on_a_line() {
     assert_eq!(
-        tidy("void f( ) { // c\n\n for (;;) { int a[] = {1, 2}; } if (x) { g(\";\"); } else { h(); } }"),
+        tidy(
+            "void f( ) { // c\n\n for (;;) { int a[] = {1, 2}; } if (x) { g(\";\"); } else { h(); } }"
+        ),
         "void f() {\n  for (;;) {\n    int a[] = {1, 2};\n  }\n  if (x) {\n    g(\";\");\n  } else {\n    h();\n  }\n}\n"
     );
 }
@@ -168,12 +220,14 @@ fn deep_nesting_does_not_overflow_the_stack() {
 #[test]
 fn damaged_text_reduces_without_a_panic() {
     let noise = [
-        "é", "\"", "'", "/*", "\\", "#", "\n", "(", ")", "{", "}", "<", ">", ";", "=", "R\"(", "operator",
-        "using", "struct", "::", "",
+        "é", "\"", "'", "/*", "\\", "#", "\n", "(", ")", "{", "}", "<", ">", ";", "=", "R\"(",
+        "operator", "using", "struct", "::", "",
     ];
     for seed in 0..200 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut pieces: Vec<&str> = KERNELS.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
+        let mut pieces: Vec<&str> = KERNELS
+            .split_inclusive(|c: char| !c.is_alphanumeric())
+            .collect();
         for _ in 0..rng.usize(1..40) {
             let at = rng.usize(..pieces.len());
             pieces[at] = noise[rng.usize(..noise.len())];

@@ -16,7 +16,11 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub(super) fn new(text: String) -> Self {
-        let mut tokens = Self { list: lex(&text), text, closers: Vec::new() };
+        let mut tokens = Self {
+            list: lex(&text),
+            text,
+            closers: Vec::new(),
+        };
         tokens.closers = tokens.pair_brackets();
         tokens
     }
@@ -54,7 +58,9 @@ impl Tokens {
     }
 
     pub(super) fn at(&self, at: usize) -> &str {
-        self.list.get(at).map_or("", |token| &self.text[token.bytes.clone()])
+        self.list
+            .get(at)
+            .map_or("", |token| &self.text[token.bytes.clone()])
     }
 
     pub(super) fn before(&self, at: usize) -> &str {
@@ -62,25 +68,38 @@ impl Tokens {
     }
 
     pub(super) fn is_word(&self, at: usize) -> bool {
-        self.list.get(at).is_some_and(|token| token.class == Class::Word)
+        self.list
+            .get(at)
+            .is_some_and(|token| token.class == Class::Word)
     }
 
     pub(super) fn is_punctuation(&self, at: usize) -> bool {
-        self.list.get(at).is_some_and(|token| token.class == Class::Punctuation)
+        self.list
+            .get(at)
+            .is_some_and(|token| token.class == Class::Punctuation)
     }
 
     /// The tokens after the `#`, if this is a preprocessor line.
     pub(super) fn directive(&self, at: usize) -> Option<Self> {
-        self.is_directive(at).then(|| Self::new(self.at(at)[1..].to_owned()))
+        self.is_directive(at)
+            .then(|| Self::new(self.at(at)[1..].to_owned()))
     }
 
     pub(super) fn is_directive(&self, at: usize) -> bool {
-        self.list.get(at).is_some_and(|token| token.class == Class::Directive)
+        self.list
+            .get(at)
+            .is_some_and(|token| token.class == Class::Directive)
     }
 
     pub(super) fn bytes(&self, span: Span) -> Range<usize> {
-        let start = self.list.get(span.start).map_or(self.text.len(), |token| token.bytes.start);
-        let last = self.list.get(span.start..span.end.min(self.list.len())).and_then(<[_]>::last);
+        let start = self
+            .list
+            .get(span.start)
+            .map_or(self.text.len(), |token| token.bytes.start);
+        let last = self
+            .list
+            .get(span.start..span.end.min(self.list.len()))
+            .and_then(<[_]>::last);
         start..last.map_or(start, |token| token.bytes.end)
     }
 
@@ -96,7 +115,10 @@ impl Tokens {
 
     /// The space and comments in front of a token.
     pub(super) fn gap(&self, at: usize) -> &str {
-        let start = self.list.get(at.wrapping_sub(1)).map_or(0, |token| token.bytes.end);
+        let start = self
+            .list
+            .get(at.wrapping_sub(1))
+            .map_or(0, |token| token.bytes.end);
         &self.text[start..self.bytes(at..at).start]
     }
 
@@ -122,8 +144,13 @@ impl Tokens {
 
     /// The items of a comma-separated list.
     pub(super) fn items(&self, list: Span) -> Vec<Span> {
-        let ends = self.outermost(list.clone()).filter(|&at| self.at(at) == ",").chain([list.end]);
-        let items = ends.scan(list.start, |start, end| Some(std::mem::replace(start, end + 1)..end));
+        let ends = self
+            .outermost(list.clone())
+            .filter(|&at| self.at(at) == ",")
+            .chain([list.end]);
+        let items = ends.scan(list.start, |start, end| {
+            Some(std::mem::replace(start, end + 1)..end)
+        });
         items.filter(|item| !item.is_empty()).collect()
     }
 
@@ -152,22 +179,34 @@ impl Tokens {
             return None;
         }
         let mut statement = (at..self.list.len()).take_while(|&at| self.at(at) != ";");
-        statement.find(|&at| self.slice(at..at + 3) == ">>>").map(|at| at + 3)
+        statement
+            .find(|&at| self.slice(at..at + 3) == ">>>")
+            .map(|at| at + 3)
     }
 
     /// The name that a parameter or a single variable declares.
     pub(super) fn declared_name(&self, span: Span) -> Option<usize> {
-        let head = self.outermost(span.clone()).take_while(|&at| !matches!(self.at(at), "=" | ";"));
-        let last = head.filter(|&at| self.is_word(at) && self.skip_attribute(at).is_none()).last()?;
+        let head = self
+            .outermost(span.clone())
+            .take_while(|&at| !matches!(self.at(at), "=" | ";"));
+        let last = head
+            .filter(|&at| self.is_word(at) && self.skip_attribute(at).is_none())
+            .last()?;
         (last > span.start && self.before(last) != "::").then_some(last)
     }
 
     /// Pairs the names of template parameters with their arguments.
     pub(super) fn bind(&self, parameters: Span, arguments: Span) -> Vec<(&str, String)> {
-        let pairs = self.items(parameters).into_iter().zip(self.items(arguments));
+        let pairs = self
+            .items(parameters)
+            .into_iter()
+            .zip(self.items(arguments));
         pairs
             .filter_map(|(name, value)| {
-                Some((self.at(self.declared_name(name)?), self.slice(value).to_owned()))
+                Some((
+                    self.at(self.declared_name(name)?),
+                    self.slice(value).to_owned(),
+                ))
             })
             .collect()
     }
@@ -177,7 +216,9 @@ impl Tokens {
         let mut text = String::new();
         for at in span.clone() {
             let is_member = matches!(self.before(at), "." | "->" | "::");
-            let binding = bindings.iter().find(|(name, _)| *name == self.at(at) && !is_member);
+            let binding = bindings
+                .iter()
+                .find(|(name, _)| *name == self.at(at) && !is_member);
             text += if at == span.start { "" } else { self.gap(at) };
             text += binding.map_or(self.at(at), |(_, value)| value);
         }
@@ -186,14 +227,21 @@ impl Tokens {
 
     /// The text of `expression`, in parentheses if it needs them to stand in for `place`.
     pub(super) fn operand(&self, expression: Span, place: Span) -> String {
-        let is_postfix =
-            |at| matches!(self.at(at), "(" | "[" | "{" | "." | "->" | "::") || self.skip(at) > at + 1;
-        let is_tight =
-            self.outermost(expression.clone()).all(|at| !self.is_punctuation(at) || is_postfix(at));
-        let is_delimited =
-            matches!(self.before(place.start), "(" | "[" | "{" | "," | ";" | "=" | "+=" | "return")
-                && matches!(self.at(place.end), ")" | "]" | "}" | "," | ";");
+        let is_postfix = |at| {
+            matches!(self.at(at), "(" | "[" | "{" | "." | "->" | "::") || self.skip(at) > at + 1
+        };
+        let is_tight = self
+            .outermost(expression.clone())
+            .all(|at| !self.is_punctuation(at) || is_postfix(at));
+        let is_delimited = matches!(
+            self.before(place.start),
+            "(" | "[" | "{" | "," | ";" | "=" | "+=" | "return"
+        ) && matches!(self.at(place.end), ")" | "]" | "}" | "," | ";");
         let text = self.slice(expression);
-        if is_tight || is_delimited { text.to_owned() } else { format!("({text})") }
+        if is_tight || is_delimited {
+            text.to_owned()
+        } else {
+            format!("({text})")
+        }
     }
 }

@@ -13,7 +13,11 @@ use crate::privacy::{mask, redact};
 /// Setting a compressor up costs more than all else that is done for a finding, and saves little on less.
 const WORTH_COMPRESSING: usize = 16 << 10;
 
-pub(super) fn zip(finding: &Finding, attachments: &[Attachment], options: Options) -> io::Result<Vec<u8>> {
+pub(super) fn zip(
+    finding: &Finding,
+    attachments: &[Attachment],
+    options: Options,
+) -> io::Result<Vec<u8>> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in contents(finding, attachments, options) {
         let is_large = bytes.len() >= WORTH_COMPRESSING;
@@ -31,7 +35,11 @@ pub(super) fn zip(finding: &Finding, attachments: &[Attachment], options: Option
     Ok(archive.finish()?.into_inner())
 }
 
-fn contents(finding: &Finding, attachments: &[Attachment], options: Options) -> BTreeMap<String, Vec<u8>> {
+fn contents(
+    finding: &Finding,
+    attachments: &[Attachment],
+    options: Options,
+) -> BTreeMap<String, Vec<u8>> {
     let texts = &finding.texts;
     let source = finding.source.as_ref().zip(texts.source.as_ref());
     let original = texts.original.as_ref().filter(|_| options.include_original);
@@ -42,8 +50,12 @@ fn contents(finding: &Finding, attachments: &[Attachment], options: Options) -> 
         Some(("stderr.txt".to_owned(), redact(&texts.log))),
     ];
     // No name may lead out of the folder that the archive is unpacked in.
-    let stored =
-        stored.into_iter().flatten().map(|(name, text)| (name.replace(['/', '\\'], "_"), text.into()));
-    let made = attachments.iter().filter_map(|file| Some((file.name.to_owned(), file.bytes.clone()?)));
+    let stored = stored
+        .into_iter()
+        .flatten()
+        .map(|(name, text)| (name.replace(['/', '\\'], "_"), text.into()));
+    let made = attachments
+        .iter()
+        .filter_map(|file| Some((file.name.to_owned(), file.bytes.clone()?)));
     stored.chain(made).collect()
 }

@@ -13,14 +13,24 @@ const LONGEST_LINE: usize = 400;
 
 /// The message, the pass that was running and, if there is no message, the top of the stack.
 pub(super) fn of(finding: &Finding) -> String {
-    let lines = finding.texts.log.lines().filter(|line| !line.trim().is_empty()).collect_vec();
-    let starts_dump = |line: &&str| line.starts_with("PLEASE submit") || line.starts_with("Stack dump");
+    let lines = finding
+        .texts
+        .log
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect_vec();
+    let starts_dump =
+        |line: &&str| line.starts_with("PLEASE submit") || line.starts_with("Stack dump");
     let (message, dump) = lines.split_at(lines.iter().position(starts_dump).unwrap_or(lines.len()));
 
     // Warnings and listings of machine code may come first.
     let needles = finding.signature.needles();
-    let cause = message.iter().position(|line| needles.iter().any(|needle| line.contains(needle)));
-    let start = cause.unwrap_or(usize::MAX).min(message.len().saturating_sub(MESSAGE_LINES));
+    let cause = message
+        .iter()
+        .position(|line| needles.iter().any(|needle| line.contains(needle)));
+    let start = cause
+        .unwrap_or(usize::MAX)
+        .min(message.len().saturating_sub(MESSAGE_LINES));
 
     let passes = dump
         .iter()
@@ -28,7 +38,17 @@ pub(super) fn of(finding: &Finding) -> String {
         .tail(PASSES);
     let is_frame =
         |line: &&&str| line.contains(" 0x") && line.contains("::") && !line.contains("llvm::sys::");
-    let frames = dump.iter().filter(is_frame).take(if finding.kind.is_mute() { FRAMES } else { 0 });
-    let chosen = message.iter().skip(start).take(MESSAGE_LINES).chain(passes).chain(frames);
-    chosen.map(|line| clip(&redact(line), LONGEST_LINE).into_owned()).join("\n")
+    let frames = dump
+        .iter()
+        .filter(is_frame)
+        .take(if finding.kind.is_mute() { FRAMES } else { 0 });
+    let chosen = message
+        .iter()
+        .skip(start)
+        .take(MESSAGE_LINES)
+        .chain(passes)
+        .chain(frames);
+    chosen
+        .map(|line| clip(&redact(line), LONGEST_LINE).into_owned())
+        .join("\n")
 }

@@ -16,10 +16,11 @@ pub(super) fn link(finding: &Finding, ir: &str) -> Option<String> {
     if finding.tool != Tool::Llc || ir.len() > LONGEST_LINK {
         return None;
     }
-    let compiler =
-        json!({ "id": "llc-assertions-trunk", "options": shell_line(portable::trunk_args(finding)) });
-    let state =
-        json!({ "sessions": [{ "id": 1, "language": "llvm", "source": ir, "compilers": [compiler] }] });
-    let link = format!("https://godbolt.org/clientstate/{}", URL_SAFE.encode(state.to_string()));
+    let compiler = json!({ "id": "llc-assertions-trunk", "options": shell_line(portable::trunk_args(finding)) });
+    let state = json!({ "sessions": [{ "id": 1, "language": "llvm", "source": ir, "compilers": [compiler] }] });
+    let link = format!(
+        "https://godbolt.org/clientstate/{}",
+        URL_SAFE.encode(state.to_string())
+    );
     (link.len() <= LONGEST_LINK).then_some(link)
 }

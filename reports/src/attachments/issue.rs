@@ -50,9 +50,11 @@ pub(crate) fn text(entry: &Entry) -> Option<String> {
         return None;
     }
     // How much fences and escapes add is only known afterwards.
-    successors(Some(LONGEST_BLOCK), |&block| (block > 0).then_some(block / 2))
-        .map_while(|block| render("issue.md", Issue::new(entry, block)).ok())
-        .find(|text| text.len() < GITHUB_LIMIT)
+    successors(Some(LONGEST_BLOCK), |&block| {
+        (block > 0).then_some(block / 2)
+    })
+    .map_while(|block| render("issue.md", Issue::new(entry, block)).ok())
+    .find(|text| text.len() < GITHUB_LIMIT)
 }
 
 impl<'a> Issue<'a> {
@@ -62,10 +64,12 @@ impl<'a> Issue<'a> {
         let source = finding.source.as_ref().zip(finding.texts.source.as_ref());
         let code = mask(&finding.texts.reproducer);
         let first = Reproducer::new(&finding.reproducer, &code, &commands(finding), block);
-        let second = source.filter(|(source, _)| source.file != finding.reproducer).map(|(source, text)| {
-            let command = command(Tool::Clang, &source.args, &source.file, "/dev/null");
-            Reproducer::new(&source.file, &mask(text), &command, block)
-        });
+        let second = source
+            .filter(|(source, _)| source.file != finding.reproducer)
+            .map(|(source, text)| {
+                let command = command(Tool::Clang, &source.args, &source.file, "/dev/null");
+                Reproducer::new(&source.file, &mask(text), &command, block)
+            });
         Self {
             backend: backend(finding.target).label,
             title: &finding.title,
@@ -73,7 +77,9 @@ impl<'a> Issue<'a> {
             trend: entry.trend.to_string(),
             flaky: finding.flaky,
             known: entry.known.as_ref().and_then(|known| known.link.as_deref()),
-            stage: source.map(|(source, _)| source.stage.as_str()).filter(|stage| !stage.is_empty()),
+            stage: source
+                .map(|(source, _)| source.stage.as_str())
+                .filter(|stage| !stage.is_empty()),
             reproducers: once(first).chain(second).collect(),
             log: clip(&excerpt::of(finding), block).into_owned(),
             explorer: explorer::link(finding, &code),
@@ -97,17 +103,25 @@ impl Reproducer {
 
 fn command(tool: Tool, args: &[String], input: &str, output: &str) -> String {
     let args = portable::with_input(args, input);
-    format!("{tool} {} -o {output}", shell_line(args.iter().map(|arg| redact(arg))))
+    format!(
+        "{tool} {} -o {output}",
+        shell_line(args.iter().map(|arg| redact(arg)))
+    )
 }
 
 /// The compiler's command and, where that succeeds, the one that shows what is wrong with its output.
 fn commands(finding: &Finding) -> String {
     let compile = |output| command(finding.tool, &finding.args, &finding.reproducer, output);
     let check = match finding.kind {
-        Kind::UnresolvedSymbol => Some(shell_line(["grep", "-F", &redact(&finding.signature.what)])),
+        Kind::UnresolvedSymbol => {
+            Some(shell_line(["grep", "-F", &redact(&finding.signature.what)]))
+        }
         _ => portable::validator(finding).map(shell_line),
     };
-    check.map_or_else(|| compile("/dev/null"), |check| format!("{}\n{check} output", compile("output")))
+    check.map_or_else(
+        || compile("/dev/null"),
+        |check| format!("{}\n{check} output", compile("output")),
+    )
 }
 
 fn labels(entry: &Entry) -> Vec<String> {
@@ -121,8 +135,15 @@ fn labels(entry: &Entry) -> Vec<String> {
     let others = [
         symptom,
         entry.trend.regression.as_ref().map(|_| "regression"),
-        finding.args.iter().map(String::as_str).contains("-global-isel").then_some("llvm:globalisel"),
+        finding
+            .args
+            .iter()
+            .map(String::as_str)
+            .contains("-global-isel")
+            .then_some("llvm:globalisel"),
     ];
     let backend = format!("backend:{}", backend(finding.target).label);
-    once(backend).chain(others.into_iter().flatten().map(str::to_owned)).collect()
+    once(backend)
+        .chain(others.into_iter().flatten().map(str::to_owned))
+        .collect()
 }

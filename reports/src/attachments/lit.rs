@@ -13,7 +13,14 @@ use crate::privacy::{mask, redact};
 use crate::templates::render;
 
 /// lit obeys these wherever they are in a file, even inside a string.
-const LIT_KEYWORDS: [&str; 6] = ["RUN:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "ALLOW_RETRIES:", "DEFINE:"];
+const LIT_KEYWORDS: [&str; 6] = [
+    "RUN:",
+    "XFAIL:",
+    "REQUIRES:",
+    "UNSUPPORTED:",
+    "ALLOW_RETRIES:",
+    "DEFINE:",
+];
 const LONGEST_TITLE: usize = 200;
 
 #[derive(Serialize)]
@@ -32,19 +39,40 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
     let ir = mask(finding.texts.reproducer.trim());
     let args = portable::trunk_args(finding);
     let compile = compile(finding, &args);
-    let stranger_wrote = |word: &str| [&title, &ir, &compile].iter().any(|text| text.contains(word));
+    let stranger_wrote = |word: &str| {
+        [&title, &ir, &compile]
+            .iter()
+            .any(|text| text.contains(word))
+    };
 
     let symbol = (finding.kind == Kind::UnresolvedSymbol).then(|| words([&finding.signature.what]));
     // FileCheck would take the reproducer's own CHECK lines for ours.
     let can_check = writes_assembly(finding.tool, &args) && !stranger_wrote("CHECK");
-    let (runs, check) = match (portable::validator(finding), symbol, check_line(finding.target, &ir)) {
-        (Some(validator), ..) => (vec![format!("{compile} -o %t"), format!("{} %t", words(validator))], None),
-        (_, Some(symbol), Some(check)) if can_check => {
-            (vec![format!("{compile} | FileCheck %s --implicit-check-not={symbol}")], Some(check))
-        }
-        (_, Some(symbol), _) => {
-            (vec![format!("{compile} -o %t"), format!("not grep -F -e {symbol} %t")], None)
-        }
+    let (runs, check) = match (
+        portable::validator(finding),
+        symbol,
+        check_line(finding.target, &ir),
+    ) {
+        (Some(validator), ..) => (
+            vec![
+                format!("{compile} -o %t"),
+                format!("{} %t", words(validator)),
+            ],
+            None,
+        ),
+        (_, Some(symbol), Some(check)) if can_check => (
+            vec![format!(
+                "{compile} | FileCheck %s --implicit-check-not={symbol}"
+            )],
+            Some(check),
+        ),
+        (_, Some(symbol), _) => (
+            vec![
+                format!("{compile} -o %t"),
+                format!("not grep -F -e {symbol} %t"),
+            ],
+            None,
+        ),
         (.., Some(check)) if can_check => (vec![format!("{compile} | FileCheck %s")], Some(check)),
         _ => (vec![format!("{compile} -o /dev/null")], None),
     };
@@ -81,13 +109,18 @@ fn compile(finding: &Finding, args: &[String]) -> String {
 fn writes_assembly(tool: Tool, args: &[String]) -> bool {
     tool == Tool::Llc
         && option(args, "filetype").is_none_or(|filetype| filetype == "asm")
-        && ["stop-after", "stop-before", "run-pass"].iter().all(|name| option(args, name).is_none())
+        && ["stop-after", "stop-before", "run-pass"]
+            .iter()
+            .all(|name| option(args, name).is_none())
 }
 
 /// Checks that a function was emitted. What its code should be is for whoever fixes the bug to say.
 fn check_line(target: Target, ir: &str) -> Option<String> {
-    let is_emitted =
-        |head: &str| !["internal", "private", "available_externally"].iter().any(|word| head.contains(word));
+    let is_emitted = |head: &str| {
+        !["internal", "private", "available_externally"]
+            .iter()
+            .any(|word| head.contains(word))
+    };
     let name = ir.lines().find_map(|line| {
         let (head, rest) = line.strip_prefix("define ")?.split_once('@')?;
         let (name, _) = rest.split_once('(')?;

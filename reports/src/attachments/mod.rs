@@ -28,15 +28,32 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
     let is_bug = finding.advice.is_none();
     // No back end can do away with a call that its input makes.
     let asks_for_it = finding.kind == Kind::UnresolvedSymbol
-        && finding.texts.reproducer.contains(&format!("@{}(", finding.signature.what));
+        && finding
+            .texts
+            .reproducer
+            .contains(&format!("@{}(", finding.signature.what));
     let texts = [
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),
-        ("test.ll", (is_bug && finding.is_ir() && !asks_for_it).then(|| lit::text(finding).ok()).flatten()),
+        (
+            "test.ll",
+            (is_bug && finding.is_ir() && !asks_for_it)
+                .then(|| lit::text(finding).ok())
+                .flatten(),
+        ),
     ];
-    let mut files =
-        texts.map(|(name, text)| Attachment { name, bytes: text.map(String::into_bytes) }).to_vec();
-    let bytes = is_bug.then(|| archive::zip(finding, &files, options).ok()).flatten();
-    files.push(Attachment { name: "attachment.zip", bytes });
+    let mut files = texts
+        .map(|(name, text)| Attachment {
+            name,
+            bytes: text.map(String::into_bytes),
+        })
+        .to_vec();
+    let bytes = is_bug
+        .then(|| archive::zip(finding, &files, options).ok())
+        .flatten();
+    files.push(Attachment {
+        name: "attachment.zip",
+        bytes,
+    });
     files
 }

@@ -19,12 +19,24 @@ pub(super) fn with_input(args: &[String], input: &str) -> Vec<String> {
 
 /// The arguments for today's LLVM, without input and output.
 pub(super) fn trunk_args(finding: &Finding) -> Vec<String> {
-    let kept = finding.args.iter().filter(|arg| *arg != OPAQUE_POINTERS && !arg.contains(Command::INPUT));
+    let kept = finding
+        .args
+        .iter()
+        .filter(|arg| *arg != OPAQUE_POINTERS && !arg.contains(Command::INPUT));
     kept.map(|arg| redact(arg)).collect()
 }
 
 /// The validator by its usual name, and the arguments that go before the output file.
 pub(super) fn validator(finding: &Finding) -> Option<Vec<String>> {
-    let args = finding.validator.as_ref()?.iter().skip(1).map(|arg| redact(arg));
-    Some(once(Validator::of(finding.target).to_string()).chain(args).collect())
+    let args = finding
+        .validator
+        .as_ref()?
+        .iter()
+        .skip(1)
+        .map(|arg| redact(arg));
+    Some(
+        once(Validator::of(finding.target).to_string())
+            .chain(args)
+            .collect(),
+    )
 }

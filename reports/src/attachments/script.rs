@@ -48,7 +48,10 @@ struct Script<'a> {
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
     let (symptom, limits) = (Symptom::of(finding), finding.limits());
     let mut args = portable::with_input(&finding.args, &finding.reproducer);
-    let optional_flag = args.extract_if(.., |arg| arg == OPAQUE_POINTERS).last().map(|_| OPAQUE_POINTERS);
+    let optional_flag = args
+        .extract_if(.., |arg| arg == OPAQUE_POINTERS)
+        .last()
+        .map(|_| OPAQUE_POINTERS);
     let script = Script {
         variable: finding.tool.to_string().to_uppercase(),
         reproducer: &finding.reproducer,
@@ -60,11 +63,22 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
         optional_flag,
         validator: finding.validator.as_deref(),
         symptom,
-        needles: needles(finding, symptom).iter().map(|needle| line(needle)).collect(),
+        needles: needles(finding, symptom)
+            .iter()
+            .map(|needle| line(needle))
+            .collect(),
         attempts: if finding.flaky { FLAKY_ATTEMPTS } else { 1 },
-        cpu_seconds: limits.cpu.as_secs() * if symptom == Symptom::Hang { 1 } else { PATIENCE },
+        cpu_seconds: limits.cpu.as_secs()
+            * if symptom == Symptom::Hang {
+                1
+            } else {
+                PATIENCE
+            },
         // A limit on memory would keep a sanitizer build from starting.
-        memory_kib: limits.memory.filter(|_| symptom == Symptom::Memory).map(|bytes| bytes >> 10),
+        memory_kib: limits
+            .memory
+            .filter(|_| symptom == Symptom::Memory)
+            .map(|bytes| bytes >> 10),
     };
     render("repro.sh", script)
 }
@@ -92,7 +106,9 @@ fn needles(finding: &Finding, symptom: Symptom) -> Vec<String> {
         Symptom::Symbol => vec![signature.what.clone()],
         Symptom::Selection => {
             let types = signature.types.split_terminator(", ").map(str::to_owned);
-            std::iter::once(signature.what.clone()).chain(types).collect()
+            std::iter::once(signature.what.clone())
+                .chain(types)
+                .collect()
         }
         _ => signature.needles(),
     }

@@ -35,12 +35,21 @@ struct Section<'a> {
 pub(super) fn markdown(summary: &Summary<'_>) -> io::Result<String> {
     let section = |heading, holds: fn(&Member<'_>) -> bool| {
         // The best of each family comes before the second best of any.
-        let places = summary
-            .families
-            .iter()
-            .flat_map(|family| family.members.iter().filter(|member| holds(member)).enumerate());
-        let members = places.sorted_by_key(|(place, _)| *place).map(|(_, member)| member);
-        Section { heading, total: members.len(), rows: members.take(MOST_ROWS).collect() }
+        let places = summary.families.iter().flat_map(|family| {
+            family
+                .members
+                .iter()
+                .filter(|member| holds(member))
+                .enumerate()
+        });
+        let members = places
+            .sorted_by_key(|(place, _)| *place)
+            .map(|(_, member)| member);
+        Section {
+            heading,
+            total: members.len(),
+            rows: members.take(MOST_ROWS).collect(),
+        }
     };
     let families = summary.families.iter().take(MOST_FAMILIES);
     let changes = Changes {
@@ -50,12 +59,16 @@ pub(super) fn markdown(summary: &Summary<'_>) -> io::Result<String> {
         most_warnings: MOST_WARNINGS,
         sections: [
             section("Regressions", |member| member.regression),
-            section("Back again", |member| member.news && member.status == Status::BackAgain),
+            section("Back again", |member| {
+                member.news && member.status == Status::BackAgain
+            }),
             section("New", |member| member.news && member.status == Status::New),
             section("Fixed", |member| member.newly_fixed),
         ],
         families: families
-            .filter_map(|family| Some((family.title, family.members.len(), family.members.first()?)))
+            .filter_map(|family| {
+                Some((family.title, family.members.len(), family.members.first()?))
+            })
             .collect(),
     };
     render("summary.md", changes)

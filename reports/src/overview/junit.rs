@@ -38,5 +38,11 @@ pub(super) fn xml(summary: &Summary<'_>) -> io::Result<String> {
         trend: &member.trend.text,
         folder: &member.folder,
     });
-    render("junit.xml", Suite { counts: &summary.counts, cases: cases.collect() })
+    render(
+        "junit.xml",
+        Suite {
+            counts: &summary.counts,
+            cases: cases.collect(),
+        },
+    )
 }

@@ -19,18 +19,26 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
     let summary = Summary::of(overview);
     let write = |name: &str, text: io::Result<String>| {
         let path = root.join(name);
-        write_atomically(&path, text.map_err(|error| Error::Write(path.clone(), error))?.as_bytes())
+        write_atomically(
+            &path,
+            text.map_err(|error| Error::Write(path.clone(), error))?
+                .as_bytes(),
+        )
     };
     let write_summaries = || {
         write(
             "summary.json",
-            serde_json::to_string_pretty(&summary).map(|json| json + "\n").map_err(Into::into),
+            serde_json::to_string_pretty(&summary)
+                .map(|json| json + "\n")
+                .map_err(Into::into),
         )?;
         write("summary.md", changes::markdown(&summary))?;
         write("junit.xml", junit::xml(&summary))
     };
-    let (page, summaries) =
-        rayon::join(|| write("index.html", page::html(overview, &summary)), write_summaries);
+    let (page, summaries) = rayon::join(
+        || write("index.html", page::html(overview, &summary)),
+        write_summaries,
+    );
     page.and(summaries)
 }
 

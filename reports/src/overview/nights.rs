@@ -30,23 +30,36 @@ pub(super) struct Night<'a> {
 pub(super) fn nights(overview: &Overview, count: usize) -> Vec<Night<'_>> {
     let mut nights: Vec<Vec<&RunRecord>> = Vec::new();
     for run in &overview.runs {
-        match nights.last_mut().filter(|night| night.iter().all(|other| are_siblings(run, other))) {
+        match nights
+            .last_mut()
+            .filter(|night| night.iter().all(|other| are_siblings(run, other)))
+        {
             Some(night) => night.push(run),
             None => nights.push(vec![run]),
         }
     }
-    nights.iter().tail(count).filter_map(|shards| Night::of(shards, overview)).collect()
+    nights
+        .iter()
+        .tail(count)
+        .filter_map(|shards| Night::of(shards, overview))
+        .collect()
 }
 
 /// A shard that comes round again with the same seed and builds starts the next night.
 fn are_siblings(a: &RunRecord, b: &RunRecord) -> bool {
-    a.shard.as_ref().zip(b.shard.as_ref()).is_some_and(|(a, b)| a != b)
+    a.shard
+        .as_ref()
+        .zip(b.shard.as_ref())
+        .is_some_and(|(a, b)| a != b)
         && a.seed == b.seed
         && builds(a) == builds(b)
 }
 
 fn builds(run: &RunRecord) -> BTreeSet<&String> {
-    run.toolchains.iter().map(|toolchain| &toolchain.build).collect()
+    run.toolchains
+        .iter()
+        .map(|toolchain| &toolchain.build)
+        .collect()
 }
 
 fn end(run: &RunRecord) -> Timestamp {
@@ -57,13 +70,20 @@ fn end(run: &RunRecord) -> Timestamp {
 /// Whether the last of the sightings that `counts` is a failure.
 fn was_failing(finding: &Finding, counts: impl Fn(&Sighting) -> bool) -> bool {
     let history = &finding.history;
-    history[..history.partition_point(counts)].last().is_some_and(|last| last.status != Status::Fixed)
+    history[..history.partition_point(counts)]
+        .last()
+        .is_some_and(|last| last.status != Status::Fixed)
 }
 
 impl<'a> Night<'a> {
     fn of(shards: &[&'a RunRecord], overview: &Overview) -> Option<Self> {
         let first = shards.first()?;
-        let total = |of: fn(&RunRecord) -> u64| shards.iter().map(|run| of(run)).fold(0, u64::saturating_add);
+        let total = |of: fn(&RunRecord) -> u64| {
+            shards
+                .iter()
+                .map(|run| of(run))
+                .fold(0, u64::saturating_add)
+        };
         let mut night = Self {
             started: first.started,
             seconds: shards.iter().map(|run| run.seconds).fold(0.0, f64::max),

@@ -41,8 +41,14 @@ struct Row<'a> {
 
 pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<String> {
     let entries = overview.entries().zip(summary.members()).collect_vec();
-    let batches: Vec<String> = entries.par_chunks(BATCH).map(details).collect::<io::Result<_>>()?;
-    let families = summary.families.iter().map(|family| (family.title, family.target, family.members.len()));
+    let batches: Vec<String> = entries
+        .par_chunks(BATCH)
+        .map(details)
+        .collect::<io::Result<_>>()?;
+    let families = summary
+        .families
+        .iter()
+        .map(|family| (family.title, family.target, family.members.len()));
     let data = json!({
         "families": families.collect_vec(),
         "findings": entries.iter().map(|(entry, member)| Row::of(entry, member)).collect_vec(),
@@ -66,15 +72,29 @@ impl<'a> Row<'a> {
         let tags = [
             member.regression.then(|| "regression".to_owned()),
             member.news.then(|| member.status.to_string()),
-            (member.status == Status::Fixed)
-                .then(|| if member.newly_fixed { "newly fixed" } else { "fixed" }.to_owned()),
+            (member.status == Status::Fixed).then(|| {
+                if member.newly_fixed {
+                    "newly fixed"
+                } else {
+                    "fixed"
+                }
+                .to_owned()
+            }),
             (member.state == State::Known).then(|| "known".to_owned()),
             (member.state == State::Misuse).then(|| "misuse".to_owned()),
             (member.state == State::Open).then(|| "open".to_owned()),
             member.language.map(|language| language.to_string()),
         ];
-        let constructs = entry.finding.constructs.iter().filter(|construct| !construct.is_plumbing());
-        let args = entry.finding.args.iter().filter(|arg| !arg.starts_with("-mtriple"));
+        let constructs = entry
+            .finding
+            .constructs
+            .iter()
+            .filter(|construct| !construct.is_plumbing());
+        let args = entry
+            .finding
+            .args
+            .iter()
+            .filter(|arg| !arg.starts_with("-mtriple"));
         Self {
             id: member.id,
             title: member.title,

@@ -89,12 +89,16 @@ struct Decision<'a> {
 
 impl<'a> Summary<'a> {
     pub(super) fn of(overview: &'a Overview) -> Self {
-        let families = overview.families.iter().zip(1..).map(|(family, rank)| Family {
-            rank,
-            title: &family.title,
-            target: family.target,
-            members: family.members.iter().map(Member::of).collect(),
-        });
+        let families = overview
+            .families
+            .iter()
+            .zip(1..)
+            .map(|(family, rank)| Family {
+                rank,
+                title: &family.title,
+                target: family.target,
+                members: family.members.iter().map(Member::of).collect(),
+            });
         let families: Vec<_> = families.collect();
         Self {
             format: FORMAT,
@@ -113,7 +117,11 @@ impl<'a> Summary<'a> {
 impl Counts {
     fn of(families: &[Family<'_>]) -> Self {
         let count = |holds: fn(&Member<'_>) -> bool| {
-            families.iter().flat_map(|family| &family.members).filter(|member| holds(member)).count()
+            families
+                .iter()
+                .flat_map(|family| &family.members)
+                .filter(|member| holds(member))
+                .count()
         };
         Self {
             findings: count(|_| true),
@@ -151,7 +159,10 @@ impl<'a> Member<'a> {
             newly_fixed: finding.is_newly_fixed(),
             flaky: finding.flaky,
             reason: entry.reason(),
-            trend: Story { text: entry.trend.to_string(), fields: &entry.trend },
+            trend: Story {
+                text: entry.trend.to_string(),
+                fields: &entry.trend,
+            },
             known: entry.known.as_ref().map(|known| Decision {
                 status: known.status,
                 link: known.link.as_deref(),

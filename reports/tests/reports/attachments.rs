@@ -12,41 +12,74 @@ use crate::fixtures::{FP128, HOSTILE, finding};
 
 const BITCAST: &str = "define <2 x half> @f(float %a, <2 x half> %h) {\n  %s = fadd float %a, %a
   %v = bitcast float %s to <2 x half>\n  %r = fadd <2 x half> %v, %h\n  ret <2 x half> %r\n}";
-const LIBCALL: &str =
-    "define i128 @k(ptr %p) {\n  %v = atomicrmw add ptr %p, i128 1 monotonic, align 8\n  ret i128 %v\n}";
+const LIBCALL: &str = "define i128 @k(ptr %p) {\n  %v = atomicrmw add ptr %p, i128 1 monotonic, align 8\n  ret i128 %v\n}";
 
 fn files(finding: &Finding, options: Options) -> Vec<Option<Vec<u8>>> {
     let entry = Entry::new(finding.clone(), &KnownList::default());
-    attachments(&entry, options).into_iter().map(|file| file.bytes).collect()
+    attachments(&entry, options)
+        .into_iter()
+        .map(|file| file.bytes)
+        .collect()
 }
 
 fn unzipped(finding: &Finding, options: Options) -> TempDir {
-    let (zip, place) = (files(finding, options).pop().flatten().unwrap(), tempdir().unwrap());
-    zip::ZipArchive::new(Cursor::new(zip)).unwrap().extract(place.path()).unwrap();
+    let (zip, place) = (
+        files(finding, options).pop().flatten().unwrap(),
+        tempdir().unwrap(),
+    );
+    zip::ZipArchive::new(Cursor::new(zip))
+        .unwrap()
+        .extract(place.path())
+        .unwrap();
     place
 }
 
 fn repro(finding: &Finding, llc: &str) -> Option<i32> {
     let place = unzipped(finding, Options::default());
     let mut script = Command::new("sh");
-    script.arg(place.path().join("repro.sh")).env("LLC", llc).current_dir(std::env::temp_dir());
+    script
+        .arg(place.path().join("repro.sh"))
+        .env("LLC", llc)
+        .current_dir(std::env::temp_dir());
     let status = script.output().unwrap().status.code();
-    assert_eq!(place.path().read_dir().unwrap().count(), 5, "it wrote beside itself");
+    assert_eq!(
+        place.path().read_dir().unwrap().count(),
+        5,
+        "it wrote beside itself"
+    );
     status
 }
 
 #[test]
 fn the_script_tells_this_bug_from_none_and_from_another() {
     let (crash, selection) = (finding("19", FP128), finding("14", BITCAST));
-    assert_eq!(["", "llc-19", "llc-22", "no-llc"].map(|llc| repro(&crash, llc)), [1, 1, 0, 125].map(Some));
-    assert_eq!(["", "llc-22"].map(|llc| repro(&selection, llc)), [1, 0].map(Some));
-    assert_eq!(repro(&Finding { texts: selection.texts, ..crash }, "llc-14"), Some(125));
+    assert_eq!(
+        ["", "llc-19", "llc-22", "no-llc"].map(|llc| repro(&crash, llc)),
+        [1, 1, 0, 125].map(Some)
+    );
+    assert_eq!(
+        ["", "llc-22"].map(|llc| repro(&selection, llc)),
+        [1, 0].map(Some)
+    );
+    assert_eq!(
+        repro(
+            &Finding {
+                texts: selection.texts,
+                ..crash
+            },
+            "llc-14"
+        ),
+        Some(125)
+    );
 }
 
 #[test]
 fn the_script_looks_at_the_output_of_a_compiler_that_succeeds() {
     let mut symbol = finding("19", LIBCALL);
-    assert_eq!((symbol.kind, repro(&symbol, "")), (Kind::UnresolvedSymbol, Some(1)));
+    assert_eq!(
+        (symbol.kind, repro(&symbol, "")),
+        (Kind::UnresolvedSymbol, Some(1))
+    );
     symbol.texts.reproducer = FP128.to_owned();
     assert_eq!(repro(&symbol, "llc-22"), Some(0));
 
@@ -60,14 +93,18 @@ fn the_script_takes_running_out_of_cpu_time_for_a_hang_and_a_crash_for_none() {
     let mut hang = finding("19", FP128);
     (hang.kind, hang.signature.kind, hang.signature.pass) = (Kind::Hang, Kind::Hang, String::new());
     assert_eq!(repro(&hang, ""), Some(125));
-    hang.command = ["sh", "-c", "ulimit -S -t 1; while :; do :; done"].map(str::to_owned).to_vec();
+    hang.command = ["sh", "-c", "ulimit -S -t 1; while :; do :; done"]
+        .map(str::to_owned)
+        .to_vec();
     assert_eq!(repro(&hang, ""), Some(1));
 }
 
 #[test]
 fn the_script_of_every_kind_passes_shellcheck_whatever_it_quotes() {
     let mut finding = finding("19", FP128);
-    finding.args.extend([HOSTILE, "-opaque-pointers", "-I/home/ada/x"].map(str::to_owned));
+    finding
+        .args
+        .extend([HOSTILE, "-opaque-pointers", "-I/home/ada/x"].map(str::to_owned));
     (finding.signature.what, finding.validator) = (HOSTILE.to_owned(), Some(finding.args.clone()));
     for kind in [
         "signal",
@@ -80,8 +117,15 @@ fn the_script_of_every_kind_passes_shellcheck_whatever_it_quotes() {
     ] {
         (finding.kind, finding.signature.kind) = (kind.parse().unwrap(), kind.parse().unwrap());
         let place = unzipped(&finding, Options::default());
-        let check = Command::new("shellcheck").arg(place.path().join("repro.sh")).output().unwrap();
-        assert!(check.status.success(), "{kind}: {}", String::from_utf8_lossy(&check.stdout));
+        let check = Command::new("shellcheck")
+            .arg(place.path().join("repro.sh"))
+            .output()
+            .unwrap();
+        assert!(
+            check.status.success(),
+            "{kind}: {}",
+            String::from_utf8_lossy(&check.stdout)
+        );
     }
 }
 
@@ -94,7 +138,11 @@ fn an_issue_fits_github_and_nothing_names_the_user() {
     (finding.command, finding.args) = (vec![flood.clone()], vec![flood]);
     let place = unzipped(&finding, Options::default());
     for file in place.path().read_dir().unwrap() {
-        assert!(!fs::read_to_string(file.unwrap().path()).unwrap().contains("lovelace"));
+        assert!(
+            !fs::read_to_string(file.unwrap().path())
+                .unwrap()
+                .contains("lovelace")
+        );
     }
     assert!(fs::read(place.path().join("issue.md")).unwrap().len() < 65_536);
 }
@@ -103,7 +151,10 @@ fn an_issue_fits_github_and_nothing_names_the_user() {
 fn the_archive_is_reproducible_and_holds_the_original_only_if_asked() {
     let mut finding = finding("19", FP128);
     finding.texts.original = Some(("cu".to_owned(), "secret".into()));
-    assert_eq!(files(&finding, Options::default()), files(&finding, Options::default()));
+    assert_eq!(
+        files(&finding, Options::default()),
+        files(&finding, Options::default())
+    );
     for include_original in [false, true] {
         let place = unzipped(&finding, Options { include_original });
         assert_eq!(place.path().join("original.cu").exists(), include_original);
@@ -112,8 +163,14 @@ fn the_archive_is_reproducible_and_holds_the_original_only_if_asked() {
 
 #[test]
 fn misuse_gets_only_a_script() {
-    let misuse = Finding { advice: Some("use sm_90".to_owned()), ..finding("19", FP128) };
-    let present: Vec<_> = files(&misuse, Options::default()).iter().map(Option::is_some).collect();
+    let misuse = Finding {
+        advice: Some("use sm_90".to_owned()),
+        ..finding("19", FP128)
+    };
+    let present: Vec<_> = files(&misuse, Options::default())
+        .iter()
+        .map(Option::is_some)
+        .collect();
     assert_eq!(present, [false, true, false, false]);
 }
 
@@ -129,15 +186,26 @@ config.name, config.suffixes, config.test_format = 'test', ['.ll'], lit.formats.
 config.available_features.add('nvptx-registered-target')";
     let passes = |finding: &Finding, version| {
         let place = unzipped(finding, Options::default());
-        let path = format!("config.environment['PATH'] = '/usr/lib/llvm-{version}/bin:/usr/lib/llvm-22/bin'");
+        let path = format!(
+            "config.environment['PATH'] = '/usr/lib/llvm-{version}/bin:/usr/lib/llvm-22/bin'"
+        );
         fs::write(place.path().join("lit.cfg"), format!("{CONFIG}\n{path}")).unwrap();
-        let lit =
-            Command::new("python3").args(["-c", LIT]).arg(place.path().join("test.ll")).output().unwrap();
+        let lit = Command::new("python3")
+            .args(["-c", LIT])
+            .arg(place.path().join("test.ll"))
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&lit.stdout);
-        assert!(said.contains("PASS: ") || said.contains("FAIL: "), "{lit:?}");
+        assert!(
+            said.contains("PASS: ") || said.contains("FAIL: "),
+            "{lit:?}"
+        );
         lit.status.success()
     };
-    let crash = Finding { title: HOSTILE.to_owned(), ..finding("19", FP128) };
+    let crash = Finding {
+        title: HOSTILE.to_owned(),
+        ..finding("19", FP128)
+    };
     assert_eq!([passes(&crash, 19), passes(&crash, 22)], [false, true]);
 
     let mut symbol = finding("19", LIBCALL);

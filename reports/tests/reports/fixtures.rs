@@ -1,5 +1,7 @@
 use serde_json::json;
-use warpsmith_corpus::{Cell, Contents, Finding, Input, KnownList, Learned, Outcome, Rule, RunRecord, Tried};
+use warpsmith_corpus::{
+    Cell, Contents, Finding, Input, KnownList, Learned, Outcome, Rule, RunRecord, Tried,
+};
 use warpsmith_driver::{Limits, Options, Runner, Toolchains, backend};
 use warpsmith_ir::{Construct, Target, Type};
 use warpsmith_triage::Overview;
@@ -14,7 +16,18 @@ pub(crate) fn finding(version: &str, ir: &str) -> Finding {
     let run = |version| {
         let llvm = Toolchains::new(&runner).resolve(version).unwrap();
         let llc = llvm.llc_for(backend(Target::Nvptx).default_args(), ir);
-        (runner.run(&llc, ir, Options { symbols: true, ..Options::PLAIN }), llc, llvm.identity.clone())
+        (
+            runner.run(
+                &llc,
+                ir,
+                Options {
+                    symbols: true,
+                    ..Options::PLAIN
+                },
+            ),
+            llc,
+            llvm.identity.clone(),
+        )
     };
     let (own, llc, toolchain) = run(version);
     let signature = own.verdict.signature().unwrap();
@@ -25,14 +38,25 @@ pub(crate) fn finding(version: &str, ir: &str) -> Finding {
         "signature": signature,
     }))
     .unwrap();
-    finding.comparison.add(["14", "19", "22"].map(run).map(|(run, _, toolchain)| {
-        let outcome = run.verdict.signature().map_or(Outcome::Ok, |other| Outcome::Failed {
-            kind: other.kind,
-            title: other.to_string(),
-            same: other.matches(signature),
-        });
-        Cell { input: Input::Ir, target: Target::Nvptx, toolchain, baseline: false, outcome }
-    }));
+    finding
+        .comparison
+        .add(["14", "19", "22"].map(run).map(|(run, _, toolchain)| {
+            let outcome = run
+                .verdict
+                .signature()
+                .map_or(Outcome::Ok, |other| Outcome::Failed {
+                    kind: other.kind,
+                    title: other.to_string(),
+                    same: other.matches(signature),
+                });
+            Cell {
+                input: Input::Ir,
+                target: Target::Nvptx,
+                toolchain,
+                baseline: false,
+                outcome,
+            }
+        }));
     (finding.texts.reproducer, finding.texts.log) = (ir.to_owned(), own.log);
     finding
 }
@@ -42,9 +66,16 @@ pub(crate) fn campaign(size: usize) -> Overview {
     let model = finding("19", FP128);
     let nights = ["2025-01-01T02:00:00Z", "2025-01-02T02:00:00Z"].map(|time| time.parse().unwrap());
     let findings = (0..size).map(|n| {
-        let mut finding = Finding { id: format!("{n:012x}"), ..model.clone() };
+        let mut finding = Finding {
+            id: format!("{n:012x}"),
+            ..model.clone()
+        };
         finding.signature.pass = format!("Pass {}", n / 8);
-        finding.title = if n == 1 { HOSTILE.to_owned() } else { finding.signature.to_string() };
+        finding.title = if n == 1 {
+            HOSTILE.to_owned()
+        } else {
+            finding.signature.to_string()
+        };
         finding.advice = (n % 4 == 3).then(|| "use -mcpu=sm_90".to_owned());
         if n % 4 != 1 {
             finding.record(&model.toolchain, nights[0], true);
@@ -58,7 +89,10 @@ pub(crate) fn campaign(size: usize) -> Overview {
     let mut learned = Learned::new(model.toolchain.clone(), nights[1]);
     for n in (0..350 * 23).filter(|n| n % 9 != 0) {
         let (operation, class) = (format!("operation.{}", n / 23), format!("class {}", n % 23));
-        let result = [Tried::Crashes, Tried::Refused].get(n % 17).copied().unwrap_or(Tried::Compiles);
+        let result = [Tried::Crashes, Tried::Refused]
+            .get(n % 17)
+            .copied()
+            .unwrap_or(Tried::Compiles);
         let constructs = vec![Construct::new(&operation, &Type::Void)];
         let reason = "Cannot select".to_owned();
         learned.rules.insert(Rule {
@@ -70,7 +104,15 @@ pub(crate) fn campaign(size: usize) -> Overview {
         });
         learned.note(Target::Nvptx, operation, class, result);
     }
-    let runs = nights.into_iter().flat_map(|night| [shard(night, "1/2"), shard(night, "2/2")]).collect();
-    let contents = Contents { findings: findings.collect(), runs, learned: vec![learned], damaged: vec![] };
+    let runs = nights
+        .into_iter()
+        .flat_map(|night| [shard(night, "1/2"), shard(night, "2/2")])
+        .collect();
+    let contents = Contents {
+        findings: findings.collect(),
+        runs,
+        learned: vec![learned],
+        damaged: vec![],
+    };
     Overview::new(contents, &KnownList::default())
 }

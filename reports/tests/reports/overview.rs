@@ -22,7 +22,12 @@ fn a_hostile_title_stays_text_in_every_overview() {
     write_overview(place.path(), &overview).unwrap();
     let read = |name| fs::read_to_string(place.path().join(name)).unwrap();
     for name in ["index.html", "summary.md", "junit.xml"] {
-        assert!(["</script><img", "]]> ", "\x1b"].iter().all(|raw| !read(name).contains(raw)), "{name}");
+        assert!(
+            ["</script><img", "]]> ", "\x1b"]
+                .iter()
+                .all(|raw| !read(name).contains(raw)),
+            "{name}"
+        );
     }
     assert!(read("junit.xml").contains(r#"tests="2" failures="1""#));
     assert!(read("summary.md").contains("### Fixed (1)"));
@@ -37,7 +42,11 @@ fn terminal_tables_fit_and_say_what_is_left_out() {
         "{table}"
     );
     let grid = grid_text(&overview.entries().next().unwrap().finding);
-    assert!(grid.lines().any(|line| line.starts_with("llvm-22") && line.ends_with("ok")), "{grid}");
+    assert!(
+        grid.lines()
+            .any(|line| line.starts_with("llvm-22") && line.ends_with("ok")),
+        "{grid}"
+    );
 }
 
 #[test]
@@ -64,7 +73,14 @@ fn the_page_of_5000_findings_is_small_and_can_be_searched_and_copied_from() {
 
     let is_root = page.metadata().unwrap().uid() == 0;
     let browser = Command::new("timeout")
-        .args(["30", "chromium", "--headless", "--disable-gpu", "--no-first-run", "--enable-logging=stderr"])
+        .args([
+            "30",
+            "chromium",
+            "--headless",
+            "--disable-gpu",
+            "--no-first-run",
+            "--enable-logging=stderr",
+        ])
         .args([
             "--disable-background-networking",
             "--disable-component-update",
@@ -72,10 +88,16 @@ fn the_page_of_5000_findings_is_small_and_can_be_searched_and_copied_from() {
             "--disable-quic",
         ])
         .args(is_root.then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", place.path().join("profile").display()))
+        .arg(format!(
+            "--user-data-dir={}",
+            place.path().join("profile").display()
+        ))
         .arg(&page)
         .output()
         .unwrap();
     let console = String::from_utf8_lossy(&browser.stderr);
-    assert!(console.contains("RESULT 1 finding,0,8050 # [NVPTX]"), "{console}");
+    assert!(
+        console.contains("RESULT 1 finding,0,8050 # [NVPTX]"),
+        "{console}"
+    );
 }

@@ -17,10 +17,10 @@ use crate::{Exit, output};
 const MOST_LINES: usize = 40;
 
 fn outcome(attempt: &Attempt) -> String {
-    attempt
-        .remark
-        .as_ref()
-        .map_or_else(|| attempt.verdict.to_string(), |remark| format!("{} ({remark})", attempt.verdict))
+    attempt.remark.as_ref().map_or_else(
+        || attempt.verdict.to_string(),
+        |remark| format!("{} ({remark})", attempt.verdict),
+    )
 }
 
 fn tried(attempts: &[Attempt]) -> String {
@@ -28,12 +28,23 @@ fn tried(attempts: &[Attempt]) -> String {
     for (target, attempts) in &attempts.iter().chunk_by(|attempt| attempt.case.target) {
         let attempts = attempts.collect_vec();
         let command = &attempts[attempts.len() - 1].case.command;
-        let flags = command.args.iter().take_while(|arg| *arg != "-iquote").cloned().collect_vec();
-        lines.push(format!("Tried {} with {}", backend(target).label, output::shell(&flags)));
+        let flags = command
+            .args
+            .iter()
+            .take_while(|arg| *arg != "-iquote")
+            .cloned()
+            .collect_vec();
+        lines.push(format!(
+            "Tried {} with {}",
+            backend(target).label,
+            output::shell(&flags)
+        ));
         for (outcome, alike) in &attempts.iter().chunk_by(|attempt| outcome(attempt)) {
             lines.push(format!(
                 "  {}: {outcome}",
-                alike.map(|attempt| attempt.case.toolchain.name()).join(", ")
+                alike
+                    .map(|attempt| attempt.case.toolchain.name())
+                    .join(", ")
             ));
         }
     }
@@ -41,7 +52,14 @@ fn tried(attempts: &[Attempt]) -> String {
 }
 
 fn known_text(known: &Known) -> String {
-    [Some(known.status.to_string()), known.link.clone(), known.note.clone()].into_iter().flatten().join(", ")
+    [
+        Some(known.status.to_string()),
+        known.link.clone(),
+        known.note.clone(),
+    ]
+    .into_iter()
+    .flatten()
+    .join(", ")
 }
 
 fn reproducer(text: &str, command: &[String]) {
@@ -50,24 +68,48 @@ fn reproducer(text: &str, command: &[String]) {
     } else {
         format!("({} lines)", text.lines().count())
     };
-    output::say(format!("\n{}\n\n  $ {}", output::indented(shown.trim()), output::shell(command)));
+    output::say(format!(
+        "\n{}\n\n  $ {}",
+        output::indented(shown.trim()),
+        output::shell(command)
+    ));
 }
 
 fn finding(entry: &Entry, out: &Path) {
-    let Finding { id, title, target, kind, toolchain, command, source, texts, advice, .. } = &entry.finding;
+    let Finding {
+        id,
+        title,
+        target,
+        kind,
+        toolchain,
+        command,
+        source,
+        texts,
+        advice,
+        ..
+    } = &entry.finding;
     output::heading(format!("\n[{}] {title}", backend(*target).label));
     let facts = [
         Some(format!(
             "{kind} on {}{}",
             toolchain.name,
-            if entry.finding.flaky { "; the symptom varies from run to run" } else { "" }
+            if entry.finding.flaky {
+                "; the symptom varies from run to run"
+            } else {
+                ""
+            }
         )),
-        source.as_ref().map(|source| format!("stage: {}", source.stage)),
+        source
+            .as_ref()
+            .map(|source| format!("stage: {}", source.stage)),
         Some(advice.as_ref().map_or_else(
             || entry.trend.to_string(),
             |advice| format!("misuse, not a compiler bug: {advice}"),
         )),
-        entry.known.as_ref().map(|known| format!("known: {}", known_text(known))),
+        entry
+            .known
+            .as_ref()
+            .map(|known| format!("known: {}", known_text(known))),
     ];
     output::say(output::indented(&facts.into_iter().flatten().join("\n")));
     if let Some((source, text)) = source.as_ref().zip(texts.source.as_ref()) {
@@ -77,7 +119,10 @@ fn finding(entry: &Entry, out: &Path) {
         reproducer(&texts.reproducer, command);
     }
     if entry.finding.comparison.cells.len() > 1 {
-        output::say(format!("\n{}", output::indented(&warpsmith_reports::grid_text(&entry.finding))));
+        output::say(format!(
+            "\n{}",
+            output::indented(&warpsmith_reports::grid_text(&entry.finding))
+        ));
     }
     let place = out.join("findings").join(id);
     output::say(format!(
@@ -85,7 +130,10 @@ fn finding(entry: &Entry, out: &Path) {
         if advice.is_some() {
             format!("Files: {}", place.display())
         } else if entry.known.is_some() || entry.trend.fixed_in.is_some() {
-            format!("Known or fixed, so it needs no new report: {}", place.join("issue.md").display())
+            format!(
+                "Known or fixed, so it needs no new report: {}",
+                place.join("issue.md").display()
+            )
         } else {
             format!("Ready to paste: {}", place.join("issue.md").display())
         }
@@ -93,17 +141,26 @@ fn finding(entry: &Entry, out: &Path) {
 }
 
 pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
-    results.iter().for_each(|(_, result)| output::say(tried(&result.attempts)));
-    kept.iter().unique_by(|(_, entry)| &entry.finding.id).for_each(|(_, entry)| finding(entry, out));
+    results
+        .iter()
+        .for_each(|(_, result)| output::say(tried(&result.attempts)));
+    kept.iter()
+        .unique_by(|(_, entry)| &entry.finding.id)
+        .for_each(|(_, entry)| finding(entry, out));
     let incidental = results
         .iter()
         .flat_map(|(_, result)| &result.incidental)
         .unique_by(|finding| &finding.id)
         .collect_vec();
     if !incidental.is_empty() {
-        output::say("\nAlso kept: bugs that your input does not have, but that reduced candidates ran into");
+        output::say(
+            "\nAlso kept: bugs that your input does not have, but that reduced candidates ran into",
+        );
     }
-    for Finding { id, target, title, .. } in incidental {
+    for Finding {
+        id, target, title, ..
+    } in incidental
+    {
         output::say(format!("  {id}  [{}] {title}", backend(*target).label));
     }
     if kept.is_empty() {
@@ -113,8 +170,15 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
 
 pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
     let row = |(name, result): &(String, Triaged)| {
-        let ids = kept.iter().filter(|(file, _)| file == name).map(|(_, entry)| &entry.finding.id).join(" ");
-        let has_passed = result.attempts.iter().any(|attempt| attempt.verdict == Verdict::Ok);
+        let ids = kept
+            .iter()
+            .filter(|(file, _)| file == name)
+            .map(|(_, entry)| &entry.finding.id)
+            .join(" ");
+        let has_passed = result
+            .attempts
+            .iter()
+            .any(|attempt| attempt.verdict == Verdict::Ok);
         let what = match result.attempts.last() {
             _ if !ids.is_empty() => ids,
             None => "a log; triage it alone to classify it".to_owned(),
@@ -174,10 +238,22 @@ pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
         _ => bail!("this log shows no compiler bug ({verdict}); give the file that was compiled"),
     };
     let mentions = |target: &Target| {
-        [backend(*target).label.replace('-', ""), format!("={target}")].iter().any(|mark| log.contains(mark))
+        [
+            backend(*target).label.replace('-', ""),
+            format!("={target}"),
+        ]
+        .iter()
+        .any(|mark| log.contains(mark))
     };
-    let target = Target::ALL.iter().copied().filter(mentions).exactly_one().ok();
-    let stored = Contents::read(out).map(|contents| contents.findings).unwrap_or_default();
+    let target = Target::ALL
+        .iter()
+        .copied()
+        .filter(mentions)
+        .exactly_one()
+        .ok();
+    let stored = Contents::read(out)
+        .map(|contents| contents.findings)
+        .unwrap_or_default();
     let is_alike = |finding: &Finding| {
         finding.signature.matches(signature) && target.is_none_or(|target| target == finding.target)
     };
@@ -195,8 +271,10 @@ pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
         .unique_by(|known| known_text(known))
         .collect_vec();
     if shared.json {
-        let matches =
-            alike.iter().map(|finding| json!({ "id": finding.id, "title": finding.title })).collect_vec();
+        let matches = alike
+            .iter()
+            .map(|finding| json!({ "id": finding.id, "title": finding.title }))
+            .collect_vec();
         let title = signature.to_string();
         output::json(
             &json!({ "format": warpsmith_corpus::FORMAT, "kind": signature.kind, "title": title, "target": target, "matches": matches, "known": known }),
@@ -205,15 +283,25 @@ pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
     }
     output::heading(format!(
         "{}{signature}",
-        target.map(|target| format!("[{}] ", backend(target).label)).unwrap_or_default()
+        target
+            .map(|target| format!("[{}] ", backend(target).label))
+            .unwrap_or_default()
     ));
     output::say(format!("  {}, going by the log alone", signature.kind));
-    let verb = if signature.is_specific() { "is" } else { "may be" };
-    alike
+    let verb = if signature.is_specific() {
+        "is"
+    } else {
+        "may be"
+    };
+    alike.iter().take(MOST_LINES).for_each(|finding| {
+        output::say(format!(
+            "  {verb} finding {}: {}",
+            finding.id, finding.title
+        ))
+    });
+    known
         .iter()
-        .take(MOST_LINES)
-        .for_each(|finding| output::say(format!("  {verb} finding {}: {}", finding.id, finding.title)));
-    known.iter().for_each(|known| output::say(format!("  {verb} known: {}", known_text(known))));
+        .for_each(|known| output::say(format!("  {verb} known: {}", known_text(known))));
     if alike.is_empty() && known.is_empty() {
         output::say("  matches nothing that is known");
     }

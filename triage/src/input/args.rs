@@ -59,11 +59,16 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
     let mut words = unquoted.as_deref().unwrap_or(words);
     while let [first, rest @ ..] = words
         && !rest.is_empty()
-        && matches!(first.rsplit('/').next(), Some("ccache" | "sccache" | "not" | "--crash"))
+        && matches!(
+            first.rsplit('/').next(),
+            Some("ccache" | "sccache" | "not" | "--crash")
+        )
     {
         words = rest;
     }
-    let (name, args) = words.split_first().ok_or_else(|| Error::UnknownProgram(String::new()))?;
+    let (name, args) = words
+        .split_first()
+        .ok_or_else(|| Error::UnknownProgram(String::new()))?;
     let program = Toolchains::program(name)?;
     let real = file.canonicalize().ok();
     let is_input = |word: &str| {
@@ -72,13 +77,21 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
     let args = match program {
         Program::Other(_) => args
             .iter()
-            .map(|word| if is_input(word) { Command::INPUT.to_owned() } else { word.clone() })
+            .map(|word| {
+                if is_input(word) {
+                    Command::INPUT.to_owned()
+                } else {
+                    word.clone()
+                }
+            })
             .collect(),
         _ => without_files(&expand_response_files(args, Path::new("."))?, &is_input),
     };
     // Without a path among its flags, a compiler can run where nothing that it writes is left behind.
-    let needs_folder =
-        !program.is_back_end() || args.iter().any(|arg| arg.contains('/') || arg.contains("load"));
+    let needs_folder = !program.is_back_end()
+        || args
+            .iter()
+            .any(|arg| arg.contains('/') || arg.contains("load"));
     Ok(Command {
         folder: std::env::current_dir().ok().filter(|_| needs_folder),
         ..Command::new(program, args)
@@ -89,7 +102,9 @@ pub(super) fn expand_response_files(words: &[String], folder: &Path) -> Result<V
     const DEEPEST: usize = 8;
     let mut words = words.to_vec();
     for _ in 0..DEEPEST {
-        let Some(at) = words.iter().position(|word| word.starts_with('@')) else { break };
+        let Some(at) = words.iter().position(|word| word.starts_with('@')) else {
+            break;
+        };
         let path = folder.join(&words[at][1..]);
         let unbalanced = || {
             Error::Unusable(
@@ -97,7 +112,10 @@ pub(super) fn expand_response_files(words: &[String], folder: &Path) -> Result<V
                 "a quote is not closed; correct the response file".to_owned(),
             )
         };
-        words.splice(at..=at, shlex::split(&decode(&read_limited(&path)?)).ok_or_else(unbalanced)?);
+        words.splice(
+            at..=at,
+            shlex::split(&decode(&read_limited(&path)?)).ok_or_else(unbalanced)?,
+        );
     }
     Ok(words)
 }
@@ -105,11 +123,12 @@ pub(super) fn expand_response_files(words: &[String], folder: &Path) -> Result<V
 pub(super) fn without_files(args: &[String], is_input: &dyn Fn(&str) -> bool) -> Vec<String> {
     let (mut kept, mut words) = (Vec::<String>::new(), args.iter());
     while let Some(word) = words.next() {
-        let is_value =
-            kept.last().is_some_and(|flag| matches!(flag.as_str(), "-main-file-name" | "-include"));
-        let is_attached_output = word
-            .strip_prefix("-o")
-            .is_some_and(|rest| rest.starts_with(['/', '.']) || rest.ends_with(".o") || rest.ends_with(".s"));
+        let is_value = kept
+            .last()
+            .is_some_and(|flag| matches!(flag.as_str(), "-main-file-name" | "-include"));
+        let is_attached_output = word.strip_prefix("-o").is_some_and(|rest| {
+            rest.starts_with(['/', '.']) || rest.ends_with(".o") || rest.ends_with(".s")
+        });
         if NAMED_OUTPUTS.contains(&word.as_str()) {
             words.next();
         } else if is_value
@@ -155,21 +174,33 @@ pub(crate) fn flag_groups(args: &[String]) -> Vec<&[String]> {
 
 /// The include flag that a group starts with, and its path.
 pub(super) fn include(group: &[String]) -> Option<(&'static str, &str)> {
-    INCLUDES.iter().find_map(|&flag| match (group[0].strip_prefix(flag)?, group.get(1)) {
-        ("", Some(path)) => Some((flag, path.as_str())),
-        (path, _) if flag != "-include" && !path.is_empty() && !path.starts_with('-') => Some((flag, path)),
-        _ => None,
-    })
+    INCLUDES
+        .iter()
+        .find_map(|&flag| match (group[0].strip_prefix(flag)?, group.get(1)) {
+            ("", Some(path)) => Some((flag, path.as_str())),
+            (path, _) if flag != "-include" && !path.is_empty() && !path.starts_with('-') => {
+                Some((flag, path))
+            }
+            _ => None,
+        })
 }
 
 pub(crate) fn without_include_paths(args: &[String]) -> Vec<String> {
-    flag_groups(args).into_iter().filter(|group| include(group).is_none()).flatten().cloned().collect()
+    flag_groups(args)
+        .into_iter()
+        .filter(|group| include(group).is_none())
+        .flatten()
+        .cloned()
+        .collect()
 }
 
 pub(crate) fn with_absolute_includes(args: Vec<String>, folder: Option<&Path>) -> Vec<String> {
     let Some(folder) = folder else { return args };
     let absolute = |group: &[String]| match include(group) {
-        Some((flag, path)) => vec![flag.to_owned(), folder.join(path).to_string_lossy().into_owned()],
+        Some((flag, path)) => vec![
+            flag.to_owned(),
+            folder.join(path).to_string_lossy().into_owned(),
+        ],
         None => group.to_vec(),
     };
     flag_groups(&args).into_iter().flat_map(absolute).collect()
@@ -177,18 +208,27 @@ pub(crate) fn with_absolute_includes(args: Vec<String>, folder: Option<&Path>) -
 
 /// llc's or opt's arguments in one spelling, `-name=value`, starting with the triple if there is one.
 pub fn llc_style(args: &[String], module_triple: Option<&str>) -> Vec<String> {
-    let one_word =
-        |group: &[String]| format!("-{}", group.join("=").trim_start_matches('-')).replace("-O=", "-O");
+    let one_word = |group: &[String]| {
+        format!("-{}", group.join("=").trim_start_matches('-')).replace("-O=", "-O")
+    };
     let mut args: Vec<String> = flag_groups(args).into_iter().map(one_word).collect();
-    let triple = match (option(&args, "mtriple").or(module_triple), option(&args, "march")) {
+    let triple = match (
+        option(&args, "mtriple").or(module_triple),
+        option(&args, "march"),
+    ) {
         // -march replaces just the architecture.
-        (Some(triple), Some(architecture)) => {
-            Some(format!("{architecture}{}", triple.find('-').map_or("", |at| &triple[at..])))
-        }
+        (Some(triple), Some(architecture)) => Some(format!(
+            "{architecture}{}",
+            triple.find('-').map_or("", |at| &triple[at..])
+        )),
         (triple, architecture) => triple.or(architecture).map(str::to_owned),
     };
     args.retain(|arg| !arg.starts_with("-mtriple=") && !arg.starts_with("-march="));
-    triple.map(|triple| format!("-mtriple={triple}")).into_iter().chain(args).collect()
+    triple
+        .map(|triple| format!("-mtriple={triple}"))
+        .into_iter()
+        .chain(args)
+        .collect()
 }
 
 /// The language that clang's arguments ask for.

@@ -33,8 +33,10 @@ impl Claim {
                 .to_owned()
         };
         let is_prefix = |word: &&String| {
-            matches!(&*name(word), "not" | "--crash" | "$" | "env" | "ccache" | "sccache" | "if" | "{")
-                || word.contains('=')
+            matches!(
+                &*name(word),
+                "not" | "--crash" | "$" | "env" | "ccache" | "sccache" | "if" | "{"
+            ) || word.contains('=')
                 || word.ends_with("-registered-target")
         };
         let mut words = words.iter().skip_while(is_prefix);
@@ -44,7 +46,11 @@ impl Claim {
             other => (other.to_owned(), None),
         };
         let args: Vec<String> = first.into_iter().chain(words.cloned()).collect();
-        Some(Self { program, args: without_files(&args, &is_input), folder: None })
+        Some(Self {
+            program,
+            args: without_files(&args, &is_input),
+            folder: None,
+        })
     }
 
     /// Each simple command in a line of shell.
@@ -63,34 +69,54 @@ impl Claim {
         };
         let commands = line.split(ends_command).filter_map(shlex::split);
         commands
-            .flat_map(|words| words.split(|word| word == "%}").filter_map(Self::of).collect_vec())
+            .flat_map(|words| {
+                words
+                    .split(|word| word == "%}")
+                    .filter_map(Self::of)
+                    .collect_vec()
+            })
             .collect()
     }
 
     pub(crate) fn is_compiler(&self) -> bool {
-        !matches!(Program::by_name(self.program.clone().into()), Program::Other(_))
+        !matches!(
+            Program::by_name(self.program.clone().into()),
+            Program::Other(_)
+        )
     }
 
     pub(super) fn is_clang(&self) -> bool {
-        matches!(Program::by_name(self.program.clone().into()), Program::Clang(_))
+        matches!(
+            Program::by_name(self.program.clone().into()),
+            Program::Clang(_)
+        )
     }
 }
 
 fn is_input(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let is_file = matches!(extension, "ll" | "bc" | "txt") || Language::of_extension(extension).is_some();
+    let is_file =
+        matches!(extension, "ll" | "bc" | "txt") || Language::of_extension(extension).is_some();
     matches!(word, "-" | "<source>") || word.starts_with('%') || (is_file && !word.starts_with('-'))
 }
 
 fn joined_lines(lines: impl Iterator<Item = impl AsRef<str>>) -> Vec<Claim> {
-    let text: String = lines.map(|line| format!("{}\n", line.as_ref().trim())).collect();
-    text.replace("\\\n", " ").lines().flat_map(Claim::all_in).collect()
+    let text: String = lines
+        .map(|line| format!("{}\n", line.as_ref().trim()))
+        .collect();
+    text.replace("\\\n", " ")
+        .lines()
+        .flat_map(Claim::all_in)
+        .collect()
 }
 
 pub(super) fn run_lines(text: &str) -> Vec<Claim> {
     let is_comment = |line: &&str| line.trim_start().starts_with([';', '/', '#']);
-    let mut claims =
-        joined_lines(text.lines().filter(is_comment).filter_map(|line| Some(line.split_once("RUN:")?.1)));
+    let mut claims = joined_lines(
+        text.lines()
+            .filter(is_comment)
+            .filter_map(|line| Some(line.split_once("RUN:")?.1)),
+    );
     // Nearly every test has these, and nobody expects triage to run them.
     claims.retain(|claim| !matches!(&*claim.program, "FileCheck" | "ptxas-verify" | "spirv-val"));
     claims
@@ -98,8 +124,10 @@ pub(super) fn run_lines(text: &str) -> Vec<Claim> {
 
 /// Commands as people type them, and as a crash log repeats them.
 pub(super) fn shell_lines(text: &str) -> Vec<Claim> {
-    let commands =
-        text.lines().map(|line| line.split_once("Program arguments:").map_or(line, |(_, command)| command));
+    let commands = text.lines().map(|line| {
+        line.split_once("Program arguments:")
+            .map_or(line, |(_, command)| command)
+    });
     joined_lines(commands)
         .into_iter()
         .filter(|claim| claim.is_compiler() && claim.args.iter().any(|arg| arg.starts_with('-')))
@@ -120,7 +148,9 @@ pub(super) fn in_crash_script(script: &str) -> Option<(Claim, String)> {
 
 fn with_claim(source: &Path, claim: Claim) -> Result<Submission, Error> {
     let text = decode(&read_limited(source)?);
-    let folder = std::path::absolute(source).ok().and_then(|path| Some(path.parent()?.to_owned()));
+    let folder = std::path::absolute(source)
+        .ok()
+        .and_then(|path| Some(path.parent()?.to_owned()));
     Ok(Submission {
         claims: vec![claim],
         folder,
@@ -132,7 +162,8 @@ pub(super) fn crash_script(path: &Path, script: &str) -> Result<Submission, Erro
     let not_one = || {
         Error::Unusable(
             path.display().to_string(),
-            "this is not a crash script of clang's; give the source file and its command".to_owned(),
+            "this is not a crash script of clang's; give the source file and its command"
+                .to_owned(),
         )
     };
     let (claim, input) = in_crash_script(script).ok_or_else(not_one)?;
@@ -148,16 +179,25 @@ struct Compilation {
 }
 
 /// The entry for `wanted` in a compilation database, or its only one.
-pub(super) fn database_entry(path: &Path, json: &str, wanted: Option<&Path>) -> Result<Submission, Error> {
+pub(super) fn database_entry(
+    path: &Path,
+    json: &str,
+    wanted: Option<&Path>,
+) -> Result<Submission, Error> {
     let unusable = |reason: String| Error::Unusable(path.display().to_string(), reason);
     let entries = if json.trim_start().starts_with('{') {
         serde_json::from_str(json).map(|only| vec![only])
     } else {
         serde_json::from_str(json)
     };
-    let mut entries: Vec<Compilation> = entries
-        .map_err(|error| unusable(format!("{error}; give a compile_commands.json, or one entry of it")))?;
-    entries.iter_mut().for_each(|entry| entry.directory = path.with_file_name("").join(&entry.directory));
+    let mut entries: Vec<Compilation> = entries.map_err(|error| {
+        unusable(format!(
+            "{error}; give a compile_commands.json, or one entry of it"
+        ))
+    })?;
+    entries
+        .iter_mut()
+        .for_each(|entry| entry.directory = path.with_file_name("").join(&entry.directory));
     let entry = match wanted {
         Some(wanted) => {
             let real = wanted.canonicalize().map_err(|error| Error::Read(wanted.to_owned(), error))?;
@@ -174,11 +214,19 @@ pub(super) fn database_entry(path: &Path, json: &str, wanted: Option<&Path>) -> 
             )
         })?,
     };
-    let words = entry.arguments.or_else(|| shlex::split(&entry.command?)).unwrap_or_default();
-    let claim = Claim::of(&expand_response_files(&words, &entry.directory)?).filter(Claim::is_compiler);
-    let claim = claim.ok_or_else(|| Error::UnknownProgram(words.first().cloned().unwrap_or_default()))?;
+    let words = entry
+        .arguments
+        .or_else(|| shlex::split(&entry.command?))
+        .unwrap_or_default();
+    let claim =
+        Claim::of(&expand_response_files(&words, &entry.directory)?).filter(Claim::is_compiler);
+    let claim =
+        claim.ok_or_else(|| Error::UnknownProgram(words.first().cloned().unwrap_or_default()))?;
     with_claim(
         &entry.directory.join(&entry.file),
-        Claim { folder: std::path::absolute(&entry.directory).ok(), ..claim },
+        Claim {
+            folder: std::path::absolute(&entry.directory).ok(),
+            ..claim
+        },
     )
 }

@@ -6,8 +6,11 @@ use warpsmith_ir::{Language, Module};
 use super::{Claim, Content, Submission, claims};
 
 pub(super) fn has_fence(text: &str) -> bool {
-    text.lines()
-        .any(|line| ["```", "~~~"].iter().any(|fence| line.trim_start_matches([' ', '>']).starts_with(fence)))
+    text.lines().any(|line| {
+        ["```", "~~~"]
+            .iter()
+            .any(|fence| line.trim_start_matches([' ', '>']).starts_with(fence))
+    })
 }
 
 /// `None` if no block of code holds a program or a log.
@@ -18,14 +21,19 @@ pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))), _) => {
                 open = Some((tag.to_ascii_lowercase(), String::new()))
             }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => open = Some(Default::default()),
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => {
+                open = Some(Default::default())
+            }
             (Event::Text(line), Some((_, code))) => code.push_str(&line),
             (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
             (Event::Code(span), _) => spans.push(span.into_string()),
             _ => {}
         }
     }
-    let contents: Vec<Content> = blocks.iter().filter_map(|(tag, code)| content(tag, code)).collect();
+    let contents: Vec<Content> = blocks
+        .iter()
+        .filter_map(|(tag, code)| content(tag, code))
+        .collect();
     // Maintainers ask for IR, so where an issue has both, that is the one that counts.
     let best = contents.into_iter().min_by_key(|content| match content {
         Content::Ir(_) | Content::Bitcode(_) => 0,
@@ -33,9 +41,16 @@ pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
         Content::Log(_) => 2,
     })?;
     let code = blocks.iter().map(|(_, code)| code).chain(&spans);
-    let claims = code.flat_map(|code| [claims::run_lines(code), claims::shell_lines(code)]).flatten();
+    let claims = code
+        .flat_map(|code| [claims::run_lines(code), claims::shell_lines(code)])
+        .flatten();
     let is_source = matches!(best, Content::Source(..));
-    Some((best, claims.filter(|claim| claim.is_clang() == is_source).collect()))
+    Some((
+        best,
+        claims
+            .filter(|claim| claim.is_clang() == is_source)
+            .collect(),
+    ))
 }
 
 fn content(tag: &str, code: &str) -> Option<Content> {
@@ -46,7 +61,9 @@ fn content(tag: &str, code: &str) -> Option<Content> {
         _ => Language::of_extension(tag),
     };
     match Submission::plain(code) {
-        Content::Ir(_) if Module::parse(code).is_ok_and(|module| !module.constructs().is_empty()) => {
+        Content::Ir(_)
+            if Module::parse(code).is_ok_and(|module| !module.constructs().is_empty()) =>
+        {
             Some(Content::Ir(code.to_owned()))
         }
         Content::Ir(_) => tagged.map(|language| Content::Source(code.to_owned(), language)),

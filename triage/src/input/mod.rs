@@ -14,7 +14,9 @@ use std::path::{Path, PathBuf};
 use warpsmith_driver::read_log;
 use warpsmith_ir::{Language, MAX_BYTES, Module};
 
-pub(crate) use self::args::{flag_groups, language_of, with_absolute_includes, without_include_paths};
+pub(crate) use self::args::{
+    flag_groups, language_of, with_absolute_includes, without_include_paths,
+};
 pub use self::args::{llc_style, user_command};
 pub(crate) use self::claims::Claim;
 pub use self::encoding::decode;
@@ -65,12 +67,23 @@ fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
         _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
     };
     let mut bytes = Vec::new();
-    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    if bytes.len() > MAX_BYTES { Err(Error::TooLarge(path.display().to_string())) } else { Ok(bytes) }
+    source
+        .take(MAX_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    if bytes.len() > MAX_BYTES {
+        Err(Error::TooLarge(path.display().to_string()))
+    } else {
+        Ok(bytes)
+    }
 }
 
 fn extension_of(name: &str) -> String {
-    Path::new(name).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    Path::new(name)
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase()
 }
 
 /// The language that the text itself gives away.
@@ -84,13 +97,25 @@ fn guess_language(text: &str) -> Option<Language> {
         ("((device))", Language::Cuda),
         ("kernel void", Language::OpenCl),
     ];
-    MARKS.iter().find(|(mark, _)| text.contains(mark) && text.contains('{')).map(|(_, language)| *language)
+    MARKS
+        .iter()
+        .find(|(mark, _)| text.contains(mark) && text.contains('{'))
+        .map(|(_, language)| *language)
 }
 
 fn looks_like_ir(text: &str) -> bool {
-    let starts = ["define ", "declare ", "target triple", "target datalayout", "@"];
+    let starts = [
+        "define ",
+        "declare ",
+        "target triple",
+        "target datalayout",
+        "@",
+    ];
     let is_marker = |line: &str| {
-        starts.iter().any(|start| line.trim_start().starts_with(start)) && line.contains(['(', '='])
+        starts
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+            && line.contains(['(', '='])
     };
     text.lines().any(is_marker)
 }
@@ -99,27 +124,43 @@ impl Submission {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = read_limited(path)?;
-        let name =
-            if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() };
+        let name = if path == Path::new("-") {
+            "standard input".to_owned()
+        } else {
+            path.display().to_string()
+        };
         if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
-            return Ok(Self { name, content: Content::Bitcode(bytes), claims: Vec::new(), folder: None });
+            return Ok(Self {
+                name,
+                content: Content::Bitcode(bytes),
+                claims: Vec::new(),
+                folder: None,
+            });
         }
         let text = decode(&bytes);
         if text.bytes().take(SNIFFED_BYTES).any(|byte| byte == 0) {
-            let reason = "it is a binary file, but not bitcode; if it is an archive, unpack it first";
+            let reason =
+                "it is a binary file, but not bitcode; if it is an archive, unpack it first";
             return Err(Error::Unusable(name, reason.to_owned()));
         }
-        let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned()));
+        let folder = std::path::absolute(path)
+            .ok()
+            .and_then(|path| Some(path.parent()?.to_owned()));
         match extension_of(&name).as_str() {
             "sh" => claims::crash_script(path, &text),
             "json" => claims::database_entry(path, &text, None),
             _ => {
-                let mut submission = Self { folder, ..Self::of_text(&name, &text)? };
+                let mut submission = Self {
+                    folder,
+                    ..Self::of_text(&name, &text)?
+                };
                 // clang writes a script beside the preprocessed source of a crash.
                 let script = read_limited(&path.with_extension("sh"))
                     .map(|script| decode(&script))
                     .unwrap_or_default();
-                submission.claims.extend(claims::in_crash_script(&script).map(|(claim, _)| claim));
+                submission
+                    .claims
+                    .extend(claims::in_crash_script(&script).map(|(claim, _)| claim));
                 Ok(submission)
             }
         }
@@ -138,12 +179,19 @@ impl Submission {
             _ if text.trim().is_empty() => return Err(Error::Empty(name.to_owned())),
             // C++ files hold CUDA and HIP too.
             Some(Language::Sycl) => (
-                Content::Source(text.to_owned(), guess_language(text).unwrap_or(Language::Sycl)),
+                Content::Source(
+                    text.to_owned(),
+                    guess_language(text).unwrap_or(Language::Sycl),
+                ),
                 claims::run_lines(text),
             ),
-            Some(language) => (Content::Source(text.to_owned(), language), claims::run_lines(text)),
+            Some(language) => (
+                Content::Source(text.to_owned(), language),
+                claims::run_lines(text),
+            ),
             None => {
-                let is_markdown = extension == "md" || (extension != "ll" && markdown::has_fence(text));
+                let is_markdown =
+                    extension == "md" || (extension != "ll" && markdown::has_fence(text));
                 match is_markdown.then(|| markdown::read(text)).flatten() {
                     Some(found) => found,
                     None => match Self::plain(text) {
@@ -155,7 +203,12 @@ impl Submission {
                 }
             }
         };
-        Ok(Self { name: name.to_owned(), content, claims, folder: None })
+        Ok(Self {
+            name: name.to_owned(),
+            content,
+            claims,
+            folder: None,
+        })
     }
 
     fn plain(text: &str) -> Content {
@@ -164,8 +217,10 @@ impl Submission {
             read_log(text).verdict != warpsmith_driver::Verdict::Ok
                 && (!is_ir || Module::parse(text).is_err())
         };
-        let may_be_log =
-            !is_ir || ["LLVM ERROR", "Stack dump", "Assertion"].iter().any(|mark| text.contains(mark));
+        let may_be_log = !is_ir
+            || ["LLVM ERROR", "Stack dump", "Assertion"]
+                .iter()
+                .any(|mark| text.contains(mark));
         match guess_language(text).filter(|_| !is_ir) {
             _ if may_be_log && is_log() => Content::Log(text.to_owned()),
             Some(language) => Content::Source(text.to_owned(), language),
@@ -176,6 +231,10 @@ impl Submission {
     /// Parses IR that came from this submission.
     pub fn parse(&self, text: &str) -> Result<Module, Error> {
         let module = Module::parse(text).map_err(|error| Error::NotIr(self.name.clone(), error))?;
-        if module == Module::default() { Err(Error::Empty(self.name.clone())) } else { Ok(module) }
+        if module == Module::default() {
+            Err(Error::Empty(self.name.clone()))
+        } else {
+            Ok(module)
+        }
     }
 }

@@ -14,7 +14,9 @@ const SUSPECT_WORDS: &[&str] = &[
     "linker", "prefix", "tool", "script", "log", "pch", "module", "modules", "fmodule", "fmodules", "fplugin", "fprofile",
     "vfsoverlay", "ivfsoverlay",
 ];
-const SUSPECT_STARTS: &[&str] = &["-B", "-M", "-Wl,", "-Wa,", "-Wp,", "-fuse-", "-L", "-l", "-T"];
+const SUSPECT_STARTS: &[&str] = &[
+    "-B", "-M", "-Wl,", "-Wa,", "-Wp,", "-fuse-", "-L", "-l", "-T",
+];
 
 /// What clang puts into every crash script. It is dropped like the rest, but is not worth a warning.
 const BOOKKEEPING: &[&str] = &[
@@ -29,7 +31,9 @@ fn is_suspect(word: &str) -> bool {
     let (name, value) = word.split_once('=').unwrap_or((word, ""));
     // The flags that tune loads and stores name them as well as `-load` does.
     let is_about_memory = |part: &str| {
-        part == "load" && !name.trim_start_matches('-').starts_with("load") && !name.contains("plugin")
+        part == "load"
+            && !name.trim_start_matches('-').starts_with("load")
+            && !name.contains("plugin")
     };
     word.contains(['/', '\\', '{', '%', '@'])
         // `-mllvm=-load=x`
@@ -47,17 +51,30 @@ fn is_suspect(word: &str) -> bool {
 pub(crate) fn harmless(args: &[String]) -> (Vec<String>, Vec<String>) {
     let is_safe = |group: &&[String]| match group[0].as_str() {
         // Commands are listed line by line, so a line break could add one.
-        _ if group.iter().any(|word| word.contains(char::is_control) || word.starts_with('@')) => false,
-        // Headers are only read.
-        _ if include(group).is_some_and(|(flag, _)| group.len() == 1 + usize::from(group[0] == flag)) => true,
-        flag if flag.starts_with("-D") || flag.starts_with("-U") => {
-            group.get(1).is_none_or(|value| flag.len() == 2 && !value.starts_with('-'))
+        _ if group
+            .iter()
+            .any(|word| word.contains(char::is_control) || word.starts_with('@')) =>
+        {
+            false
         }
+        // Headers are only read.
+        _ if include(group)
+            .is_some_and(|(flag, _)| group.len() == 1 + usize::from(group[0] == flag)) =>
+        {
+            true
+        }
+        flag if flag.starts_with("-D") || flag.starts_with("-U") => group
+            .get(1)
+            .is_none_or(|value| flag.len() == 2 && !value.starts_with('-')),
         flag if flag.starts_with("-X") && !FORWARDING.contains(&flag) => false,
         flag => flag.starts_with('-') && !group.iter().any(|word| is_suspect(word)),
     };
     let (safe, mut dropped): (Vec<_>, Vec<_>) = flag_groups(args).into_iter().partition(is_safe);
-    dropped.retain(|group| !group.iter().any(|word| BOOKKEEPING.iter().any(|start| word.starts_with(start))));
+    dropped.retain(|group| {
+        !group
+            .iter()
+            .any(|word| BOOKKEEPING.iter().any(|start| word.starts_with(start)))
+    });
     (safe.concat(), dropped.concat())
 }
 

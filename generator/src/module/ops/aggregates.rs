@@ -16,7 +16,10 @@ impl Builder<'_, '_> {
     /// The indices and the type of some member of `ty`. The path is empty if there is none.
     pub(super) fn member_path(&mut self, ty: &Type) -> (Vec<u64>, Type) {
         let (mut path, mut ty) = (Vec::new(), ty);
-        while ty.is_aggregate() && ty.member_count() > 0 && (path.is_empty() || self.dice.chance(50)) {
+        while ty.is_aggregate()
+            && ty.member_count() > 0
+            && (path.is_empty() || self.dice.chance(50))
+        {
             let index = u64::from(self.dice.within(0..=ty.member_count() as u32 - 1));
             path.push(index);
             ty = ty.member(index).unwrap_or(ty);
@@ -28,13 +31,15 @@ impl Builder<'_, '_> {
 fn extract(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let (path, member) = b.member_path(ty);
     let aggregate = path.first().map(|_| b.value(ty))?;
-    b.emit(Inst::new(Op::ExtractValue(path), member, [aggregate])).map(drop)
+    b.emit(Inst::new(Op::ExtractValue(path), member, [aggregate]))
+        .map(drop)
 }
 
 fn insert(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let (path, member) = b.member_path(ty);
     let operands = path.first().map(|_| [b.value(ty), b.value(&member)])?;
-    b.emit(Inst::new(Op::InsertValue(path), ty.clone(), operands)).map(drop)
+    b.emit(Inst::new(Op::InsertValue(path), ty.clone(), operands))
+        .map(drop)
 }
 
 /// Puts a value into a new aggregate, as front ends do to return several.
@@ -48,5 +53,6 @@ fn wrap(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
         Type::structure([ty.clone(), b.any_type(1)])
     };
     let operands = [b.value(&outer), b.value(ty)];
-    b.emit(Inst::new(Op::InsertValue(vec![0]), outer, operands)).map(drop)
+    b.emit(Inst::new(Op::InsertValue(vec![0]), outer, operands))
+        .map(drop)
 }

@@ -7,14 +7,21 @@ use super::super::types::Domain::{Any, Of};
 use super::super::types::Elements::{All, Floats, Ints};
 use super::{Row, row};
 
-const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+const INTEGER_PREDICATES: [&str; 10] = [
+    "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge",
+];
 #[rustfmt::skip]
 const FLOAT_PREDICATES: [&str; 16] = [
     "oeq", "one", "olt", "ole", "ogt", "oge", "ord", "ueq", "une", "ult", "ule", "ugt", "uge", "uno", "true", "false",
 ];
 
 pub(super) const INTEGERS: &[Row] = &[
-    row(14, Of(Ints), binary, "add sub mul udiv sdiv urem srem shl lshr ashr and or xor"),
+    row(
+        14,
+        Of(Ints),
+        binary,
+        "add sub mul udiv sdiv urem srem shl lshr ashr and or xor",
+    ),
     row(14, Of(Ints), compare, "icmp"),
 ];
 
@@ -31,7 +38,11 @@ pub(super) const SELECTS: &[Row] = &[
 ];
 
 fn binary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let inst = Inst::new(Op::Binary(name.into()), ty.clone(), [b.value(ty), b.value(ty)]);
+    let inst = Inst::new(
+        Op::Binary(name.into()),
+        ty.clone(),
+        [b.value(ty), b.value(ty)],
+    );
     match name {
         "add" | "sub" | "mul" | "shl" => b.emit_flagged(inst, &["nsw", "nuw"]),
         "udiv" | "sdiv" | "lshr" | "ashr" => b.emit_flagged(inst, &["exact"]),
@@ -43,14 +54,22 @@ fn binary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> 
 
 fn unary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operand = b.value(ty);
-    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), [operand])).map(drop)
+    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), [operand]))
+        .map(drop)
 }
 
 fn comparison(b: &mut Builder<'_, '_>, ty: &Type) -> Inst {
     let is_float = matches!(ty.scalar(), Type::Float(_));
-    let predicate =
-        if is_float { b.dice.one_of(&FLOAT_PREDICATES) } else { b.dice.one_of(&INTEGER_PREDICATES) };
-    Inst::new(Op::Compare(predicate.into()), ty.with_scalar(Type::BOOL), [b.value(ty), b.value(ty)])
+    let predicate = if is_float {
+        b.dice.one_of(&FLOAT_PREDICATES)
+    } else {
+        b.dice.one_of(&INTEGER_PREDICATES)
+    };
+    Inst::new(
+        Op::Compare(predicate.into()),
+        ty.with_scalar(Type::BOOL),
+        [b.value(ty), b.value(ty)],
+    )
 }
 
 fn compare(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
@@ -59,9 +78,14 @@ fn compare(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 }
 
 fn select(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let mask = if b.dice.chance(50) { ty.with_scalar(Type::BOOL) } else { Type::BOOL };
+    let mask = if b.dice.chance(50) {
+        ty.with_scalar(Type::BOOL)
+    } else {
+        Type::BOOL
+    };
     let operands = [b.value(&mask), b.value(ty), b.value(ty)];
-    b.emit_math(Inst::new(Op::Plain(name.into()), ty.clone(), operands)).map(drop)
+    b.emit_math(Inst::new(Op::Plain(name.into()), ty.clone(), operands))
+        .map(drop)
 }
 
 /// The shape of a minimum or a clamp, which back ends match in many ways.
@@ -70,5 +94,6 @@ fn choose_by_comparing(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> O
     (!b.strict || inst.keyword() == "icmp").then_some(())?;
     let compared = inst.operands.clone();
     let operands = std::iter::once(b.emit(inst)?).chain(compared);
-    b.emit_math(Inst::new(Op::Plain("select".into()), ty.clone(), operands)).map(drop)
+    b.emit_math(Inst::new(Op::Plain("select".into()), ty.clone(), operands))
+        .map(drop)
 }

@@ -29,23 +29,34 @@ const READ: [&str; 3] = ["monotonic", "seq_cst", "acquire"];
 /// A scope, or none for the whole system, and one of `orderings`.
 fn ordering(b: &mut Builder<'_, '_>, orderings: &[&str]) -> Option<Text> {
     let ordering = b.dice.pick(orderings)?;
-    Some(match b.dice.chance(50).then(|| b.dice.pick(b.config.memory.scopes)).flatten() {
-        Some(scope) => format!("syncscope(\"{scope}\") {ordering}").into(),
-        None => (*ordering).into(),
-    })
+    Some(
+        match b
+            .dice
+            .chance(50)
+            .then(|| b.dice.pick(b.config.memory.scopes))
+            .flatten()
+        {
+            Some(scope) => format!("syncscope(\"{scope}\") {ordering}").into(),
+            None => (*ordering).into(),
+        },
+    )
 }
 
 fn address(b: &mut Builder<'_, '_>, ty: &Type) -> Option<Operand> {
-    b.dice.pick(b.config.memory.atomic).and_then(|&space| b.pointer(space, ty))
+    b.dice
+        .pick(b.config.memory.atomic)
+        .and_then(|&space| b.pointer(space, ty))
 }
 
 /// Emits an access to a `ty`, aligned as it must be to be atomic.
 fn access(b: &mut Builder<'_, '_>, ty: &Type, mut inst: Inst) -> Option<()> {
     const POINTER_BITS: u64 = 64;
-    let bits =
-        Some(ty.bits().unwrap_or(POINTER_BITS)).filter(|bits| bits.is_power_of_two() && *bits <= 128)?;
+    let bits = Some(ty.bits().unwrap_or(POINTER_BITS))
+        .filter(|bits| bits.is_power_of_two() && *bits <= 128)?;
     // AMDGCN's buffer pointers are not of a size that can be atomic.
-    ty.address_space().is_none_or(|space| b.config.memory.value_spaces.contains(&space)).then_some(())?;
+    ty.address_space()
+        .is_none_or(|space| b.config.memory.value_spaces.contains(&space))
+        .then_some(())?;
     inst.options.push(format!("align {}", bits / 8).into());
     b.emit_flagged(inst, &["volatile"]).map(drop)
 }
@@ -63,15 +74,21 @@ fn compare_exchange(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Opti
     (!matches!(ty, Type::Float(_))).then_some(())?;
     let orderings = format!("{} {}", ordering(b, &READ_WRITE)?, b.dice.one_of(&READ));
     let operands = [address(b, ty)?, b.value(ty), b.value(ty)];
-    let mut inst =
-        Inst::new(Op::CmpXchg(orderings.into()), Type::structure([ty.clone(), Type::BOOL]), operands);
+    let mut inst = Inst::new(
+        Op::CmpXchg(orderings.into()),
+        Type::structure([ty.clone(), Type::BOOL]),
+        operands,
+    );
     inst.flags.extend(b.decoration(&["weak"]));
     access(b, ty, inst)
 }
 
 fn load(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let inst = Inst::new(
-        Op::Load(Some(ordering(b, &["unordered", "monotonic", "acquire", "seq_cst"])?)),
+        Op::Load(Some(ordering(
+            b,
+            &["unordered", "monotonic", "acquire", "seq_cst"],
+        )?)),
         ty.clone(),
         [address(b, ty)?],
     );
@@ -79,7 +96,10 @@ fn load(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 }
 
 fn store(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
-    let op = Op::Store(Some(ordering(b, &["unordered", "monotonic", "release", "seq_cst"])?));
+    let op = Op::Store(Some(ordering(
+        b,
+        &["unordered", "monotonic", "release", "seq_cst"],
+    )?));
     let inst = Inst::new(op, Type::Void, [b.value(ty), address(b, ty)?]);
     access(b, ty, inst)
 }

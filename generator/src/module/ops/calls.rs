@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use warpsmith_ir::{Block, Call, Construct, Function, Inst, Name, Op, Operand, Param, Target, Type, Value};
+use warpsmith_ir::{
+    Block, Call, Construct, Function, Inst, Name, Op, Operand, Param, Target, Type, Value,
+};
 
 use super::super::builder::Builder;
 use super::super::types::Domain::{Any, Of};
@@ -35,8 +37,14 @@ fn pass_through(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Optio
 }
 
 fn arguments(b: &mut Builder<'_, '_>, first: &Type) -> Vec<Operand> {
-    let extra = if b.plain { 0 } else { b.dice.size(&EXTRA_ARGUMENTS) };
-    let types: Vec<_> = std::iter::once(first.clone()).chain((0..extra).map(|_| b.any_type(0))).collect();
+    let extra = if b.plain {
+        0
+    } else {
+        b.dice.size(&EXTRA_ARGUMENTS)
+    };
+    let types: Vec<_> = std::iter::once(first.clone())
+        .chain((0..extra).map(|_| b.any_type(0)))
+        .collect();
     types.iter().map(|ty| b.value(ty)).collect()
 }
 
@@ -45,7 +53,12 @@ fn define(b: &mut Builder<'_, '_>, mut function: Function, insts: Vec<Inst>) -> 
     insts
         .iter()
         .map(Inst::construct)
-        .chain(function.params.iter().map(|param| function.param_construct(param)))
+        .chain(
+            function
+                .params
+                .iter()
+                .map(|param| function.param_construct(param)),
+        )
         .try_for_each(|construct| b.allow(&construct))?;
     function.flags.extend(if b.config.memory.is_shader() {
         Some("internal".into())
@@ -53,16 +66,26 @@ fn define(b: &mut Builder<'_, '_>, mut function: Function, insts: Vec<Inst>) -> 
         b.decoration(&["internal", "weak"])
     });
     function.attributes.push("noinline".into());
-    function.blocks.push(Block { label: Name::default(), insts });
-    Some(Value::Global(b.module.functions.push_mut(Arc::new(function)).name.clone()))
+    function.blocks.push(Block {
+        label: Name::default(),
+        insts,
+    });
+    Some(Value::Global(
+        b.module.functions.push_mut(Arc::new(function)).name.clone(),
+    ))
 }
 
 fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let arguments = arguments(b, ty);
-    let params: Vec<_> =
-        arguments.iter().map(|argument| Param::new(argument.ty.clone(), b.local_name("p"))).collect();
+    let params: Vec<_> = arguments
+        .iter()
+        .map(|argument| Param::new(argument.ty.clone(), b.local_name("p")))
+        .collect();
     let body = vec![Inst::ret(params.first().map(Param::operand))];
-    let function = Function { params, ..Function::new(b.global_name("h"), ty.clone()) };
+    let function = Function {
+        params,
+        ..Function::new(b.global_name("h"), ty.clone())
+    };
     let callee = define(b, function, body)?;
     b.emit(Inst::call(ty.clone(), callee, arguments)).map(drop)
 }
@@ -70,7 +93,14 @@ fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let (result, arguments) = match name {
         "call.result" => (ty.clone(), Vec::new()),
-        _ => (if b.dice.chance(50) { ty.clone() } else { Type::Void }, arguments(b, ty)),
+        _ => (
+            if b.dice.chance(50) {
+                ty.clone()
+            } else {
+                Type::Void
+            },
+            arguments(b, ty),
+        ),
     };
     let callee = if name == "call.indirect" {
         b.param(&Type::Ptr(0))?.value
@@ -78,7 +108,10 @@ fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()
         Value::Global(b.global_name("x"))
     };
     let mut inst = Inst::call(result, callee, arguments);
-    inst.op = Op::Call(Box::new(Call { tail: b.decoration(&["tail"]), ..Call::default() }));
+    inst.op = Op::Call(Box::new(Call {
+        tail: b.decoration(&["tail"]),
+        ..Call::default()
+    }));
     b.emit(inst).map(drop)
 }
 
@@ -118,8 +151,15 @@ fn take_in_memory(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option
 }
 
 fn call_variadic(b: &mut Builder<'_, '_>, result: Type, callee: Value, ty: &Type) -> Option<()> {
-    let mut inst = Inst::call(result, callee, std::iter::once(Operand::int(32, 1)).chain(arguments(b, ty)));
-    inst.op = Op::Call(Box::new(Call { signature: Some("(i32, ...)".into()), ..Call::default() }));
+    let mut inst = Inst::call(
+        result,
+        callee,
+        std::iter::once(Operand::int(32, 1)).chain(arguments(b, ty)),
+    );
+    inst.op = Op::Call(Box::new(Call {
+        signature: Some("(i32, ...)".into()),
+        ..Call::default()
+    }));
     b.emit(inst).map(drop)
 }
 
@@ -140,11 +180,22 @@ fn variadic(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 
 fn read_varargs(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let space = b.config.target.stack_space();
-    let named = |name: &str, inst: Inst| Inst { name: Some(name.into()), ..inst };
-    let mut list = named("list", Inst::new(Op::Alloca(Type::Ptr(0)), Type::Ptr(space), []));
-    list.options.extend((space != 0).then(|| format!("addrspace({space})").into()));
+    let named = |name: &str, inst: Inst| Inst {
+        name: Some(name.into()),
+        ..inst
+    };
+    let mut list = named(
+        "list",
+        Inst::new(Op::Alloca(Type::Ptr(0)), Type::Ptr(space), []),
+    );
+    list.options
+        .extend((space != 0).then(|| format!("addrspace({space})").into()));
     let [start, end] = ["start", "end"].map(|end| {
-        Inst::call(Type::Void, Value::Global(format!("llvm.va_{end}.p{space}").into()), list.result())
+        Inst::call(
+            Type::Void,
+            Value::Global(format!("llvm.va_{end}.p{space}").into()),
+            list.result(),
+        )
     });
     let next = named("next", Inst::new(Op::VaArg, ty.clone(), list.result()));
     let ret = Inst::ret(next.result());

@@ -24,15 +24,27 @@ pub(super) const POINTERS: &[Row] = &[
 ];
 
 fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<()> {
-    b.emit(Inst::new(Op::Cast(name.into()), to, [from])).map(drop)
+    b.emit(Inst::new(Op::Cast(name.into()), to, [from]))
+        .map(drop)
 }
 
 /// A number that often comes out of arithmetic. A cast of a parameter or a load mostly becomes another load.
 fn computed(b: &mut Builder<'_, '_>, ty: &Type) -> Operand {
     let value = b.value(ty);
-    let operation = if matches!(ty.scalar(), Type::Float(_)) { "fadd" } else { "add" };
-    let sum = Inst::new(Op::Binary(operation.into()), ty.clone(), [value.clone(), value.clone()]);
-    (!b.plain && !b.strict && b.dice.chance(50)).then(|| b.emit(sum)).flatten().unwrap_or(value)
+    let operation = if matches!(ty.scalar(), Type::Float(_)) {
+        "fadd"
+    } else {
+        "add"
+    };
+    let sum = Inst::new(
+        Op::Binary(operation.into()),
+        ty.clone(),
+        [value.clone(), value.clone()],
+    );
+    (!b.plain && !b.strict && b.dice.chance(50))
+        .then(|| b.emit(sum))
+        .flatten()
+        .unwrap_or(value)
 }
 
 fn convert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -51,12 +63,19 @@ fn convert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
 
 fn bitcast(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let bits = ty.bits()?;
-    let lanes =
-        |element: &Type| element.bits().filter(|width| bits.is_multiple_of(*width)).map(|width| bits / width);
+    let lanes = |element: &Type| {
+        element
+            .bits()
+            .filter(|width| bits.is_multiple_of(*width))
+            .map(|width| bits / width)
+    };
     let element = b.other_scalar(Numbers, |element| {
         element != ty.scalar() && lanes(element).is_some_and(|n| n <= MAX_LANES)
     });
-    let to = match element.as_ref().and_then(|element| Some((element, lanes(element)?))) {
+    let to = match element
+        .as_ref()
+        .and_then(|element| Some((element, lanes(element)?)))
+    {
         Some((element, 1)) => element.clone(),
         Some((element, lanes)) => element.vector(lanes.try_into().ok()?),
         None => Type::Int(bits.try_into().ok()?),
@@ -67,14 +86,21 @@ fn bitcast(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
 
 fn through_integer(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let pointer = ty.with_scalar(Type::Ptr(*b.dice.pick(b.config.memory.value_spaces)?));
-    let (from, to) = if name == "ptrtoint" { (pointer, ty.clone()) } else { (ty.clone(), pointer) };
+    let (from, to) = if name == "ptrtoint" {
+        (pointer, ty.clone())
+    } else {
+        (ty.clone(), pointer)
+    };
     let from = b.value(&from);
     cast(b, name, from, to)
 }
 
 fn change_space(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let mut ends = [b.config.memory.generic?, *b.dice.pick(b.config.memory.castable)?]
-        .map(|space| ty.with_scalar(Type::Ptr(space)));
+    let mut ends = [
+        b.config.memory.generic?,
+        *b.dice.pick(b.config.memory.castable)?,
+    ]
+    .map(|space| ty.with_scalar(Type::Ptr(space)));
     if b.dice.chance(50) {
         ends.reverse();
     }
@@ -87,12 +113,25 @@ fn change_space(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Optio
 fn address(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let space = *b.dice.pick(b.config.memory.writable)?;
     let index = b.other_scalar(Ints, |index| index.bits() > Some(1))?;
-    let index = if b.dice.chance(10) { ty.with_scalar(index) } else { index };
+    let index = if b.dice.chance(10) {
+        ty.with_scalar(index)
+    } else {
+        index
+    };
     let mut operands = vec![b.pointer(space, ty)?, b.value(&index)];
-    operands
-        .extend(b.member_path(ty).0.into_iter().map(|at| Operand::int(32, at.cast_signed())).collect_vec());
+    operands.extend(
+        b.member_path(ty)
+            .0
+            .into_iter()
+            .map(|at| Operand::int(32, at.cast_signed()))
+            .collect_vec(),
+    );
     b.emit_flagged(
-        Inst::new(Op::Gep(ty.clone()), index.with_scalar(Type::Ptr(space)), operands),
+        Inst::new(
+            Op::Gep(ty.clone()),
+            index.with_scalar(Type::Ptr(space)),
+            operands,
+        ),
         &["inbounds"],
     )
     .map(drop)

@@ -6,11 +6,22 @@ use super::super::builder::Builder;
 use super::super::types::Domain::{Any, Fixed};
 use super::{Row, row};
 
-pub(super) const ROWS: &[Row] = &[row(14, Any, initialised, "global"), row(14, Any, shared, "global.shared")];
-pub(super) const ADDRESSES: &[Row] =
-    &[row(14, Fixed, table, "global.address global.cycle"), row(14, Any, offset, "global.offset")];
+pub(super) const ROWS: &[Row] = &[
+    row(14, Any, initialised, "global"),
+    row(14, Any, shared, "global.shared"),
+];
+pub(super) const ADDRESSES: &[Row] = &[
+    row(14, Fixed, table, "global.address global.cycle"),
+    row(14, Any, offset, "global.offset"),
+];
 
-const LINKAGES: &[&str] = &["internal", "private", "weak", "linkonce_odr", "externally_initialized"];
+const LINKAGES: &[&str] = &[
+    "internal",
+    "private",
+    "weak",
+    "linkonce_odr",
+    "externally_initialized",
+];
 
 fn variable(b: &mut Builder<'_, '_>, ty: &Type) -> Option<Global> {
     Some(Global {
@@ -52,13 +63,20 @@ fn expression(b: &mut Builder<'_, '_>, address: Operand) -> Option<Operand> {
     Some(match b.dice.within(0..=4) {
         1 => literal(
             address.ty.clone(),
-            format!("getelementptr (i8, {address}, i64 {})", b.dice.one_of(&[4, 1, 0])),
+            format!(
+                "getelementptr (i8, {address}, i64 {})",
+                b.dice.one_of(&[4, 1, 0])
+            ),
         ),
-        2 if b.config.memory.castable.contains(&space) => {
-            literal(Type::Ptr(generic), format!("addrspacecast ({address} to {})", Type::Ptr(generic)))
-        }
+        2 if b.config.memory.castable.contains(&space) => literal(
+            Type::Ptr(generic),
+            format!("addrspacecast ({address} to {})", Type::Ptr(generic)),
+        ),
         3 => literal(Type::Int(64), format!("ptrtoint ({address} to i64)")),
-        4 => literal(Type::Int(64), format!("add (i64 ptrtoint ({address} to i64), i64 8)")),
+        4 => literal(
+            Type::Int(64),
+            format!("add (i64 ptrtoint ({address} to i64), i64 8)"),
+        ),
         _ => address,
     })
 }
@@ -74,11 +92,17 @@ fn table(b: &mut Builder<'_, '_>, name: &'static str, _: &Type) -> Option<()> {
     let entry = expression(b, address)?;
     (holder.ty, holder.value) = match b.dice.within(0..=2) {
         0 => (entry.ty, Some(entry.value)),
-        1 => (Type::Array(2, entry.ty.clone().into()), Some(Value::Members(vec![entry; 2]))),
+        1 => (
+            Type::Array(2, entry.ty.clone().into()),
+            Some(Value::Members(vec![entry; 2])),
+        ),
         _ => {
             let fields = [other.clone(), entry.ty.clone()].into();
             (
-                Type::Struct { fields, packed: b.dice.chance(25) },
+                Type::Struct {
+                    fields,
+                    packed: b.dice.chance(25),
+                },
                 Some(Value::Members(vec![b.constant(&other), entry])),
             )
         }
@@ -88,7 +112,8 @@ fn table(b: &mut Builder<'_, '_>, name: &'static str, _: &Type) -> Option<()> {
 
 /// An access through a constant expression.
 fn offset(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
-    let address = variable(b, &Type::Array(2, ty.clone().into())).and_then(|global| b.define(global))?;
+    let address =
+        variable(b, &Type::Array(2, ty.clone().into())).and_then(|global| b.define(global))?;
     let second = Value::literal(format!("getelementptr ({ty}, {address}, i64 1)"));
     b.load(ty, Operand::new(address.ty, second)).map(drop)
 }

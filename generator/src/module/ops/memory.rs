@@ -6,22 +6,33 @@ use super::super::builder::Builder;
 use super::super::types::Domain::Any;
 use super::{Row, row};
 
-pub(super) const ROWS: &[Row] =
-    &[row(14, Any, load, "load"), row(14, Any, store, "store"), row(14, Any, copy, "copy")];
-pub(super) const STACK: &[Row] = &[row(14, Any, spill, "alloca"), row(14, Any, indexed, "alloca.array")];
-pub(super) const DYNAMIC_STACK: &[Row] =
-    &[row(14, Any, dynamic, "alloca.dynamic"), row(18, Any, dynamic, "stacksave")];
+pub(super) const ROWS: &[Row] = &[
+    row(14, Any, load, "load"),
+    row(14, Any, store, "store"),
+    row(14, Any, copy, "copy"),
+];
+pub(super) const STACK: &[Row] = &[
+    row(14, Any, spill, "alloca"),
+    row(14, Any, indexed, "alloca.array"),
+];
+pub(super) const DYNAMIC_STACK: &[Row] = &[
+    row(14, Any, dynamic, "alloca.dynamic"),
+    row(18, Any, dynamic, "stacksave"),
+];
 
 impl Builder<'_, '_> {
     pub(in super::super) fn readable_space(&mut self) -> Option<u32> {
         let memory = self.config.memory;
-        self.dice.pick(&[memory.writable, memory.read_only].concat()).copied()
+        self.dice
+            .pick(&[memory.writable, memory.read_only].concat())
+            .copied()
     }
 
     /// Emits a load or a store, often with an alignment of its own.
     fn access(&mut self, mut inst: Inst) -> Option<Operand> {
         if self.dice.chance(50) {
-            inst.options.push(format!("align {}", self.dice.one_of(&[1, 2, 4, 4, 8, 16, 64])).into());
+            inst.options
+                .push(format!("align {}", self.dice.one_of(&[1, 2, 4, 4, 8, 16, 64])).into());
         }
         self.emit_flagged(inst, &["volatile"])
     }
@@ -40,8 +51,10 @@ impl Builder<'_, '_> {
         let space = self.config.target.stack_space();
         let is_fixed = count.is_none();
         let mut inst = Inst::new(Op::Alloca(ty.clone()), Type::Ptr(space), count);
-        inst.options.extend(self.decoration(&["align 1", "align 16", "align 128"]));
-        inst.options.extend((space != 0).then(|| Text::from(format!("addrspace({space})"))));
+        inst.options
+            .extend(self.decoration(&["align 1", "align 16", "align 128"]));
+        inst.options
+            .extend((space != 0).then(|| Text::from(format!("addrspace({space})"))));
         let slot = self.emit(inst)?;
         if is_fixed && let Some(inst) = self.function.blocks.last_mut()?.insts.pop() {
             self.function.blocks.first_mut()?.insts.insert(0, inst);
@@ -65,13 +78,19 @@ fn load(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 }
 
 fn store(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
-    let pointer = b.dice.pick(b.config.memory.writable).and_then(|&space| b.pointer(space, ty))?;
+    let pointer = b
+        .dice
+        .pick(b.config.memory.writable)
+        .and_then(|&space| b.pointer(space, ty))?;
     b.store(ty, pointer)
 }
 
 fn copy(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let from = b.readable_space().and_then(|space| b.pointer(space, ty))?;
-    let to = b.dice.pick(b.config.memory.writable).and_then(|&space| b.pointer(space, ty))?;
+    let to = b
+        .dice
+        .pick(b.config.memory.writable)
+        .and_then(|&space| b.pointer(space, ty))?;
     let value = b.load(ty, from)?;
     b.access(Inst::store(value, to)).map(drop)
 }
@@ -81,7 +100,10 @@ fn spill(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let slot = b.alloca(ty, None)?;
     b.store(ty, slot.clone())?;
     let other = b.any_type(1);
-    let fits = other.bits().zip(ty.bits()).is_some_and(|(read, written)| read <= written);
+    let fits = other
+        .bits()
+        .zip(ty.bits())
+        .is_some_and(|(read, written)| read <= written);
     b.load(if fits { &other } else { ty }, slot).map(drop)
 }
 
@@ -101,14 +123,19 @@ fn indexed(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 fn dynamic(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let stack = Type::Ptr(b.config.target.stack_space());
     let intrinsic = |name: &str| Value::Global(format!("llvm.{name}.{}", stack.mangled()).into());
-    let saved =
-        (name == "stacksave").then(|| b.emit(Inst::call(stack.clone(), intrinsic(name), []))).flatten();
+    let saved = (name == "stacksave")
+        .then(|| b.emit(Inst::call(stack.clone(), intrinsic(name), [])))
+        .flatten();
     let count = b.dice.one_of(&[32, 64]);
     let count = b.unknown(&Type::Int(count));
     let slot = b.alloca(ty, Some(count))?;
     let value = b.value(ty);
-    b.emit(Inst { flags: vec!["volatile".into()], ..Inst::store(value, slot) })?;
+    b.emit(Inst {
+        flags: vec!["volatile".into()],
+        ..Inst::store(value, slot)
+    })?;
     saved.map_or(Some(()), |saved| {
-        b.emit(Inst::call(Type::Void, intrinsic("stackrestore"), [saved])).map(drop)
+        b.emit(Inst::call(Type::Void, intrinsic("stackrestore"), [saved]))
+            .map(drop)
     })
 }

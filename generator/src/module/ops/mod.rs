@@ -52,11 +52,26 @@ struct Row {
 }
 
 const fn row(since: u32, domain: Domain, emit: Emitter, names: &'static str) -> Row {
-    Row { since, names, domain, emit: Emit::With(emit) }
+    Row {
+        since,
+        names,
+        domain,
+        emit: Emit::With(emit),
+    }
 }
 
-const fn intrinsic(since: u32, domain: Domain, signature: &'static str, names: &'static str) -> Row {
-    Row { since, names, domain, emit: Emit::Intrinsic(signature) }
+const fn intrinsic(
+    since: u32,
+    domain: Domain,
+    signature: &'static str,
+    names: &'static str,
+) -> Row {
+    Row {
+        since,
+        names,
+        domain,
+        emit: Emit::Intrinsic(signature),
+    }
 }
 
 /// The families, by the names that `--focus` takes. Swarm configs draw whole families with equal odds.
@@ -94,7 +109,14 @@ const FAMILIES: &[(&str, Needs, &[Row])] = &[
 ];
 
 /// The families that compute with floats in the default environment.
-const UNCONSTRAINED: &[&str] = &["floats", "conversions", "math", "reductions", "nvvm", "amdgcn"];
+const UNCONSTRAINED: &[&str] = &[
+    "floats",
+    "conversions",
+    "math",
+    "reductions",
+    "nvvm",
+    "amdgcn",
+];
 
 #[derive(Debug)]
 pub(super) struct Operation {
@@ -110,7 +132,13 @@ pub(super) fn all() -> &'static [Operation] {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         let mut all = Vec::new();
         for (family, needs, rows) in FAMILIES {
-            for &Row { since, names, domain, emit } in *rows {
+            for &Row {
+                since,
+                names,
+                domain,
+                emit,
+            } in *rows
+            {
                 all.extend(names.split_whitespace().map(|name| Operation {
                     name,
                     family,
@@ -149,15 +177,28 @@ impl Operation {
 
     /// Whether it may stand in a function whose floating-point operations are, or are not, constrained.
     pub(super) fn suits(&self, strict: bool) -> bool {
-        if strict { !UNCONSTRAINED.contains(&self.family) } else { !self.is_strict() }
+        if strict {
+            !UNCONSTRAINED.contains(&self.family)
+        } else {
+            !self.is_strict()
+        }
     }
 
     pub(super) fn emit(&self, builder: &mut Builder<'_, '_>, ty: &Type) -> Option<()> {
         match self.emit {
             Emit::With(emit) => emit(builder, self.name, ty),
             Emit::Intrinsic(notation) => {
-                let prefix = if self.is_strict() { "experimental.constrained." } else { "" };
-                signature::call(builder, &format!("llvm.{prefix}{}", self.name), notation, ty)
+                let prefix = if self.is_strict() {
+                    "experimental.constrained."
+                } else {
+                    ""
+                };
+                signature::call(
+                    builder,
+                    &format!("llvm.{prefix}{}", self.name),
+                    notation,
+                    ty,
+                )
             }
         }
     }

@@ -38,21 +38,33 @@ pub(super) fn call(
     notation: &'static str,
     subject: &Type,
 ) -> Option<()> {
-    let mut signature = Signature { builder, subject, bound: BTreeMap::new() };
+    let mut signature = Signature {
+        builder,
+        subject,
+        bound: BTreeMap::new(),
+    };
     let mut words = notation.split(' ');
     let result = signature.ty(words.next()?)?;
     let mut name = name.to_owned();
     for suffix in words.next()?.split('.').filter(|suffix| !suffix.is_empty()) {
         name = name + "." + &signature.ty(suffix)?.mangled();
     }
-    let arguments = words.map(|word| signature.argument(word)).collect::<Option<Vec<_>>>()?;
-    builder.emit_math(Inst::call(result, Value::Global(name.into()), arguments)).map(drop)
+    let arguments = words
+        .map(|word| signature.argument(word))
+        .collect::<Option<Vec<_>>>()?;
+    builder
+        .emit_math(Inst::call(result, Value::Global(name.into()), arguments))
+        .map(drop)
 }
 
 impl Signature<'_, '_, '_> {
     fn argument(&mut self, word: &'static str) -> Option<Operand> {
-        let mut choose =
-            |choices: &'static str| self.builder.dice.pick(&choices.split('|').collect::<Vec<_>>()).copied();
+        let mut choose = |choices: &'static str| {
+            self.builder
+                .dice
+                .pick(&choices.split('|').collect::<Vec<_>>())
+                .copied()
+        };
         if let Some(choices) = word.strip_prefix('!') {
             let choice = choose(match choices {
                 "round" => ROUNDING,
@@ -75,7 +87,10 @@ impl Signature<'_, '_, '_> {
     }
 
     fn ty(&mut self, word: &'static str) -> Option<Type> {
-        if let Some(members) = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        if let Some(members) = word
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'))
+        {
             return members
                 .split(',')
                 .map(|member| self.ty(member))
@@ -97,16 +112,28 @@ impl Signature<'_, '_, '_> {
             "E" => return Some(subject.scalar().clone()),
             "D" => return Some(subject.scalar().vector(2 * subject.lanes()?)),
             "L" => return Some(Type::Int(self.builder.dice.one_of(&[32, 64]))),
-            "P" => return self.builder.dice.pick(memory.writable).map(|&space| Type::Ptr(space)),
+            "P" => {
+                return self
+                    .builder
+                    .dice
+                    .pick(memory.writable)
+                    .map(|&space| Type::Ptr(space));
+            }
             "R" => return self.builder.readable_space().map(Type::Ptr),
             "M" => Type::BOOL,
             "K" => Type::I32,
             "J" => self.ty("L")?,
             "V" => self.ty("P")?,
-            "I" => self.builder.other_scalar(Elements::Ints, |ty| ty.bits() > Some(1))?,
+            "I" => self
+                .builder
+                .other_scalar(Elements::Ints, |ty| ty.bits() > Some(1))?,
             "F" => self.builder.other_scalar(Elements::Floats, |_| true)?,
-            "N" => self.builder.other_scalar(Elements::Floats, |ty| ty.bits() < width)?,
-            "W" => self.builder.other_scalar(Elements::Floats, |ty| ty.bits() > width)?,
+            "N" => self
+                .builder
+                .other_scalar(Elements::Floats, |ty| ty.bits() < width)?,
+            "W" => self
+                .builder
+                .other_scalar(Elements::Floats, |ty| ty.bits() > width)?,
             _ => return fixed(word),
         };
         Some(subject.with_scalar(element))

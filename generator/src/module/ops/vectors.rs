@@ -30,31 +30,62 @@ fn index(b: &mut Builder<'_, '_>, vector: &Type) -> Option<Operand> {
 
 fn extract(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operands = [b.value(ty), index(b, ty)?];
-    b.emit(Inst::new(Op::Plain(name.into()), ty.scalar().clone(), operands)).map(drop)
+    b.emit(Inst::new(
+        Op::Plain(name.into()),
+        ty.scalar().clone(),
+        operands,
+    ))
+    .map(drop)
 }
 
 fn insert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operands = [b.value(ty), b.value(ty.scalar()), index(b, ty)?];
-    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), operands)).map(drop)
+    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), operands))
+        .map(drop)
 }
 
 fn shuffle(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let inputs = ty.lanes()?;
-    let lanes = if b.dice.chance(50) { inputs } else { b.lanes().max(1) };
+    let lanes = if b.dice.chance(50) {
+        inputs
+    } else {
+        b.lanes().max(1)
+    };
     let lane = |_| match b.dice.within(0..=2 * inputs - 1) {
         _ if b.dice.chance(POISON) => Operand::new(Type::I32, Value::literal("poison")),
         from => Operand::int(32, from.into()),
     };
-    let mask = Operand::new(Type::I32.vector(lanes), Value::Members((0..lanes).map(lane).collect()));
+    let mask = Operand::new(
+        Type::I32.vector(lanes),
+        Value::Members((0..lanes).map(lane).collect()),
+    );
     let operands = [b.value(ty), b.value(ty), mask];
-    b.emit(Inst::new(Op::Plain(name.into()), ty.scalar().vector(lanes), operands)).map(drop)
+    b.emit(Inst::new(
+        Op::Plain(name.into()),
+        ty.scalar().vector(lanes),
+        operands,
+    ))
+    .map(drop)
 }
 
 fn splat(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let lanes = b.lanes().max(2);
     let poison = Operand::new(ty.vector(lanes), Value::literal("poison"));
     let operands = [poison.clone(), b.value(ty), Operand::int(32, 0)];
-    let first = b.emit(Inst::new(Op::Plain("insertelement".into()), poison.ty.clone(), operands))?;
-    let operands = [first, poison.clone(), Operand::zero(Type::I32.vector(lanes))];
-    b.emit(Inst::new(Op::Plain("shufflevector".into()), poison.ty, operands)).map(drop)
+    let first = b.emit(Inst::new(
+        Op::Plain("insertelement".into()),
+        poison.ty.clone(),
+        operands,
+    ))?;
+    let operands = [
+        first,
+        poison.clone(),
+        Operand::zero(Type::I32.vector(lanes)),
+    ];
+    b.emit(Inst::new(
+        Op::Plain("shufflevector".into()),
+        poison.ty,
+        operands,
+    ))
+    .map(drop)
 }

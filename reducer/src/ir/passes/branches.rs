@@ -6,7 +6,11 @@ use crate::search::Chooser;
 
 fn edit_blocks(module: &mut Module, mut edit: impl FnMut(&mut Block, &Type) -> Option<()>) {
     for function in module.definitions_mut() {
-        let edits = function.blocks.iter_mut().filter_map(|block| edit(block, &function.ret)).count();
+        let edits = function
+            .blocks
+            .iter_mut()
+            .filter_map(|block| edit(block, &function.ret))
+            .count();
         if edits > 0 {
             function.repair_control_flow();
         }
@@ -15,13 +19,22 @@ fn edit_blocks(module: &mut Module, mut edit: impl FnMut(&mut Block, &Type) -> O
 
 /// A terminator that can be replaced: one that chooses, and has no result.
 fn fork(block: &mut Block) -> Option<&mut Inst> {
-    block.insts.last_mut().filter(|inst| inst.labels.len() > 1 && matches!(inst.op, Op::Br | Op::Switch))
+    block
+        .insts
+        .last_mut()
+        .filter(|inst| inst.labels.len() > 1 && matches!(inst.op, Op::Br | Op::Switch))
 }
 
 pub(super) fn take_first(module: &mut Module, chooser: &mut Chooser) {
     edit_blocks(module, |block, _| {
-        if let Some(invoke) = block.insts.last_mut().filter(|inst| inst.keyword() == "invoke") {
-            let normal = chooser.take().then(|| std::mem::take(&mut invoke.labels).swap_remove(0))?;
+        if let Some(invoke) = block
+            .insts
+            .last_mut()
+            .filter(|inst| inst.keyword() == "invoke")
+        {
+            let normal = chooser
+                .take()
+                .then(|| std::mem::take(&mut invoke.labels).swap_remove(0))?;
             block.insts.push(Inst::jump(normal));
             return Some(());
         }
@@ -52,10 +65,19 @@ pub(super) fn return_instead(module: &mut Module, chooser: &mut Chooser) {
 
 pub(super) fn drop_cases(module: &mut Module, chooser: &mut Chooser) {
     edit_blocks(module, |block, _| {
-        let switch = block.insts.last_mut().filter(|inst| inst.op == Op::Switch)?;
-        let pairs = switch.operands.drain(..).zip(switch.labels.drain(..)).enumerate();
-        let kept: (Vec<_>, Vec<_>) =
-            pairs.filter(|&(at, _)| at == 0 || !chooser.take()).map(|(_, pair)| pair).unzip();
+        let switch = block
+            .insts
+            .last_mut()
+            .filter(|inst| inst.op == Op::Switch)?;
+        let pairs = switch
+            .operands
+            .drain(..)
+            .zip(switch.labels.drain(..))
+            .enumerate();
+        let kept: (Vec<_>, Vec<_>) = pairs
+            .filter(|&(at, _)| at == 0 || !chooser.take())
+            .map(|(_, pair)| pair)
+            .unzip();
         (switch.operands, switch.labels) = kept;
         Some(())
     });

@@ -6,17 +6,24 @@ use crate::search::Chooser;
 
 pub(super) fn to_zero(module: &mut Module, chooser: &mut Chooser) {
     for global in &mut module.globals {
-        global.value.iter_mut().for_each(|value| zero(value, &global.ty, chooser));
+        global
+            .value
+            .iter_mut()
+            .for_each(|value| zero(value, &global.ty, chooser));
     }
     for inst in module.definitions_mut().flat_map(Function::insts_mut) {
         // Zero would be undefined behaviour as a divisor, and might repeat a case.
-        let keeps_numbers =
-            ["div", "rem", "switch", "call"].iter().any(|part| inst.keyword().ends_with(part));
+        let keeps_numbers = ["div", "rem", "switch", "call"]
+            .iter()
+            .any(|part| inst.keyword().ends_with(part));
         for operand in &mut inst.operands {
-            let is_undefined =
-                matches!(&operand.value, Value::Literal(text) if text == "poison" || text == "undef");
+            let is_undefined = matches!(&operand.value, Value::Literal(text) if text == "poison" || text == "undef");
             let is_open = matches!(operand.value, Value::Members(_)) || is_undefined;
-            if is_open && !keeps_numbers && operand.ty.is_passable() && operand.ty.address_space().is_none() {
+            if is_open
+                && !keeps_numbers
+                && operand.ty.is_passable()
+                && operand.ty.address_space().is_none()
+            {
                 zero(&mut operand.value, &operand.ty, chooser);
             }
         }
@@ -29,7 +36,9 @@ fn zero(value: &mut Value, ty: &Type, chooser: &mut Chooser) {
     }
     // Members are offered first, so that zeroing the whole does not renumber the opportunities before it.
     if let Value::Members(members) = value {
-        members.iter_mut().for_each(|member| zero(&mut member.value, &member.ty, chooser));
+        members
+            .iter_mut()
+            .for_each(|member| zero(&mut member.value, &member.ty, chooser));
     }
     if chooser.take() {
         *value = Value::zero(ty);

@@ -11,7 +11,10 @@ pub(super) fn is_debug(text: &Text) -> bool {
 }
 
 fn describes_variable(inst: &Inst) -> bool {
-    inst.is_debug_record() || inst.callee().is_some_and(|name| name.starts_with("llvm.dbg."))
+    inst.is_debug_record()
+        || inst
+            .callee()
+            .is_some_and(|name| name.starts_with("llvm.dbg."))
 }
 
 pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
@@ -20,22 +23,29 @@ pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
         .definitions()
         .flat_map(|function| function.insts())
         .any(|inst| describes_variable(inst) || inst.options.iter().any(is_debug));
-    let on_functions = module
-        .functions
-        .iter()
-        .any(|function| function.attributes.iter().chain(&function.flags).any(is_debug));
+    let on_functions = module.functions.iter().any(|function| {
+        function
+            .attributes
+            .iter()
+            .chain(&function.flags)
+            .any(is_debug)
+    });
     if !(in_code || on_functions || module.entities.iter().any(is_root)) || !chooser.take() {
         return;
     }
     module.entities.retain(|entity| !is_root(entity));
-    module.globals.iter_mut().for_each(|global| global.options.retain(|option| !is_debug(option)));
+    module
+        .globals
+        .iter_mut()
+        .for_each(|global| global.options.retain(|option| !is_debug(option)));
     for function in module.functions.iter_mut().map(Arc::make_mut) {
         function.flags.retain(|flag| !is_debug(flag));
         function.attributes.retain(|attribute| !is_debug(attribute));
         function.remove_insts(describes_variable);
         // A loop's metadata holds its source locations.
         function.insts_mut().for_each(|inst| {
-            inst.options.retain(|option| !is_debug(option) && !option.starts_with("!llvm.loop"))
+            inst.options
+                .retain(|option| !is_debug(option) && !option.starts_with("!llvm.loop"))
         });
     }
 }

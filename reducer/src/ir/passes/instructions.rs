@@ -20,14 +20,27 @@ pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
 pub(super) fn forward(module: &mut Module, chooser: &mut Chooser) {
     for position in 0..2 {
         for function in module.definitions_mut() {
-            let results: FxHashSet<_> = function.insts().filter_map(|inst| inst.name.clone()).collect();
-            let is_computed =
-                |operand: &&Operand| operand.value.local().is_some_and(|name| results.contains(name));
+            let results: FxHashSet<_> = function
+                .insts()
+                .filter_map(|inst| inst.name.clone())
+                .collect();
+            let is_computed = |operand: &&Operand| {
+                operand
+                    .value
+                    .local()
+                    .is_some_and(|name| results.contains(name))
+            };
             let operand = |inst: &Inst| {
-                let mut candidates =
-                    inst.arguments().iter().filter(|operand| operand.ty == inst.ty).filter(is_computed);
+                let mut candidates = inst
+                    .arguments()
+                    .iter()
+                    .filter(|operand| operand.ty == inst.ty)
+                    .filter(is_computed);
                 // A phi's operands need not dominate its uses.
-                candidates.nth(position).filter(|_| inst.op != Op::Phi).cloned()
+                candidates
+                    .nth(position)
+                    .filter(|_| inst.op != Op::Phi)
+                    .cloned()
             };
             replace(function, chooser, operand);
         }
@@ -36,7 +49,10 @@ pub(super) fn forward(module: &mut Module, chooser: &mut Chooser) {
 
 /// Zero, for failures that need a constant there.
 pub(super) fn to_zero(module: &mut Module, chooser: &mut Chooser) {
-    for function in module.definitions_mut().filter(|function| function.insts().count() > 2) {
+    for function in module
+        .definitions_mut()
+        .filter(|function| function.insts().count() > 2)
+    {
         // Reading or writing through null would add undefined behaviour.
         replace(function, chooser, |inst| {
             (inst.ty.is_passable() && inst.ty.address_space().is_none())
@@ -45,12 +61,20 @@ pub(super) fn to_zero(module: &mut Module, chooser: &mut Chooser) {
     }
 }
 
-fn replace(function: &mut Function, chooser: &mut Chooser, replacement: impl Fn(&Inst) -> Option<Operand>) {
+fn replace(
+    function: &mut Function,
+    chooser: &mut Chooser,
+    replacement: impl Fn(&Inst) -> Option<Operand>,
+) {
     let offers = function
         .insts()
         .filter(|inst| is_removable(inst))
         .filter_map(|inst| inst.name.clone().zip(replacement(inst)));
     let replacements: FxHashMap<_, _> = offers.filter(|_| chooser.take()).collect();
     function.replace_uses(&replacements);
-    function.remove_insts(|inst| inst.name.as_ref().is_some_and(|name| replacements.contains_key(name)));
+    function.remove_insts(|inst| {
+        inst.name
+            .as_ref()
+            .is_some_and(|name| replacements.contains_key(name))
+    });
 }

@@ -55,12 +55,16 @@ pub(super) const SIMPLIFYING: &[Pass] = &[
 ];
 
 /// Passes that get a second chance without dead code being swept away after them.
-pub(super) const UNSWEPT: &[Pass] =
-    &[Pass::Delta(instructions::remove), Pass::Delta(signatures::drop_parameters)];
+pub(super) const UNSWEPT: &[Pass] = &[
+    Pass::Delta(instructions::remove),
+    Pass::Delta(signatures::drop_parameters),
+];
 
 /// Passes that give reproducers of one cause one text.
-pub(super) const COSMETIC: &[Pass] =
-    &[Pass::Delta(symbols::rename), Pass::Delta(signatures::order_parameters)];
+pub(super) const COSMETIC: &[Pass] = &[
+    Pass::Delta(symbols::rename),
+    Pass::Delta(signatures::order_parameters),
+];
 
 /// Removes all debug info, attributes and flags.
 pub(super) fn strip(module: &mut Module) {

@@ -7,7 +7,11 @@ use crate::search::Chooser;
 
 pub(super) fn to_parameters(module: &mut Module, chooser: &mut Chooser) {
     for function in module.definitions_mut() {
-        let params: FxHashSet<Name> = function.params.iter().map(|param| param.name.clone()).collect();
+        let params: FxHashSet<Name> = function
+            .params
+            .iter()
+            .map(|param| param.name.clone())
+            .collect();
         let mut seen = FxHashSet::default();
         replace(function, |inst, operand| {
             let is_offered = match &operand.value {
@@ -44,20 +48,34 @@ fn may_vary(inst: &Inst, at: usize) -> bool {
             (Op::Switch, _) => at == 0,
             (Op::Alloca(_), _) => false,
             // Two edges from one block must bring the same value.
-            (Op::Phi, _) => inst.labels.iter().filter(|from| **from == inst.labels[at]).count() == 1,
+            (Op::Phi, _) => {
+                inst.labels
+                    .iter()
+                    .filter(|from| **from == inst.labels[at])
+                    .count()
+                    == 1
+            }
             // An intrinsic's integer constant may be an immediate. Among the generic ones, one of the result's type is not.
             (_, Some(name)) if is_number => {
                 let takes_immediates = Target::of_intrinsic(name).is_some()
-                    || [".fix", "expect", "size", "elts"].iter().any(|part| name.contains(part));
+                    || [".fix", "expect", "size", "elts"]
+                        .iter()
+                        .any(|part| name.contains(part));
                 operand.ty == inst.ty
                     && inst.ty != Type::BOOL
                     && !takes_immediates
                     && !name.contains("fpclass")
             }
-            (_, Some(name)) => !name.starts_with("llvm.lifetime") && !name.starts_with("llvm.threadlocal"),
-            (Op::Call(_), None) => {
-                !matches!(inst.operands.last(), Some(Operand { value: Value::Literal(_), .. }))
+            (_, Some(name)) => {
+                !name.starts_with("llvm.lifetime") && !name.starts_with("llvm.threadlocal")
             }
+            (Op::Call(_), None) => !matches!(
+                inst.operands.last(),
+                Some(Operand {
+                    value: Value::Literal(_),
+                    ..
+                })
+            ),
             _ => true,
         }
 }

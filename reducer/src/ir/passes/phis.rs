@@ -9,16 +9,23 @@ pub(super) fn to_selects(module: &mut Module, chooser: &mut Chooser) {
         let mut blocks = std::mem::take(&mut function.blocks);
         // An exception pad must come first after the phis.
         for block in blocks.iter_mut().filter(|block| {
-            !block.insts.iter().any(|inst| inst.keyword().ends_with("pad") || inst.keyword() == "catchswitch")
+            !block
+                .insts
+                .iter()
+                .any(|inst| inst.keyword().ends_with("pad") || inst.keyword() == "catchswitch")
         }) {
-            let is_chosen = |inst: &mut Inst| inst.op == Op::Phi && inst.ty.is_passable() && chooser.take();
+            let is_chosen =
+                |inst: &mut Inst| inst.op == Op::Phi && inst.ty.is_passable() && chooser.take();
             let selects: Vec<Inst> = block
                 .insts
                 .extract_if(.., is_chosen)
                 .map(|phi| {
-                    let operands =
-                        [Type::BOOL, phi.ty.clone(), phi.ty.clone()].map(|ty| function.add_param(ty));
-                    Inst { name: phi.name, ..Inst::new(Op::Plain("select".into()), phi.ty, operands) }
+                    let operands = [Type::BOOL, phi.ty.clone(), phi.ty.clone()]
+                        .map(|ty| function.add_param(ty));
+                    Inst {
+                        name: phi.name,
+                        ..Inst::new(Op::Plain("select".into()), phi.ty, operands)
+                    }
                 })
                 .collect();
             let phis = block.phis_mut().count();

@@ -19,17 +19,22 @@ pub(super) fn finish_early(module: &Module) -> Box<dyn Iterator<Item = Module> +
     Box::new(free.flat_map(move |at| {
         let function = &module.functions[at];
         let blocks = function.blocks.iter().enumerate();
-        let places = blocks.flat_map(|(block, body)| (0..body.insts.len()).map(move |inst| (block, inst)));
-        let shorter =
-            places.filter(|&(block, inst)| can_end_after(function, block, inst)).collect::<Vec<_>>();
+        let places =
+            blocks.flat_map(|(block, body)| (0..body.insts.len()).map(move |inst| (block, inst)));
+        let shorter = places
+            .filter(|&(block, inst)| can_end_after(function, block, inst))
+            .collect::<Vec<_>>();
         let stride = shorter.len().div_ceil(PLACES).max(1);
-        shorter.into_iter().step_by(stride).filter_map(move |(block, inst)| {
-            let ended = end_after(function, block, inst)
-                .filter(|ended| ended.insts().count() < function.insts().count())?;
-            let mut candidate = module.clone();
-            candidate.functions[at] = Arc::new(ended);
-            Some(candidate)
-        })
+        shorter
+            .into_iter()
+            .step_by(stride)
+            .filter_map(move |(block, inst)| {
+                let ended = end_after(function, block, inst)
+                    .filter(|ended| ended.insts().count() < function.insts().count())?;
+                let mut candidate = module.clone();
+                candidate.functions[at] = Arc::new(ended);
+                Some(candidate)
+            })
     }))
 }
 
@@ -41,19 +46,31 @@ fn can_end_after(function: &Function, block: usize, at: usize) -> bool {
 fn end_after(function: &Function, block: usize, at: usize) -> Option<Function> {
     let mut function = function.clone();
     let value = function.blocks[block].insts[at].result()?;
-    let phis = function.blocks[block].insts.iter().take_while(|inst| inst.op == Op::Phi).count();
-    let dropped =
-        function.blocks[block].insts.drain((at + 1).max(phis)..).filter_map(|inst| inst.result()).collect();
+    let phis = function.blocks[block]
+        .insts
+        .iter()
+        .take_while(|inst| inst.op == Op::Phi)
+        .count();
+    let dropped = function.blocks[block]
+        .insts
+        .drain((at + 1).max(phis)..)
+        .filter_map(|inst| inst.result())
+        .collect();
     if function.is_kernel() {
         let pointer = function.add_param(Type::Ptr(GLOBAL_MEMORY));
-        function.blocks[block].insts.extend([Inst::store(value, pointer), Inst::ret(None)]);
+        function.blocks[block]
+            .insts
+            .extend([Inst::store(value, pointer), Inst::ret(None)]);
     } else {
         function.ret = value.ty.clone();
-        function.flags.retain(|flag| super::signatures::suits_any_result(flag));
         function
-            .params
-            .iter_mut()
-            .for_each(|param| param.attributes.retain(|a| a != "returned" && !a.starts_with("sret")));
+            .flags
+            .retain(|flag| super::signatures::suits_any_result(flag));
+        function.params.iter_mut().for_each(|param| {
+            param
+                .attributes
+                .retain(|a| a != "returned" && !a.starts_with("sret"))
+        });
         function
             .insts_mut()
             .filter(|inst| inst.op == Op::Ret)

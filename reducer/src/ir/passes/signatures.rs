@@ -21,19 +21,30 @@ fn is_ours(function: &Function) -> bool {
 
 pub(super) fn drop_parameters(module: &mut Module, chooser: &mut Chooser) {
     let mut kept: FxHashMap<Name, Vec<bool>> = FxHashMap::default();
-    for function in module.functions.iter_mut().filter(|function| is_ours(function)) {
+    for function in module
+        .functions
+        .iter_mut()
+        .filter(|function| is_ours(function))
+    {
         let used = function.used_names();
-        let keep: Vec<bool> =
-            function.params.iter().map(|param| used.contains(&param.name) || !chooser.take()).collect();
+        let keep: Vec<bool> = function
+            .params
+            .iter()
+            .map(|param| used.contains(&param.name) || !chooser.take())
+            .collect();
         if keep.contains(&false) {
             let mut flags = keep.iter();
-            Arc::make_mut(function).params.retain(|_| flags.next() == Some(&true));
+            Arc::make_mut(function)
+                .params
+                .retain(|_| flags.next() == Some(&true));
             kept.insert(function.name.clone(), keep);
         }
     }
     for call in module.definitions_mut().flat_map(Function::insts_mut) {
-        if let Some(keep) =
-            call.callee().and_then(|name| kept.get(name)).filter(|keep| keep.len() == call.arguments().len())
+        if let Some(keep) = call
+            .callee()
+            .and_then(|name| kept.get(name))
+            .filter(|keep| keep.len() == call.arguments().len())
         {
             let mut flags = keep.iter();
             call.operands.retain(|_| flags.next() != Some(&false));
@@ -43,8 +54,10 @@ pub(super) fn drop_parameters(module: &mut Module, chooser: &mut Chooser) {
 
 pub(super) fn drop_results(module: &mut Module, chooser: &mut Chooser) {
     let mut voided = FxHashSet::default();
-    for function in
-        module.functions.iter_mut().filter(|function| is_ours(function) && function.ret != Type::Void)
+    for function in module
+        .functions
+        .iter_mut()
+        .filter(|function| is_ours(function) && function.ret != Type::Void)
     {
         // `%r = op; ret %r` reads better than a dead `op`, and is no longer.
         let returns_its_work = matches!(&function.blocks[..], [only] if only.insts.len() == 2 && only.insts[0].result().as_ref() == only.insts[1].operands.first());
@@ -56,14 +69,18 @@ pub(super) fn drop_results(module: &mut Module, chooser: &mut Chooser) {
                 .params
                 .iter_mut()
                 .for_each(|param| param.attributes.retain(|attribute| attribute != "returned"));
-            function.insts_mut().filter(|inst| inst.op == Op::Ret).for_each(|ret| ret.operands.clear());
+            function
+                .insts_mut()
+                .filter(|inst| inst.op == Op::Ret)
+                .for_each(|ret| ret.operands.clear());
             voided.insert(function.name.clone());
         }
     }
     for function in module.definitions_mut() {
         let mut lost: Vec<Operand> = Vec::new();
-        for call in
-            function.insts_mut().filter(|inst| inst.callee().is_some_and(|name| voided.contains(name)))
+        for call in function
+            .insts_mut()
+            .filter(|inst| inst.callee().is_some_and(|name| voided.contains(name)))
         {
             lost.extend(call.result());
             (call.name, call.ty) = (None, Type::Void);
@@ -77,13 +94,17 @@ pub(super) fn drop_results(module: &mut Module, chooser: &mut Chooser) {
 /// Puts parameters in the order of their first use.
 pub(super) fn order_parameters(module: &mut Module, chooser: &mut Chooser) {
     let referenced = tidy::referenced(module);
-    for function in module.definitions_mut().filter(|function| !referenced.contains(&function.name)) {
+    for function in module
+        .definitions_mut()
+        .filter(|function| !referenced.contains(&function.name))
+    {
         let uses: Vec<Name> = function
             .insts()
             .flat_map(|inst| &inst.operands)
             .filter_map(|operand| operand.value.local().cloned())
             .collect();
-        let first_use = |param: &warpsmith_ir::Param| uses.iter().position(|name| *name == param.name);
+        let first_use =
+            |param: &warpsmith_ir::Param| uses.iter().position(|name| *name == param.name);
         let is_fixed = function
             .params
             .iter()

@@ -10,8 +10,10 @@ use crate::search::Chooser;
 
 /// What is left of a function that is still called.
 pub(in super::super) fn declaration(function: &Function) -> Function {
-    let conventions =
-        function.flags.iter().filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
+    let conventions = function
+        .flags
+        .iter()
+        .filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
     Function {
         flags: conventions.cloned().collect(),
         params: function.params.clone(),
@@ -21,17 +23,25 @@ pub(in super::super) fn declaration(function: &Function) -> Function {
 }
 
 pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
-    let others = module.entities.iter().filter_map(|entity| entity.defines.as_ref());
-    let others =
-        others.filter(|(sigil, name)| *sigil == '@' || (*sigil == '!' && name.parse::<u64>().is_err()));
+    let others = module
+        .entities
+        .iter()
+        .filter_map(|entity| entity.defines.as_ref());
+    let others = others
+        .filter(|(sigil, name)| *sigil == '@' || (*sigil == '!' && name.parse::<u64>().is_err()));
     let all: Vec<&Name> = (module.definitions().map(|function| &function.name))
         .chain(module.globals.iter().map(|global| &global.name))
         .chain(others.map(|(_, name)| name))
         .collect();
     // An alias needs a definition, so it has to go first.
-    let aliases = module.entities.iter().filter(|entity| matches!(entity.defines, Some(('@', _))));
-    let aliased: FxHashSet<Name> =
-        aliases.flat_map(|alias| alias.text.symbols().skip(1)).map(|(_, name)| name).collect();
+    let aliases = module
+        .entities
+        .iter()
+        .filter(|entity| matches!(entity.defines, Some(('@', _))));
+    let aliased: FxHashSet<Name> = aliases
+        .flat_map(|alias| alias.text.symbols().skip(1))
+        .map(|(_, name)| name)
+        .collect();
     // An empty module fails only for reasons that no reduction could show.
     let doomed: FxHashSet<Name> = all
         .iter()
@@ -54,7 +64,10 @@ pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
         .map(|global| global.name.clone())
         .filter(|name| doomed.contains(name))
         .collect();
-    for function in module.definitions_mut().take_while(|_| !variables.is_empty()) {
+    for function in module
+        .definitions_mut()
+        .take_while(|_| !variables.is_empty())
+    {
         super::operands::replace(
             function,
             |_, operand| matches!(&operand.value, Value::Global(name) if variables.contains(name)),
@@ -64,25 +77,43 @@ pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
 }
 
 pub(super) fn rename(module: &mut Module, chooser: &mut Chooser) {
-    let (defined, declared): (Vec<_>, Vec<_>) =
-        module.functions.iter().partition(|function| function.is_defined());
+    let (defined, declared): (Vec<_>, Vec<_>) = module
+        .functions
+        .iter()
+        .partition(|function| function.is_defined());
     let named = |functions: Vec<&Arc<Function>>| {
-        functions.into_iter().map(|function| function.name.clone()).collect::<Vec<_>>()
+        functions
+            .into_iter()
+            .map(|function| function.name.clone())
+            .collect::<Vec<_>>()
     };
     let groups = [
         (named(defined), "f"),
-        (module.globals.iter().map(|global| global.name.clone()).collect(), "g"),
+        (
+            module
+                .globals
+                .iter()
+                .map(|global| global.name.clone())
+                .collect(),
+            "g",
+        ),
         (named(declared), "h"),
     ];
     let taken: FxHashSet<&Name> = groups.iter().flat_map(|(names, _)| names).collect();
     // A bare `comdat` means the one of the symbol's own name.
     let is_fixed = |name: &Name| {
         name.starts_with("llvm.")
-            || module.entities.iter().any(|entity| entity.defines == Some(('$', name.clone())))
+            || module
+                .entities
+                .iter()
+                .any(|entity| entity.defines == Some(('$', name.clone())))
     };
     let mut new = FxHashMap::default();
     for (old, letter) in &groups {
-        let pairs = old.iter().filter(|name| !is_fixed(name)).zip(tidy::names(letter));
+        let pairs = old
+            .iter()
+            .filter(|name| !is_fixed(name))
+            .zip(tidy::names(letter));
         new.extend(
             pairs
                 .filter(|(_, short)| !taken.contains(short) && chooser.take())

@@ -35,7 +35,10 @@ fn candidates(pass: &Pass, module: &Module, random: &mut fastrand::Rng) -> Vec<M
                 edit(&mut module, &mut chooser);
                 chooser.took_any().then_some(module)
             };
-            [0..usize::MAX, start..start + random.usize(1..4)].into_iter().filter_map(edited).collect()
+            [0..usize::MAX, start..start + random.usize(1..4)]
+                .into_iter()
+                .filter_map(edited)
+                .collect()
         }
     }
 }
@@ -44,15 +47,29 @@ fn candidates(pass: &Pass, module: &Module, random: &mut fastrand::Rng) -> Vec<M
 fn every_pass_keeps_modules_valid() {
     let runner = Runner::new(Limits::default()).unwrap();
     let args = vec!["-passes=verify".to_owned(), "-disable-output".to_owned()];
-    let opt = Toolchains::new(&runner).resolve("llc-22").unwrap().opt(args).unwrap();
+    let opt = Toolchains::new(&runner)
+        .resolve("llc-22")
+        .unwrap()
+        .opt(args)
+        .unwrap();
     let (seeds, mut random) = (seeds(), fastrand::Rng::with_seed(1));
-    for (number, pass) in SHRINKING.iter().chain(SIMPLIFYING).chain(COSMETIC).enumerate() {
+    for (number, pass) in SHRINKING
+        .iter()
+        .chain(SIMPLIFYING)
+        .chain(COSMETIC)
+        .enumerate()
+    {
         let mut tried = 0;
         for seed in &seeds {
             for candidate in candidates(pass, seed, &mut random) {
                 let text = tidy::finish(candidate, random.bool(), random.bool()).to_string();
                 let run = runner.run(&opt, &text, Options::default());
-                assert_eq!(run.verdict, Verdict::Ok, "pass {number}: {}\n{text}\nfrom\n{seed}", run.log);
+                assert_eq!(
+                    run.verdict,
+                    Verdict::Ok,
+                    "pass {number}: {}\n{text}\nfrom\n{seed}",
+                    run.log
+                );
                 tried += 1;
             }
         }

@@ -7,8 +7,11 @@ use warpsmith_ir::{Float, Module, Type};
 const MOST_INSTRUCTIONS: usize = 200;
 
 pub(super) fn simplify(module: &Module) -> Box<dyn Iterator<Item = Module> + '_> {
-    let types =
-        if module.instruction_count() <= MOST_INSTRUCTIONS { module.types_used() } else { Vec::new() };
+    let types = if module.instruction_count() <= MOST_INSTRUCTIONS {
+        module.types_used()
+    } else {
+        Vec::new()
+    };
     // Vectors of one length go together, as a comparison's operands and result must.
     let lengths = types.iter().filter_map(Type::lanes).unique().collect_vec();
     let shorter = lengths.into_iter().flat_map(|old| {
@@ -20,13 +23,24 @@ pub(super) fn simplify(module: &Module) -> Box<dyn Iterator<Item = Module> + '_>
     });
     let by_lanes = shorter.filter_map(|(old, new)| {
         let element = |ty: &Type| (ty.lanes() == Some(old)).then(|| ty.scalar().clone());
-        module.retyped(&|ty| element(ty).map(|element| if new == 0 { element } else { element.vector(new) }))
+        module.retyped(&|ty| {
+            element(ty).map(|element| {
+                if new == 0 {
+                    element
+                } else {
+                    element.vector(new)
+                }
+            })
+        })
     });
-    let swaps = types
-        .into_iter()
-        .flat_map(|old| plainer(module, &old).into_iter().map(move |new| (old.clone(), new)));
+    let swaps = types.into_iter().flat_map(|old| {
+        plainer(module, &old)
+            .into_iter()
+            .map(move |new| (old.clone(), new))
+    });
     let (aggregates, scalars): (Vec<_>, Vec<_>) = swaps.partition(|(old, _)| old.is_aggregate());
-    let swapped = |(old, new): (Type, Type)| module.retyped(&|ty| (*ty == old).then(|| new.clone()));
+    let swapped =
+        |(old, new): (Type, Type)| module.retyped(&|ty| (*ty == old).then(|| new.clone()));
     Box::new(
         aggregates
             .into_iter()
@@ -49,7 +63,9 @@ fn plainer(module: &Module, ty: &Type) -> Vec<Type> {
             .collect(),
         Type::Float(_) => vec![Type::Float(Float::Float)],
         // Not every target lets a kernel take generic pointers.
-        Type::Ptr(_) if !module.definitions().any(|function| function.is_kernel()) => vec![Type::Ptr(0)],
+        Type::Ptr(_) if !module.definitions().any(|function| function.is_kernel()) => {
+            vec![Type::Ptr(0)]
+        }
         Type::Named(name) => module
             .types
             .iter()
@@ -57,8 +73,12 @@ fn plainer(module: &Module, ty: &Type) -> Vec<Type> {
             .map(|(_, body)| body.clone())
             .collect(),
         Type::Array(length, element) => {
-            let shorter = [1, 2, length / 2].into_iter().filter(|new| (1..*length).contains(new)).unique();
-            let emptied = (*length == 0 && **element != Type::I32).then(|| Type::Array(0, Type::I32.into()));
+            let shorter = [1, 2, length / 2]
+                .into_iter()
+                .filter(|new| (1..*length).contains(new))
+                .unique();
+            let emptied =
+                (*length == 0 && **element != Type::I32).then(|| Type::Array(0, Type::I32.into()));
             [Type::clone(element)]
                 .into_iter()
                 .chain(shorter.map(|new| Type::Array(new, element.clone())))
@@ -70,9 +90,18 @@ fn plainer(module: &Module, ty: &Type) -> Vec<Type> {
                 fields: [&fields[..at], &fields[at + 1..]].concat().into(),
                 packed: *packed,
             };
-            let fewer = (0..fields.len()).rev().filter(|_| fields.len() > 1).map(without);
+            let fewer = (0..fields.len())
+                .rev()
+                .filter(|_| fields.len() > 1)
+                .map(without);
             let unpacked = packed.then(|| Type::structure(fields.iter().cloned()));
-            fields.iter().cloned().chain(fewer).chain(unpacked).unique().collect()
+            fields
+                .iter()
+                .cloned()
+                .chain(fewer)
+                .chain(unpacked)
+                .unique()
+                .collect()
         }
         _ => Vec::new(),
     }

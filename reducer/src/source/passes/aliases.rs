@@ -24,7 +24,12 @@ fn inline(program: &Program, alias: &Declaration) -> Option<Change> {
     if tokens.contains(meaning.clone(), &["__attribute__"]) {
         return None;
     }
-    let inline =
-        |change: Change, at| change.replace(tokens.path_start(at)..at + 1, tokens.slice(meaning.clone()));
-    Some(program.uses_outside(name, span).fold(Change::deleting(span.clone()), inline))
+    let inline = |change: Change, at| {
+        change.replace(tokens.path_start(at)..at + 1, tokens.slice(meaning.clone()))
+    };
+    Some(
+        program
+            .uses_outside(name, span)
+            .fold(Change::deleting(span.clone()), inline),
+    )
 }

@@ -10,7 +10,10 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
     let mut changes = Vec::new();
     // For each open conditional, the positions of its directives so far.
     let mut open: Vec<Vec<usize>> = Vec::new();
-    for (at, line) in tokens.all().filter_map(|at| Some((at, tokens.directive(at)?))) {
+    for (at, line) in tokens
+        .all()
+        .filter_map(|at| Some((at, tokens.directive(at)?)))
+    {
         match line.at(0) {
             "if" | "ifdef" | "ifndef" => open.push(vec![at]),
             "else" | "elif" | "elifdef" | "elifndef" => {
@@ -20,7 +23,8 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
                 let whole = marks[0]..at + 1;
                 changes.push(Change::deleting(whole.clone()));
                 for (before, after) in marks.into_iter().chain([at]).tuple_windows() {
-                    changes.push(Change::deleting(whole.start..before + 1).delete(after..whole.end));
+                    changes
+                        .push(Change::deleting(whole.start..before + 1).delete(after..whole.end));
                 }
             }
             _ => {}

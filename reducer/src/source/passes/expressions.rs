@@ -19,7 +19,9 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
             _ => {
                 let parts = parts(program, node).into_iter();
                 changes.extend(
-                    parts.map(|part| Change::replacing(span.clone(), tokens.slice(part.span.clone()))),
+                    parts.map(|part| {
+                        Change::replacing(span.clone(), tokens.slice(part.span.clone()))
+                    }),
                 );
             }
         }
@@ -31,13 +33,18 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
 fn parts<'a>(program: &'a Program, node: &Node) -> Vec<&'a Node> {
     let (tokens, tree) = (&program.tokens, program.tree());
     match (node.shape, &tree.children(node)[..]) {
-        (Shape::Binary, &[left, right]) | (Shape::Conditional, &[_, left, right]) => vec![left, right],
+        (Shape::Binary, &[left, right]) | (Shape::Conditional, &[_, left, right]) => {
+            vec![left, right]
+        }
         (Shape::Wrapper, &[.., inner]) => vec![inner],
         (Shape::Call, &[_, arguments]) => {
-            let is_statement = tree.parent(node).is_some_and(|parent| parent.shape == Shape::Statement);
+            let is_statement = tree
+                .parent(node)
+                .is_some_and(|parent| parent.shape == Shape::Statement);
             let mut arguments = tree.children(arguments);
-            arguments
-                .retain(|argument| !is_statement && !matches!(tokens.at(argument.span.start), "&" | "["));
+            arguments.retain(|argument| {
+                !is_statement && !matches!(tokens.at(argument.span.start), "&" | "[")
+            });
             arguments
         }
         _ => Vec::new(),

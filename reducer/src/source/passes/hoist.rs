@@ -21,14 +21,23 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
                 }
             }
             (Shape::Loop, [first, .., last]) => {
-                let body = if tokens.at(span.start) == "do" { first } else { last };
+                let body = if tokens.at(span.start) == "do" {
+                    first
+                } else {
+                    last
+                };
                 let counter = Some(first).filter(|first| first.shape == Shape::Declaration);
                 let counter = counter.map_or("", |counter| tokens.slice(counter.span.clone()));
                 if !tokens.contains(body.span.clone(), &["break", "continue"]) {
-                    replace(format!("{counter}\n{}", contents(tokens, body.span.clone())));
+                    replace(format!(
+                        "{counter}\n{}",
+                        contents(tokens, body.span.clone())
+                    ));
                 }
             }
-            (Shape::Statement, _) => lambda_body(program, statement).into_iter().for_each(replace),
+            (Shape::Statement, _) => lambda_body(program, statement)
+                .into_iter()
+                .for_each(replace),
             _ => {}
         }
     }
@@ -37,16 +46,28 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
 
 fn contents(tokens: &Tokens, statement: Span) -> String {
     // The line breaks keep a directive at either end on a line of its own.
-    format!("\n{}\n", tokens.slice(tokens.group(statement.start, "{").unwrap_or(statement)))
+    format!(
+        "\n{}\n",
+        tokens.slice(tokens.group(statement.start, "{").unwrap_or(statement))
+    )
 }
 
 /// The body of a lambda that the statement passes to a call, with its parameters as variables.
 fn lambda_body(program: &Program, statement: &Node) -> Option<String> {
     let (tokens, tree) = (&program.tokens, program.tree());
     let arguments = *tree.children(tree.children(statement).first()?).last()?;
-    let lambda = tree.children(arguments).into_iter().find(|argument| argument.shape == Shape::Lambda)?;
-    let group = |bracket| tokens.outermost(lambda.span.clone()).find_map(|at| tokens.group(at, bracket));
+    let lambda = tree
+        .children(arguments)
+        .into_iter()
+        .find(|argument| argument.shape == Shape::Lambda)?;
+    let group = |bracket| {
+        tokens
+            .outermost(lambda.span.clone())
+            .find_map(|at| tokens.group(at, bracket))
+    };
     let parameters = tokens.items(group("(").unwrap_or_default()).into_iter();
-    let variables: String = parameters.map(|item| tokens.slice(item).replace('&', "") + "{};").collect();
+    let variables: String = parameters
+        .map(|item| tokens.slice(item).replace('&', "") + "{};")
+        .collect();
     Some(variables + &contents(tokens, group("{").map(|body| body.start - 1..body.end + 1)?))
 }

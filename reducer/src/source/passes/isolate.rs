@@ -23,11 +23,15 @@ const EXPORTS: &[(&str, &str)] = &[
 pub(super) fn jumps<'a>(program: &'a Program, clues: &'a Clues) -> Candidates<'a> {
     let suspects = clues.suspects(&program.tokens);
     let hosts = program.functions().filter(|function| {
-        let is_plain = !function.declaration.is_member && function.declaration.template_parameters.is_none();
+        let is_plain =
+            !function.declaration.is_member && function.declaration.template_parameters.is_none();
         let is_suspect = suspects.iter().any(|at| function.body.contains(at));
         is_plain && (is_suspect || clues.is_in_function_name(program.tokens.at(function.name)))
     });
-    let hosts = hosts.sorted_by_key(|function| function.body.len()).take(MOST_FUNCTIONS).collect_vec();
+    let hosts = hosts
+        .sorted_by_key(|function| function.body.len())
+        .take(MOST_FUNCTIONS)
+        .collect_vec();
     let marks = [""].into_iter().chain(sycl_export(program)).collect_vec();
     Box::new(
         iproduct!(0..hosts.len(), marks)
@@ -36,29 +40,55 @@ pub(super) fn jumps<'a>(program: &'a Program, clues: &'a Clues) -> Candidates<'a
 }
 
 pub(super) fn sycl_export(program: &Program) -> Option<&'static str> {
-    EXPORTS.iter().find(|(kernel, _)| !program.mentions(kernel).is_empty()).map(|(_, mark)| *mark)
+    EXPORTS
+        .iter()
+        .find(|(kernel, _)| !program.mentions(kernel).is_empty())
+        .map(|(_, mark)| *mark)
 }
 
-fn isolate(program: &Program, function: &Function, suspects: &[usize], mark: &str) -> Option<Rc<Program>> {
+fn isolate(
+    program: &Program,
+    function: &Function,
+    suspects: &[usize],
+    mark: &str,
+) -> Option<Rc<Program>> {
     let tokens = &program.tokens;
     let start = function.declaration.span.start;
-    let linkage = (start..function.name)
-        .filter(|&at| matches!(tokens.at(at), "static" | "inline" | "constexpr" | "__forceinline__"));
-    let change = open_lambda(program, function, suspects).unwrap_or_default().insert(start, mark);
+    let linkage = (start..function.name).filter(|&at| {
+        matches!(
+            tokens.at(at),
+            "static" | "inline" | "constexpr" | "__forceinline__"
+        )
+    });
+    let change = open_lambda(program, function, suspects)
+        .unwrap_or_default()
+        .insert(start, mark);
     let exported = program.with([&linkage.fold(change, |change, at| change.delete(at..at + 1))]);
-    let root = exported.outline().iter().position(|declaration| declaration.span.start == start)?;
+    let root = exported
+        .outline()
+        .iter()
+        .position(|declaration| declaration.span.start == start)?;
     Some(exported.with([&keep_only(&exported, &[root], Caution::Signatures)]))
 }
 
 /// Makes the body of a kernel lambda the body of the function, which takes over its parameters.
 fn open_lambda(program: &Program, function: &Function, suspects: &[usize]) -> Option<Change> {
     let (tokens, tree) = (&program.tokens, program.tree());
-    let lambdas =
-        tree.nodes().filter(|node| node.shape == Shape::Lambda && function.body.contains(&node.span.start));
+    let lambdas = tree
+        .nodes()
+        .filter(|node| node.shape == Shape::Lambda && function.body.contains(&node.span.start));
     let kernels = lambdas.filter(|lambda| matches!(tokens.before(lambda.span.start), "(" | ","));
-    let lambda =
-        kernels.max_by_key(|lambda| (suspects.iter().any(|at| lambda.span.contains(at)), lambda.depth))?;
-    let group = |bracket| tokens.outermost(lambda.span.clone()).find_map(|at| tokens.group(at, bracket));
+    let lambda = kernels.max_by_key(|lambda| {
+        (
+            suspects.iter().any(|at| lambda.span.contains(at)),
+            lambda.depth,
+        )
+    })?;
+    let group = |bracket| {
+        tokens
+            .outermost(lambda.span.clone())
+            .find_map(|at| tokens.group(at, bracket))
+    };
     let (body, own) = (group("{")?, group("(").unwrap_or_default());
 
     let locals = tree.statements().filter(|(statement, block)| {
@@ -75,7 +105,10 @@ fn open_lambda(program: &Program, function: &Function, suspects: &[usize]) -> Op
             .any(|at| body.contains(at))
             .then(|| tokens.slice(local.span.start..name + 1))
     });
-    let parameters = captured.chain([tokens.slice(own)]).filter(|text| !text.is_empty()).join(", ");
+    let parameters = captured
+        .chain([tokens.slice(own)])
+        .filter(|text| !text.is_empty())
+        .join(", ");
     Some(function.add_parameters(
         Change::replacing(function.body.clone(), tokens.slice(body)),
         tokens,

@@ -13,13 +13,18 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
             statement.shape == Shape::Declaration && function.body.contains(&statement.span.start)
         });
         // The first parameter of a list is written without a comma, so only one change can add it.
-        let limit = if matches!(program.tokens.slice(function.parameters.clone()), "" | "void") {
+        let limit = if matches!(
+            program.tokens.slice(function.parameters.clone()),
+            "" | "void"
+        ) {
             1
         } else {
             usize::MAX
         };
         changes.extend(
-            locals.filter_map(|(local, block)| promote(program, &function, local, block)).take(limit),
+            locals
+                .filter_map(|(local, block)| promote(program, &function, local, block))
+                .take(limit),
         );
     }
     changes
@@ -30,12 +35,20 @@ fn promote(program: &Program, function: &Function, local: &Node, block: &Node) -
     let name = tokens.declared_name(local.span.clone())?;
     let first_use = *program.uses_until(name, block.span.end).first()?;
     let head = local.span.start..name + 1;
-    let is_output =
-        tokens.at(name + 1) == ";" && (tokens.before(first_use) == "&" || tokens.at(first_use + 1) == ".");
+    let is_output = tokens.at(name + 1) == ";"
+        && (tokens.before(first_use) == "&" || tokens.at(first_use + 1) == ".");
     let is_possible = tokens.at(name + 1) != "["
         && !tokens.contains(
             head.clone(),
-            &["typedef", "using", "auto", "static", "constexpr", "__shared__", "shared"],
+            &[
+                "typedef",
+                "using",
+                "auto",
+                "static",
+                "constexpr",
+                "__shared__",
+                "shared",
+            ],
         )
         && !tokens.contains(function.parameters.clone(), &[tokens.at(name)]);
     let change = Change::deleting(local.span.clone());

@@ -18,13 +18,21 @@ pub(super) fn jumps<'a>(program: &'a Program, clues: &'a Clues) -> Candidates<'a
             && function.names.iter().copied().any(is_hinted)
     };
     // A template needs whoever instantiates it, and a SYCL kernel is named after a class in its caller.
-    let is_caller = |caller: &Declaration| is_emitted(tokens, caller) && caller.span.clone().any(is_hinted);
+    let is_caller =
+        |caller: &Declaration| is_emitted(tokens, caller) && caller.span.clone().any(is_hinted);
     let roots = [
         outline.iter().positions(is_failing).collect_vec(),
         outline.iter().positions(is_caller).collect(),
-        outline.iter().positions(|declaration| is_emitted(tokens, declaration)).collect(),
+        outline
+            .iter()
+            .positions(|declaration| is_emitted(tokens, declaration))
+            .collect(),
     ];
-    let roots = roots.into_iter().filter(|roots| !roots.is_empty()).unique().collect_vec();
+    let roots = roots
+        .into_iter()
+        .filter(|roots| !roots.is_empty())
+        .unique()
+        .collect_vec();
     Box::new(
         iproduct!(Caution::ALL, roots)
             .map(|(caution, roots)| program.with([&keep_only(program, &roots, caution)])),
@@ -44,5 +52,8 @@ fn is_emitted(tokens: &Tokens, declaration: &Declaration) -> bool {
     };
     let head = declaration.span.start..body.start;
     tokens.contains(head.clone(), &["used", "__global__"])
-        || !tokens.contains(head, &["static", "inline", "__inline", "__inline__", "constexpr"])
+        || !tokens.contains(
+            head,
+            &["static", "inline", "__inline", "__inline__", "constexpr"],
+        )
 }

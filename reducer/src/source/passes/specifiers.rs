@@ -23,17 +23,35 @@ const OPTIONAL: &[&str] = &[
 ];
 
 /// Attributes without which code is not compiled for the device, or a type is a different type.
-const ESSENTIAL: &[&str] =
-    &["global", "device", "ext_vector_type", "sycl_external", "sycl_device", "sycl_kernel_entry_point"];
+const ESSENTIAL: &[&str] = &[
+    "global",
+    "device",
+    "ext_vector_type",
+    "sycl_external",
+    "sycl_device",
+    "sycl_kernel_entry_point",
+];
 
 pub(super) fn propose(program: &Program) -> Vec<Change> {
     let tokens = &program.tokens;
-    let classes = program.outline().iter().filter(|class| class.kind == Kind::Class);
+    let classes = program
+        .outline()
+        .iter()
+        .filter(|class| class.kind == Kind::Class);
     let bases = classes.filter_map(|class| {
         let brace = class.body.as_ref()?.start - 1;
-        Some(tokens.outermost(class.span.start..brace).find(|&at| tokens.at(at) == ":")?..brace)
+        Some(
+            tokens
+                .outermost(class.span.start..brace)
+                .find(|&at| tokens.at(at) == ":")?..brace,
+        )
     });
-    tokens.all().filter_map(|at| specifier(tokens, at)).chain(bases).map(Change::deleting).collect()
+    tokens
+        .all()
+        .filter_map(|at| specifier(tokens, at))
+        .chain(bases)
+        .map(Change::deleting)
+        .collect()
 }
 
 fn specifier(tokens: &Tokens, at: usize) -> Option<Span> {
@@ -42,7 +60,9 @@ fn specifier(tokens: &Tokens, at: usize) -> Option<Span> {
         ("noexcept", "(") => tokens.skip(at + 1),
         ("noexcept", _) => at + 1,
         (word, _) if OPTIONAL.contains(&word) || word.starts_with("#pragma") => at + 1,
-        _ => tokens.skip_attribute(at).filter(|&end| !tokens.contains(at..end, ESSENTIAL))?,
+        _ => tokens
+            .skip_attribute(at)
+            .filter(|&end| !tokens.contains(at..end, ESSENTIAL))?,
     };
     Some(at..end)
 }

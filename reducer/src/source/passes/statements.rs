@@ -12,15 +12,22 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
     let is_removable = |(statement, block): &(&Node, &Node)| {
         let span = &statement.span;
         let is_last_of_body = span.end + 1 == block.span.end
-            && tree.parent(block).is_some_and(|owner| matches!(owner.shape, Shape::Other | Shape::Lambda))
+            && tree
+                .parent(block)
+                .is_some_and(|owner| matches!(owner.shape, Shape::Other | Shape::Lambda))
             && tokens.before(block.span.start) != "else";
-        let returns_value = || span.clone().any(|at| tokens.at(at) == "return" && tokens.at(at + 1) != ";");
+        let returns_value = || {
+            span.clone()
+                .any(|at| tokens.at(at) == "return" && tokens.at(at + 1) != ";")
+        };
         match statement.shape {
             Shape::Declaration => tokens
                 .declared_name(span.clone())
                 .is_none_or(|name| program.uses_until(name, block.span.end).is_empty()),
             _ if is_last_of_body && returns_value() && statement.shape != Shape::Statement => false,
-            _ => !initialisations.iter().any(|(first, last)| span.contains(first) && !span.contains(last)),
+            _ => !initialisations
+                .iter()
+                .any(|(first, last)| span.contains(first) && !span.contains(last)),
         }
     };
     let removable = tree.statements().filter(is_removable);
@@ -31,13 +38,22 @@ pub(super) fn propose(program: &Program) -> Vec<Change> {
 
 /// For each variable without an initialiser, its first use, which must set it, and its last.
 fn first_writes(program: &Program) -> Vec<(usize, usize)> {
-    let locals = program.tree().statements().filter(|(statement, _)| statement.shape == Shape::Declaration);
+    let locals = program
+        .tree()
+        .statements()
+        .filter(|(statement, _)| statement.shape == Shape::Declaration);
     let uses = locals.filter_map(|(local, block)| {
         let name = program
             .tokens
             .declared_name(local.span.clone())
-            .filter(|name| name + 2 == local.span.end && program.tokens.at(local.span.start) != "typedef")?;
-        program.uses_until(name, block.span.end).into_iter().minmax().into_option()
+            .filter(|name| {
+                name + 2 == local.span.end && program.tokens.at(local.span.start) != "typedef"
+            })?;
+        program
+            .uses_until(name, block.span.end)
+            .into_iter()
+            .minmax()
+            .into_option()
     });
     uses.collect()
 }

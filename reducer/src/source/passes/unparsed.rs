@@ -9,8 +9,15 @@ const MOST_TOKENS: usize = 200;
 
 pub(super) fn propose(program: &Program) -> Vec<Change> {
     let tokens = &program.tokens;
-    let errors = program.tree().nodes().filter(|node| node.shape == Shape::Error);
-    let starts =
-        errors.flat_map(|error| error.span.clone()).filter(|&at| !matches!(tokens.at(at), ")" | "]" | "}"));
-    starts.take(MOST_TOKENS).map(|at| Change::deleting(at..tokens.skip(at))).collect()
+    let errors = program
+        .tree()
+        .nodes()
+        .filter(|node| node.shape == Shape::Error);
+    let starts = errors
+        .flat_map(|error| error.span.clone())
+        .filter(|&at| !matches!(tokens.at(at), ")" | "]" | "}"));
+    starts
+        .take(MOST_TOKENS)
+        .map(|at| Change::deleting(at..tokens.skip(at)))
+        .collect()
 }
