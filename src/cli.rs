@@ -44,6 +44,12 @@ pub(crate) struct Shared {
     /// The memory of a compiler run in MiB; 0 for no limit, which a sanitizer build needs [default: 4096]
     #[arg(long, global = true, value_name = "MIB")]
     pub(crate) memory: Option<u32>,
+    /// Start the compiler afresh for every run, which is several times slower
+    #[arg(long, global = true)]
+    pub(crate) no_fork_server: bool,
+    /// Show decisions and the compiler runs that confirm them; twice, every compiler run and its verdict
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub(crate) verbose: u8,
 }
 
 #[derive(Debug, Subcommand)]

@@ -15,7 +15,9 @@ use crate::cli::Cli;
 const DEFAULT_FILE: &str = "warpsmith.toml";
 /// Keys whose values are paths, which start from the file's own folder.
 const PATHS: &[&str] = &["out", "corpus", "known"];
-const NOT_KEYS: &[&str] = &["config", "help", "json"];
+/// Keys whose values are `true` or `false`.
+const SWITCHES: &[&str] = &["no-fork-server"];
+const NOT_KEYS: &[&str] = &["config", "help", "json", "verbose"];
 
 /// clap's message without its usage text. Help and the version are printed, and end the program.
 fn one_line(error: &clap::Error) -> anyhow::Error {
@@ -116,6 +118,10 @@ fn flags_of(path: &Path, given: &ArgMatches) -> Result<Vec<String>> {
             );
         };
         if given.value_source(id) == Some(ValueSource::CommandLine) {
+            continue;
+        }
+        if let (true, Some(is_on)) = (SWITCHES.contains(&key.as_str()), value.as_bool()) {
+            flags.extend(is_on.then(|| format!("--{key}")));
             continue;
         }
         for value in value

@@ -5,6 +5,23 @@ use std::io::{Write, stderr, stdout};
 
 use console::style;
 use itertools::Itertools;
+use tracing::Level;
+
+/// Sends the other crates' events to standard error, for `-v` and `-vv`.
+pub(crate) fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_target(false)
+        .with_writer(stderr)
+        .log_internal_errors(false)
+        .init();
+}
 
 /// Users' and compilers' text must not be able to drive the terminal.
 pub(crate) fn plain(text: impl Display) -> String {

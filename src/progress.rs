@@ -23,7 +23,9 @@ pub(crate) struct Progress {
 impl Progress {
     /// For work that is going to take `total`, if that is known.
     pub(crate) fn new(total: Option<Duration>) -> Self {
-        let bar = stderr().is_terminal().then(|| {
+        // A bar would be torn apart by the lines of `-v`.
+        let has_room = stderr().is_terminal() && !tracing::enabled!(tracing::Level::INFO);
+        let bar = has_room.then(|| {
             let template = if total.is_some() {
                 "{elapsed:>3} [{bar:24}] {wide_msg}"
             } else {

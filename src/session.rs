@@ -56,7 +56,10 @@ impl Shared {
             }
             warpsmith_driver::interrupt();
         })?;
-        let runner = Runner::new(limits)?;
+        let mut runner = Runner::new(limits)?;
+        if self.no_fork_server {
+            runner.turn_off_fork_servers();
+        }
         work(Lab::new(&runner, &Toolchains::new(&runner)))
     }
 }

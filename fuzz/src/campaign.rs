@@ -313,7 +313,7 @@ impl<'a> Campaign<'a> {
             .count();
         record.known_crash_share = self.schedule.lock().known_crash_share();
         record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
-        record.notes = self.notes.lock().clone();
+        record.notes = [self.notes.lock().clone(), self.lab.runner.notes()].concat();
         self.archive.remember(vec![record.clone()], builds)?;
         Ok(record)
     }

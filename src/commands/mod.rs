@@ -22,6 +22,7 @@ use crate::{Exit, output};
 const NO_VERDICT: &str = "see whether the command works by hand, then try again";
 
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
+    output::start_logging(shared.verbose);
     if let Some(jobs) = shared.jobs {
         rayon::ThreadPoolBuilder::new()
             .num_threads(jobs.get())

@@ -56,3 +56,14 @@ fn bash_completes_commands_and_flags() {
     assert_eq!(complete("warpsmith tri", 1), "triage\n");
     assert_eq!(complete("warpsmith fuzz --fail", 2), "--fail-on\n");
 }
+
+#[test]
+fn verbose_shows_the_confirming_runs_and_twice_every_run_with_its_verdict() {
+    let sandbox = Sandbox::new();
+    let [quiet, once, twice] = ["", "-v", "-vv --no-fork-server"].map(|flags| {
+        let ran = sandbox.triage(&format!("modf.ll --target nvptx {flags}"));
+        let is_run = |line: &&str| line.contains("-mtriple=nvptx64") && line.contains(" ms] ");
+        ran.exits(0).stderr.lines().filter(is_run).count()
+    });
+    assert!(quiet == 0 && 0 < once && once < twice, "{once} {twice}");
+}

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::{net::UnixStream, process::ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -10,23 +10,14 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, Signal};
 
 use super::process::{Process, Setup};
-use super::server::Server;
 use super::workplace::Workplace;
 use super::{Options, Run, Runner};
 use crate::log::{self, Ending, Reading};
 use crate::{Command, Job, Program, Verdict};
 
-/// How many idle fork servers to keep for each thread.
-const SERVERS_PER_THREAD: usize = 8;
 /// A run is given up as stalled after this many times its CPU limit on the clock, and a little more.
 const STALL_FACTOR: u32 = 4;
 const STALL_ALLOWANCE: Duration = Duration::from_secs(2);
-
-pub(super) struct Idle {
-    command: Command,
-    server: Server,
-    place: Workplace,
-}
 
 impl Runner {
     pub(super) fn execute(
@@ -43,6 +34,15 @@ impl Runner {
         {
             return Ok(run);
         }
+        self.run_afresh(command, input, options)
+    }
+
+    pub(super) fn run_afresh(
+        &self,
+        command: &Command,
+        input: &[u8],
+        options: Options,
+    ) -> io::Result<Run> {
         let place = Workplace::new(&self.scratch, &command.extension)?;
         place.prepare(input)?;
         self.run_plainly(
@@ -110,73 +110,7 @@ impl Runner {
         self.conclude(command, status, place)
     }
 
-    /// `None` if no fork server can do it.
-    fn run_served(
-        &self,
-        command: &Command,
-        input: &[u8],
-        options: Options,
-    ) -> io::Result<Option<Run>> {
-        let cpu = options.cpu.unwrap_or(self.limits.cpu);
-        let waiting = {
-            let mut idle = self.idle.lock();
-            idle.iter()
-                .rposition(|idle| idle.command == *command)
-                .and_then(|at| idle.remove(at))
-        };
-        let Some(idle) = waiting.or_else(|| self.start_server(command, input)) else {
-            return Ok(None);
-        };
-        idle.place.prepare(input)?;
-        let Ok(status) = idle.server.run(cpu, &self.give_up_after(cpu)) else {
-            return Ok(None);
-        };
-        let run = self.conclude(command, status, &idle.place)?;
-        if status.is_some() {
-            let mut waiting = self.idle.lock();
-            waiting.push_back(idle);
-            let oldest = (waiting.len() > SERVERS_PER_THREAD * rayon::current_num_threads())
-                .then(|| waiting.pop_front());
-            drop(waiting);
-            drop(oldest);
-        }
-        Ok(Some(run))
-    }
-
-    fn start_server(&self, command: &Command, input: &[u8]) -> Option<Idle> {
-        // An unknown program may have done anything by the time that it opens its input.
-        if matches!(command.program, Program::Other(_))
-            || self.plain_only.lock().contains(&command.program)
-        {
-            return None;
-        }
-        let place = Workplace::new(&self.scratch, &command.extension).ok()?;
-        place.prepare(input).ok()?;
-        let (ours, theirs) = UnixStream::pair().ok()?;
-        let mut setup = self.setup(command, &place, Some(theirs.into())).ok()?;
-        setup
-            .environment
-            .extend(self.library.as_ref()?.environment(&place.input));
-        let process = Process::start(
-            &command.argv(&place.input, &place.output),
-            setup,
-            &self.janitor,
-        )
-        .ok()?;
-        let server = Server::connect(process, ours, &self.give_up_after(Duration::ZERO));
-        // What a compiler says before it forks, such as a warning about its flags, would be lost.
-        let is_silent = place.read_log().is_ok_and(|log| log.is_empty());
-        if server.is_err() && is_silent {
-            self.plain_only.lock().insert(command.program.clone());
-        }
-        Some(Idle {
-            command: command.clone(),
-            server: server.ok().filter(|_| is_silent)?,
-            place,
-        })
-    }
-
-    fn setup<'a>(
+    pub(super) fn setup<'a>(
         &self,
         command: &'a Command,
         place: &'a Workplace,
@@ -203,12 +137,12 @@ impl Runner {
         })
     }
 
-    fn give_up_after(&self, cpu: Duration) -> impl Fn() -> bool {
+    pub(super) fn give_up_after(&self, cpu: Duration) -> impl Fn() -> bool {
         let stalled = Instant::now() + cpu * STALL_FACTOR + STALL_ALLOWANCE;
         move || self.is_stopped() || Instant::now() >= stalled
     }
 
-    fn conclude(
+    pub(super) fn conclude(
         &self,
         command: &Command,
         status: Option<ExitStatus>,

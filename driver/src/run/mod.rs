@@ -2,20 +2,20 @@
 
 mod checks;
 mod execute;
+mod pool;
 mod process;
+mod served;
 mod server;
 mod workplace;
 
-use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use self::execute::Idle;
+use self::pool::Pool;
 use self::process::Janitor;
-use self::server::Library;
 use crate::{Command, Error, Job, Kind, Program, Verdict};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -126,11 +126,8 @@ pub struct Runner {
     limits: Limits,
     deadline: Mutex<Option<Instant>>,
     runs: AtomicU64,
-    /// Fork servers that are not in use, the most recently used last.
-    idle: Mutex<VecDeque<Idle>>,
-    /// Programs that did not become fork servers.
-    plain_only: Mutex<HashSet<Program>>,
-    library: Option<Library>,
+    uses_fork_servers: bool,
+    pool: Pool,
     scratch: PathBuf,
     // Last, so that it is dropped after the servers.
     janitor: Janitor,
@@ -149,12 +146,21 @@ impl Runner {
             limits,
             deadline: Mutex::default(),
             runs: AtomicU64::default(),
-            idle: Mutex::default(),
-            plain_only: Mutex::default(),
-            library: Library::load().ok(),
+            uses_fork_servers: true,
+            pool: Pool::default(),
             scratch: scratch.keep(),
             janitor,
         })
+    }
+
+    /// Starts the compiler afresh for every run from now on, as [`Options::plain`] does for one.
+    pub fn turn_off_fork_servers(&mut self) {
+        self.uses_fork_servers = false;
+    }
+
+    /// A sentence for each reason why runs were plain that could have come from a fork server.
+    pub fn notes(&self) -> Vec<String> {
+        self.pool.notes()
     }
 
     /// The limits of each run.
@@ -188,10 +194,9 @@ impl Runner {
             .execute(command, input, options)
             .unwrap_or_else(|error| self.could_not_run(command, &error));
         self.check(command, &String::from_utf8_lossy(input), options, &mut run);
-        Run {
-            elapsed: start.elapsed(),
-            ..run
-        }
+        run.elapsed = start.elapsed();
+        trace(command, options, &run);
+        run
     }
 
     /// Runs a command line as it is, for what it prints.
@@ -234,5 +239,19 @@ impl Runner {
             let alone = job.as_command(&place.input, command);
             Some((job, alone))
         })?
+    }
+}
+
+/// Logs a run. Plain runs are the few that confirm something, so they show at a higher level than the rest.
+fn trace(command: &Command, options: Options, run: &Run) {
+    let line = || {
+        let (program, args) = (command.program.path().display(), command.args.join(" "));
+        let milliseconds = run.elapsed.as_secs_f64() * 1e3;
+        format!("{program} {args} [{milliseconds:.1} ms] {}", run.verdict)
+    };
+    if options.plain {
+        tracing::info!("{}", line());
+    } else {
+        tracing::debug!("{}", line());
     }
 }

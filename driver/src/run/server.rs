@@ -5,11 +5,13 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::{net::UnixStream, process::ExitStatusExt};
 use std::process::ExitStatus;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::process::{PATIENCE, Process};
+use super::workplace::Workplace;
 
 const READY: u32 = 0x7761_7270;
 
@@ -17,10 +19,15 @@ const READY: u32 = 0x7761_7270;
 pub(super) struct Library(File);
 
 impl Library {
-    pub(super) fn load() -> io::Result<Self> {
+    /// The one copy that all runners use.
+    pub(super) fn shared() -> io::Result<&'static Self> {
+        static LIBRARY: OnceLock<Library> = OnceLock::new();
+        if let Some(library) = LIBRARY.get() {
+            return Ok(library);
+        }
         let mut file = File::from(memfd_create("warpsmith-forkserver", MemfdFlags::CLOEXEC)?);
         file.write_all(include_bytes!(concat!(env!("OUT_DIR"), "/forkserver.so")))?;
-        Ok(Self(file))
+        Ok(LIBRARY.get_or_init(|| Self(file)))
     }
 
     /// What makes a compiler stop at `input` and serve.
@@ -37,10 +44,26 @@ impl Library {
     }
 }
 
+/// Why a compiler did not become a server.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StartError {
+    #[error("it was slow to start")]
+    Slow,
+    #[error("the compiler ran to its end without it, as a statically linked one does")]
+    Bypassed,
+    #[error("the compiler complained and ended")]
+    Rejected,
+    #[error("it could not be started ({0})")]
+    System(#[from] io::Error),
+}
+
 /// A compiler that waits, loaded and initialised, just before it reads its input.
 pub(super) struct Server {
     socket: UnixStream,
     _process: Process,
+    /// What the compiler said before it first forked, such as a warning about its flags.
+    early_log: String,
+    pub(super) place: Workplace,
 }
 
 impl Server {
@@ -48,18 +71,30 @@ impl Server {
     pub(super) fn connect(
         process: Process,
         socket: UnixStream,
+        place: Workplace,
         give_up: &dyn Fn() -> bool,
-    ) -> io::Result<Self> {
+    ) -> Result<Self, StartError> {
         socket.set_read_timeout(Some(PATIENCE))?;
-        let server = Self {
+        let mut server = Self {
             socket,
             _process: process,
+            early_log: String::new(),
+            place,
         };
-        if server.receive(give_up)? == Some(READY) {
-            Ok(server)
-        } else {
-            Err(io::ErrorKind::Unsupported.into())
+        let greeting = server.receive(give_up);
+        server.early_log = server.place.read_log()?;
+        match greeting {
+            Ok(Some(READY)) => Ok(server),
+            Ok(None) => Err(StartError::Slow),
+            _ if server.early_log.is_empty() => Err(StartError::Bypassed),
+            _ => Err(StartError::Rejected),
         }
+    }
+
+    /// Puts the next input in place, and starts the log as a plain run would have by now.
+    pub(super) fn prepare(&self, input: &[u8]) -> io::Result<()> {
+        self.place.prepare(input)?;
+        self.place.log_file()?.write_all(self.early_log.as_bytes())
     }
 
     /// Compiles the input as it now is. After `None`, which means that `give_up` held, the server is spent.

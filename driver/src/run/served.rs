@@ -1,0 +1,69 @@
+//! Gets one input through a fork server.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use super::process::Process;
+use super::server::{Library, Server, StartError};
+use super::workplace::Workplace;
+use super::{Options, Run, Runner};
+use crate::{Command, Program};
+
+impl Runner {
+    /// `None` if the run has to be a plain one.
+    pub(super) fn run_served(
+        &self,
+        command: &Command,
+        input: &[u8],
+        options: Options,
+    ) -> io::Result<Option<Run>> {
+        let compiler = command.program.path();
+        // An unknown program may have done anything by the time that it opens its input.
+        let is_unknown = matches!(command.program, Program::Other(_));
+        if !self.uses_fork_servers || is_unknown || !self.pool.admits(compiler) {
+            return Ok(None);
+        }
+        let waiting = self.pool.take(command);
+        let server = match waiting.map_or_else(|| self.start_server(command, input), Ok) {
+            Ok(server) => server,
+            // The plain run that follows gives the compiler's complaint as a verdict.
+            Err(StartError::Rejected) => return Ok(None),
+            Err(_) if self.is_stopped() => return Ok(None),
+            Err(error) => {
+                self.pool.pause(compiler, &error.to_string());
+                return Ok(None);
+            }
+        };
+        let cpu = options.cpu.unwrap_or(self.limits.cpu);
+        server.prepare(input)?;
+        let Ok(status) = server.run(cpu, &self.give_up_after(cpu)) else {
+            self.pool.pause(compiler, "it died");
+            return Ok(None);
+        };
+        let served = self.conclude(command, status, &server.place)?;
+        if status.is_none() {
+            return Ok(Some(served));
+        }
+        self.pool.put_back(command.clone(), server);
+        let is_slow = served.verdict.signature().is_some_and(|s| s.kind.is_slow());
+        if is_slow || !self.pool.is_check_due(compiler) {
+            return Ok(Some(served));
+        }
+        let plain = self.run_afresh(command, input, options)?;
+        self.pool.compare(compiler, &served.verdict, &plain.verdict);
+        Ok(Some(plain))
+    }
+
+    fn start_server(&self, command: &Command, input: &[u8]) -> Result<Server, StartError> {
+        let place = Workplace::new(&self.scratch, &command.extension)?;
+        place.prepare(input)?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut setup = self.setup(command, &place, Some(theirs.into()))?;
+        let preload = Library::shared()?.environment(&place.input);
+        setup.environment.extend(preload);
+        let argv = command.argv(&place.input, &place.output);
+        let process = Process::start(&argv, setup, &self.janitor)?;
+        Server::connect(process, ours, place, &self.give_up_after(Duration::ZERO))
+    }
+}

@@ -1,0 +1,23 @@
+//! A fork server gives the verdicts that plain runs give.
+
+use warpsmith_driver::{Limits, Options, Runner, Toolchains};
+
+#[test]
+fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
+    let runner = Runner::new(Limits::default()).unwrap();
+    let llvm = Toolchains::new(&runner).resolve("llc-19").unwrap();
+    let inputs = [
+        "define void @f() { ret void }",
+        "define fp128 @f(fp128 %x) { ret fp128 %x }",
+        "define void @f() { ret i32 0 }",
+    ];
+    for flag in ["-mcpu=sm_80", "-mcpu=sm_999", "-no-such-flag"] {
+        let llc = llvm.llc(vec!["-mtriple=nvptx64".to_owned(), flag.to_owned()]);
+        for input in inputs.iter().cycle().take(2 * inputs.len()) {
+            let [served, plain] =
+                [Options::default(), Options::PLAIN].map(|how| runner.run(&llc, input, how));
+            assert_eq!(served.verdict, plain.verdict, "{flag}: {input}");
+        }
+    }
+    assert_eq!(runner.notes(), [""; 0]);
+}
