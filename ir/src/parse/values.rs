@@ -217,7 +217,7 @@ impl Parser<'_> {
             (_, "(") => self.skip_group()?,
             (_, "=") => drop((self.next(), self.next()?)),
             ("align" | "cc" | "section" | "partition" | "gc" | "code_model", _) => {
-                drop(self.next()?)
+                self.next()?;
             }
             ("personality" | "prefix" | "prologue", _) => {
                 drop(self.ty().and_then(|ty| self.value(&ty))?)
