@@ -18,4 +18,4 @@ mod kernel;
 mod module;
 
 pub use kernel::{Kernel, KernelConfig, Scalar};
-pub use module::{Config, Probe, UnknownFocus};
+pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus};

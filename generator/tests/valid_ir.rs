@@ -1,7 +1,7 @@
 //! Generated IR passes the verifiers of real LLVM versions.
 
 use arbitrary::Unstructured;
-use warpsmith_driver::{Limits, Options, Runner, Toolchains, Verdict};
+use warpsmith_driver::{Limits, Options, Run, Runner, Toolchains, Verdict};
 use warpsmith_generator::Config;
 use warpsmith_ir::{Module, Target};
 
@@ -9,6 +9,8 @@ const MACHINES: &[(Target, &str, &str)] = &[
     (Target::Nvptx, "nvptx64-nvidia-cuda", "sm_80"),
     (Target::Amdgcn, "amdgcn-amd-amdhsa", "gfx90a"),
     (Target::Amdgcn, "amdgcn-amd-amdhsa", "gfx1030"),
+    (Target::Nvptx, "nvptx64-nvidia-cuda", "sm_100a"),
+    (Target::Amdgcn, "amdgcn-amd-amdpal", "gfx1100"),
     (Target::Spirv, "spirv64-unknown-unknown", ""),
     (Target::Spirv, "spirv-unknown-vulkan1.3-compute", ""),
 ];
@@ -41,16 +43,18 @@ fn assert_valid(version: u32, triple: &str, modules: &[Module], together: bool) 
         .opt(args)
         .unwrap();
     let run = |module: &Module| runner.run(&opt, module.to_string(), Options::default());
+    // LLVM drops invalid debug info with no more than a warning.
+    let is_accepted = |run: &Run| run.verdict == Verdict::Ok && !run.log.contains("debug info");
     for pack in modules.chunks(if together { 100 } else { 1 }) {
         let whole = if let [only] = pack {
             run(only)
         } else {
             run(&Module::link(pack))
         };
-        if whole.verdict != Verdict::Ok {
+        if !is_accepted(&whole) {
             let culprit = pack
                 .iter()
-                .find(|module| run(module).verdict != Verdict::Ok)
+                .find(|module| !is_accepted(&run(module)))
                 .unwrap_or(&pack[0]);
             panic!(
                 "LLVM {version} rejects this for {triple}:\n{culprit}\n{}",
@@ -63,12 +67,12 @@ fn assert_valid(version: u32, triple: &str, modules: &[Module], together: bool) 
 #[test]
 fn ten_thousand_modules_are_valid_for_each_version() {
     for version in [14, 19, 22] {
-        for (&(target, triple, cpu), first) in MACHINES.iter().zip((0..).step_by(2000)) {
+        for (&(target, triple, cpu), first) in MACHINES.iter().zip((0..).step_by(1500)) {
             let config = Config::for_machine(target, version, triple, cpu);
             assert_valid(
                 version,
                 triple,
-                &(first..first + 2000)
+                &(first..first + 1500)
                     .map(|seed| module(&config, seed))
                     .collect::<Vec<_>>(),
                 true,
@@ -96,6 +100,83 @@ fn every_probe_of_the_sweep_is_valid() {
             assert!(modules.len() > 1000);
             assert_valid(version, triple, &modules, true);
         }
+    }
+}
+
+#[test]
+fn every_type_stands_in_every_position() {
+    let config = Config::for_machine(Target::Amdgcn, 22, Target::Amdgcn.triple(), "gfx90a");
+    let probe = |(probe, seed)| {
+        config.probe(&probe, &mut Unstructured::new(&bytes(seed)), seed, &|_| {
+            false
+        })
+    };
+    let modules: Vec<_> = config
+        .positions()
+        .into_iter()
+        .zip(0..)
+        .filter_map(probe)
+        .collect();
+    assert_valid(22, Target::Amdgcn.triple(), &modules, true);
+    let text = Module::link(&modules).to_string();
+    for ty in [
+        "<3 x i31>",
+        "<12 x i8>",
+        "[2 x fp128]",
+        "<{ i8, <5 x half> }>",
+    ] {
+        for position in ["phi", "load", "store", "ret"] {
+            assert!(
+                text.contains(&format!("{position} {ty}")),
+                "no {position} of {ty}"
+            );
+        }
+    }
+}
+
+#[test]
+fn tiled_kernels_are_valid_and_keep_many_values_alive() {
+    for version in [14, 19, 22] {
+        for &(target, triple, cpu) in MACHINES {
+            let config = Config::for_machine(target, version, triple, cpu);
+            let kernel =
+                |seed| config.tiled(&[], &mut Unstructured::new(&bytes(seed)), seed, &|_| false);
+            let kernels: Vec<_> = (0..40).filter_map(kernel).collect();
+            if triple.contains("vulkan") || triple.contains("amdpal") {
+                assert_eq!(kernels, []);
+                continue;
+            }
+            let phis = |kernel: &Module| {
+                kernel
+                    .insts()
+                    .filter(|inst| inst.keyword() == "phi")
+                    .count()
+            };
+            assert!(kernels.iter().any(|kernel| phis(kernel) > 32));
+            assert_valid(version, triple, &kernels, true);
+        }
+    }
+}
+
+#[test]
+fn what_front_ends_write_is_generated_and_named() {
+    let mut operations = std::collections::BTreeSet::new();
+    for &(target, triple, cpu) in MACHINES {
+        let config = Config::for_machine(target, 22, triple, cpu);
+        for module in (0..1500).map(|seed| module(&config, seed)) {
+            let constructs = [module.constructs(), module.lesser_constructs()].concat();
+            operations.extend(constructs.into_iter().map(|construct| construct.operation));
+        }
+    }
+    #[rustfmt::skip]
+    let expected = [
+        "inline asm", "call tail", "call musttail", "call indirect", "call variadic", "fastcc", "amdgpu_gfx",
+        "amdgpu_ps", "amdgpu_cs_chain", "alias", "alias of kernel", "alias of function", "constructor", "destructor",
+        "used list", "constant expression", "!dbg", "llvm.dbg.value", "!tbaa", "nofpclass", "captures",
+        "\"hlsl.shader\"=\"compute\"",
+    ];
+    for operation in expected {
+        assert!(operations.contains(operation), "no {operation}");
     }
 }
 

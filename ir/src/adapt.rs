@@ -46,6 +46,9 @@ impl Module {
                 inst.operands
                     .iter_mut()
                     .for_each(|operand| operand.attributes.retain(is_readable));
+                if let Op::Call(call) = &mut inst.op {
+                    call.attributes.retain(is_readable);
+                }
                 inst.adapt_to(version);
             }
         }

@@ -191,21 +191,4 @@ impl Module {
             .collect();
         self.functions.extend(missing);
     }
-
-    /// One module that holds all of `parts`. They may share declarations, but no other names.
-    pub fn link<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        let (mut whole, mut declared) = (Self::default(), FxHashSet::default());
-        for part in parts {
-            whole.triple = whole.triple.or_else(|| part.triple.clone());
-            whole.types.extend_from_slice(&part.types);
-            whole.globals.extend_from_slice(&part.globals);
-            whole.entities.extend_from_slice(&part.entities);
-            let functions = part
-                .functions
-                .iter()
-                .filter(|f| f.is_defined() || declared.insert(&f.name));
-            whole.functions.extend(functions.cloned());
-        }
-        whole
-    }
 }

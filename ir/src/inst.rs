@@ -264,6 +264,13 @@ impl Inst {
         }
     }
 
+    /// Whether this calls inline assembly.
+    pub fn is_inline_asm(&self) -> bool {
+        let callee = self.operands.last().map(|operand| &operand.value);
+        matches!(self.op, Op::Call(_))
+            && matches!(callee, Some(Value::Literal(text)) if text.starts_with("asm"))
+    }
+
     /// The operands, less a call's callee.
     pub fn arguments(&self) -> &[Operand] {
         &self.operands[..self

@@ -26,6 +26,7 @@ mod edit;
 mod inst;
 mod language;
 mod lex;
+mod link;
 mod module;
 mod names;
 mod parse;

@@ -125,7 +125,11 @@ impl Function {
             .iter()
             .map(|arg| Param::new(arg.ty.clone(), Name::default()))
             .collect();
+        let is_convention = |flag: &&Text| {
+            Target::of_convention(flag).is_some() || matches!(&***flag, "fastcc" | "coldcc")
+        };
         Some(Self {
+            flags: call.flags.iter().filter(is_convention).cloned().collect(),
             params,
             ..Self::new(call.callee()?.clone(), call.ty.clone())
         })

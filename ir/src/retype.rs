@@ -78,6 +78,8 @@ impl Module {
             (replace(&Type::Ptr(global.space)).is_none()).then_some(())?;
             let old = std::mem::replace(&mut global.ty, Type::Void);
             global.ty = old.map(replace);
+            // LLVM prescribes the types of its own variables, such as the list of constructors.
+            (global.ty == old || !global.name.starts_with("llvm.")).then_some(())?;
             global
                 .value
                 .iter_mut()

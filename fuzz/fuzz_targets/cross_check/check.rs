@@ -2,12 +2,21 @@
 
 use arbitrary::Unstructured;
 use warpsmith_generator::Config;
-use warpsmith_ir::Target;
+use warpsmith_ir::{Construct, Target};
 
 use crate::outline;
 
 /// The newest LLVM that `llvm-ir` can link.
 const VERSION: u32 = 19;
+
+/// `llvm-ir` takes a computed address for a plain `ptr`, and then panics where it meets one of another type.
+fn is_misread(construct: &Construct) -> bool {
+    let compares = ["select", "icmp", "cmpxchg"];
+    construct.element == "ptr"
+        && compares
+            .iter()
+            .any(|name| construct.operation.starts_with(name))
+}
 
 /// Panics if the two disagree about the module that `bytes` stand for.
 pub(crate) fn cross_check(bytes: &[u8]) {
@@ -15,7 +24,7 @@ pub(crate) fn cross_check(bytes: &[u8]) {
     let target = *bytes.choose(Target::ALL).expect("there are targets");
     let ours = Config::new(target, VERSION)
         .swarm(bytes)
-        .generate(bytes, 0, &|_| false);
+        .generate(bytes, 0, &is_misread);
     let text = ours.to_string();
     let theirs =
         llvm_ir::Module::from_ir_str(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));

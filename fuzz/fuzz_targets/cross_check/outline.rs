@@ -37,6 +37,8 @@ impl Instruction {
 pub(crate) fn of_ours(module: &Module) -> Outline {
     let instruction =
         |inst: &warpsmith_ir::Inst| Instruction::new(inst.keyword().to_owned(), inst.ty.clone());
+    // LLVM turns these calls into records, which are not instructions.
+    let is_kept = |inst: &&warpsmith_ir::Inst| inst.intrinsic() != Some("llvm.dbg.value");
     let functions = module.definitions().map(|function| {
         let outline = Function {
             result: function.ret.clone(),
@@ -49,7 +51,14 @@ pub(crate) fn of_ours(module: &Module) -> Outline {
             blocks: function
                 .blocks
                 .iter()
-                .map(|block| block.insts.iter().map(instruction).collect())
+                .map(|block| {
+                    block
+                        .insts
+                        .iter()
+                        .filter(is_kept)
+                        .map(instruction)
+                        .collect()
+                })
                 .collect(),
         };
         (function.name.to_string(), outline)

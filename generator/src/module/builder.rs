@@ -4,25 +4,15 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use smol_str::format_smolstr;
-use warpsmith_ir::{
-    Block, Construct, Function, Inst, Module, Name, Op, Operand, Target, Text, Type,
-};
+use warpsmith_ir::{Block, Construct, Function, Inst, Module, Name, Op, Operand, Text, Type};
 
-use super::config::{Config, DECORATION, KERNEL};
+use super::config::{Config, DEBUG_INFO, DECORATION, KERNEL};
+use super::conventions::Role;
 use super::dice::Dice;
+use super::intrinsic::Form;
 
 const FAST_MATH: [&str; 8] = [
     "fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
-];
-
-#[rustfmt::skip]
-const FUNCTION_ATTRIBUTES: [&str; 6] = [
-    "optsize", "minsize", "convergent", "noinline optnone", "\"frame-pointer\"=\"all\"",
-    "\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"",
-];
-#[rustfmt::skip]
-const AMDGCN_ATTRIBUTES: [&str; 3] = [
-    "\"amdgpu-flat-work-group-size\"=\"1,64\"", "\"amdgpu-waves-per-eu\"=\"8\"", "\"amdgpu-num-vgpr\"=\"48\"",
 ];
 
 /// Builds one function. A method that returns `None` has left out something that is to be avoided or
@@ -31,9 +21,12 @@ pub(super) struct Builder<'a, 'data> {
     pub(super) dice: Dice<'a, 'data>,
     pub(super) config: &'a Config,
     avoid: &'a dyn Fn(&Construct) -> bool,
-    id: u64,
+    pub(super) id: u64,
     pub(super) module: Module,
     pub(super) function: Function,
+    pub(super) role: Role,
+    /// Whether the last result is sure to be returned, if it can be. Otherwise it may be stored.
+    pub(super) returns: bool,
     /// The results that dominate the current position, the latest last.
     pub(super) scope: Vec<Operand>,
     /// Those of them that nothing uses yet. They must reach memory, or the back end would drop them.
@@ -44,6 +37,8 @@ pub(super) struct Builder<'a, 'data> {
     pub(super) plain: bool,
     /// How many more operations, branches and loops the function may get.
     pub(super) fuel: u32,
+    /// The target intrinsics that steps are still to call.
+    pub(super) pending: Vec<&'a Form>,
     names: u32,
 }
 
@@ -71,42 +66,15 @@ impl<'a, 'data> Builder<'a, 'data> {
             id,
             module,
             function,
+            role: Role::Function,
+            returns: false,
             scope,
             unused,
             strict: false,
             plain: false,
             fuel: 0,
+            pending: Vec::new(),
             names: 0,
-        }
-    }
-
-    /// Decides what kind of function this is.
-    pub(super) fn vary_function(&mut self) {
-        self.strict = self
-            .dice
-            .pick(&self.config.operations)
-            .is_some_and(|operation| operation.is_strict());
-        if self.dice.chance(KERNEL) {
-            self.make_kernel();
-        }
-        if self.dice.chance(DECORATION) {
-            let is_own = self.config.target == Target::Amdgcn
-                && self.function.is_kernel()
-                && self.dice.chance(50);
-            let attribute = if is_own {
-                self.dice.one_of(&AMDGCN_ATTRIBUTES)
-            } else {
-                self.dice.one_of(&FUNCTION_ATTRIBUTES)
-            };
-            self.function.attributes.push(attribute.into());
-        }
-    }
-
-    pub(super) fn make_kernel(&mut self) {
-        if !self.config.memory.is_shader() && !self.function.is_kernel() {
-            self.function
-                .flags
-                .push(self.config.target.kernel_convention().into());
         }
     }
 
@@ -133,11 +101,16 @@ impl<'a, 'data> Builder<'a, 'data> {
             .unwrap_or_default()
     }
 
-    /// Appends an instruction without asking, and returns its result.
-    pub(super) fn push(&mut self, mut inst: Inst) -> Operand {
+    /// Every call in a function with constrained operations must say that it is in one.
+    pub(super) fn mark_strict(&self, inst: &mut Inst) {
         if let (true, Op::Call(call)) = (self.strict, &mut inst.op) {
             call.attributes.push("strictfp".into());
         }
+    }
+
+    /// Appends an instruction without asking, and returns its result.
+    pub(super) fn push(&mut self, mut inst: Inst) -> Operand {
+        self.mark_strict(&mut inst);
         self.unused.retain(|result| {
             inst.operands
                 .iter()
@@ -154,8 +127,10 @@ impl<'a, 'data> Builder<'a, 'data> {
     }
 
     /// Appends an instruction, unless it is to be avoided.
-    pub(super) fn emit(&mut self, inst: Inst) -> Option<Operand> {
-        self.allow(&inst.construct()).map(|()| self.push(inst))
+    pub(super) fn emit(&mut self, mut inst: Inst) -> Option<Operand> {
+        self.allow(&inst.construct())?;
+        self.annotate(&mut inst);
+        Some(self.push(inst))
     }
 
     /// Like [`Builder::emit`], now and then with one of `flags`.
@@ -178,22 +153,25 @@ impl<'a, 'data> Builder<'a, 'data> {
             .map(|&choice| choice.into())
     }
 
+    /// The return of the last unused result, unless that is to be stored.
+    fn return_of_result(&mut self) -> Option<Inst> {
+        let result = self.unused.last()?.clone();
+        if !self.can_return(&result.ty) || (!self.returns && self.dice.chance(KERNEL)) {
+            return None;
+        }
+        let ret = Inst::ret(Some(result));
+        self.allow(&ret.construct())?;
+        self.unused.pop();
+        Some(ret)
+    }
+
     pub(super) fn finish(mut self) -> Module {
-        let result = self
-            .unused
-            .last()
-            .filter(|_| !self.function.is_kernel() && self.function.ret == Type::Void);
-        let returns = result
-            .cloned()
-            .map(|result| Inst::ret(Some(result)))
-            .filter(|ret| self.allow(&ret.construct()).is_some());
-        let ret = returns
-            .filter(|_| !self.dice.chance(KERNEL))
-            .inspect(|_| drop(self.unused.pop()))
-            .unwrap_or_else(|| Inst::ret(None));
+        let ret = self.return_of_result().unwrap_or_else(|| Inst::ret(None));
         self.store_unused(0);
         if let Some(result) = ret.operands.first() {
             self.function.ret = result.ty.clone();
+            let attribute = self.result_attribute(&result.ty);
+            self.function.flags.extend(attribute);
             // The early exits were written before the result type was known.
             let early = self.function.insts_mut().filter(|inst| inst.op == Op::Ret);
             early.for_each(|exit| exit.operands.push(Operand::zero(result.ty.clone())));
@@ -202,6 +180,13 @@ impl<'a, 'data> Builder<'a, 'data> {
         if self.strict {
             self.function.attributes.push("strictfp".into());
         }
+        if !self.plain && self.dice.chance(DEBUG_INFO) {
+            self.add_debug_info();
+        }
+        // Metadata stands after the attributes.
+        self.function
+            .attributes
+            .sort_by_key(|text| text.starts_with('!'));
         if let [only] = &mut self.function.blocks[..] {
             only.label = Name::default();
         }

@@ -35,6 +35,8 @@ pub(super) const LOAD: Percent = 25;
 pub(super) const POISON: Percent = 6;
 /// An instruction or a parameter gets a flag, an attribute or an unusual alignment.
 pub(super) const DECORATION: Percent = 20;
+/// A function has debug info.
+pub(super) const DEBUG_INFO: Percent = 3;
 
 /// What one swarm config keeps.
 const SWARM_FAMILIES: RangeInclusive<u32> = 1..=5;
@@ -52,6 +54,16 @@ const FLOATS: &[Float] = &[Float::Float, Float::Half, Float::Bfloat, Float::Doub
 const LANES: &[u32] = &[
     0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32,
 ];
+
+/// What surrounds the subject of a larger function. All of it compiles, and quickly, so that a crash is about
+/// the subject.
+#[rustfmt::skip]
+const EVERYDAY_OPERATIONS: &[&str] = &[
+    "add", "sub", "mul", "shl", "lshr", "and", "or", "xor", "icmp", "fadd", "fsub", "fmul", "fneg", "fcmp", "select",
+    "select.compare", "freeze", "bitcast", "extractelement", "insertelement", "shufflevector", "splat", "load", "store",
+    "alloca.array", "fabs", "fma", "minnum", "smax", "asm", "asm.tied",
+];
+const EVERYDAY_LANES: [u32; 4] = [0, 0, 2, 4];
 
 /// A word given to [`Config::focus`] that names nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +94,14 @@ pub struct Config {
     pub(super) version: u32,
     /// The number in the CPU's name: 80 for sm_80, 9 for gfx90a.
     pub(super) generation: u32,
+    /// Whether the triple is one of AMDGCN's for graphics, which have shaders and no HSA runtime.
+    pub(super) is_graphics: bool,
+    /// Whether the CPU has AMDGCN's accumulator registers.
+    pub(super) has_accumulators: bool,
+    /// Whether only some operations were asked for.
+    pub(super) is_focused: bool,
+    /// Whether conversions keep to the types that hardware has.
+    pub(super) is_everyday: bool,
     pub(super) memory: &'static MemoryModel,
     pub(super) operations: Vec<&'static Operation>,
     pub(super) elements: Vec<Type>,
@@ -112,6 +132,12 @@ impl Config {
             target,
             version,
             generation: generation(cpu),
+            is_graphics: triple.ends_with("amdpal"),
+            has_accumulators: ["gfx908", "gfx90a", "gfx94", "gfx95"]
+                .iter()
+                .any(|start| cpu.starts_with(start)),
+            is_focused: false,
+            is_everyday: false,
             memory,
             operations: Vec::new(),
             elements: INTEGER_WIDTHS
@@ -159,10 +185,55 @@ impl Config {
                 .retain(|operation| operation.domain.is_typed() || !names.is_empty());
         }
         if !names.is_empty() {
+            self.is_focused = true;
             self.operations
                 .retain(|operation| names.iter().any(|word| operation.answers_to(word)));
         }
         Ok((!self.operations.is_empty()).then_some(self))
+    }
+
+    /// Whether a word for [`Config::focus`] may be a part of a target intrinsic's name. A word that names a type
+    /// or an operation of every target means only that.
+    pub fn may_name_intrinsic(word: &str) -> bool {
+        let is_general =
+            |operation: &Operation| !operation.is_of_target() && operation.answers_to(word);
+        let is_shape = matches!(word, "vectors" | "aggregates" | "control-flow");
+        !is_shape && element(word).is_none() && !ops::all().iter().any(is_general)
+    }
+
+    /// A small random part of the operations and types that real kernels are full of, whatever the focus.
+    pub(super) fn everyday(&self, bytes: &mut Unstructured<'_>) -> Self {
+        let is_everyday = |operation: &&Operation| {
+            let is_plain = operation.family != "atomics" && !operation.is_strict();
+            is_plain
+                && operation.is_available(self)
+                && EVERYDAY_OPERATIONS.contains(&operation.name)
+        };
+        let mut elements = self.elements.clone();
+        elements.retain(|ty| self.is_native(ty));
+        elements.push(Type::I32);
+        let all = Self {
+            operations: ops::all().iter().filter(is_everyday).collect(),
+            elements,
+            lanes: EVERYDAY_LANES.to_vec(),
+            aggregates: Some(0),
+            is_everyday: true,
+            ..*self
+        };
+        all.swarm(bytes)
+    }
+
+    /// Whether the target's registers hold scalars of this type.
+    pub(super) fn is_native(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Float(Float::Bfloat) => self.target != Target::Spirv && self.version >= 19,
+            _ => matches!(ty.bits(), Some(16 | 32 | 64)),
+        }
+    }
+
+    /// The lanes of an AMDGCN wave, unless a feature says otherwise.
+    pub(super) fn wave_size(&self) -> u32 {
+        if self.generation >= 10 { 32 } else { 64 }
     }
 
     /// A small random part of this config. Programs made of few features combine them in more ways.

@@ -10,6 +10,8 @@ use super::ops::Operation;
 const USUAL_BRANCHING: Percent = 15;
 /// An arm leaves the function, and does not join the others.
 const EARLY_EXIT: Percent = 12;
+/// A step calls one of the target intrinsics that the function is about.
+const TARGET_INTRINSIC: Percent = 40;
 const ARM_STEPS: std::ops::RangeInclusive<u32> = 0..=3;
 const SWITCH_CASES: std::ops::RangeInclusive<u32> = 1..=5;
 
@@ -24,14 +26,13 @@ impl Builder<'_, '_> {
             if depth < MAX_DEPTH && self.dice.chance(rate) {
                 let carried = self.carried_type();
                 // Shaders must have structured control flow.
-                match self
-                    .dice
-                    .within(0..=if self.config.memory.is_shader() { 4 } else { 5 })
-                {
+                let last = if self.config.memory.is_shader() { 4 } else { 6 };
+                match self.dice.within(0..=last) {
                     0 | 1 => self.branch(carried.as_ref(), depth + 1),
                     2 | 3 => self.counted_loop(carried.as_ref(), depth + 1),
                     4 => self.switch(carried.as_ref(), depth + 1),
-                    _ => self.irreducible_loop(carried.as_ref(), depth + 1),
+                    5 => self.irreducible_loop(carried.as_ref(), depth + 1),
+                    _ => drop(self.merged_addresses(carried.as_ref())),
                 }
             } else {
                 self.step();
@@ -41,6 +42,10 @@ impl Builder<'_, '_> {
 
     /// One operation, if one fits.
     pub(super) fn step(&mut self) -> Option<()> {
+        if !self.pending.is_empty() && self.dice.chance(TARGET_INTRINSIC) {
+            let form = self.pending.pop()?;
+            return self.use_form(form);
+        }
         let (config, strict) = (self.config, self.strict);
         let fitting = |accepts: &dyn Fn(&Operation) -> bool| -> Vec<&Operation> {
             config
@@ -81,7 +86,7 @@ impl Builder<'_, '_> {
             .map(|()| ty)
     }
 
-    fn begin(&mut self, label: Name) {
+    pub(super) fn begin(&mut self, label: Name) {
         self.function.blocks.push(Block {
             label,
             insts: Vec::new(),
@@ -96,11 +101,89 @@ impl Builder<'_, '_> {
         self.push(Inst::new(Op::Compare("slt".into()), Type::BOOL, operands))
     }
 
-    fn fork(&mut self, condition: Operand, labels: [&Name; 2]) {
-        self.push(Inst {
-            labels: labels.map(Name::clone).into(),
-            ..Inst::new(Op::Br, Type::Void, [condition])
-        });
+    pub(super) fn fork(&mut self, condition: Operand, labels: [&Name; 2]) {
+        let mut branch = Inst::new(Op::Br, Type::Void, [condition]);
+        branch.labels = labels.map(Name::clone).into();
+        self.annotate(&mut branch);
+        self.push(branch);
+    }
+
+    /// Makes new values from `old` ones only if a condition holds, and returns whichever there then are.
+    /// After `None` the function is unfinished.
+    pub(super) fn conditionally(
+        &mut self,
+        condition: Operand,
+        old: Vec<Operand>,
+        update: impl FnOnce(&mut Self, &[Operand]) -> Option<Vec<Operand>>,
+    ) -> Option<Vec<Operand>> {
+        let [then, join] = ["then", "join"].map(|stem| self.local_name(stem));
+        let (before, outer) = (self.label(), self.scope.len());
+        self.fork(condition, [&then, &join]);
+        self.begin(then);
+        let new = update(self, &old)?;
+        self.unused.retain(|result| !new.contains(result));
+        self.leave_scope(outer);
+        let after = self.label();
+        self.push(Inst::jump(join.clone()));
+        self.begin(join);
+        let merge = |(old, new): (Operand, Operand)| {
+            let ty = old.ty.clone();
+            self.phi(
+                Some(&ty),
+                vec![(Some(old), before.clone()), (Some(new), after.clone())],
+            )
+        };
+        old.into_iter().zip(new).map(merge).collect()
+    }
+
+    /// Ends the scope of all results but the first `outer`.
+    fn leave_scope(&mut self, outer: usize) {
+        self.store_unused(outer);
+        self.scope.truncate(outer);
+        self.unused.retain(|result| self.scope.contains(result));
+    }
+
+    /// A generic pointer whose real address space a back end may be able to tell.
+    fn generic_address(&mut self, content: &Type) -> Option<Operand> {
+        let memory = self.config.memory;
+        let generic = Type::Ptr(memory.generic?);
+        let address = match self.dice.within(0..=3) {
+            0 => return Some(self.constant(&generic)),
+            1 => self.alloca(content, None)?,
+            _ => {
+                let space = *self.dice.pick(memory.castable)?;
+                self.pointer(space, content)?
+            }
+        };
+        if address.ty == generic {
+            return Some(address);
+        }
+        self.emit(Inst::new(
+            Op::Cast("addrspacecast".into()),
+            generic,
+            [address],
+        ))
+    }
+
+    /// Reads through a pointer that comes from either of two places, as after inlining.
+    fn merged_addresses(&mut self, content: Option<&Type>) -> Option<()> {
+        let content = content?;
+        let [mut first, second] = [
+            self.generic_address(content)?,
+            self.generic_address(content)?,
+        ];
+        let ty = first.ty.clone();
+        self.allow(&Construct::new("phi", &ty))?;
+        if self.dice.chance(50) {
+            // A phi with one input, as loop passes leave them behind.
+            let (before, next) = (self.label(), self.local_name("next"));
+            self.push(Inst::jump(next.clone()));
+            self.begin(next);
+            first = self.phi(Some(&ty), vec![(Some(first), before)])?;
+        }
+        let condition = self.condition();
+        let merged = self.conditionally(condition, vec![first], |_, _| Some(vec![second]))?;
+        self.load(content, merged.into_iter().next()?).map(drop)
     }
 
     /// Fills a region that does not dominate what follows it, and returns its value for a phi.
@@ -110,9 +193,7 @@ impl Builder<'_, '_> {
         self.region(steps, depth);
         let value = carried.map(|ty| self.value(ty));
         self.unused.retain(|result| Some(result) != value.as_ref());
-        self.store_unused(outer);
-        self.scope.truncate(outer);
-        self.unused.retain(|result| self.scope.contains(result));
+        self.leave_scope(outer);
         value
     }
 
@@ -145,7 +226,11 @@ impl Builder<'_, '_> {
         self.phi(carried, inputs);
     }
 
-    fn phi(&mut self, ty: Option<&Type>, inputs: Vec<(Option<Operand>, Name)>) -> Option<Operand> {
+    pub(super) fn phi(
+        &mut self,
+        ty: Option<&Type>,
+        inputs: Vec<(Option<Operand>, Name)>,
+    ) -> Option<Operand> {
         let (values, labels): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
         Some(self.push(Inst {
             labels,
@@ -154,7 +239,7 @@ impl Builder<'_, '_> {
     }
 
     /// Adds the input from a back edge to a phi that was written before it.
-    fn close_phi(
+    pub(super) fn close_phi(
         &mut self,
         phi: Option<Operand>,
         value: Option<Operand>,

@@ -1,21 +1,28 @@
 //! Generates LLVM IR.
 
+mod attributes;
 mod builder;
 mod config;
 mod constants;
 mod control;
+mod conventions;
+mod debug_info;
 mod dice;
+mod intrinsic;
 mod memory_model;
 mod mutate;
 mod ops;
+mod tiled;
 mod types;
 mod values;
 
 use arbitrary::Unstructured;
+use itertools::iproduct;
 use warpsmith_ir::{Construct, Module, Type};
 
 use self::builder::Builder;
 pub use self::config::{Config, UnknownFocus};
+pub use self::intrinsic::{Form, Intrinsic};
 use self::ops::Operation;
 
 /// One operation on one type, to be tried alone.
@@ -58,6 +65,17 @@ impl Config {
         probes.collect()
     }
 
+    /// Every element type, in every width, bare and in each kind of aggregate, in every place where a value
+    /// can stand. Empty if the config is focused on operations.
+    pub fn positions(&self) -> Vec<Probe> {
+        if self.is_focused {
+            return Vec::new();
+        }
+        iproduct!(types::product(self), ops::positions())
+            .map(|(ty, operation)| Probe { operation, ty })
+            .collect()
+    }
+
     /// Any one operation on any one type.
     pub fn any_probe(&self, bytes: &mut Unstructured<'_>) -> Option<Probe> {
         let mut builder = Builder::new(bytes, self, 0, &|_| false);
@@ -79,6 +97,9 @@ impl Config {
         let mut builder = Builder::new(bytes, self, id, avoid);
         builder.strict = probe.operation.is_strict();
         builder.plain = true;
+        if self.is_graphics {
+            builder.maybe_shader();
+        }
         probe
             .operation
             .is_available(self)

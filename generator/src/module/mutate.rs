@@ -88,6 +88,9 @@ impl Builder<'_, '_> {
         let (function, block, at) = self.site(module, is_number)?;
         let result = function.blocks[block].insts[at].result()?;
         self.function.flags.clone_from(&function.flags);
+        if function.is_kernel() {
+            self.role = super::conventions::Role::Kernel;
+        }
         // Under a name of our own, since the builder's names could be those of the seed.
         let stand_in = Operand::new(result.ty.clone(), Value::Local("input".into()));
         self.scope.push(stand_in.clone());

@@ -1,6 +1,6 @@
 //! Which types an operation takes, and drawing one of them.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use warpsmith_ir::{Float, Type};
 
 use super::builder::Builder;
@@ -127,6 +127,26 @@ pub(super) fn sweep(config: &Config) -> Vec<Type> {
         .collect()
 }
 
+/// Each element of the config in each of its widths: first bare, then in an array, a struct and a packed struct.
+pub(super) fn product(config: &Config) -> Vec<Type> {
+    let bare = iproduct!(&config.lanes, &config.elements)
+        .map(|(&lanes, element)| shaped(element, lanes))
+        .unique()
+        .collect_vec();
+    let wrapped = bare.iter().flat_map(|ty| {
+        let in_struct = |packed| Type::Struct {
+            fields: [Type::Int(8), ty.clone()].into(),
+            packed,
+        };
+        [
+            Type::Array(2, ty.clone().into()),
+            in_struct(false),
+            in_struct(true),
+        ]
+    });
+    bare.iter().cloned().chain(wrapped).collect()
+}
+
 impl Builder<'_, '_> {
     /// A type of `domain`, made of the config's elements and shapes.
     pub(super) fn type_in(&mut self, domain: Domain) -> Option<Type> {
@@ -161,6 +181,7 @@ impl Builder<'_, '_> {
             .map(Type::Int)
             .into_iter()
             .chain(floats)
+            .filter(|ty| !self.config.is_everyday || self.config.is_native(ty))
             .collect_vec();
         let fitting = |types: &[Type]| {
             types

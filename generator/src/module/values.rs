@@ -1,9 +1,9 @@
 //! Where operands come from, and where results go.
 
-use warpsmith_ir::{Global, Inst, Op, Operand, Param, Target, Type, Value};
+use warpsmith_ir::{Global, Inst, Op, Operand, Param, Type, Value};
 
 use super::builder::Builder;
-use super::config::{CONSTANT, DECORATION, LOAD, REUSE};
+use super::config::{CONSTANT, LOAD, REUSE};
 use super::dice::Percent;
 
 /// A probe's operand is a constant.
@@ -53,30 +53,16 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn param(&mut self, ty: &Type) -> Option<Operand> {
-        let mut is_allowed = true;
-        if self.function.is_kernel() {
-            let spaces = self.config.memory.kernel_arguments;
-            ty.walk(&mut |part| {
-                is_allowed &= part
-                    .address_space()
-                    .is_none_or(|space| spaces.contains(&space))
-            });
+        if !self.can_take(ty) {
+            return None;
         }
         let mut param = Param::new(ty.clone(), self.local_name("a"));
-        is_allowed.then(|| self.allow(&self.function.param_construct(&param)))??;
-        let in_register = self.config.target == Target::Amdgcn && !self.function.is_kernel();
-        param.attributes.extend(match ty {
-            _ if in_register && self.dice.chance(DECORATION) => Some("inreg".into()),
-            Type::Int(_) => self.decoration(&["signext", "zeroext", "noundef"]),
-            Type::Ptr(_) => {
-                self.decoration(&["noalias", "nonnull", "align 16", "dereferenceable(64)"])
-            }
-            _ => None,
-        });
+        self.allow(&self.function.param_construct(&param))?;
+        param.attributes.extend(self.parameter_attribute(ty));
         Some(self.function.params.push_mut(param).operand())
     }
 
-    fn fetch(&mut self, ty: &Type) -> Option<Operand> {
+    pub(super) fn fetch(&mut self, ty: &Type) -> Option<Operand> {
         self.allow(&warpsmith_ir::Construct::new("load", ty))?;
         let pointer = self.pointer(self.config.memory.global, ty)?;
         self.emit(Inst::new(Op::Load(None), ty.clone(), [pointer]))
@@ -92,8 +78,9 @@ impl Builder<'_, '_> {
             .then(|| self.earlier(&ty))
             .flatten();
         earlier.or_else(|| self.param(&ty)).or_else(|| {
-            // A kernel cannot take every kind of pointer, but it can load one.
-            let holder = self.param(&Type::Ptr(memory.global))?;
+            // A kernel cannot take every kind of pointer, and a shader only a few, but they can load them.
+            let holder = self.param(&Type::Ptr(memory.global));
+            let holder = holder.or_else(|| self.variable(memory.global, &ty, Value::zero(&ty)))?;
             self.emit(Inst::new(Op::Load(None), ty, [holder]))
         })
     }

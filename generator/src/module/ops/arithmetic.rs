@@ -74,7 +74,11 @@ fn comparison(b: &mut Builder<'_, '_>, ty: &Type) -> Inst {
 
 fn compare(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let inst = comparison(b, ty);
-    b.emit(inst).map(drop)
+    let flags: &[_] = match inst.keyword() {
+        "icmp" => &["samesign"],
+        _ => &["nnan", "ninf", "fast"],
+    };
+    b.emit_flagged(inst, flags).map(drop)
 }
 
 fn select(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {

@@ -7,6 +7,7 @@ use warpsmith_ir::{
 };
 
 use super::super::builder::Builder;
+use super::super::config::Config;
 use super::super::types::Domain::{Any, Of};
 use super::super::types::Elements::All;
 use super::{Row, row};
@@ -18,11 +19,27 @@ pub(super) const ROWS: &[Row] = &[
 ];
 pub(super) const EXTERNAL: &[Row] = &[
     row(14, Any, external, "call.external call.result call.indirect"),
+    row(14, Any, tail, "call.tail"),
+];
+pub(super) const IN_MEMORY: &[Row] = &[
     row(14, Any, in_memory, "call.byval call.sret"),
     row(14, Any, take_in_memory, "byval"),
     row(14, Any, variadic, "call.varargs"),
     row(19, Of(All), read_varargs, "varargs"),
 ];
+
+pub(super) const RECURSIVE: &[Row] = &[row(14, Any, tail, "call.recursive")];
+pub(super) const GUARANTEED: &[Row] = &[row(14, Any, tail, "call.musttail")];
+
+/// Graphics code passes nothing in memory.
+pub(super) fn is_compute(config: &Config) -> bool {
+    !config.memory.is_shader() && !config.is_graphics
+}
+
+/// SPIR-V has neither recursion nor addresses of functions.
+pub(super) fn has_call_stack(config: &Config) -> bool {
+    config.target != Target::Spirv
+}
 
 const EXTRA_ARGUMENTS: std::ops::RangeInclusive<u32> = 0..=3;
 
@@ -49,7 +66,11 @@ fn arguments(b: &mut Builder<'_, '_>, first: &Type) -> Vec<Operand> {
 }
 
 /// Defines a function of the module's own that does `insts`.
-fn define(b: &mut Builder<'_, '_>, mut function: Function, insts: Vec<Inst>) -> Option<Value> {
+pub(super) fn define(
+    b: &mut Builder<'_, '_>,
+    mut function: Function,
+    insts: Vec<Inst>,
+) -> Option<Value> {
     insts
         .iter()
         .map(Inst::construct)
@@ -60,11 +81,9 @@ fn define(b: &mut Builder<'_, '_>, mut function: Function, insts: Vec<Inst>) -> 
                 .map(|param| function.param_construct(param)),
         )
         .try_for_each(|construct| b.allow(&construct))?;
-    function.flags.extend(if b.config.memory.is_shader() {
-        Some("internal".into())
-    } else {
-        b.decoration(&["internal", "weak"])
-    });
+    if b.config.memory.is_shader() {
+        function.flags.insert(0, "internal".into());
+    }
     function.attributes.push("noinline".into());
     function.blocks.push(Block {
         label: Name::default(),
@@ -75,19 +94,92 @@ fn define(b: &mut Builder<'_, '_>, mut function: Function, insts: Vec<Inst>) -> 
     ))
 }
 
-fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
-    let arguments = arguments(b, ty);
-    let params: Vec<_> = arguments
-        .iter()
-        .map(|argument| Param::new(argument.ty.clone(), b.local_name("p")))
-        .collect();
-    let body = vec![Inst::ret(params.first().map(Param::operand))];
+/// A function that returns the first of its parameters, and its body.
+pub(super) fn identity(b: &mut Builder<'_, '_>, params: Vec<Param>) -> (Function, Vec<Inst>) {
+    let result = params.first().map(Param::operand);
+    let ty = result
+        .as_ref()
+        .map_or(Type::Void, |result| result.ty.clone());
     let function = Function {
         params,
-        ..Function::new(b.global_name("h"), ty.clone())
+        ..Function::new(b.global_name("h"), ty)
     };
-    let callee = define(b, function, body)?;
-    b.emit(Inst::call(ty.clone(), callee, arguments)).map(drop)
+    (function, vec![Inst::ret(result)])
+}
+
+/// The parameters that take `arguments`. Both get the same attributes, as the ABI requires.
+fn parameters(b: &mut Builder<'_, '_>, arguments: &mut [Operand]) -> Vec<Param> {
+    let parameter = |argument: &mut Operand| {
+        argument.attributes.extend(b.result_attribute(&argument.ty));
+        Param {
+            attributes: argument.attributes.clone(),
+            ..Param::new(argument.ty.clone(), b.local_name("p"))
+        }
+    };
+    arguments.iter_mut().map(parameter).collect()
+}
+
+pub(super) fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
+    b.allow(&Construct::new("call", ty))?;
+    let mut arguments = arguments(b, ty);
+    let params = parameters(b, &mut arguments);
+    let (mut function, body) = identity(b, params);
+    let flags = Vec::from_iter(
+        b.callee_convention()
+            .into_iter()
+            .chain(b.result_attribute(ty)),
+    );
+    if !b.config.memory.is_shader() {
+        function
+            .flags
+            .extend(b.decoration(&["internal", "weak", "private", "linkonce_odr"]));
+    }
+    function.flags.extend_from_slice(&flags);
+    let call = Inst::call(ty.clone(), define(b, function, body)?, arguments);
+    b.emit(Inst { flags, ..call }).map(drop)
+}
+
+/// Calls a function that ends in a call with its own arguments: of itself, or of another with its signature.
+fn tail(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let mut arguments = arguments(b, ty);
+    let params = parameters(b, &mut arguments);
+    // Only fastcc lets a back end guarantee a tail call.
+    let convention = b.callee_convention().or_else(|| {
+        let is_possible = !b.config.is_graphics && b.dice.chance(50);
+        is_possible.then(|| "fastcc".into())
+    });
+    let (mut function, _) = identity(b, params);
+    function.flags.extend(convention.clone());
+    let mut next = function.clone();
+    if name != "call.recursive" {
+        next.name = b.global_name("x");
+        next.flags.splice(0..0, b.decoration(&["hidden"]));
+    }
+    let passed_on = function.params.iter().map(|param| Operand {
+        attributes: param.attributes.clone(),
+        ..param.operand()
+    });
+    let marker = if name == "call.musttail" {
+        "musttail"
+    } else {
+        "tail"
+    };
+    let last = Inst {
+        name: Some("result".into()),
+        op: Op::Call(Box::new(Call {
+            tail: Some(marker.into()),
+            ..Call::default()
+        })),
+        flags: function.flags.clone(),
+        ..Inst::call(ty.clone(), Value::Global(next.name.clone()), passed_on)
+    };
+    let (flags, ret) = (last.flags.clone(), Inst::ret(last.result()));
+    let callee = define(b, function, vec![last, ret])?;
+    if name != "call.recursive" {
+        b.module.functions.push(Arc::new(next));
+    }
+    let call = Inst::call(ty.clone(), callee, arguments);
+    b.emit(Inst { flags, ..call }).map(drop)
 }
 
 fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -109,9 +201,10 @@ fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()
     };
     let mut inst = Inst::call(result, callee, arguments);
     inst.op = Op::Call(Box::new(Call {
-        tail: b.decoration(&["tail"]),
+        tail: b.decoration(&["tail", "tail", "notail"]),
         ..Call::default()
     }));
+    inst.flags.extend(b.callee_convention());
     b.emit(inst).map(drop)
 }
 

@@ -24,7 +24,12 @@ pub(super) const POINTERS: &[Row] = &[
 ];
 
 fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<()> {
-    b.emit(Inst::new(Op::Cast(name.into()), to, [from]))
+    let flags: &[_] = match name {
+        "zext" | "uitofp" => &["nneg"],
+        "trunc" => &["nuw", "nsw"],
+        _ => &[],
+    };
+    b.emit_flagged(Inst::new(Op::Cast(name.into()), to, [from]), flags)
         .map(drop)
 }
 
@@ -132,7 +137,7 @@ fn address(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
             index.with_scalar(Type::Ptr(space)),
             operands,
         ),
-        &["inbounds"],
+        &["inbounds", "inbounds", "nuw", "nusw"],
     )
     .map(drop)
 }

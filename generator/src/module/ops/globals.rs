@@ -13,6 +13,7 @@ pub(super) const ROWS: &[Row] = &[
 pub(super) const ADDRESSES: &[Row] = &[
     row(14, Fixed, table, "global.address global.cycle"),
     row(14, Any, offset, "global.offset"),
+    row(14, Fixed, as_operand, "constexpr"),
 ];
 
 const LINKAGES: &[&str] = &[
@@ -21,9 +22,14 @@ const LINKAGES: &[&str] = &[
     "weak",
     "linkonce_odr",
     "externally_initialized",
+    "weak_odr",
+    "private unnamed_addr",
+    "protected",
+    "hidden",
+    "dso_local local_unnamed_addr",
 ];
 
-fn variable(b: &mut Builder<'_, '_>, ty: &Type) -> Option<Global> {
+pub(super) fn variable(b: &mut Builder<'_, '_>, ty: &Type) -> Option<Global> {
     Some(Global {
         name: b.global_name("g"),
         flags: b.decoration(LINKAGES).into_iter().collect(),
@@ -60,7 +66,7 @@ fn shared(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 fn expression(b: &mut Builder<'_, '_>, address: Operand) -> Option<Operand> {
     let (generic, space) = (b.config.memory.generic?, address.ty.address_space()?);
     let literal = |ty: Type, text: String| Operand::new(ty, Value::literal(text));
-    Some(match b.dice.within(0..=4) {
+    Some(match b.dice.within(0..=7) {
         1 => literal(
             address.ty.clone(),
             format!(
@@ -77,6 +83,12 @@ fn expression(b: &mut Builder<'_, '_>, address: Operand) -> Option<Operand> {
             Type::Int(64),
             format!("add (i64 ptrtoint ({address} to i64), i64 8)"),
         ),
+        5 => literal(Type::I32, format!("ptrtoint ({address} to i32)")),
+        6 => literal(
+            Type::I32.vector(2),
+            format!("bitcast (i64 ptrtoint ({address} to i64) to <2 x i32>)"),
+        ),
+        7 => Operand::new(address.ty.vector(2), Value::Members(vec![address; 2])),
         _ => address,
     })
 }
@@ -116,4 +128,23 @@ fn offset(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
         variable(b, &Type::Array(2, ty.clone().into())).and_then(|global| b.define(global))?;
     let second = Value::literal(format!("getelementptr ({ty}, {address}, i64 1)"));
     b.load(ty, Operand::new(address.ty, second)).map(drop)
+}
+
+/// A constant expression for later instructions to use. In a kernel it may be over work-group memory, whose
+/// addresses are known only late.
+fn as_operand(b: &mut Builder<'_, '_>, _: &'static str, _: &Type) -> Option<()> {
+    let content = b.any_type(1);
+    let address = if b.function.is_kernel() && b.dice.chance(50) {
+        b.variable(b.config.memory.shared, &content, Value::literal("undef"))
+    } else {
+        variable(b, &content).and_then(|global| b.define(global))
+    }?;
+    let operand = expression(b, address)?;
+    operand
+        .construct()
+        .iter()
+        .try_for_each(|construct| b.allow(construct))?;
+    b.scope.push(operand.clone());
+    b.unused.push(operand);
+    Some(())
 }

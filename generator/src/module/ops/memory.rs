@@ -29,7 +29,7 @@ impl Builder<'_, '_> {
     }
 
     /// Emits a load or a store, often with an alignment of its own.
-    fn access(&mut self, mut inst: Inst) -> Option<Operand> {
+    pub(in super::super) fn access(&mut self, mut inst: Inst) -> Option<Operand> {
         if self.dice.chance(50) {
             inst.options
                 .push(format!("align {}", self.dice.one_of(&[1, 2, 4, 4, 8, 16, 64])).into());
@@ -37,17 +37,21 @@ impl Builder<'_, '_> {
         self.emit_flagged(inst, &["volatile"])
     }
 
-    pub(super) fn load(&mut self, ty: &Type, pointer: Operand) -> Option<Operand> {
+    pub(in super::super) fn load(&mut self, ty: &Type, pointer: Operand) -> Option<Operand> {
         self.access(Inst::new(Op::Load(None), ty.clone(), [pointer]))
     }
 
-    pub(super) fn store(&mut self, ty: &Type, pointer: Operand) -> Option<()> {
+    pub(in super::super) fn store(&mut self, ty: &Type, pointer: Operand) -> Option<()> {
         let value = self.value(ty);
         self.access(Inst::store(value, pointer)).map(drop)
     }
 
     /// Space on the stack. Without a count it is a fixed part of the frame.
-    pub(super) fn alloca(&mut self, ty: &Type, count: Option<Operand>) -> Option<Operand> {
+    pub(in super::super) fn alloca(
+        &mut self,
+        ty: &Type,
+        count: Option<Operand>,
+    ) -> Option<Operand> {
         let space = self.config.target.stack_space();
         let is_fixed = count.is_none();
         let mut inst = Inst::new(Op::Alloca(ty.clone()), Type::Ptr(space), count);
@@ -85,7 +89,7 @@ fn store(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     b.store(ty, pointer)
 }
 
-fn copy(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
+pub(super) fn copy(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let from = b.readable_space().and_then(|space| b.pointer(space, ty))?;
     let to = b
         .dice

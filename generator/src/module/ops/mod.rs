@@ -2,13 +2,16 @@
 
 mod aggregates;
 mod arithmetic;
+mod asm;
 mod atomics;
 mod calls;
 mod casts;
 mod globals;
 mod intrinsics;
 mod memory;
+mod positions;
 mod signature;
+mod symbols;
 mod target_intrinsics;
 mod vectors;
 
@@ -39,6 +42,8 @@ enum Needs {
     Addresses,
     /// One target, and a CPU of these generations.
     Cpu(Target, RangeInclusive<u32>),
+    /// Whatever this function asks for.
+    That(fn(&Config) -> bool),
 }
 
 /// Operations that differ only in their names.
@@ -92,8 +97,16 @@ const FAMILIES: &[(&str, Needs, &[Row])] = &[
     ("atomics", Needs::Nothing, atomics::ROWS),
     ("globals", Needs::Nothing, globals::ROWS),
     ("globals", Needs::Addresses, globals::ADDRESSES),
+    ("globals", Needs::That(calls::has_call_stack), symbols::ROWS),
+    ("globals", Needs::That(symbols::has_aliases), symbols::ALIASES),
+    ("globals", Needs::That(symbols::has_variable_aliases), symbols::VARIABLE_ALIASES),
+    ("globals", Needs::That(symbols::has_constructors), symbols::CONSTRUCTORS),
     ("calls", Needs::Nothing, calls::ROWS),
     ("calls", Needs::Addresses, calls::EXTERNAL),
+    ("calls", Needs::That(calls::is_compute), calls::IN_MEMORY),
+    ("calls", Needs::That(calls::has_call_stack), calls::RECURSIVE),
+    ("calls", Needs::Cpu(Target::Amdgcn, 0..=u32::MAX), calls::GUARANTEED),
+    ("asm", Needs::Addresses, asm::ROWS),
     ("math", Needs::Nothing, intrinsics::MATH),
     ("bits", Needs::Nothing, intrinsics::BITS),
     ("saturating", Needs::Nothing, intrinsics::SATURATING),
@@ -120,7 +133,7 @@ const UNCONSTRAINED: &[&str] = &[
 
 #[derive(Debug)]
 pub(super) struct Operation {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(super) family: &'static str,
     pub(super) domain: Domain,
     since: u32,
@@ -128,30 +141,33 @@ pub(super) struct Operation {
     emit: Emit,
 }
 
-pub(super) fn all() -> &'static [Operation] {
-    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
-        let mut all = Vec::new();
-        for (family, needs, rows) in FAMILIES {
-            for &Row {
-                since,
-                names,
-                domain,
-                emit,
-            } in *rows
-            {
-                all.extend(names.split_whitespace().map(|name| Operation {
-                    name,
-                    family,
-                    domain,
-                    since,
-                    needs: needs.clone(),
-                    emit,
-                }));
-            }
+fn expand(families: &[(&'static str, Needs, &[Row])]) -> Vec<Operation> {
+    let mut all = Vec::new();
+    for (family, needs, rows) in families {
+        for row in *rows {
+            all.extend(row.names.split_whitespace().map(|name| Operation {
+                name,
+                family,
+                domain: row.domain,
+                since: row.since,
+                needs: needs.clone(),
+                emit: row.emit,
+            }));
         }
-        all
-    });
+    }
+    all
+}
+
+pub(super) fn all() -> &'static [Operation] {
+    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| expand(FAMILIES));
     &ALL
+}
+
+/// One operation for each place where a value can stand.
+pub(super) fn positions() -> &'static [Operation] {
+    static POSITIONS: LazyLock<Vec<Operation>> =
+        LazyLock::new(|| expand(&[("positions", Needs::Nothing, positions::ROWS)]));
+    &POSITIONS
 }
 
 impl Operation {
@@ -159,6 +175,7 @@ impl Operation {
         config.version >= self.since
             && match &self.needs {
                 Needs::Nothing => true,
+                Needs::That(holds) => holds(config),
                 Needs::Addresses => !config.memory.is_shader(),
                 Needs::Cpu(target, generations) => {
                     config.target == *target && generations.contains(&config.generation)
@@ -169,6 +186,11 @@ impl Operation {
     pub(super) fn answers_to(&self, word: &str) -> bool {
         let word = word.trim_start_matches("llvm.");
         word == self.family || word == self.name || self.name.split('.').any(|part| part == word)
+    }
+
+    /// Whether it is an intrinsic of one target.
+    pub(super) fn is_of_target(&self) -> bool {
+        matches!(self.family, "nvvm" | "amdgcn")
     }
 
     pub(super) fn is_strict(&self) -> bool {
@@ -185,6 +207,11 @@ impl Operation {
     }
 
     pub(super) fn emit(&self, builder: &mut Builder<'_, '_>, ty: &Type) -> Option<()> {
+        // A graphics shader gets its IDs as arguments.
+        if builder.config.is_graphics && !builder.function.is_kernel() && self.name.contains(".id.")
+        {
+            return None;
+        }
         match self.emit {
             Emit::With(emit) => emit(builder, self.name, ty),
             Emit::Intrinsic(notation) => {

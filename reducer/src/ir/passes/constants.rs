@@ -1,11 +1,13 @@
 //! Makes constants zero: initialisers whole or member by member, and the operands that had to stay constant.
 
-use warpsmith_ir::{Function, Module, Type, Value};
+use warpsmith_ir::{Function, Global, Module, Type, Value};
 
 use crate::search::Chooser;
 
 pub(super) fn to_zero(module: &mut Module, chooser: &mut Chooser) {
-    for global in &mut module.globals {
+    // The members of LLVM's own lists, such as `llvm.used`, must be names.
+    let own = |global: &&mut Global| !global.name.starts_with("llvm.");
+    for global in module.globals.iter_mut().filter(own) {
         global
             .value
             .iter_mut()

@@ -3,13 +3,15 @@
 //! Constructs are the vocabulary for causes. A reproducer's constructs name its bug, tell a campaign what
 //! to avoid, and tell triage what to take out of a file to see the next bug.
 
+mod lesser;
+
 use std::fmt;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::{Function, Global, Inst, Module, Name, Op, Operand, Param, Type, Value};
+use crate::{Entity, Function, Global, Inst, Module, Op, Operand, Param, Type, Value};
 
 /// How a type is built from its elements, in the classes that back ends tend to treat alike.
 #[derive(
@@ -296,7 +298,10 @@ impl Inst {
                     {
                         "call variadic"
                     }
+                    _ if self.is_inline_asm() => "inline asm",
+                    Op::Call(call) if call.tail.as_deref() == Some("musttail") => "call musttail",
                     _ if self.callee().is_none() => "call indirect",
+                    Op::Call(call) if call.tail.as_deref() == Some("tail") => "call tail",
                     _ => "call",
                 };
                 Construct::new(operation, rarest().unwrap_or(first))
@@ -305,7 +310,32 @@ impl Inst {
     }
 }
 
+impl Operand {
+    /// What evaluating this asks of a back end, if it is a constant expression. An address with an offset
+    /// does not count, since that is how any access to a variable's member looks.
+    pub fn construct(&self) -> Option<Construct> {
+        let is_expression = match &self.value {
+            Value::Members(members) => members.iter().any(|member| member.construct().is_some()),
+            Value::Literal(text) => {
+                text.contains('@') && text.ends_with(')') && !text.starts_with("getelementptr")
+            }
+            _ => false,
+        };
+        is_expression.then(|| Construct::new("constant expression", &self.ty))
+    }
+}
+
 impl Function {
+    /// Its calling convention, if that is a shader's or another that back ends treat in a way of its own.
+    pub fn convention_construct(&self) -> Option<Construct> {
+        let is_special = |flag: &&crate::Text| {
+            let is_graphics = flag.starts_with("amdgpu_") && !flag.ends_with("_kernel");
+            is_graphics || matches!(&***flag, "fastcc" | "coldcc")
+        };
+        let convention = self.flags.iter().find(is_special)?;
+        Some(Construct::new(&**convention, &Type::Void))
+    }
+
     /// What taking this parameter asks of a back end.
     pub fn param_construct(&self, param: &Param) -> Construct {
         let in_memory = param.attributes.iter().find_map(|a| {
@@ -327,6 +357,15 @@ impl Function {
 impl Global {
     /// What defining this variable asks of a back end.
     pub fn construct(&self) -> Construct {
+        let list = match &*self.name {
+            "llvm.global_ctors" => Some("constructor"),
+            "llvm.global_dtors" => Some("destructor"),
+            "llvm.used" | "llvm.compiler.used" => Some("used list"),
+            _ => None,
+        };
+        if let Some(list) = list {
+            return Construct::new(list, &Type::Void);
+        }
         let mut has_address = false;
         self.value
             .iter()
@@ -351,12 +390,38 @@ impl Module {
         let params = self
             .definitions()
             .flat_map(|f| f.params.iter().map(|param| f.param_construct(param)));
+        let expressions = self
+            .insts()
+            .flat_map(Inst::arguments)
+            .filter_map(Operand::construct);
+        let aliases = self.entities.iter().filter_map(|e| self.alias_construct(e));
         let all = self
             .insts()
             .map(Inst::construct)
             .chain(params)
+            .chain(expressions)
+            .chain(aliases)
+            .chain(
+                self.definitions()
+                    .filter_map(Function::convention_construct),
+            )
             .chain(self.globals.iter().map(Global::construct));
         all.sorted_unstable().dedup().collect()
+    }
+
+    /// What a statement of this module asks of a back end, if it defines an alias.
+    pub fn alias_construct(&self, entity: &Entity) -> Option<Construct> {
+        if !matches!(entity.defines, Some(('@', _))) {
+            return None;
+        }
+        let mut mentioned = entity.text.symbols().skip(1);
+        let (_, aliasee) = mentioned.find(|(sigil, _)| *sigil == '@')?;
+        let operation = match self.function(&aliasee) {
+            Some(function) if function.is_kernel() => "alias of kernel",
+            Some(_) => "alias of function",
+            None => "alias",
+        };
+        Some(Construct::new(operation, &Type::Void))
     }
 
     /// The initialisers of the globals that no instruction uses.
@@ -374,47 +439,5 @@ impl Module {
             .sorted()
             .dedup()
             .collect()
-    }
-
-    /// What it asks of a back end besides its [`Module::constructs`]: function attributes, atomic orderings and
-    /// scopes, building constants and poison, and keeping values from one block to another.
-    pub fn lesser_constructs(&self) -> Vec<Construct> {
-        let mut found = Vec::new();
-        for function in self.definitions() {
-            let orderings = function.insts().filter_map(|inst| match &inst.op {
-                Op::Load(ordering) | Op::Store(ordering) => ordering.as_ref(),
-                Op::AtomicRmw(_, ordering) | Op::CmpXchg(ordering) | Op::Fence(ordering) => {
-                    Some(ordering)
-                }
-                _ => None,
-            });
-            found.extend(
-                orderings
-                    .chain(&function.attributes)
-                    .map(|text| Construct::new(&**text, &Type::Void)),
-            );
-            for (number, block) in function.blocks.iter().enumerate() {
-                let is_own = |name: &Name| {
-                    block
-                        .insts
-                        .iter()
-                        .any(|inst| inst.name.as_ref() == Some(name))
-                        || (number == 0 && function.params.iter().any(|param| param.name == *name))
-                };
-                for Operand { ty, value, .. } in block.insts.iter().flat_map(|inst| &inst.operands)
-                {
-                    let operation = match value {
-                        Value::Local(name) if !is_own(name) => "value across blocks",
-                        Value::Literal(text) if text == "poison" => "poison",
-                        Value::Literal(_) | Value::Members(_) if !element(ty).is_empty() => {
-                            "constant"
-                        }
-                        _ => continue,
-                    };
-                    found.push(Construct::new(operation, ty));
-                }
-            }
-        }
-        found
     }
 }
