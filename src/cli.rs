@@ -38,6 +38,9 @@ pub(crate) struct Shared {
     /// Your list of known bugs
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) known: Option<PathBuf>,
+    /// Take the flags that are not given from this file [default: warpsmith.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The CPU time after which a compiler run counts as a hang [default: 10s]
     #[arg(long, global = true, value_name = "TIME", value_parser = values::duration)]
     pub(crate) timeout: Option<Duration>,
@@ -56,7 +59,7 @@ pub(crate) struct Shared {
 pub(crate) enum Command {
     /// Generate programs, compile them, and keep each new crash as a reduced finding
     #[command(
-        after_help = "Examples:\n  warpsmith fuzz --time 10m --out nightly --fail-on new\n  \
+        after_help = "Examples:\n  warpsmith fuzz --time 10m --out nightly --fail-on introduced\n  \
         warpsmith fuzz --toolchain ~/llvm/build --focus bf16,atomics --mcpu sm_90"
     )]
     Fuzz(commands::fuzz::Args),

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod config;
+mod night;
 mod output;
 mod progress;
 mod session;

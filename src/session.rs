@@ -6,11 +6,13 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains};
-use warpsmith_triage::{Archive, Lab, Overview};
+use warpsmith_triage::{Archive, Entry, Lab, Overview, newer_compiler_advice};
 
 use crate::cli::Shared;
 use crate::output;
 
+/// How many families a table in the terminal shows.
+pub(crate) const ROWS: usize = 15;
 const DEFAULT_KNOWN_LIST: &str = "warpsmith-known.toml";
 
 impl Shared {
@@ -83,13 +85,27 @@ pub(crate) fn write_reports(archive: &Archive) -> Result<Overview> {
 
 /// Prints the ranked table, and where the rest is.
 pub(crate) fn show(overview: &Overview, folder: &Path, shared: &Shared) {
-    const ROWS: usize = 15;
     if shared.json {
         return output::json(&warpsmith_reports::summary(overview));
     }
-    if !overview.families.is_empty() {
-        output::say(warpsmith_reports::table_text(overview, ROWS));
+    show_text(&warpsmith_reports::table_text(overview, ROWS), folder);
+}
+
+/// Prints a part of the report, and where the rest is.
+pub(crate) fn show_text(text: &str, folder: &Path) {
+    if !text.is_empty() {
+        output::say(text);
         output::say("");
     }
     output::say(format!("Report: {}", folder.join("index.html").display()));
+}
+
+/// Says once, if it is so, that no newer compiler could tell whether these findings are fixed already.
+pub(crate) fn mention_newer_compiler<'a>(
+    entries: impl IntoIterator<Item = &'a Entry>,
+    lab: &Lab<'_>,
+) {
+    if let Some(advice) = newer_compiler_advice(entries, lab.toolchains.all()) {
+        output::say(format!("Note: {advice}."));
+    }
 }

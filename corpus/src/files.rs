@@ -12,7 +12,7 @@ use crate::{Error, FORMAT};
 const MAX_BYTES: u64 = 128 << 20;
 
 /// Writes a file so that it is either as it was or complete, whenever the program dies. A file that already
-/// has these bytes is left alone.
+/// has these bytes is left alone, and one that is replaced keeps its mode.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
@@ -23,7 +23,15 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     ));
     // Left by a run that was killed; it could also be a link to somewhere else.
     let _ = fs::remove_file(&draft);
-    let result = create(&draft, bytes, is_script(path)).and_then(|()| fs::rename(&draft, path));
+    let keep_mode = |()| match path.symlink_metadata() {
+        Ok(old) if old.is_file() && !is_script(path) => {
+            fs::set_permissions(&draft, old.permissions())
+        }
+        _ => Ok(()),
+    };
+    let result = create(&draft, bytes, is_script(path))
+        .and_then(keep_mode)
+        .and_then(|()| fs::rename(&draft, path));
     result
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .map_err(Error::writing(path))

@@ -138,6 +138,12 @@ pub struct RunRecord {
     pub shard: Option<String>,
     /// The builds that it tested.
     pub toolchains: Vec<Identity>,
+    /// The build that the user named as known to be good.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Identity>,
+    /// The titles of the built-in cases that fail on the baseline and compile on the builds under test.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixed_cases: Vec<String>,
     /// How many generated functions and kernels got a verdict.
     pub functions: u64,
     /// How many times it ran a compiler.

@@ -35,7 +35,7 @@ pub use files::write_atomically;
 pub use finding::{Finding, Source, Texts, Tool};
 pub use folder::{Attachment, Folder};
 pub use history::{RunRecord, Sighting, Status};
-pub use known::{Disposition, Known, KnownList};
+pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};
 
 /// The version of every stored format. Files of a newer one are refused.

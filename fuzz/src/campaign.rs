@@ -300,6 +300,7 @@ impl<'a> Campaign<'a> {
             .iter()
             .map(|learned| learned.toolchain.clone())
             .collect();
+        record.baseline = (self.settings.baseline.as_ref()).map(|build| build.identity.clone());
         record.functions = self.functions.load(Relaxed);
         record.compiler_runs = self.lab.runner.runs();
         record.invalid = self.invalid.load(Relaxed);

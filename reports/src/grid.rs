@@ -14,6 +14,8 @@ const MOST_NOTES: usize = 8;
 #[derive(Serialize)]
 pub(crate) struct Grid {
     pub(crate) columns: Vec<String>,
+    /// Which of them is the finding's own.
+    pub(crate) own_column: Option<usize>,
     /// Oldest first.
     pub(crate) rows: Vec<Row>,
     /// What the words in the table leave out: other failures, refusals, and why a cell is `n/a`.
@@ -77,7 +79,9 @@ impl Grid {
                 .filter(|setting| setting.fails == fails);
             settings.map(|setting| &setting.flag).join(" ")
         };
+        let own = finding.own_cell();
         Self {
+            own_column: (columns.iter()).position(|&column| column == (own.input, own.target)),
             rows: toolchains.iter().map(row).collect(),
             columns: columns
                 .iter()

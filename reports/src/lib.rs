@@ -28,9 +28,10 @@ mod escape;
 mod grid;
 mod overview;
 mod privacy;
+mod support;
 mod templates;
 mod terminal;
 
 pub use attachments::{Options, attachments};
 pub use overview::{describe, summary, write_overview};
-pub use terminal::{grid_text, table_text};
+pub use terminal::{changes_text, grid_text, table_text};

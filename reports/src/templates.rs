@@ -21,6 +21,7 @@ const TEMPLATES: [(&str, &str); 6] = [
 const STYLE: &str = include_str!("../templates/page.css");
 const SCRIPT: &str = concat!(
     include_str!("../templates/page.js"),
+    include_str!("../templates/finding.js"),
     include_str!("../templates/findings.js"),
     include_str!("../templates/learned.js"),
 );

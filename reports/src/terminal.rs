@@ -4,13 +4,16 @@ use std::iter::once;
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
-use warpsmith_triage::Overview;
+use warpsmith_driver::backend;
+use warpsmith_triage::{Entry, Family, Origin, Overview};
 
 use crate::escape::{clip, line};
 use crate::grid::Grid;
+use crate::support::support;
 
 /// With the narrow columns, this fills 120.
-const CAUSE_WIDTH: usize = 88;
+const CAUSE_WIDTH: usize = 82;
+const REASON_WIDTH: usize = 160;
 const TITLE_START: usize = 50;
 const NOTE_WIDTH: usize = 119;
 
@@ -24,6 +27,7 @@ pub fn grid_text(finding: &Finding) -> String {
         notes,
         fails_with,
         not_with,
+        ..
     } = Grid::of(finding);
     let header = (!rows.is_empty()).then(|| once("toolchain".to_owned()).chain(columns).collect());
     let rows = rows
@@ -43,51 +47,136 @@ pub fn grid_text(finding: &Finding) -> String {
     text
 }
 
-/// The first `limit` families as a ranked table, and how many more there are.
+/// What an upgrade breaks and fixes, the first `limit` other families as a ranked table, and the expected gaps.
 ///
-/// It is empty if there are no findings.
+/// It is empty if there are no findings and there is no baseline.
 pub fn table_text(overview: &Overview, limit: usize) -> String {
-    let rows = overview
-        .families
-        .iter()
-        .take(limit)
-        .zip(1_usize..)
-        .filter_map(|(family, rank)| {
-            let best = family.members.first()?;
-            let (size, id) = (family.members.len().to_string(), best.finding.id.clone());
-            let why = format!("  {}", clip(best.reason(), CAUSE_WIDTH - 2));
-            Some([
-                vec![
-                    rank.to_string(),
-                    family.target.to_string(),
-                    size,
-                    id,
-                    abridged(&family.title),
-                ],
-                vec![
-                    String::new(),
-                    String::new(),
-                    String::new(),
-                    String::new(),
-                    why,
-                ],
-            ])
+    let bugs = ranked(overview).filter(|row| row.family.gap().is_none());
+    let (broken, others): (Vec<_>, Vec<_>) = bugs.partition(|row| row.best.is_broken_by_upgrade());
+    let mut parts = Vec::new();
+    if let Some(baseline) = &overview.baseline {
+        let name = line(&baseline.name);
+        parts.push(match broken.len() {
+            0 => format!("No regression from the baseline, {name}, was found.\n"),
+            _ => format!(
+                "Regressions from the baseline, {name}:\n{}",
+                table(&broken, limit)
+            ),
         });
-    let mut rows = rows.flatten().collect_vec();
-    if !rows.is_empty() {
-        rows.insert(
-            0,
-            ["#", "target", "n", "ID", "cause, and why it ranks here"]
-                .map(str::to_owned)
-                .to_vec(),
-        );
+        let fixes = overview.families.iter().filter_map(|family| {
+            let mut members = family.members.iter();
+            let fixed = members.find(|member| member.is_fixed_since(baseline))?;
+            let Finding {
+                id, target, title, ..
+            } = &fixed.finding;
+            Some(format!("{id}  [{}] {title}", backend(*target).label))
+        });
+        let fixes = fixes.chain(overview.fixed_cases().iter().cloned());
+        parts.push(listed(
+            &format!("Fixed since {name}"),
+            &fixes.collect_vec(),
+            limit,
+        ));
     }
-    let table = aligned(&rows);
-    match overview.families.len().saturating_sub(limit) {
-        0 => table,
-        1 => table + "and 1 more family\n",
-        more => format!("{table}and {more} more families\n"),
+    parts.push(table(&others, limit));
+    let gaps = support(overview).into_iter();
+    let gaps = gaps.map(|row| {
+        format!(
+            "{:6}  {} ({})",
+            row.target.to_string(),
+            row.title,
+            row.findings
+        )
+    });
+    let heading = "Expected gaps, which maintainers would close (findings)";
+    parts.push(listed(heading, &gaps.collect_vec(), limit));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+/// The first `limit` families that the latest build introduced, or that nobody can say are older.
+///
+/// It is empty after a quiet night.
+pub fn changes_text(overview: &Overview, limit: usize) -> String {
+    let part = |heading: &str, holds: fn(&Entry) -> bool| {
+        let rows = ranked(overview).filter_map(|row| {
+            let best = row.family.members.iter().find(|member| holds(member))?;
+            let title = &best.finding.title;
+            Some(Ranked { best, title, ..row })
+        });
+        let rows = rows.collect_vec();
+        (!rows.is_empty()).then(|| format!("{heading}:\n{}", table(&rows, limit)))
+    };
+    let parts = [
+        part("Introduced by this build", Entry::is_introduced),
+        part(
+            "New, and no earlier build is at hand to tell since when",
+            |entry| entry.origin() == Some(&Origin::Unknown) && entry.gap().is_none(),
+        ),
+    ];
+    parts.into_iter().flatten().join("\n")
+}
+
+/// A family's row, which speaks of one member.
+struct Ranked<'a> {
+    rank: usize,
+    family: &'a Family,
+    title: &'a str,
+    best: &'a Entry,
+}
+
+fn ranked(overview: &Overview) -> impl Iterator<Item = Ranked<'_>> {
+    (1..).zip(&overview.families).filter_map(|(rank, family)| {
+        Some(Ranked {
+            rank,
+            family,
+            title: &family.title,
+            best: family.members.first()?,
+        })
+    })
+}
+
+fn table(rows: &[Ranked<'_>], limit: usize) -> String {
+    if rows.is_empty() {
+        return String::new();
     }
+    let shown = &rows[..rows.len().min(limit)];
+    let cells = shown.iter().map(|row| {
+        vec![
+            row.rank.to_string(),
+            row.family.targets().iter().join(","),
+            row.family.members.len().to_string(),
+            row.best.finding.id.clone(),
+            abridged(row.title),
+        ]
+    });
+    let header = ["#", "target", "n", "ID", "cause, and why it ranks here"].map(str::to_owned);
+    let table = aligned(&once(header.to_vec()).chain(cells).collect_vec());
+    let reasons = shown
+        .iter()
+        .map(|row| clip(row.best.reason(), REASON_WIDTH));
+    let reasons = reasons.map(|reason| format!("    {}\n", line(&reason)));
+    let mut lines = table.split_inclusive('\n').map(str::to_owned);
+    let text: String = lines
+        .next()
+        .into_iter()
+        .chain(lines.interleave(reasons))
+        .collect();
+    match rows.len() - shown.len() {
+        0 => text,
+        1 => text + "and 1 more family\n",
+        more => format!("{text}and {more} more families\n"),
+    }
+}
+
+fn listed(heading: &str, items: &[String], limit: usize) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let shown = items.iter().take(limit);
+    let shown = shown.map(|item| line(&clip(item, NOTE_WIDTH - 2)));
+    let more = (items.len() > limit).then(|| format!("and {} more", items.len() - limit));
+    format!("{heading}:\n  {}\n", shown.chain(more).join("\n  "))
 }
 
 /// A long title without its middle. Many start alike, with the pass, and differ only in the operation at the end.

@@ -18,21 +18,32 @@ async function unpack(packed) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-/** Shows `step` items, and more on request: laying out thousands at once would freeze the page. */
+/**
+ * Shows `step` items, and more on request: laying out thousands at once would freeze the page.
+ * Its `rowOf` shows enough of them to return the row of the first that passes a test.
+ */
 function list(items, step, show) {
-  if (items.length === 0) return element("p", { className: "quiet" }, "None.");
   const more = element("button", { className: "more", type: "button" });
-  const box = element("div", {}, more);
-  let shown = 0;
-  const extend = (count) => {
-    const rows = items.slice(shown, (shown += count)).map(show);
-    more.before(...rows);
-    more.textContent = `Show more (${items.length - shown} left)`;
-    more.hidden = shown >= items.length;
-    return rows;
+  const box = element("div", {}, more, items.length === 0 && element("p", { className: "quiet" }, "None."));
+  const rows = [];
+  const extendTo = (count) => {
+    const added = items.slice(rows.length, count).map(show);
+    more.before(...added);
+    rows.push(...added);
+    more.textContent = `Show more (${items.length - rows.length} left)`;
+    more.hidden = rows.length === items.length;
+    return added;
   };
-  more.onclick = () => extend(100)[0].querySelector("summary")?.focus();
-  extend(step);
+  more.onclick = () => {
+    const [first] = extendTo(rows.length + 100);
+    (first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 })).focus();
+  };
+  box.rowOf = (test) => {
+    const at = items.findIndex(test);
+    extendTo(at + 1);
+    return rows[at];
+  };
+  extendTo(step);
   return box;
 }
 

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use warpsmith_corpus::{Folder, RunRecord};
+use warpsmith_corpus::Folder;
 use warpsmith_fuzz::{Lang, Settings, Shard, campaign};
 use warpsmith_ir::{Module, Target};
-use warpsmith_triage::{Content, Entry, Lab, Overview, Submission};
+use warpsmith_triage::{Content, Entry, Lab, Submission};
 
 use crate::cli::{DEFAULT_FOLDER, Shared};
+use crate::night::{Gate, Night};
 use crate::progress::Progress;
 use crate::{Exit, output, session, values};
 
@@ -55,19 +56,6 @@ pub(crate) struct Args {
     /// Also mutate the .ll files in this folder
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
-    /// Take the flags that are not given from this file [default: warpsmith.toml]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Gate {
-    /// New in this run, or back after a fix
-    New,
-    /// An earlier build or the baseline compiles it
-    Regression,
-    /// Anything that fails
-    Any,
 }
 
 pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
@@ -114,91 +102,11 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
             humantime::format_duration(args.time)
         );
     }
-    if !shared.json {
-        let new = overview
-            .entries()
-            .filter(|entry| entry.is_news() && is_tonight(entry))
-            .count();
-        output::heading(headline(&record, new, &overview));
-        settings
-            .baseline
-            .iter()
-            .for_each(|baseline| output::heading(against(baseline.name(), &overview)));
-        output::say("");
-    }
-    session::show(&overview, &args.out, shared);
-
-    let meets = |gate, entry: &Entry| match gate {
-        Gate::New => entry.is_news() && is_tonight(entry),
-        Gate::Regression => entry.is_regression(),
-        Gate::Any => entry.is_open(),
+    let night = Night {
+        run: &record,
+        overview: &overview,
     };
-    let met = overview
-        .entries()
-        .filter(|entry| args.fail_on.is_some_and(|gate| meets(gate, entry)))
-        .collect_vec();
-    if met.is_empty() {
-        return Ok(Exit::Done);
-    }
-    output::aside(format!("--fail-on is met by {}", listed(&met)));
-    Ok(Exit::No)
-}
-
-fn headline(run: &RunRecord, new: usize, overview: &Overview) -> String {
-    format!(
-        "{} functions on {} in {:.0} s, seed {}: {} new, {} fixed, {} failing in {} {}",
-        run.functions,
-        run.toolchains
-            .iter()
-            .map(|toolchain| &toolchain.name)
-            .join(" and "),
-        run.seconds,
-        run.seed,
-        new,
-        run.fixed,
-        run.failing,
-        overview.families.len(),
-        if overview.families.len() == 1 {
-            "family"
-        } else {
-            "families"
-        },
-    )
-}
-
-/// `2 findings: ID ID`, the most urgent first.
-fn listed(entries: &[&Entry]) -> String {
-    const SHOWN: usize = 8;
-    let ids = entries
-        .iter()
-        .map(|entry| entry.finding.id.as_str())
-        .take(SHOWN);
-    let more = (entries.len() > SHOWN).then_some("...");
-    format!(
-        "{}: {}",
-        output::count(entries.len(), "finding"),
-        ids.chain(more).join(" ")
-    )
-}
-
-/// What a maintainer with a patch wants to know.
-fn against(baseline: &str, overview: &Overview) -> String {
-    let is_worse = |entry: &&Entry| {
-        entry
-            .trend
-            .regression
-            .as_ref()
-            .is_some_and(|(good, _)| good.name == baseline)
-    };
-    match &overview
-        .entries()
-        .filter(|entry| entry.is_regression())
-        .filter(is_worse)
-        .collect_vec()[..]
-    {
-        [] => format!("Nothing that was found is worse than on the baseline, {baseline}"),
-        worse => format!("Worse than on the baseline, {baseline}: {}", listed(worse)),
-    }
+    Ok(night.conclude(args.fail_on, &args.out, lab, shared))
 }
 
 fn corpus(folder: &Path) -> Result<Vec<Module>> {

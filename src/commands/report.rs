@@ -7,13 +7,14 @@ use itertools::Itertools;
 use warpsmith_corpus::Folder;
 use warpsmith_triage::Lab;
 
-use crate::cli::Shared;
+use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::progress::Progress;
 use crate::{Exit, session};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The findings folder
+    #[arg(id = "out", value_name = "DIR", default_value = DEFAULT_FOLDER)]
     dir: PathBuf,
     /// First run each finding on every toolchain and target that it has not been run on, the best findings first
     #[arg(long)]
@@ -27,12 +28,11 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
-    let (named, baseline) = (
-        session::resolve(&lab, &args.toolchain)?,
-        session::resolve(&lab, &args.baseline)?.pop(),
-    );
     let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
+    let mut baseline = None;
     if args.compare {
+        let named = session::resolve(&lab, &args.toolchain)?;
+        baseline = session::resolve(&lab, &args.baseline)?.pop();
         let all = lab.toolchains.besides(&named);
         let (overview, progress) = (archive.overview(), Progress::new(None));
         let due = overview
@@ -59,6 +59,8 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         }
     }
     archive.refresh()?;
-    session::show(&session::write_reports(&archive)?, &args.dir, shared);
+    let overview = archive.overview_against(baseline.as_ref().map(|build| &build.identity));
+    warpsmith_reports::write_overview(archive.folder().path(), &overview)?;
+    session::show(&overview, &args.dir, shared);
     Ok(Exit::Done)
 }

@@ -172,6 +172,9 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         }
         _ => show::single(&results, &kept, &args.out),
     }
+    if !shared.json && !args.no_compare {
+        session::mention_newer_compiler(kept.iter().map(|(_, entry)| entry), &lab);
+    }
     Ok(if kept.is_empty() {
         Exit::No
     } else {

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::sandbox::{MODF_ID, Sandbox, wait_until};
+use crate::sandbox::{MODF_ID, Sandbox, members, wait_until};
 
 #[test]
 fn the_file_holds_the_settings_and_flags_override_it() {
@@ -53,4 +53,33 @@ fn a_mistake_in_the_file_is_named_with_its_remedy() {
             .warpsmith("fuzz")
             .refuses_with(&format!("warpsmith.toml: {message}"));
     }
+}
+
+#[test]
+fn other_commands_take_the_folder_the_toolchain_and_the_known_list_from_the_file() {
+    let sandbox = Sandbox::new();
+    let settings =
+        "toolchain = 19\ntarget = 'spirv'\ntime = '1ms'\nout = 'nightly'\nknown = 'team.toml'";
+    sandbox.write("warpsmith.toml", settings);
+    sandbox.write("team.toml", "");
+    let triaged = sandbox.warpsmith("triage fp128-identity.ll --target nvptx --no-compare --json");
+    let finding = &triaged.json()["findings"][0];
+    assert_eq!(finding["toolchain"]["name"], "llvm-19");
+
+    let id = finding["id"].as_str().unwrap();
+    sandbox.warpsmith(&format!("known add {id}")).exits(0);
+    assert!(sandbox.read("team.toml").contains(id));
+    let report = sandbox.warpsmith("report --json").json();
+    assert_eq!(members(&report)[0]["known"]["status"], "ignored");
+    let checked = sandbox.warpsmith("check nightly --json").json();
+    assert_eq!(checked["results"][0]["toolchain"]["name"], "llvm-19");
+}
+
+#[test]
+fn a_compiler_command_overrides_the_toolchain_of_the_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("warpsmith.toml", "toolchain = 19");
+    let triage = "triage modf.ll --no-compare --json -- llc-22 -mtriple=nvptx64 -mcpu=sm_80";
+    let finding = &sandbox.warpsmith(triage).json()["findings"][0];
+    assert_eq!(finding["toolchain"]["name"], "llvm-22");
 }

@@ -10,6 +10,7 @@ mod faults;
 mod folders;
 mod generate;
 mod inputs;
+mod known;
 mod manual;
 mod reduce;
 mod sandbox;

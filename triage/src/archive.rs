@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use warpsmith_corpus::{
     Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord, Status,
 };
+use warpsmith_driver::Identity;
 
 use crate::{Entry, Overview};
 
@@ -178,6 +179,11 @@ impl Archive {
 
     /// The contents, grouped and ranked.
     pub fn overview(&self) -> Overview {
+        self.overview_against(None)
+    }
+
+    /// The same, led by what `baseline` compiles. Without one, the latest run's baseline counts.
+    pub fn overview_against(&self, baseline: Option<&Identity>) -> Overview {
         let mut contents = Contents {
             findings: self.findings(),
             runs: self.runs(),
@@ -185,9 +191,13 @@ impl Archive {
             damaged: Vec::new(),
         };
         contents.sort();
+        let overview = match baseline {
+            Some(baseline) => Overview::against(contents, &self.known, Some(baseline.clone())),
+            None => Overview::new(contents, &self.known),
+        };
         Overview {
             damaged: self.damaged.clone(),
-            ..Overview::new(contents, &self.known)
+            ..overview
         }
     }
 }

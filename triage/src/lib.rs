@@ -17,12 +17,12 @@
 //! ```
 
 mod advice;
+mod analysis;
 mod archive;
 mod assemble;
 mod check;
 mod compare;
 mod error;
-mod family;
 mod flags;
 mod from_ir;
 mod from_source;
@@ -31,14 +31,13 @@ mod judge;
 mod just_reduce;
 mod lab;
 mod one_shot;
-mod overview;
 mod plan;
-mod rank;
 mod trend;
 mod unmask;
 
 use judge::{Reduced, Reducing};
 
+pub use analysis::{Entry, Family, Gap, Origin, Overview, newer_compiler_advice};
 pub use archive::Archive;
 pub use check::{Change, Checked};
 pub use error::Error;
@@ -46,6 +45,5 @@ pub use input::{Content, Submission, decode, llc_style, user_command};
 pub use just_reduce::{Shrunk, Test};
 pub use lab::{Case, Crash, Lab};
 pub use one_shot::{Attempt, Triaged};
-pub use overview::{Entry, Family, Overview};
 pub use plan::Request;
 pub use trend::Trend;

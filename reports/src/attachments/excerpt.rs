@@ -12,7 +12,7 @@ const FRAMES: usize = 5;
 const LONGEST_LINE: usize = 400;
 
 /// The message, the pass that was running and, if there is no message, the top of the stack.
-pub(super) fn of(finding: &Finding) -> String {
+pub(crate) fn of(finding: &Finding) -> String {
     let lines = finding
         .texts
         .log

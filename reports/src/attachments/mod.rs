@@ -1,7 +1,7 @@
 //! The files that go with one finding to a maintainer.
 
 mod archive;
-mod excerpt;
+pub(crate) mod excerpt;
 mod explorer;
 pub(crate) mod issue;
 mod lit;

@@ -4,72 +4,104 @@ use std::io;
 
 use itertools::Itertools;
 use serde::Serialize;
-use warpsmith_corpus::Status;
+use warpsmith_triage::Origin;
 
 use super::nights::Night;
-use super::summary::{Counts, Member, Summary};
+use super::summary::{Counts, Family, Member, State, Summary};
+use crate::support::Missing;
 use crate::templates::render;
 
-const MOST_ROWS: usize = 40;
-const MOST_FAMILIES: usize = 10;
+const MOST_ROWS: usize = 20;
 const MOST_WARNINGS: usize = 10;
 
 #[derive(Serialize)]
 struct Changes<'a> {
     counts: &'a Counts,
     run: Option<&'a Night<'a>>,
+    is_later_night: bool,
     damaged: &'a [String],
     most_warnings: usize,
-    sections: [Section<'a>; 4],
-    /// Each family's title, size and most urgent member.
-    families: Vec<(&'a str, usize, &'a Member<'a>)>,
+    sections: Vec<Section<'a>>,
+    fixed_cases: &'a [String],
+    support: &'a [Missing<'a>],
 }
 
 #[derive(Serialize)]
 struct Section<'a> {
-    heading: &'static str,
+    heading: String,
+    /// In findings.
     total: usize,
-    rows: Vec<&'a Member<'a>>,
+    /// In families.
+    left_out: usize,
+    rows: Vec<Row<'a>>,
 }
 
-pub(super) fn markdown(summary: &Summary<'_>) -> io::Result<String> {
-    let section = |heading, holds: fn(&Member<'_>) -> bool| {
-        // The best of each family comes before the second best of any.
-        let places = summary.families.iter().flat_map(|family| {
-            family
-                .members
-                .iter()
-                .filter(|member| holds(member))
-                .enumerate()
+/// A family, by the most urgent of its members that belong in a section.
+#[derive(Serialize)]
+struct Row<'a> {
+    family: &'a Family<'a>,
+    best: &'a Member<'a>,
+    size: usize,
+}
+
+/// A later night says only what has changed. The first, or a folder without campaigns, gives the short list.
+pub(super) fn markdown(summary: &Summary<'_>, is_later_night: bool) -> io::Result<String> {
+    let section = |heading: &str, holds: fn(&Member<'_>) -> bool| {
+        let rows = summary.families.iter().filter_map(|family| {
+            let members = family.members.iter().filter(|member| holds(member));
+            let members = members.collect_vec();
+            Some(Row {
+                family,
+                best: members.first()?,
+                size: members.len(),
+            })
         });
-        let members = places
-            .sorted_by_key(|(place, _)| *place)
-            .map(|(_, member)| member);
+        let mut rows = rows.collect_vec();
         Section {
-            heading,
-            total: members.len(),
-            rows: members.take(MOST_ROWS).collect(),
+            heading: heading.to_owned(),
+            total: rows.iter().map(|row| row.size).sum(),
+            left_out: rows.drain(MOST_ROWS.min(rows.len())..).count(),
+            rows,
         }
     };
-    let families = summary.families.iter().take(MOST_FAMILIES);
+    let mut sections = Vec::new();
+    if let Some(upgrade) = &summary.upgrade {
+        let name = &upgrade.baseline.name;
+        let breaks = format!("Regressions from the baseline, {name}");
+        sections.push(section(&breaks, |member| member.broken_by_upgrade));
+        let fixes = format!("Fixed since {name}");
+        sections.push(section(&fixes, |member| member.fixed_by_upgrade));
+    }
+    if is_later_night {
+        sections.extend([
+            section("Introduced by this build", |member| {
+                member.is_introduced() && !member.broken_by_upgrade
+            }),
+            section(
+                "New, and no earlier build is at hand to tell since when",
+                |member| member.origin == Some(&Origin::Unknown) && member.gap.is_none(),
+            ),
+            section("Fixed", |member| {
+                member.newly_fixed && !member.fixed_by_upgrade
+            }),
+        ]);
+    } else {
+        sections.push(section("Most likely to be fixed", |member| {
+            member.state == State::Open && member.gap.is_none() && !member.broken_by_upgrade
+        }));
+    }
     let changes = Changes {
         counts: &summary.counts,
         run: summary.latest_run.as_ref(),
+        is_later_night,
         damaged: summary.damaged,
         most_warnings: MOST_WARNINGS,
-        sections: [
-            section("Regressions", |member| member.regression),
-            section("Back again", |member| {
-                member.news && member.status == Status::BackAgain
-            }),
-            section("New", |member| member.news && member.status == Status::New),
-            section("Fixed", |member| member.newly_fixed),
-        ],
-        families: families
-            .filter_map(|family| {
-                Some((family.title, family.members.len(), family.members.first()?))
-            })
-            .collect(),
+        sections,
+        fixed_cases: summary
+            .upgrade
+            .as_ref()
+            .map_or(&[], |upgrade| upgrade.fixed_cases),
+        support: &summary.support[..summary.support.len().min(MOST_ROWS)],
     };
     render("summary.md", changes)
 }

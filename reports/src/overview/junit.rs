@@ -1,4 +1,4 @@
-//! `junit.xml`: open findings fail, known ones and misuse are skipped, and fixed ones pass.
+//! `junit.xml`: open findings fail, known ones, refused ones and misuse are skipped, and fixed ones pass.
 
 use std::io;
 

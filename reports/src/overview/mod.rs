@@ -32,7 +32,8 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
                 .map(|json| json + "\n")
                 .map_err(Into::into),
         )?;
-        write("summary.md", changes::markdown(&summary))?;
+        let is_later_night = overview.nights().len() > 1;
+        write("summary.md", changes::markdown(&summary, is_later_night))?;
         write("junit.xml", junit::xml(&summary))
     };
     let (page, summaries) = rayon::join(
@@ -42,7 +43,8 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
     page.and(summaries)
 }
 
-/// The content of `summary.json`: `format`, `counts`, `latest_run`, `families` by rank, and `damaged`.
+/// The content of `summary.json`: `format`, `counts`, `latest_run`, `upgrade`, `families` by rank, `support`
+/// and `damaged`.
 pub fn summary(overview: &Overview) -> serde_json::Value {
     serde_json::to_value(Summary::of(overview)).unwrap_or_default()
 }

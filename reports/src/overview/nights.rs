@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
-use warpsmith_corpus::{Finding, RunRecord, Sighting, Status};
+use warpsmith_corpus::{Finding, RunRecord, Status};
 use warpsmith_driver::Identity;
 use warpsmith_triage::Overview;
 
@@ -28,62 +28,27 @@ pub(super) struct Night<'a> {
 
 /// The last `count` nights, oldest first.
 pub(super) fn nights(overview: &Overview, count: usize) -> Vec<Night<'_>> {
-    let mut nights: Vec<Vec<&RunRecord>> = Vec::new();
-    for run in &overview.runs {
-        match nights
-            .last_mut()
-            .filter(|night| night.iter().all(|other| are_siblings(run, other)))
-        {
-            Some(night) => night.push(run),
-            None => nights.push(vec![run]),
-        }
-    }
-    nights
-        .iter()
+    let nights = overview.nights();
+    let ends = nights.iter().skip(1).map(|next| next[0].started);
+    let spans = nights.iter().zip(ends.chain([Timestamp::MAX]));
+    spans
         .tail(count)
-        .filter_map(|shards| Night::of(shards, overview))
+        .filter_map(|(shards, end)| Night::of(shards, end, overview))
         .collect()
 }
 
-/// A shard that comes round again with the same seed and builds starts the next night.
-fn are_siblings(a: &RunRecord, b: &RunRecord) -> bool {
-    a.shard
-        .as_ref()
-        .zip(b.shard.as_ref())
-        .is_some_and(|(a, b)| a != b)
-        && a.seed == b.seed
-        && builds(a) == builds(b)
-}
-
-fn builds(run: &RunRecord) -> BTreeSet<&String> {
-    run.toolchains
-        .iter()
-        .map(|toolchain| &toolchain.build)
-        .collect()
-}
-
-fn end(run: &RunRecord) -> Timestamp {
-    let length = SignedDuration::try_from_secs_f64(run.seconds).unwrap_or_default();
-    run.started.checked_add(length).unwrap_or(run.started)
-}
-
-/// Whether the last of the sightings that `counts` is a failure.
-fn was_failing(finding: &Finding, counts: impl Fn(&Sighting) -> bool) -> bool {
-    let history = &finding.history;
-    history[..history.partition_point(counts)]
-        .last()
-        .is_some_and(|last| last.status != Status::Fixed)
+/// Whether the last sighting before `time` is a failure.
+fn was_failing(finding: &Finding, time: Timestamp) -> bool {
+    let mut sightings = finding.history.iter();
+    let last = sightings.rfind(|sighting| sighting.time < time);
+    last.is_some_and(|last| last.status != Status::Fixed)
 }
 
 impl<'a> Night<'a> {
-    fn of(shards: &[&'a RunRecord], overview: &Overview) -> Option<Self> {
+    /// The night of `shards`, which lasts until the next one starts at `end`.
+    fn of(shards: &'a [RunRecord], end: Timestamp, overview: &Overview) -> Option<Self> {
         let first = shards.first()?;
-        let total = |of: fn(&RunRecord) -> u64| {
-            shards
-                .iter()
-                .map(|run| of(run))
-                .fold(0, u64::saturating_add)
-        };
+        let total = |of: fn(&RunRecord) -> u64| shards.iter().map(of).fold(0, u64::saturating_add);
         let mut night = Self {
             started: first.started,
             seconds: shards.iter().map(|run| run.seconds).fold(0.0, f64::max),
@@ -93,26 +58,24 @@ impl<'a> Night<'a> {
             functions: total(|run| run.functions),
             compiler_runs: total(|run| run.compiler_runs),
             invalid: total(|run| run.invalid),
-            new: first.new,
-            fixed: first.fixed,
-            failing: first.failing,
+            new: 0,
+            fixed: 0,
+            failing: 0,
             notes: shards.iter().flat_map(|run| &run.notes).unique().collect(),
         };
-        if shards.len() > 1 {
-            night.recount(overview, shards.iter().map(|run| end(run)).max()?);
+        // The runs' own counts will not do: shards find the same bugs, and known lists change.
+        for entry in overview.entries() {
+            let finding = &entry.finding;
+            let (before, after) = (
+                was_failing(finding, first.started),
+                was_failing(finding, end),
+            );
+            let is_first = (finding.history.first()).is_some_and(|seen| seen.time >= first.started);
+            let counts_as_new = entry.known.is_none() && finding.advice.is_none();
+            night.new += usize::from(after && is_first && counts_as_new);
+            night.fixed += usize::from(before && !after && !entry.is_now_refused());
+            night.failing += usize::from(after);
         }
         Some(night)
-    }
-
-    /// Shards find the same bugs, so their own counts cannot be added up.
-    fn recount(&mut self, overview: &Overview, ended: Timestamp) {
-        (self.new, self.fixed, self.failing) = (0, 0, 0);
-        for entry in overview.entries() {
-            let before = was_failing(&entry.finding, |sighting| sighting.time < self.started);
-            let after = was_failing(&entry.finding, |sighting| sighting.time <= ended);
-            self.new += usize::from(after && !before);
-            self.fixed += usize::from(before && !after);
-            self.failing += usize::from(after);
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! `index.html`: one file that holds its own style, script and data.
 //!
-//! The lists are built in the browser, a screenful at a time. What only an opened finding shows is most of
-//! the data and very repetitive, so it is compressed in batches that the browser unpacks on demand.
+//! The lists are built in the browser, a screenful at a time. The data is very repetitive, so it is compressed.
+//! What only an opened finding shows is most of it, and comes in batches that the browser unpacks on demand.
 
 use std::io::{self, Write};
 
@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 use warpsmith_corpus::{Learned, Status};
 use warpsmith_driver::{Kind, backend};
 use warpsmith_ir::Target;
-use warpsmith_triage::{Entry, Overview};
+use warpsmith_triage::{Entry, Origin, Overview};
 
 use super::nights::nights;
 use super::summary::{Member, State, Summary};
+use crate::attachments::excerpt;
 use crate::attachments::issue::{self, Issue};
 use crate::privacy::redact;
 use crate::templates::render;
@@ -33,10 +34,13 @@ const LONGEST_BLOCK: usize = 8000;
 struct Row<'a> {
     id: &'a str,
     title: &'a str,
+    target: Target,
     kind: Kind,
     reason: &'a str,
     tags: Vec<String>,
     keywords: String,
+    /// Texts that any log of this failure holds, whatever program it came from.
+    needles: Vec<String>,
 }
 
 pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<String> {
@@ -45,13 +49,20 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
         .par_chunks(BATCH)
         .map(details)
         .collect::<io::Result<_>>()?;
-    let families = summary
-        .families
-        .iter()
-        .map(|family| (family.title, family.target, family.members.len()));
+    let families = summary.families.iter().map(|family| {
+        json!({ "title": family.title, "targets": family.targets, "size": family.members.len() })
+    });
+    let rows = entries
+        .par_iter()
+        .map(|(entry, member)| Row::of(entry, member));
+    let targets = Target::ALL.iter();
+    let targets = targets.map(|&target| (target, backend(target).label));
+    let targets = targets.collect_vec();
     let data = json!({
-        "families": families.collect_vec(),
-        "findings": entries.iter().map(|(entry, member)| Row::of(entry, member)).collect_vec(),
+        "targets": targets,
+        "families": pack(&families.collect_vec())?,
+        "findings": pack(&rows.collect::<Vec<_>>())?,
+        "support": summary.support,
         "batch": BATCH,
         "batches": batches,
         "learned": pack(&Target::ALL.iter().filter_map(|&target| learned(overview, target)).collect_vec())?,
@@ -59,8 +70,10 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
     let page = json!({
         "counts": summary.counts,
         "run": summary.latest_run,
+        "upgrade": summary.upgrade,
+        "is_later_night": overview.nights().len() > 1,
         "damaged": summary.damaged.iter().map(|message| redact(message)).collect_vec(),
-        "targets": Target::ALL,
+        "targets": targets,
         "nights": nights(overview, MOST_NIGHTS),
         "data": data,
     });
@@ -69,41 +82,66 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
 
 impl<'a> Row<'a> {
     fn of(entry: &Entry, member: &Member<'a>) -> Self {
+        let state = match member.state {
+            State::Open => "open",
+            State::Fixed => "fixed",
+            State::Refused => "now refused",
+            State::Known => "known",
+            State::Misuse => "misuse",
+        };
+        let is_introduced = member.is_introduced() && !member.broken_by_upgrade;
         let tags = [
-            member.regression.then(|| "regression".to_owned()),
-            member.news.then(|| member.status.to_string()),
-            (member.status == Status::Fixed).then(|| {
-                if member.newly_fixed {
-                    "newly fixed"
-                } else {
-                    "fixed"
-                }
-                .to_owned()
-            }),
-            (member.state == State::Known).then(|| "known".to_owned()),
-            (member.state == State::Misuse).then(|| "misuse".to_owned()),
-            (member.state == State::Open).then(|| "open".to_owned()),
-            member.language.map(|language| language.to_string()),
+            (member.broken_by_upgrade, "broken by the upgrade"),
+            (member.fixed_by_upgrade, "fixed by the upgrade"),
+            (is_introduced, "introduced"),
+            (member.regression, "regression"),
+            (member.news && member.status == Status::New, "new"),
+            (
+                member.news && member.status == Status::BackAgain,
+                "back again",
+            ),
+            (
+                member.origin == Some(&Origin::NewlyMet),
+                "old bug, newly met",
+            ),
+            (member.newly_fixed, "newly fixed"),
+            (member.gap.is_some(), "expected gap"),
+            (true, state),
         ];
-        let constructs = entry
-            .finding
-            .constructs
-            .iter()
-            .filter(|construct| !construct.is_plumbing());
-        let args = entry
-            .finding
-            .args
-            .iter()
-            .filter(|arg| !arg.starts_with("-mtriple"));
+        let tags = tags.into_iter().filter(|(holds, _)| *holds);
+        let language = member.language.map(|language| language.to_string());
         Self {
             id: member.id,
             title: member.title,
+            target: member.target,
             kind: member.kind,
             reason: member.reason,
-            tags: tags.into_iter().flatten().collect(),
-            keywords: redact(&format!("{} {}", constructs.format(" "), args.format(" "))),
+            tags: tags
+                .map(|(_, tag)| tag.to_owned())
+                .chain(language)
+                .collect(),
+            keywords: keywords(entry),
+            needles: (entry.finding.signature.needles().iter())
+                .map(|needle| redact(needle))
+                .collect(),
         }
     }
+}
+
+/// What an opened finding shows besides its code, and what its reproducer consists of.
+fn keywords(entry: &Entry) -> String {
+    let finding = &entry.finding;
+    let constructs = finding.constructs.iter();
+    let constructs = constructs.filter(|construct| !construct.is_plumbing());
+    let known = entry.known.iter();
+    let remarks = known.flat_map(|known| [&known.link, &known.note]);
+    redact(&format!(
+        "{} {} {} {}",
+        constructs.format(" "),
+        finding.args.join(" "),
+        remarks.chain([&finding.advice]).flatten().format(" "),
+        excerpt::of(finding)
+    ))
 }
 
 fn details(batch: &[(&Entry, &Member<'_>)]) -> io::Result<String> {

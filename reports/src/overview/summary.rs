@@ -1,19 +1,23 @@
 //! The shape of `summary.json`. The other overviews are made from it, so that they all agree.
 
+use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_corpus::{Disposition, FORMAT, Sighting, Status};
 use warpsmith_driver::{Identity, Kind};
 use warpsmith_ir::{Language, Target};
-use warpsmith_triage::{Entry, Overview, Trend};
+use warpsmith_triage::{Entry, Gap, Origin, Overview, Trend};
 
 use super::nights::{Night, nights};
+use crate::support::{Missing, support};
 
 #[derive(Serialize)]
 pub(super) struct Summary<'a> {
     format: u32,
     pub(super) counts: Counts,
     pub(super) latest_run: Option<Night<'a>>,
+    pub(super) upgrade: Option<Upgrade<'a>>,
     pub(super) families: Vec<Family<'a>>,
+    pub(super) support: Vec<Missing<'a>>,
     pub(super) damaged: &'a [String],
 }
 
@@ -24,18 +28,34 @@ pub(super) struct Counts {
     open: usize,
     new: usize,
     back_again: usize,
+    introduced: usize,
+    newly_met: usize,
     regressions: usize,
     newly_fixed: usize,
     fixed: usize,
+    now_refused: usize,
     known: usize,
     misuse: usize,
+    gaps: usize,
+}
+
+/// What moving on from a baseline changes, by the findings' IDs.
+#[derive(Serialize)]
+pub(super) struct Upgrade<'a> {
+    pub(super) baseline: &'a Identity,
+    breaks: Vec<&'a str>,
+    fixes: Vec<&'a str>,
+    /// The titles of the built-in cases that it fixes.
+    pub(super) fixed_cases: &'a [String],
 }
 
 #[derive(Serialize)]
 pub(super) struct Family<'a> {
-    rank: usize,
+    pub(super) rank: usize,
     pub(super) title: &'a str,
-    pub(super) target: Target,
+    target: Target,
+    pub(super) targets: Vec<Target>,
+    pub(super) gap: Option<Gap>,
     pub(super) members: Vec<Member<'a>>,
 }
 
@@ -45,6 +65,8 @@ pub(super) struct Family<'a> {
 pub(super) enum State {
     Open,
     Fixed,
+    /// It no longer fails, but gets a diagnostic.
+    Refused,
     Known,
     Misuse,
 }
@@ -58,13 +80,19 @@ pub(super) struct Member<'a> {
     pub(super) status: Status,
     pub(super) state: State,
     pub(super) news: bool,
+    #[serde(flatten)]
+    pub(super) origin: Option<&'a Origin>,
     pub(super) regression: bool,
+    pub(super) broken_by_upgrade: bool,
+    pub(super) fixed_by_upgrade: bool,
     pub(super) newly_fixed: bool,
     flaky: bool,
     pub(super) reason: &'a str,
     pub(super) trend: Story<'a>,
     known: Option<Decision<'a>>,
     pub(super) advice: Option<&'a str>,
+    pub(super) gap: Option<Gap>,
+    gap_advice: Option<&'static str>,
     toolchain: &'a Identity,
     pub(super) language: Option<Language>,
     first_seen: Option<&'a Sighting>,
@@ -89,22 +117,36 @@ struct Decision<'a> {
 
 impl<'a> Summary<'a> {
     pub(super) fn of(overview: &'a Overview) -> Self {
-        let families = overview
-            .families
-            .iter()
-            .zip(1..)
-            .map(|(family, rank)| Family {
-                rank,
-                title: &family.title,
-                target: family.target,
-                members: family.members.iter().map(Member::of).collect(),
-            });
-        let families: Vec<_> = families.collect();
+        let member = |entry: &'a Entry| Member {
+            fixed_by_upgrade: (overview.baseline.iter()).any(|old| entry.is_fixed_since(old)),
+            ..Member::of(entry)
+        };
+        let families = (1..).zip(&overview.families).map(|(rank, family)| Family {
+            rank,
+            title: &family.title,
+            target: family.target,
+            targets: family.targets(),
+            gap: family.gap(),
+            members: family.members.iter().map(member).collect(),
+        });
+        let families = families.collect_vec();
+        let ids = |holds: fn(&Member<'_>) -> bool| {
+            let members = families.iter().flat_map(|family| &family.members);
+            let members = members.filter(|member| holds(member));
+            members.map(|member| member.id).collect()
+        };
         Self {
             format: FORMAT,
             counts: Counts::of(&families),
             latest_run: nights(overview, 1).pop(),
+            upgrade: overview.baseline.as_ref().map(|baseline| Upgrade {
+                baseline,
+                breaks: ids(|member| member.broken_by_upgrade),
+                fixes: ids(|member| member.fixed_by_upgrade),
+                fixed_cases: overview.fixed_cases(),
+            }),
             families,
+            support: support(overview),
             damaged: &overview.damaged,
         }
     }
@@ -129,9 +171,13 @@ impl Counts {
             open: count(|member| member.state == State::Open),
             new: count(|member| member.news && member.status == Status::New),
             back_again: count(|member| member.news && member.status == Status::BackAgain),
+            introduced: count(|member| member.is_introduced()),
+            newly_met: count(|member| member.origin == Some(&Origin::NewlyMet)),
             regressions: count(|member| member.regression),
             newly_fixed: count(|member| member.newly_fixed),
             fixed: count(|member| member.state == State::Fixed),
+            now_refused: count(|member| member.state == State::Refused),
+            gaps: count(|member| member.state == State::Open && member.gap.is_some()),
             known: count(|member| member.state == State::Known),
             misuse: count(|member| member.state == State::Misuse),
         }
@@ -139,6 +185,10 @@ impl Counts {
 }
 
 impl<'a> Member<'a> {
+    pub(super) fn is_introduced(&self) -> bool {
+        matches!(self.origin, Some(Origin::Introduced { .. }))
+    }
+
     pub(super) fn of(entry: &'a Entry) -> Self {
         let finding = &entry.finding;
         let (first_seen, last_seen) = finding.seen().unzip();
@@ -149,6 +199,7 @@ impl<'a> Member<'a> {
             kind: finding.kind,
             status: entry.status,
             state: match entry.status {
+                _ if entry.is_now_refused() => State::Refused,
                 Status::Fixed => State::Fixed,
                 _ if finding.advice.is_some() => State::Misuse,
                 _ if entry.known.is_some() => State::Known,
@@ -156,7 +207,10 @@ impl<'a> Member<'a> {
             },
             news: entry.is_news(),
             regression: entry.is_regression(),
-            newly_fixed: finding.is_newly_fixed(),
+            origin: entry.origin(),
+            broken_by_upgrade: entry.is_broken_by_upgrade(),
+            fixed_by_upgrade: false,
+            newly_fixed: entry.is_newly_fixed(),
             flaky: finding.flaky,
             reason: entry.reason(),
             trend: Story {
@@ -169,6 +223,8 @@ impl<'a> Member<'a> {
                 note: known.note.as_deref(),
             }),
             advice: finding.advice.as_deref(),
+            gap: entry.gap(),
+            gap_advice: entry.gap().map(|gap| gap.advice(finding.target)),
             toolchain: &finding.toolchain,
             language: finding.source.as_ref().map(|source| source.language),
             first_seen,

@@ -1,5 +1,8 @@
 //! The reports, checked with the programs that will read them.
 
 mod attachments;
+mod browser;
+mod explorer;
 mod fixtures;
 mod overview;
+mod page;

@@ -106,6 +106,10 @@ fn finding(entry: &Entry, out: &Path) {
             || entry.trend.to_string(),
             |advice| format!("misuse, not a compiler bug: {advice}"),
         )),
+        entry.gap().map(|gap| {
+            let advice = gap.advice(*target);
+            format!("expected gap: {}\nadvice: {advice}", gap.title())
+        }),
         entry
             .known
             .as_ref()
@@ -133,6 +137,11 @@ fn finding(entry: &Entry, out: &Path) {
             format!(
                 "Known or fixed, so it needs no new report: {}",
                 place.join("issue.md").display()
+            )
+        } else if entry.gap().is_some() {
+            format!(
+                "Maintainers close this as expected, so it needs no report: {}",
+                place.display()
             )
         } else {
             format!("Ready to paste: {}", place.join("issue.md").display())

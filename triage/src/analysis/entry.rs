@@ -1,0 +1,148 @@
+//! A finding, with what is worked out about it for a report.
+
+use warpsmith_corpus::{Disposition, Finding, Known, KnownList, Status};
+use warpsmith_driver::Identity;
+
+use super::cause::cause;
+use super::gap::Gap;
+use super::nature;
+use super::origin::{self, Origin};
+use super::rank::{self, Facts, Rank};
+use crate::Trend;
+
+/// A finding, with what is worked out about it for a report.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The finding.
+    pub finding: Finding,
+    /// What the latest run that tried it says.
+    pub status: Status,
+    /// Whether it is a regression, and whether it is fixed.
+    pub trend: Trend,
+    /// Its entry in a known list.
+    pub known: Option<Known>,
+    cause: String,
+    gap: Option<Gap>,
+    is_broken_by_upgrade: bool,
+    pub(super) rank: Rank,
+    /// Whether its status is from before the latest campaign.
+    pub(super) is_stale: bool,
+    pub(super) origin: Option<Origin>,
+}
+
+impl Entry {
+    /// Looks a finding up and ranks it.
+    pub fn new(finding: Finding, list: &KnownList) -> Self {
+        Self::against(finding, list, None)
+    }
+
+    /// The same, for somebody who is about to move on from `baseline`.
+    pub(super) fn against(finding: Finding, list: &KnownList, baseline: Option<&Identity>) -> Self {
+        let (trend, status) = (Trend::of(&finding), finding.status());
+        let good = trend.regression.as_ref().map(|(good, _)| good);
+        let compiled_before = good.is_some_and(|good| rank::compiled_by(&finding, good).is_some());
+        let gap = Gap::of(&finding).filter(|_| !compiled_before && finding.advice.is_none());
+        let cause = cause(&finding, gap);
+        let known = list.find_with_family(&finding, &cause);
+
+        let is_dismissed = known
+            .as_ref()
+            .is_some_and(|known| known.status != Disposition::Reported);
+        let is_bug = status != Status::Fixed && finding.advice.is_none() && !is_dismissed;
+        let is_worse_than = |old: &&Identity| {
+            matches!(
+                origin::against(&finding, old),
+                Some(Origin::Introduced { .. })
+            )
+        };
+        let broken_since = baseline.filter(|old| is_bug && gap.is_none() && is_worse_than(old));
+        let rank = Rank::of(&Facts {
+            finding: &finding,
+            trend: &trend,
+            known: known.as_ref(),
+            gap,
+            broken_since,
+        });
+        Self {
+            finding,
+            status,
+            trend,
+            known,
+            cause,
+            gap,
+            is_broken_by_upgrade: broken_since.is_some(),
+            rank,
+            is_stale: false,
+            origin: None,
+        }
+    }
+
+    /// Why it ranks where it does, in a sentence.
+    pub fn reason(&self) -> &str {
+        &self.rank.reason
+    }
+
+    /// What it shares with the other members of its family. Known lists name a family by this.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// The operation that it is about, if its reproducer is IR.
+    pub fn operation(&self) -> Option<&str> {
+        nature::principal(&self.finding).map(|construct| construct.operation.as_str())
+    }
+
+    /// What its target is known to lack, if that explains it and it has never compiled.
+    pub fn gap(&self) -> Option<Gap> {
+        self.gap
+    }
+
+    /// Where it comes from, if it is news and its folder has an earlier run or a baseline.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
+    /// Whether it is news, and the build before the latest one does not have it.
+    pub fn is_introduced(&self) -> bool {
+        matches!(self.origin, Some(Origin::Introduced { .. }))
+    }
+
+    /// Whether it fails, and the overview's baseline compiles it. It may be reported, or fixed in a later version.
+    pub fn is_broken_by_upgrade(&self) -> bool {
+        self.is_broken_by_upgrade
+    }
+
+    /// Whether it fails, the compiler is to blame, and nobody has dealt with it yet.
+    pub fn is_open(&self) -> bool {
+        self.status != Status::Fixed && self.finding.advice.is_none() && self.known.is_none()
+    }
+
+    /// Whether it is open, and the latest run found it or found it again after a fix.
+    pub fn is_news(&self) -> bool {
+        self.is_open() && !self.is_stale && matches!(self.status, Status::New | Status::BackAgain)
+    }
+
+    /// Whether it is open, and used to compile.
+    pub fn is_regression(&self) -> bool {
+        self.is_open() && (self.trend.is_open_regression() || self.status == Status::BackAgain)
+    }
+
+    /// Whether it no longer fails because it now gets a diagnostic. It still does not compile.
+    pub fn is_now_refused(&self) -> bool {
+        rank::is_now_refused(&self.finding)
+    }
+
+    /// Whether it compiles in the latest run, and failed in the one before.
+    pub fn is_newly_fixed(&self) -> bool {
+        self.finding.is_newly_fixed() && !self.is_stale && !self.is_now_refused()
+    }
+
+    /// Whether `baseline` fails on it, and the latest run compiles it.
+    pub fn is_fixed_since(&self, baseline: &Identity) -> bool {
+        let own = self.finding.own_cell();
+        let mut column = self.finding.comparison.column(own.input, own.target);
+        let failed_there =
+            column.any(|cell| cell.toolchain.build == baseline.build && cell.outcome.is_failure());
+        failed_there && self.status == Status::Fixed && !self.is_now_refused()
+    }
+}

@@ -1,0 +1,179 @@
+//! Which findings are one bug.
+
+use std::collections::HashMap;
+use std::iter::once;
+
+use itertools::Itertools;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::Kind;
+use warpsmith_ir::{Construct, Shape, Target};
+
+use super::entry::Entry;
+use super::gap::Gap;
+use super::{cause, nature};
+
+/// Findings with one cause.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Family {
+    /// The cause. A family of one has its member's title.
+    pub title: String,
+    /// The back end of its first member.
+    pub target: Target,
+    /// The most urgent first. There is at least one.
+    pub members: Vec<Entry>,
+}
+
+impl Family {
+    /// The back ends that have it. A bug in generic code has several.
+    pub fn targets(&self) -> Vec<Target> {
+        let targets = self.members.iter().map(|member| member.finding.target);
+        targets.sorted().dedup().collect()
+    }
+
+    /// The expected gap that it is, if it is no bug.
+    pub fn gap(&self) -> Option<Gap> {
+        self.members.first()?.gap()
+    }
+}
+
+/// Something that two findings, or two groups of them, share only if they are one bug.
+#[derive(PartialEq, Eq, Hash)]
+enum Link<'a> {
+    Cause(Target, &'a str),
+    /// An ID, or the ID of a symptom on another toolchain.
+    Symptom(&'a str),
+    /// A cause and an operation that fail alike in code that targets share.
+    Generic(&'a str, &'a str),
+    /// What all the reproducers of a cause consist of.
+    Trigger(Target, Trigger<'a>),
+}
+
+/// The only thing that a reproducer does, besides carrying values around.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Trigger<'a> {
+    operation: &'a str,
+    /// What an aggregate holds does not matter.
+    element: Option<&'a str>,
+    /// Nor does the shape, if the element is a rare one.
+    shape: Option<Shape>,
+    global_isel: bool,
+}
+
+/// Groups findings that are in the order of their rank, and keeps that order.
+pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
+    let triggers = entries
+        .iter()
+        .map(|entry| {
+            (
+                (entry.finding.target, entry.cause()),
+                Trigger::of(&entry.finding),
+            )
+        })
+        .into_grouping_map()
+        .reduce(|first, _, other| if first == other { first } else { None });
+    let mut sets = DisjointSets((0..entries.len()).collect());
+    let mut first_with = HashMap::new();
+    for (at, entry) in entries.iter().enumerate() {
+        let (finding, cause) = (&entry.finding, entry.cause());
+        let mut links = vec![Link::Cause(finding.target, cause)];
+        // A gap is too broad to be joined with anything else.
+        if entry.gap().is_none() {
+            let symptoms = once(&finding.id).chain(&finding.aliases);
+            links.extend(symptoms.map(|id| Link::Symptom(id)));
+            let trigger = triggers[&(finding.target, cause)];
+            links.extend(trigger.map(|trigger| Link::Trigger(finding.target, trigger)));
+            if may_be_generic(finding) {
+                links.push(Link::Generic(cause, entry.operation().unwrap_or_default()));
+            }
+        }
+        for link in links {
+            let link = (entry.gap().is_some(), link);
+            sets.join(*first_with.entry(link).or_insert(at), at);
+        }
+    }
+
+    let mut positions = HashMap::new();
+    let mut families: Vec<Family> = Vec::new();
+    for (at, entry) in entries.into_iter().enumerate() {
+        let position = *positions.entry(sets.first_of(at)).or_insert(families.len());
+        if let Some(family) = families.get_mut(position) {
+            family.title = family.members[0].cause().to_owned();
+            family.members.push(entry);
+            continue;
+        }
+        let title = match entry.gap() {
+            Some(_) => entry.cause(),
+            None => &entry.finding.title,
+        };
+        families.push(Family {
+            title: title.to_owned(),
+            target: entry.finding.target,
+            members: vec![entry],
+        });
+    }
+    families
+}
+
+impl<'a> Trigger<'a> {
+    fn of(finding: &'a Finding) -> Option<Self> {
+        let does_work = |construct: &&Construct| {
+            !construct.is_plumbing() && construct.operation != "extractvalue"
+        };
+        let working = finding.constructs.iter().filter(does_work);
+        let construct = working.exactly_one().ok()?;
+        let is_aggregate = construct.shape == Shape::Aggregate;
+        let has_rare_element = construct.exotic().as_deref() == Some(construct.rarest_element());
+        // A global's type says too little about what its initialiser holds.
+        if construct.operation.starts_with("global") && (is_aggregate || !has_rare_element) {
+            return None;
+        }
+        Some(Self {
+            operation: &construct.operation,
+            element: (!is_aggregate).then_some(&construct.element),
+            shape: (is_aggregate || !has_rare_element).then_some(construct.shape),
+            global_isel: nature::opts_into_global_isel(finding),
+        })
+    }
+}
+
+/// Whether the same failure on another target would be mended by the same patch.
+fn may_be_generic(finding: &Finding) -> bool {
+    let principal = nature::principal(finding);
+    let is_intrinsic = principal.is_some_and(|construct| construct.operation.starts_with("llvm."));
+    let has_kin = principal.and_then(cause::kin).is_some();
+    match finding.kind {
+        _ if Gap::of(finding).is_some() => false,
+        // Each target says for itself which of a group of operations it has; only fixed point is left to generic code.
+        _ if has_kin && nature::is_missing_lowering(finding) => {
+            principal.is_some_and(cause::is_fixed_point) && finding.target != Target::Spirv
+        }
+        // A node that targets cannot select even on these types lacks its default expansion.
+        Kind::CannotSelect => {
+            is_intrinsic && matches!(&*finding.signature.types, "f32" | "f64" | "i32" | "i64")
+        }
+        // The rules, the printer and the validator are each target's own.
+        Kind::CannotLegalize | Kind::InvalidOutput | Kind::MachineVerifier => false,
+        // Without a pass or a frame, nothing says where the crash is.
+        Kind::Signal => !finding.flaky && !finding.signature.pass.is_empty(),
+        _ => true,
+    }
+}
+
+/// Union-find, in which each set is named by its smallest item.
+struct DisjointSets(Vec<usize>);
+
+impl DisjointSets {
+    fn first_of(&mut self, mut item: usize) -> usize {
+        while self.0[item] != item {
+            self.0[item] = self.0[self.0[item]];
+            item = self.0[item];
+        }
+        item
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.first_of(a), self.first_of(b));
+        self.0[a.max(b)] = a.min(b);
+    }
+}

@@ -1,0 +1,152 @@
+//! Failures that maintainers close as expected: what a GPU target is known not to have.
+
+use serde::Serialize;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::Kind;
+use warpsmith_ir::{Construct, Shape, Target};
+
+use super::nature::{self, principal, says_any};
+
+/// What NVPTX and AMDGPU leave to a math library.
+#[rustfmt::skip]
+const LIBRARY_MATH: &[&str] = &[
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow", "powi", "exp", "exp2", "exp10",
+    "log", "log2", "log10", "sincos", "sincospi",
+];
+/// The part of that for which AMDGPU has instructions, up to `float`.
+#[rustfmt::skip]
+const AMDGPU_MATH: &[&str] = &["sin", "cos", "sincos", "pow", "powi", "exp", "exp2", "exp10", "log", "log2", "log10"];
+
+/// How a back end says that it wanted to call a run-time library.
+const LIBRARY_CALL: &[&str] = &["libcall", "library call", "undefined external"];
+/// How an abort names a limit of the target, or what the command would have to turn on.
+#[rustfmt::skip]
+const STATED_LIMIT: &[&str] = &[
+    "requires the following", "requires at least", "requires spv_", "requires sm_", "requires ptx", "extension",
+    "or higher", "or newer", "does not support", "doesn't support", "do not support", "only support", "supported only",
+    "not allowed", "exceeds", "need scope", "unable to meet",
+];
+
+/// Something that a target is known not to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Gap {
+    /// A GPU has no libm for the back end to call.
+    MathLibrary,
+    /// Nor has it compiler-rt or libatomic.
+    LibraryCalls,
+    /// The program calls a device library that was not linked.
+    DeviceLibrary,
+    /// No GPU target computes in fp128.
+    Fp128,
+    /// SPIR-V has integers of 8, 16, 32 and 64 bits only.
+    SpirvIntegers,
+    /// SPIR-V has vectors of 2, 3, 4, 8 and 16 elements only.
+    SpirvVectors,
+    /// The compiler's own message names a limit of the target.
+    StatedLimit,
+}
+
+impl Gap {
+    /// The gap that a finding falls into, whatever older compilers made of it.
+    pub(super) fn of(finding: &Finding) -> Option<Self> {
+        if nature::invalid_ir(finding).is_some() {
+            return None;
+        }
+        let mut constructs = finding.constructs.iter();
+        if constructs.any(|construct| construct.rarest_element() == "fp128") {
+            return Some(Self::Fp128);
+        }
+        let states_limit = finding.kind == Kind::FatalError && says_any(finding, STATED_LIMIT);
+        spirv_type(finding)
+            .or_else(|| library(finding))
+            .or(states_limit.then_some(Self::StatedLimit))
+    }
+
+    /// What is missing, as the title of its family.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::MathLibrary => "No math library to call",
+            Self::LibraryCalls => "No run-time library to call",
+            Self::DeviceLibrary => "A device library is not linked",
+            Self::Fp128 => "No lowering for fp128",
+            Self::SpirvIntegers => "No integers but i8, i16, i32 and i64",
+            Self::SpirvVectors => "No lowering for vectors of unusual lengths",
+            Self::StatedLimit => "Limits that the back end states",
+        }
+    }
+
+    /// What a user who meets it can do.
+    pub fn advice(self, target: Target) -> &'static str {
+        match (self, target) {
+            (Self::MathLibrary, Target::Nvptx) => {
+                "call libdevice's function instead (__nv_sinf, __nv_pow, ...), and link CUDA's libdevice.10.bc"
+            }
+            (Self::MathLibrary, _) => {
+                "call the device library's function instead (__ocml_sin_f64, __ocml_pow_f64, ...), and link ROCm's ocml.bc"
+            }
+            (Self::LibraryCalls, _) => {
+                "use a type that the hardware has for this operation, aligned to its size if it is atomic, or write the operation out"
+            }
+            (Self::DeviceLibrary, _) => {
+                "link the device library that defines the symbol; DPC++'s libdevice has the __devicelib_ functions"
+            }
+            (Self::Fp128, _) => "use double in device code, in place of long double or __float128",
+            (Self::SpirvIntegers, _) => {
+                "use integers of 8, 16, 32 or 64 bits, and split wider ones by hand"
+            }
+            (Self::SpirvVectors, _) => "use vectors of 2, 3, 4, 8 or 16 elements, or an array",
+            (Self::StatedLimit, _) => {
+                "turn on the extension, CPU or version that the message names, or do without the feature"
+            }
+        }
+    }
+}
+
+/// A crash that a missing type merely sets off is still a bug, so this is only for orderly failures.
+fn spirv_type(finding: &Finding) -> Option<Gap> {
+    let is_orderly = nature::is_missing_lowering(finding)
+        || matches!(finding.kind, Kind::InvalidOutput | Kind::MachineVerifier)
+        || says_any(finding, STATED_LIMIT);
+    if finding.target != Target::Spirv || !is_orderly {
+        return None;
+    }
+    let gap = |construct: &Construct| match (construct.rarest_element(), construct.shape) {
+        ("i128" | "wide-int" | "odd-int", _) => Some(Gap::SpirvIntegers),
+        (_, Shape::OddVector | Shape::LongVector) => Some(Gap::SpirvVectors),
+        _ => None,
+    };
+    finding.constructs.iter().filter_map(gap).min()
+}
+
+/// SPIR-V has no such gaps, since its extended instruction sets are its library.
+fn library(finding: &Finding) -> Option<Gap> {
+    let signature = &finding.signature;
+    let is_unresolved = finding.kind == Kind::UnresolvedSymbol;
+    if is_unresolved && signature.what.starts_with("__devicelib_") {
+        return Some(Gap::DeviceLibrary);
+    }
+    if finding.target == Target::Spirv {
+        return None;
+    }
+    let wants_call = is_unresolved
+        || says_any(finding, LIBRARY_CALL)
+        || signature.what.ends_with("ISD::CALL")
+        || signature.place.ends_with("ToLibcall");
+    let lacks_instruction = matches!(finding.kind, Kind::CannotSelect | Kind::CannotLegalize)
+        || says_any(finding, &["unable to map"]);
+    let math = principal(finding).and_then(|construct| {
+        let name = construct.operation.rsplit('.').next()?;
+        let is_native = finding.target == Target::Amdgcn
+            && AMDGPU_MATH.contains(&name)
+            && construct.rarest_element() != "double";
+        LIBRARY_MATH.contains(&name).then_some(is_native)
+    });
+    match math {
+        Some(is_native) if wants_call || (lacks_instruction && !is_native) => {
+            Some(Gap::MathLibrary)
+        }
+        _ => wants_call.then_some(Gap::LibraryCalls),
+    }
+}

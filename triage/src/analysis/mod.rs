@@ -1,0 +1,20 @@
+//! What stored findings mean: their causes, their order and what changed. Nothing here runs a compiler.
+
+mod cause;
+mod entry;
+mod family;
+mod gap;
+mod nature;
+mod newer;
+mod origin;
+mod overview;
+mod rank;
+#[cfg(test)]
+mod tests;
+
+pub use entry::Entry;
+pub use family::Family;
+pub use gap::Gap;
+pub use newer::newer_compiler_advice;
+pub use origin::Origin;
+pub use overview::Overview;

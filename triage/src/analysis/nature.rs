@@ -1,0 +1,169 @@
+//! What sort of failure a finding is, and how unusual a program must be to meet it.
+
+use std::fmt;
+
+use warpsmith_corpus::Finding;
+use warpsmith_driver::Kind;
+use warpsmith_ir::{Construct, Shape, Target};
+
+/// Operations that front ends for GPUs hardly ever emit, by parts of their names.
+#[rustfmt::skip]
+const RARE_OPERATIONS: &[&str] = &[
+    "llvm.experimental.", "llvm.vp.", ".fix", "va_arg", "llvm.va_", "llvm.stack", "llvm.fptrunc.round", "counter",
+    "et.rounding", "fpenv", "fpmode", "returnaddress", "frameaddress",
+];
+
+/// How an abort says that nobody has written the code for a case.
+#[rustfmt::skip]
+const UNWRITTEN: &[&str] = &[
+    "unsupported", "not supported", "not yet supported", "not currently supported", "cannot lower", "cannot handle",
+];
+
+/// The construct that a finding is about.
+pub(super) fn principal(finding: &Finding) -> Option<&Construct> {
+    Construct::principal(&finding.constructs)
+}
+
+/// Whether the compiler's message holds one of these words, which are in lower case.
+pub(super) fn says_any(finding: &Finding, words: &[&str]) -> bool {
+    let message = finding.signature.what.to_lowercase();
+    words.iter().any(|word| message.contains(word))
+}
+
+/// Whether llc or clang was given this switch, and not told to turn it off.
+fn has_switch(finding: &Finding, name: &str) -> bool {
+    finding.args.iter().any(|arg| {
+        let value = arg.trim_start_matches('-').strip_prefix(name);
+        matches!(value, Some("" | "=1" | "=true"))
+    })
+}
+
+/// Whether GlobalISel was asked for on a target whose default is SelectionDAG.
+pub(super) fn opts_into_global_isel(finding: &Finding) -> bool {
+    finding.target != Target::Spirv && has_switch(finding, "global-isel")
+}
+
+/// Whether it is in the part of AMDGPU's GlobalISel that is being replaced.
+pub(super) fn is_in_old_global_isel(finding: &Finding) -> bool {
+    opts_into_global_isel(finding) && !has_switch(finding, "new-reg-bank-select")
+}
+
+/// The verifier's complaint, if it is clang that made invalid IR.
+pub(super) fn invalid_ir(finding: &Finding) -> Option<&str> {
+    crate::from_source::invalid_ir(finding)
+}
+
+/// Whether this is a lowering that nobody wrote, as opposed to a fault in one that somebody did.
+pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
+    let signature = &finding.signature;
+    match finding.kind {
+        _ if invalid_ir(finding).is_some() => false,
+        // Where a target turns a generic operation into its own node, it should have a pattern for that.
+        Kind::CannotSelect if signature.what.contains("ISD::") => {
+            signature.what.ends_with("CALL") || principal(finding).is_some_and(is_target_intrinsic)
+        }
+        Kind::FatalError if says_any(finding, UNWRITTEN) => true,
+        _ => signature.is_missing_lowering(),
+    }
+}
+
+pub(super) fn is_target_intrinsic(construct: &Construct) -> bool {
+    Target::of_intrinsic(&construct.operation).is_some()
+}
+
+/// Whether GPU programs hardly ever have this operation.
+pub(super) fn is_rare_operation(construct: &Construct) -> bool {
+    let mut parts = RARE_OPERATIONS.iter();
+    parts.any(|part| construct.operation.contains(part))
+}
+
+/// What it takes to meet a failure, from the most to the least common.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rarity {
+    Ordinary,
+    Type(&'static str),
+    Operation,
+    Flag(String),
+}
+
+impl Rarity {
+    pub(super) fn of(finding: &Finding) -> Self {
+        let rare_type = principal(finding)
+            .into_iter()
+            .chain(&finding.constructs)
+            .find_map(rare_type);
+        if opts_into_global_isel(finding) {
+            Self::Flag("-global-isel".to_owned())
+        } else if finding.args.iter().any(|arg| arg.contains("triple=nvptx-")) {
+            Self::Flag("32-bit NVPTX".to_owned())
+        } else if finding.constructs.iter().any(is_rare_operation) {
+            Self::Operation
+        } else {
+            rare_type.map_or(Self::Ordinary, Self::Type)
+        }
+    }
+}
+
+/// What a failure takes, as the end of a sentence.
+impl fmt::Display for Rarity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ordinary => f.write_str("nothing unusual"),
+            Self::Type(name) => f.write_str(name),
+            Self::Operation => f.write_str("an operation that GPU code hardly uses"),
+            Self::Flag(flag) => f.write_str(flag),
+        }
+    }
+}
+
+/// The type of a construct in plain words, if GPU code seldom has it.
+fn rare_type(construct: &Construct) -> Option<&'static str> {
+    let is_arithmetic = construct.operation.starts_with("llvm.")
+        || construct.operation.starts_with("fpto")
+        || construct.operation.starts_with("atomicrmw");
+    Some(match (construct.rarest_element(), construct.shape) {
+        ("fp128", _) => "fp128",
+        ("i128", _) => "i128",
+        ("wide-int", _) => "an integer wider than 64 bits",
+        ("odd-int", _) => "an integer of an odd width",
+        ("fat-ptr", _) => "a buffer pointer",
+        ("empty", _) => "an empty type",
+        (_, Shape::Vector1) => "a vector of one element",
+        (_, Shape::OddVector) => "a vector of an odd length",
+        (_, Shape::LongVector) => "a vector of more than 16 elements",
+        // An intrinsic's own struct of results, and a comparison's result, are i1 in any program.
+        ("i1", Shape::Scalar | Shape::Vector | Shape::Vector3)
+            if is_arithmetic && !construct.operation.contains("reduce") =>
+        {
+            "arithmetic on i1"
+        }
+        _ => return None,
+    })
+}
+
+/// The failure as a noun phrase: `a missing lowering for llvm.modf on float`.
+pub(super) fn describe(finding: &Finding) -> String {
+    let (symptom, preposition) = match finding.kind {
+        _ if invalid_ir(finding).is_some() => return "invalid IR from valid source".to_owned(),
+        _ if is_missing_lowering(finding) => ("a missing lowering", "for"),
+        Kind::Assertion => ("a failed assertion", "from"),
+        Kind::Unreachable => ("an llvm_unreachable", "from"),
+        Kind::Signal => ("a crash", "from"),
+        Kind::InvalidOutput => ("invalid output", "for"),
+        Kind::MachineVerifier => ("bad machine code", "for"),
+        Kind::Hang => ("a hang", "from"),
+        Kind::OutOfMemory => ("runaway memory use", "from"),
+        Kind::NewlyRejected => ("a new diagnostic", "for"),
+        _ => ("an abort", "from"),
+    };
+    match principal(finding) {
+        Some(construct) if construct.exotic().is_some() => {
+            format!("{symptom} {preposition} {}", construct.operation)
+        }
+        Some(construct) => {
+            format!("{symptom} {preposition} {construct}").replace("vector3", "3-element vector")
+        }
+        None if finding.signature.what.is_empty() => symptom.to_owned(),
+        None => format!("{symptom} ({})", finding.signature.what),
+    }
+}

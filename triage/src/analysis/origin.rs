@@ -1,0 +1,93 @@
+//! Tells a bug that a build brought in from an old one that a run happened to meet.
+
+use serde::Serialize;
+use warpsmith_corpus::{Finding, Outcome, Status};
+use warpsmith_driver::{Identity, Kind};
+
+use super::gap::Gap;
+
+/// Where a finding that is new to its folder comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "origin", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// The build under test has it, and the one before does not.
+    Introduced {
+        /// The build that does not have it.
+        since: Identity,
+    },
+    /// It was there before this build was first tested.
+    NewlyMet,
+    /// No earlier build that could tell is at hand.
+    Unknown,
+}
+
+/// What a night's builds are measured against.
+pub(super) struct Past<'a> {
+    /// The builds of the night before.
+    pub(super) previous: Vec<&'a Identity>,
+    pub(super) baseline: Option<&'a Identity>,
+}
+
+impl Past<'_> {
+    /// `None` on a first night without a baseline, when there is no past.
+    pub(super) fn origin(&self, finding: &Finding) -> Option<Origin> {
+        if self.previous.is_empty() && self.baseline.is_none() {
+            return None;
+        }
+        let build = &finding.history.last()?.toolchain;
+        if self.previous.iter().any(|old| old.build == build.build) {
+            return Some(Origin::NewlyMet);
+        }
+        if finding.status() == Status::BackAgain {
+            let mut sightings = finding.history.iter();
+            let fixed = sightings.rfind(|sighting| sighting.status == Status::Fixed)?;
+            let since = fixed.toolchain.clone();
+            return Some(Origin::Introduced { since });
+        }
+        let mut named = self.previous.iter().copied().chain(self.baseline);
+        let origin = named.find_map(|old| against(finding, old));
+        let origin = origin.or_else(|| against_nearest(finding, build));
+        Some(origin.unwrap_or(Origin::Unknown))
+    }
+}
+
+/// A build that is made in place leaves no earlier one to ask, so the nearest older toolchain stands in.
+fn against_nearest(finding: &Finding, build: &Identity) -> Option<Origin> {
+    let cells = finding.comparison.cells.iter();
+    let (nearest, origin) = cells
+        .map(|cell| &cell.toolchain)
+        .filter(|other| other.build != build.build && other.order().0 <= build.order().0)
+        .filter_map(|other| Some((other, against(finding, other)?)))
+        .max_by_key(|(other, origin)| (other.order().0, *origin == Origin::NewlyMet))?;
+    // That a much older release compiles it says nothing about last night.
+    let is_close = nearest.major() + 1 >= build.major();
+    (is_close || origin == Origin::NewlyMet).then_some(origin)
+}
+
+/// What one earlier build says, if it has been asked and could have shown the failure.
+pub(super) fn against(finding: &Finding, old: &Identity) -> Option<Origin> {
+    let cells = finding.comparison.cells.iter();
+    let outcomes: Vec<&Outcome> = cells
+        .filter(|cell| cell.target == finding.target && cell.toolchain.build == old.build)
+        .map(|cell| &cell.outcome)
+        .collect();
+    let could_show_it = old.assertions || !finding.kind.needs_assertions();
+    let was_refused = |outcome: &&Outcome| matches!(outcome, Outcome::Refused { .. });
+    let introduced = Origin::Introduced { since: old.clone() };
+    if could_show_it && outcomes.contains(&&Outcome::Ok) {
+        Some(introduced)
+    } else if outcomes.iter().any(|outcome| outcome.is_failure()) {
+        Some(Origin::NewlyMet)
+    } else if outcomes.iter().any(was_refused) {
+        // A crash in the place of a diagnostic is a change for the worse, unless both only say what the target lacks.
+        let is_worse = finding.kind != Kind::NewlyRejected && Gap::of(finding).is_none();
+        Some(if is_worse {
+            introduced
+        } else {
+            Origin::NewlyMet
+        })
+    } else {
+        None
+    }
+}

@@ -1,0 +1,119 @@
+//! A folder's findings, grouped by cause and ranked.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use warpsmith_corpus::{Contents, KnownList, Learned, RunRecord, Status};
+use warpsmith_driver::Identity;
+
+use super::entry::Entry;
+use super::family::{self, Family};
+use super::origin::Past;
+
+/// All that a report says.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Overview {
+    /// The most urgent first.
+    pub families: Vec<Family>,
+    /// The campaigns so far, oldest first.
+    pub runs: Vec<RunRecord>,
+    /// What was tried and what is avoided, for the most recently tested build first.
+    pub learned: Vec<Learned>,
+    /// A message for each stored file that could not be read.
+    pub damaged: Vec<String>,
+    /// The build that the user means to move on from.
+    pub baseline: Option<Identity>,
+}
+
+impl Overview {
+    /// Groups and ranks the contents of a folder, against the baseline of its latest run.
+    pub fn new(contents: Contents, known: &KnownList) -> Self {
+        let baseline = contents.runs.last().and_then(|run| run.baseline.clone());
+        Self::against(contents, known, baseline)
+    }
+
+    /// Groups and ranks the contents of a folder. What `baseline` compiles comes first.
+    pub fn against(contents: Contents, known: &KnownList, baseline: Option<Identity>) -> Self {
+        let nights = nights(&contents.runs);
+        let mut latest_first = nights.iter().rev();
+        let tonight = latest_first.next().map(|shards| shards[0].started);
+        let last_night = latest_first.next().copied().unwrap_or_default();
+        let past = Past {
+            previous: last_night.iter().flat_map(|run| &run.toolchains).collect(),
+            baseline: baseline.as_ref(),
+        };
+        let entry = |finding| {
+            let mut entry = Entry::against(finding, known, baseline.as_ref());
+            entry.is_stale = tonight.is_some_and(|started| has_status_from_before(&entry, started));
+            if entry.is_news() {
+                entry.origin = past.origin(&entry.finding);
+            }
+            entry
+        };
+        let mut entries: Vec<Entry> = contents.findings.into_par_iter().map(entry).collect();
+        entries.sort_by(|a, b| (&a.rank, &a.finding.id).cmp(&(&b.rank, &b.finding.id)));
+        Self {
+            families: family::group(entries),
+            damaged: contents.damaged.iter().map(ToString::to_string).collect(),
+            runs: contents.runs,
+            learned: contents.learned,
+            baseline,
+        }
+    }
+
+    /// Every finding, family by family.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.families.iter().flat_map(|family| &family.members)
+    }
+
+    /// The families that are no expected gaps, the most urgent first.
+    pub fn bugs(&self) -> impl Iterator<Item = &Family> {
+        self.families.iter().filter(|family| family.gap().is_none())
+    }
+
+    /// The titles of the built-in cases that the move from the baseline fixes, if the latest run tried them.
+    pub fn fixed_cases(&self) -> &[String] {
+        match self.runs.last() {
+            Some(run) if run.baseline == self.baseline => &run.fixed_cases,
+            _ => &[],
+        }
+    }
+
+    /// The runs as people count them, oldest first: the shards of one campaign are one night.
+    pub fn nights(&self) -> Vec<&[RunRecord]> {
+        nights(&self.runs)
+    }
+}
+
+fn has_status_from_before(entry: &Entry, time: Timestamp) -> bool {
+    // A shard that started from an empty folder calls an old finding new again.
+    let sighting = match entry.status {
+        Status::New => entry.finding.history.first(),
+        _ => entry.finding.history.last(),
+    };
+    sighting.is_some_and(|sighting| sighting.time < time)
+}
+
+fn nights(mut runs: &[RunRecord]) -> Vec<&[RunRecord]> {
+    let mut nights = Vec::new();
+    while !runs.is_empty() {
+        let starts_next = |&at: &usize| !runs[..at].iter().all(|run| are_siblings(run, &runs[at]));
+        let (night, rest) = runs.split_at((1..runs.len()).find(starts_next).unwrap_or(runs.len()));
+        nights.push(night);
+        runs = rest;
+    }
+    nights
+}
+
+/// A shard that comes round again with the same seed and builds starts the next night.
+fn are_siblings(a: &RunRecord, b: &RunRecord) -> bool {
+    let are_other_shards = matches!((&a.shard, &b.shard), (Some(a), Some(b)) if a != b);
+    are_other_shards && a.seed == b.seed && builds(a) == builds(b)
+}
+
+fn builds(run: &RunRecord) -> BTreeSet<&String> {
+    let toolchains = run.toolchains.iter();
+    toolchains.map(|toolchain| &toolchain.build).collect()
+}

@@ -1,0 +1,272 @@
+//! Findings are made here from a log and a reproducer, as compilers gave them.
+
+use itertools::Itertools;
+use serde_json::json;
+use warpsmith_corpus::{Cell, Contents, Finding, Input, KnownList, Outcome, RunRecord, Source};
+use warpsmith_driver::{Identity, read_log};
+use warpsmith_ir::Target::{self, Amdgcn, Nvptx, Spirv};
+use warpsmith_ir::{Language, Module};
+
+use super::{Entry, Gap, Origin, Overview, newer_compiler_advice};
+
+const LIBCALL: &str = "LLVM ERROR: unsupported library call operation";
+const ASSERTION: &str = "llc: X.cpp:1: void llvm::Combiner::run(): Assertion `N' failed.";
+
+fn llvm(major: u32) -> Identity {
+    build(major, &format!("release-{major}"))
+}
+
+fn build(major: u32, hash: &str) -> Identity {
+    Identity {
+        name: format!("llvm-{major}"),
+        version: format!("{major}.1.0"),
+        build: hash.to_owned(),
+        assertions: true,
+    }
+}
+
+fn cannot_select(node: &str, ty: &str) -> String {
+    format!("LLVM ERROR: Cannot select: t2: {ty} = {node} t1")
+}
+
+fn cannot_legalize(opcode: &str) -> String {
+    format!(
+        "LLVM ERROR: unable to legalize instruction: %1:_(s32) = {opcode} %0:_ (in function: f)"
+    )
+}
+
+/// What LLVM 22 says in `log` about an instruction or an intrinsic on `ty`.
+fn finding(target: Target, log: &str, operation: &str, ty: &str) -> Finding {
+    let instruction = match operation.strip_prefix("llvm.") {
+        Some(name) => format!("call {ty} @llvm.{name}.f32({ty} %a)"),
+        None => format!("{operation} {ty} %a, %a"),
+    };
+    let text = format!("define {ty} @f({ty} %a) {{\n  %r = {instruction}\n  ret {ty} %r\n}}\n");
+    let constructs = Module::parse(&text).unwrap().constructs();
+    let signature = read_log(log).verdict.signature().unwrap().clone();
+    let mut finding: Finding = serde_json::from_value(json!({
+        "format": 1, "id": Finding::identify(target, &signature, &constructs), "kind": signature.kind,
+        "title": format!("{operation} on {ty}"), "target": target, "reproducer": "reduced.ll", "tool": "llc",
+        "command": [], "args": [], "toolchain": llvm(22), "signature": signature, "constructs": constructs,
+    }))
+    .unwrap();
+    finding.comparison.add([finding.own_cell()]);
+    finding
+}
+
+fn from_source(mut finding: Finding) -> Finding {
+    let source = json!({ "file": "reduced.cu", "language": Language::Cuda, "command": [], "args": [], "stage": "" });
+    finding.source = Some(serde_json::from_value::<Source>(source).unwrap());
+    let input = Input::Source;
+    finding.comparison.add([Cell {
+        input,
+        ..finding.own_cell()
+    }]);
+    finding
+}
+
+fn on(toolchain: Identity, outcome: Outcome, mut finding: Finding) -> Finding {
+    let input = match finding.source {
+        Some(_) => Input::Source,
+        None => Input::Ir,
+    };
+    finding.comparison.add([Cell {
+        input,
+        toolchain,
+        outcome,
+        ..finding.own_cell()
+    }]);
+    finding
+}
+
+fn entry(finding: Finding) -> Entry {
+    Entry::new(finding, &KnownList::default())
+}
+
+fn overview(findings: Vec<Finding>, runs: Vec<RunRecord>) -> Overview {
+    let contents = Contents {
+        findings,
+        runs,
+        ..Contents::default()
+    };
+    Overview::new(contents, &KnownList::default())
+}
+
+fn night(day: u32, toolchain: &Identity) -> RunRecord {
+    let started = format!("2025-01-{day:02}T02:00:00Z");
+    serde_json::from_value(json!({ "started": started, "toolchains": [toolchain] })).unwrap()
+}
+
+fn assertion(place: &str, operation: &str, ty: &str) -> Finding {
+    finding(Amdgcn, &ASSERTION.replace("run", place), operation, ty)
+}
+
+#[test]
+fn findings_are_ranked_by_what_maintainers_fix_each_with_a_reason_of_its_own() {
+    let lowering = |node| finding(Nvptx, &cannot_select(node, "i16"), node, "i16");
+    let mut in_old_global_isel = assertion("old", "xor", "i32");
+    in_old_global_isel.args.push("-global-isel".to_owned());
+    let expected = vec![
+        on(llvm(21), Outcome::Ok, lowering("sub")),
+        assertion("plain", "add", "i32"),
+        from_source(lowering("mul")),
+        assertion("odd", "shl", "i65"),
+        lowering("and"),
+        assertion("strict", "llvm.experimental.constrained.sqrt", "float"),
+        in_old_global_isel,
+        on(llvm(23), Outcome::Ok, assertion("mended", "or", "i32")),
+        from_source(finding(Nvptx, LIBCALL, "llvm.tan", "float")),
+    ];
+    let ranked = overview(expected.iter().rev().cloned().collect(), Vec::new());
+    assert_eq!(
+        ranked.entries().map(|one| &one.finding.title).collect_vec(),
+        expected.iter().map(|one| &one.title).collect_vec()
+    );
+    assert!(ranked.entries().map(Entry::reason).all_unique());
+}
+
+#[test]
+fn what_a_target_is_known_to_lack_is_a_gap_and_nothing_else_is() {
+    let (sine, add) = (cannot_select("fsin", "f64"), cannot_legalize("G_ADD"));
+    let own_node = cannot_select("AMDGPUISD::SIN_HW", "bf16");
+    let no_exp10 = cannot_legalize("G_FEXP10");
+    let limit = "LLVM ERROR: Unable to meet SPIR-V requirements for this target.";
+    #[rustfmt::skip]
+    let cases = [
+        (Amdgcn, &*sine, "llvm.sin", "double", Some(Gap::MathLibrary)),
+        (Nvptx, LIBCALL, "llvm.tan", "float", Some(Gap::MathLibrary)),
+        (Nvptx, LIBCALL, "llvm.sdiv.fix", "i64", Some(Gap::LibraryCalls)),
+        (Nvptx, ASSERTION, "fadd", "fp128", Some(Gap::Fp128)),
+        (Spirv, &add, "add", "i128", Some(Gap::SpirvIntegers)),
+        (Spirv, &add, "add", "<5 x i32>", Some(Gap::SpirvVectors)),
+        (Spirv, limit, "add", "i64", Some(Gap::StatedLimit)),
+        (Amdgcn, &own_node, "llvm.sin", "<2 x bfloat>", None),
+        (Amdgcn, &add, "add", "i128", None),
+        (Spirv, &no_exp10, "llvm.exp10", "float", None),
+        (Spirv, ASSERTION, "add", "<5 x i32>", None),
+    ];
+    for (target, log, operation, ty, gap) in cases {
+        let found = entry(finding(target, log, operation, ty)).gap();
+        assert_eq!(found, gap, "{operation} on {ty} for {target}");
+    }
+}
+
+#[test]
+fn a_gap_is_a_regression_if_the_same_source_compiled_before() {
+    let tangent = || from_source(finding(Nvptx, LIBCALL, "llvm.tan", "float"));
+    let compiled = entry(on(llvm(18), Outcome::Ok, tangent()));
+    assert_eq!(compiled.gap(), None);
+    assert!(compiled.reason().starts_with("A regression"));
+    let message = "no libcall available".to_owned();
+    let refused = entry(on(llvm(21), Outcome::Refused { message }, tangent()));
+    assert_eq!(refused.gap(), Some(Gap::MathLibrary));
+}
+
+#[test]
+fn only_a_bug_in_generic_code_is_one_family_across_targets() {
+    let families = |log: &str, operations: [&str; 2], ty| {
+        let both = [Nvptx, Amdgcn].into_iter().zip(operations);
+        let both = both.map(|(target, operation)| finding(target, log, operation, ty));
+        overview(both.collect(), Vec::new()).families.len()
+    };
+    let (modf, swap) = (
+        cannot_select("fmodf", "f32"),
+        cannot_select("bswap", "v2i32"),
+    );
+    assert_eq!(families(ASSERTION, ["add", "add"], "i32"), 1);
+    assert_eq!(families(&modf, ["llvm.modf"; 2], "float"), 1);
+    assert_eq!(families(ASSERTION, ["add", "shl"], "i32"), 2);
+    assert_eq!(families(&swap, ["llvm.bswap"; 2], "<2 x i32>"), 2);
+    assert_eq!(families(LIBCALL, ["llvm.tan"; 2], "float"), 2);
+}
+
+#[test]
+fn two_symptoms_of_one_operation_on_one_type_are_one_family() {
+    let unselected = finding(Amdgcn, &cannot_select("mul", "i16"), "mul", "<3 x i16>");
+    let findings = vec![
+        assertion("split", "mul", "<3 x i16>"),
+        unselected,
+        assertion("other", "mul", "i64"),
+    ];
+    let families = overview(findings, Vec::new()).families;
+    let sizes = families.iter().map(|family| family.members.len()).sorted();
+    assert_eq!(sizes.collect_vec(), [1, 2]);
+}
+
+#[test]
+fn a_bug_is_introduced_only_if_the_build_before_does_not_have_it() {
+    let (old, new) = (build(22, "monday"), llvm(22));
+    let origin = |before: &Identity, asked: Option<(Identity, bool)>| {
+        let mut met = assertion("plain", "add", "i32");
+        if let Some((toolchain, compiles)) = asked {
+            let failure = met.own_cell().outcome;
+            met = on(toolchain, if compiles { Outcome::Ok } else { failure }, met);
+        }
+        let runs = vec![night(1, before), night(2, &new)];
+        met.record(&new, runs[1].started, true);
+        let overview = overview(vec![met], runs);
+        overview.families[0].members[0].origin().cloned().unwrap()
+    };
+    let since = |since: &Identity| Origin::Introduced {
+        since: since.clone(),
+    };
+    let blind = Identity {
+        assertions: false,
+        ..old.clone()
+    };
+    assert_eq!(origin(&new, Some((llvm(21), true))), Origin::NewlyMet);
+    assert_eq!(origin(&old, Some((old.clone(), true))), since(&old));
+    assert_eq!(origin(&old, Some((old.clone(), false))), Origin::NewlyMet);
+    assert_eq!(origin(&blind, Some((blind.clone(), true))), Origin::Unknown);
+    // Monday's build is gone in these.
+    assert_eq!(origin(&old, Some((llvm(21), true))), since(&llvm(21)));
+    assert_eq!(origin(&old, Some((llvm(14), true))), Origin::Unknown);
+    assert_eq!(origin(&old, Some((llvm(14), false))), Origin::NewlyMet);
+    assert_eq!(origin(&old, None), Origin::Unknown);
+}
+
+#[test]
+fn a_finding_that_the_latest_run_did_not_meet_is_no_news() {
+    let runs = vec![night(1, &llvm(21)), night(2, &llvm(22))];
+    let mut unreplayed = assertion("plain", "add", "i32");
+    unreplayed.record(&llvm(21), runs[0].started, true);
+    assert!(
+        !overview(vec![unreplayed], runs)
+            .entries()
+            .any(Entry::is_news)
+    );
+}
+
+#[test]
+fn a_diagnostic_in_the_place_of_a_crash_is_not_counted_as_a_fix() {
+    let is_newly_fixed = |outcome| {
+        let mut finding = on(llvm(23), outcome, assertion("plain", "add", "i32"));
+        finding.record(&llvm(22), night(1, &llvm(22)).started, true);
+        finding.record(&llvm(23), night(2, &llvm(23)).started, false);
+        entry(finding).is_newly_fixed()
+    };
+    let message = "no libcall available".to_owned();
+    assert!(is_newly_fixed(Outcome::Ok));
+    assert!(!is_newly_fixed(Outcome::Refused { message }));
+}
+
+#[test]
+fn what_an_upgrade_breaks_leads_even_if_a_later_version_has_fixed_it() {
+    let broken = on(llvm(19), Outcome::Ok, assertion("broken", "sub", "i32"));
+    let broken = on(llvm(23), Outcome::Ok, broken);
+    let older = on(llvm(14), Outcome::Ok, assertion("older", "add", "i32"));
+    let mut run = night(1, &llvm(22));
+    run.baseline = Some(llvm(19));
+    let overview = overview(vec![older, broken], vec![run]);
+    let order = overview.entries().map(Entry::is_broken_by_upgrade);
+    assert_eq!(order.collect_vec(), [true, false]);
+}
+
+#[test]
+fn the_lack_of_a_newer_compiler_is_mentioned_for_bugs_but_not_for_gaps() {
+    let bug = entry(assertion("plain", "add", "i32"));
+    let advice = newer_compiler_advice([&bug, &bug], &[]).unwrap();
+    assert!(advice.contains("`warpsmith toolchains add llvm@23`"));
+    let gap = entry(finding(Nvptx, LIBCALL, "llvm.tan", "float"));
+    assert_eq!(newer_compiler_advice([&gap], &[]), None);
+}
