@@ -66,6 +66,13 @@ impl Night<'_> {
                 worse => format!("Worse than on the baseline, {name}: {}", listed(worse)),
             });
         }
+        if self.run.queued > 0 {
+            output::say(format!(
+                "Not yet reduced: {} in {}, for the next run on this folder",
+                output::count(self.run.queued, "failure"),
+                folder.join("queue").display()
+            ));
+        }
         output::say("");
         // A job that gates on what is introduced has had the whole list on its first night.
         if gate == Some(Gate::Introduced) && self.is_later() {

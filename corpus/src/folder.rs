@@ -249,6 +249,7 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         let _ = fs::remove_dir(self.root.join(DRAFTS));
+        self.remove_empty_queue();
         // A mistyped flag, or an input that compiles, should not leave an empty folder. Only empty ones can go.
         if let Some(made) = &self.made
             && !REPORTS

@@ -156,6 +156,10 @@ pub struct RunRecord {
     pub fixed: usize,
     /// See [`RunRecord::new`].
     pub failing: usize,
+    /// How many failures waited in `queue/` at its end, not yet reduced.
+    pub queued: usize,
+    /// How many failures did not show again when their turn came, and so gave no finding.
+    pub unconfirmed: u64,
     /// The share of compiler time in its last minute that went to crashes that were already known.
     pub known_crash_share: f64,
     /// CPU seconds of warpsmith itself, compilers aside.

@@ -26,6 +26,7 @@ mod history;
 mod known;
 mod learned;
 mod merge;
+mod queue;
 
 pub use cases::{built_in_cases, promote};
 pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
@@ -37,6 +38,7 @@ pub use folder::{Attachment, Folder};
 pub use history::{RunRecord, Sighting, Status};
 pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};
+pub use queue::QueuedCrash;
 
 /// The version of every stored format. Files of a newer one are refused.
 pub const FORMAT: u32 = 1;

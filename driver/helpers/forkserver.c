@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -90,11 +91,36 @@ int dladdr(const void *address, Dl_info *info) {
   return found;
 }
 
+// Half of a small run's time goes to page faults. This moves the top of the heap to the start of an untouched
+// huge page and keeps malloc there, so that a child pays for one fault where it would pay for hundreds.
+static void prepare_heap(void) {
+  enum { HUGE_PAGE = 2 << 20, ROOM = 32 << 20, MARGIN = 4096 };
+  mallopt(M_MMAP_THRESHOLD, ROOM);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  mallopt(M_TOP_PAD, ROOM);
+  // No free chunk is this large, so both blocks come from the top. They are never touched or freed.
+  uintptr_t top = (uintptr_t)malloc(HUGE_PAGE) + HUGE_PAGE;
+  uintptr_t start = (top + 2 * HUGE_PAGE) & -(uintptr_t)HUGE_PAGE;
+  void *volatile filler = malloc(start - top - MARGIN);
+  if (filler && start < (uintptr_t)sbrk(0))
+    madvise((void *)start, (uintptr_t)sbrk(0) - start, MADV_HUGEPAGE);
+}
+
+// The destructors of LLVM's thousands of options would touch, and so copy, a third of a small run's pages.
+// Those of objects that a child makes itself still run, since they are registered later than this.
+static void skip_destructors(int status, void *unused) {
+  (void)unused;
+  fflush(NULL);
+  _exit(status);
+}
+
 // Returns only in a child.
 static void serve(void) {
   void *shared = mmap(NULL, ANSWERS * sizeof *answers, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   answers = shared == MAP_FAILED ? NULL : shared;
   libraries = count_libraries();
+  prepare_heap();
+  on_exit(skip_destructors, NULL);
   say(READY);
   for (uint32_t ms; read(STDIN_FILENO, &ms, sizeof ms) == sizeof ms;) {
     pid_t child = fork();

@@ -1,38 +1,24 @@
-//! A campaign from start to end: replay, explore, compare, record.
+//! A campaign from start to end: replay, then explore and reduce as the scheduler says, then compare.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
+use fastrand::Rng;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use rustix::time::{ClockId, clock_gettime};
-use warpsmith_corpus::{FORMAT, Learned, RunRecord, Status};
-use warpsmith_driver::{Toolchain, digest, is_interrupted};
+use warpsmith_corpus::RunRecord;
+use warpsmith_driver::is_interrupted;
 use warpsmith_triage::{Archive, Lab};
 
-use crate::exclusions::Exclusions;
-use crate::lane::{Lane, lanes};
-use crate::ledger::Symptom;
-use crate::novelty::Registry;
-use crate::pace::Pace;
-use crate::schedule::Schedule;
-use crate::{Error, Settings, Shard};
-
-/// The shares of a run's time for replaying stored findings at most, and for comparing the best at its end.
-const REPLAY_SHARE: f64 = 0.6;
-const COMPARISON_SHARE: f64 = 0.07;
-/// What is left to the caller for writing reports.
-const REPORTING: Duration = Duration::from_millis(400);
-/// How long the IR and the source of one finding are reduced. Only memory corruption needs longer, and
-/// that shows again in a smaller program.
-const IR_TIME: Duration = Duration::from_millis(2500);
-const SOURCE_TIME: Duration = Duration::from_secs(4);
-
-/// How often what was learned is saved, so that a killed run loses little of it.
-const SAVE_EVERY: Duration = Duration::from_secs(30);
+use crate::explore::{explore, ignore_run};
+use crate::pack::{LogTrust, PackSizer};
+use crate::parts::Parts;
+use crate::queue::{Budget, Priority};
+use crate::reduce::{Reduction, reduce_next};
+use crate::scheduler::{Pool, Scheduler, Task};
+use crate::source::{self, Context, Draw, ProgramSource};
+use crate::stats::Stats;
+use crate::target::{Unavailable, plan};
+use crate::{Error, Lang, Settings, record};
 
 /// How far a campaign has come.
 #[derive(Clone, Copy, Debug)]
@@ -46,40 +32,6 @@ pub struct Progress {
     pub new_findings: u64,
 }
 
-pub(crate) struct Campaign<'a> {
-    pub(crate) lab: Lab<'a>,
-    pub(crate) archive: &'a Archive,
-    pub(crate) settings: &'a Settings,
-    pub(crate) lanes: Vec<Lane>,
-    /// The builds that the run before tested.
-    pub(crate) previous: Vec<Arc<Toolchain>>,
-    pub(crate) started: Instant,
-    pub(crate) exploring_ends: Instant,
-
-    pub(crate) exclusions: Exclusions,
-    pub(crate) registry: Mutex<Registry>,
-    /// For each symptom, how often its log has named the right program. Negative once it has named a wrong one.
-    pub(crate) rightly_named: Mutex<FxHashMap<Symptom, i32>>,
-    /// The IDs of the findings that fail.
-    pub(crate) kept: Mutex<BTreeSet<String>>,
-    /// One for each build under test.
-    pub(crate) learned: Mutex<Vec<Learned>>,
-    /// By lane, by whether programs are whole functions, and by whether the batch is cautious.
-    pub(crate) paces: Vec<[[Mutex<Pace>; 2]; 2]>,
-    schedule: Mutex<Schedule>,
-    pub(crate) on_variants: Mutex<Duration>,
-    pub(crate) on_hangs: Mutex<Duration>,
-
-    batches: AtomicU64,
-    pub(crate) functions: AtomicU64,
-    pub(crate) invalid: AtomicU64,
-    pub(crate) news: AtomicU64,
-    /// Runs in a row that said nothing.
-    pub(crate) inconclusive: AtomicU32,
-    notes: Mutex<Vec<String>>,
-    has_failed: AtomicBool,
-}
-
 /// Runs a campaign on every thread of the rayon pool, and keeps what it finds in `archive`.
 ///
 /// Whatever ends it, an interruption or an error included, the archive has all that was found until then.
@@ -89,233 +41,208 @@ pub fn campaign(
     settings: &Settings,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<RunRecord, Error> {
-    let mut campaign = Campaign::new(lab, archive, settings)?;
-    campaign.previous = campaign.previous_builds();
-    let result = campaign.run(progress);
+    let (started, stats) = (Instant::now(), Stats::default());
+    let configs = plan(lab.runner, lab.toolchains, settings, &stats)?;
+    let parts = Parts::new(lab, archive, settings, &configs, &stats);
+    let result = Campaign::new(&parts, settings, started).run(progress);
     lab.runner.set_deadline(None);
     if is_interrupted() {
-        campaign.note("interrupted before its time was up".to_owned());
+        stats.note("interrupted before its time was up");
     }
     if let Err(error) = &result {
-        campaign.note(error.to_string());
+        stats.note(error.to_string());
     }
-    let record = campaign.save();
+    let record = record::save(&parts, settings, started);
     result.and(record)
 }
 
+/// One program source on one target config. Its position is its number for the scheduler.
+struct Stream<'a> {
+    name: &'static str,
+    config: usize,
+    source: Box<dyn ProgramSource>,
+    sizer: Mutex<PackSizer<'a>>,
+}
+
+struct Campaign<'a> {
+    parts: &'a Parts<'a>,
+    settings: &'a Settings,
+    started: Instant,
+    streams: Vec<Stream<'a>>,
+    scheduler: Mutex<Scheduler<'a>>,
+    trust: LogTrust,
+}
+
 impl<'a> Campaign<'a> {
-    fn new(lab: &Lab<'a>, archive: &'a Archive, settings: &'a Settings) -> Result<Self, Error> {
-        let (started, mut notes) = (Instant::now(), Vec::new());
-        let lanes = lanes(lab, settings, &mut notes)?;
-        let exclusions = Exclusions::new(lanes.len());
-        let learned = lanes
-            .iter()
-            .map(|lane| &lane.toolchain)
-            .unique_by(|toolchain| &toolchain.identity.build)
-            .map(|toolchain| {
-                let mut learned = Learned::new(toolchain.identity.clone(), archive.started());
-                if let Some(old) = archive.learned(&toolchain.identity.build) {
-                    old.rules
-                        .iter()
-                        .for_each(|rule| exclusions.learn(&lanes, toolchain, rule));
-                    (learned.rules, learned.coverage) = (old.rules, old.coverage);
+    fn new(parts: &'a Parts<'a>, settings: &'a Settings, started: Instant) -> Self {
+        let (mut streams, mut claims) = (Vec::new(), Vec::new());
+        for (number, config) in parts.configs.iter().enumerate() {
+            let context = Context {
+                config,
+                settings,
+                stats: parts.stats,
+            };
+            let pool = if config.lang == Lang::Ir {
+                Pool::Ir
+            } else {
+                Pool::Source
+            };
+            for registration in source::ALL {
+                if let Some(source) = (registration.create)(&context) {
+                    claims.push((pool, config.weight * registration.weight));
+                    streams.push(Stream {
+                        name: registration.name,
+                        config: number,
+                        source,
+                        sizer: Mutex::new(PackSizer::new(parts.tuning)),
+                    });
                 }
-                learned
-            });
-        let mut lab = *lab;
-        (lab.jobs, lab.source_time, lab.prefers_default_cpu) =
-            (1, SOURCE_TIME, settings.cpus.is_empty());
-        lab.ir_time = Some(IR_TIME);
-        lab.progress = &|_| {};
-        Ok(Self {
-            lab,
-            archive,
+            }
+        }
+        Self {
+            parts,
             settings,
-            previous: Vec::new(),
             started,
-            exploring_ends: started
-                + settings
-                    .time
-                    .saturating_sub(REPORTING)
-                    .mul_f64(1.0 - COMPARISON_SHARE),
-            learned: Mutex::new(learned.collect()),
-            exclusions,
-            registry: Mutex::default(),
-            rightly_named: Mutex::default(),
-            kept: Mutex::default(),
-            paces: lanes.iter().map(|_| Default::default()).collect(),
-            schedule: Mutex::new(Schedule::new(lanes.iter().map(|lane| lane.weight))),
-            lanes,
-            on_variants: Mutex::default(),
-            on_hangs: Mutex::default(),
-            batches: AtomicU64::default(),
-            functions: AtomicU64::default(),
-            invalid: AtomicU64::default(),
-            news: AtomicU64::default(),
-            inconclusive: AtomicU32::default(),
-            notes: Mutex::new(notes),
-            has_failed: AtomicBool::default(),
-        })
+            streams,
+            scheduler: Mutex::new(Scheduler::new(parts.tuning, claims.into_iter())),
+            trust: LogTrust::new(parts.tuning.trusted_after),
+        }
     }
 
     fn run(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<(), Error> {
+        let Parts { tuning, stats, .. } = self.parts;
+        let runner = self.parts.lab.runner;
         let report = |phase| {
             progress(Progress {
                 phase,
-                functions: self.functions.load(Relaxed),
-                new_findings: self.news.load(Relaxed),
-            })
+                functions: stats.functions.get(),
+                new_findings: stats.new_findings.get(),
+            });
         };
-        let (runner, time) = (self.lab.runner, self.settings.time);
+        let time = self
+            .settings
+            .time
+            .saturating_sub(Duration::from_secs_f64(tuning.reporting_time));
+        let after = |share: f64| self.started + time.mul_f64(share.clamp(0.0, 1.0));
 
         report("replaying");
-        runner.set_deadline(Some(self.started + time.mul_f64(REPLAY_SHARE)));
-        self.replay()?;
-        if runner.is_stopped() && !self.kept.lock().is_empty() {
-            self.note(
-                "time was too short to replay every stored finding; those left out keep their status"
-                    .to_owned(),
-            );
+        runner.set_deadline(Some(after(tuning.replay_share)));
+        self.parts.resume()?;
+        if runner.is_stopped() && !self.parts.archive.findings().is_empty() {
+            stats.note("time was too short to replay every stored finding; those left out keep their status");
         }
 
-        runner.set_deadline(Some(self.exploring_ends));
-        let saved = Mutex::new(Instant::now());
-        let results = rayon::broadcast(|_| {
-            self.explore(&saved, &|| report("fuzzing"))
-                .inspect_err(|_| self.has_failed.store(true, Relaxed))
-        });
-        results.into_iter().collect::<Result<(), Error>>()?;
-        if self.functions.load(Relaxed) == 0 && !runner.is_stopped() {
-            return Err(Error::Nothing(
-                "no compiler accepts any type or operation that was asked for".to_owned(),
-            ));
+        let deadline = after(1.0 - tuning.comparison_share);
+        runner.set_deadline(Some(deadline));
+        self.fuzz(deadline, &|| report("fuzzing"))?;
+        if stats.functions.get() == 0 && !runner.is_stopped() {
+            let reason = "no compiler accepts any type or operation that was asked for";
+            return Err(Error::Nothing(reason.to_owned()));
         }
 
         report("comparing");
-        runner.set_deadline(Some(self.started + time.saturating_sub(REPORTING)));
-        self.compare_best()
+        runner.set_deadline(Some(after(1.0)));
+        self.parts.history.compare_best()
     }
 
-    fn explore(&self, saved: &Mutex<Instant>, report: &dyn Fn()) -> Result<(), Error> {
-        while !self.is_over() {
-            let Some(lane) = self.schedule.lock().next() else {
-                break;
-            };
-            let started = Instant::now();
-            let is_cautious = self.schedule.lock().calls_for_caution();
-            let Some(batch) = self.draw(
-                lane,
-                self.settings
-                    .shard
-                    .number(self.batches.fetch_add(1, Relaxed)),
-                is_cautious,
-            ) else {
-                self.schedule.lock().close(lane);
-                continue;
-            };
-            let drawing = started.elapsed();
-            let mut spent = self.run_batch(batch)?;
-            spent.total += drawing;
-            self.schedule.lock().charge(lane, spent);
-            report();
-            if let Some(mut saved) = saved
-                .try_lock()
-                .filter(|saved| saved.elapsed() > SAVE_EVERY)
-            {
-                *saved = Instant::now();
-                self.check_toolchains().and_then(|()| self.save())?;
+    /// Gives every thread one task after another, until the deadline or the first error.
+    fn fuzz(&self, deadline: Instant, report: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        let (runner, queue) = (self.parts.lab.runner, &self.parts.queue);
+        let (has_failed, last_saved) = (AtomicBool::new(false), Mutex::new(Instant::now()));
+        let work = || {
+            while !runner.is_stopped() && !has_failed.load(Relaxed) {
+                let budget = Budget {
+                    whole_run: self.settings.time,
+                    left: deadline.saturating_duration_since(Instant::now()),
+                    hang_limit: runner.limits().cpu,
+                };
+                let task = self
+                    .scheduler
+                    .lock()
+                    .next(|priority| queue.has_work(priority, budget));
+                match task {
+                    Some(Task::Explore(stream)) => self.explore(stream)?,
+                    Some(Task::Reduce(priority)) => self.reduce(priority, budget)?,
+                    None => break,
+                }
+                report();
+                self.save_now_and_then(&last_saved)?;
             }
-        }
+            Ok(())
+        };
+        let results = rayon::broadcast(|_| work().inspect_err(|_| has_failed.store(true, Relaxed)));
+        results.into_iter().collect()
+    }
+
+    fn explore(&self, number: usize) -> Result<(), Error> {
+        let (parts, stream, started) = (self.parts, &self.streams[number], Instant::now());
+        let (config, task) = (&parts.configs[stream.config], Task::Explore(number));
+        let mut draw = Draw {
+            config,
+            config_number: stream.config,
+            tuning: parts.tuning,
+            model: &parts.model,
+            compiler: parts.lab.runner,
+            random: self.next_random(),
+            usual_size: stream.sizer.lock().batch_size(),
+        };
+        let tally = match stream.source.next_batch(&mut draw) {
+            Ok(batch) => explore(parts, batch, &stream.sizer, &self.trust)?,
+            Err(Unavailable::Inconclusive(_)) if parts.lab.runner.is_stopped() => return Ok(()),
+            // A stall is not the source's fault, so it is not charged, and soon gets another turn.
+            Err(Unavailable::Inconclusive(reason)) => return ignore_run(parts, reason),
+            Err(unavailable) => {
+                if let Unavailable::Unsupported(complaint) = unavailable {
+                    parts.stats.note(format!("left out {config}: {complaint}"));
+                }
+                tracing::info!("{} on {config}: closed", stream.name);
+                self.scheduler.lock().close(task);
+                return Ok(());
+            }
+        };
+        let seconds = started.elapsed().as_secs_f64();
+        let share = self.scheduler.lock().charge(task, seconds, tally.reward);
+        parts.stats.spent(started.elapsed(), tally.on_known_crashes);
+        tracing::info!(
+            "{} on {config}: {} passed, {} known failures, {} queued in {seconds:.3} s; its share is now {:.1}%",
+            stream.name,
+            tally.passed,
+            tally.known_failures,
+            tally.queued,
+            share * 100.0
+        );
         Ok(())
     }
 
-    pub(crate) fn is_over(&self) -> bool {
-        self.lab.runner.is_stopped() || self.has_failed.load(Relaxed)
+    fn reduce(&self, priority: Priority, budget: Budget) -> Result<(), Error> {
+        let started = Instant::now();
+        let reduction = reduce_next(self.parts, priority, budget)?;
+        let elapsed = started.elapsed();
+        self.scheduler
+            .lock()
+            .charge(Task::Reduce(priority), elapsed.as_secs_f64(), 0.0);
+        let was_known = matches!(reduction, Some(Reduction::Known));
+        self.parts
+            .stats
+            .spent(elapsed, if was_known { elapsed } else { Duration::ZERO });
+        Ok(())
     }
 
-    /// A finding must not be put down to a build that is no longer the one that ran.
-    pub(crate) fn check_toolchains(&self) -> Result<(), Error> {
-        let mut toolchains = self
-            .lanes
-            .iter()
-            .map(|lane| &lane.toolchain)
-            .unique_by(|toolchain| &toolchain.identity.build);
-        toolchains
-            .find(|toolchain| toolchain.was_replaced())
-            .map_or(Ok(()), |toolchain| {
-                Err(Error::Replaced(toolchain.path.display().to_string()))
-            })
+    /// The random numbers of the next batch. No two batches of a campaign share them, whatever their shards.
+    fn next_random(&self) -> Rng {
+        let number = self.settings.shard.number(self.parts.stats.batches.add(1));
+        let scrambled = |seed| Rng::with_seed(seed).u64(..);
+        Rng::with_seed(scrambled(self.settings.seed) ^ scrambled(number).rotate_left(1))
     }
 
-    pub(crate) fn note(&self, note: String) {
-        const MOST_NOTES: usize = 20;
-        let mut notes = self.notes.lock();
-        if notes.len() < MOST_NOTES && !notes.contains(&note) {
-            notes.push(note);
+    fn save_now_and_then(&self, last_saved: &Mutex<Instant>) -> Result<(), Error> {
+        if let Some(mut last_saved) = last_saved.try_lock()
+            && last_saved.elapsed().as_secs_f64() > self.parts.tuning.save_interval
+        {
+            *last_saved = Instant::now();
+            self.parts.history.check_builds()?;
+            record::save(self.parts, self.settings, self.started)?;
         }
-    }
-
-    fn save(&self) -> Result<RunRecord, Error> {
-        let mut builds = self.learned.lock().clone();
-        let rules = self.exclusions.rules();
-        for learned in &mut builds {
-            let own = |lane: &Lane| lane.toolchain.identity == learned.toolchain;
-            // What this run could retry, it has the last word on.
-            learned.rules.retain(|rule| {
-                !self.lanes.iter().any(|lane| {
-                    own(lane) && (lane.target, lane.lang.language()) == (rule.target, rule.language)
-                })
-            });
-            learned.rules.extend(
-                rules
-                    .iter()
-                    .filter(|(lane, _)| own(&self.lanes[*lane]))
-                    .map(|(_, rule)| rule.clone()),
-            );
-        }
-        let (started, shard) = (self.archive.started(), self.settings.shard);
-        let findings = self.archive.findings();
-        let tonight = || {
-            findings
-                .iter()
-                .filter(|finding| finding.was_tried_at(started))
-        };
-        let own_cpu = clock_gettime(ClockId::ProcessCPUTime);
-        let mut record = RunRecord::default();
-        record.format = FORMAT;
-        record.id = format!(
-            "{}-{}",
-            started.strftime("%Y%m%d-%H%M%S"),
-            &digest([
-                started.to_string(),
-                shard.to_string(),
-                std::process::id().to_string()
-            ])[..6]
-        );
-        record.started = started;
-        record.seconds = self.started.elapsed().as_secs_f64();
-        record.seed = self.settings.seed;
-        record.shard = (shard != Shard::WHOLE).then(|| shard.to_string());
-        record.toolchains = builds
-            .iter()
-            .map(|learned| learned.toolchain.clone())
-            .collect();
-        record.baseline = (self.settings.baseline.as_ref()).map(|build| build.identity.clone());
-        record.functions = self.functions.load(Relaxed);
-        record.compiler_runs = self.lab.runner.runs();
-        record.invalid = self.invalid.load(Relaxed);
-        record.new = tonight()
-            .filter(|finding| finding.status() == Status::New)
-            .count();
-        record.fixed = tonight().filter(|finding| finding.is_newly_fixed()).count();
-        record.failing = findings
-            .iter()
-            .filter(|finding| finding.status() != Status::Fixed)
-            .count();
-        record.known_crash_share = self.schedule.lock().known_crash_share();
-        record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
-        record.notes = [self.notes.lock().clone(), self.lab.runner.notes()].concat();
-        self.archive.remember(vec![record.clone()], builds)?;
-        Ok(record)
+        Ok(())
     }
 }

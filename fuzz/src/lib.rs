@@ -1,5 +1,7 @@
 //! The campaign: what to try next, how to pack it, and what to avoid because it is known to fail.
 //!
+//! `campaign.rs` has the loop, and `docs/architecture.md` a map of the parts.
+//!
 //! ```
 //! use std::time::Duration;
 //!
@@ -21,24 +23,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod batch;
 mod campaign;
 mod error;
-mod exclusions;
-mod lane;
-mod ledger;
-mod novelty;
-mod pace;
+mod explore;
+mod guided;
+mod history;
+mod model;
+mod oracle;
 mod pack;
+mod parts;
 mod program;
-mod replay;
+mod queue;
+mod record;
+mod reduce;
 mod sample;
-mod schedule;
+mod scheduler;
 mod settings;
-mod suspects;
-mod verdicts;
+mod setup;
+mod source;
+mod stats;
+mod target;
+#[cfg(test)]
+mod testing;
+mod tuning;
 
 pub use campaign::{Progress, campaign};
 pub use error::Error;
+pub use guided::{Guided, Step};
 pub use sample::sample;
 pub use settings::{Lang, Settings, Shard};

@@ -1,35 +1,43 @@
-//! One generated function or kernel, which can share a compiler run with others.
+//! One generated function, kernel or file, and how several of them share a compiler run.
 
 use warpsmith_driver::{Run, Verdict};
 use warpsmith_generator::Kernel;
 use warpsmith_ir::{Construct, Module};
 
+/// What a program source makes. All programs of a batch are of one variant.
 pub(crate) enum Code {
+    /// IR that can be linked with the rest of its batch, because its names hold the program's ID.
     Ir(Module),
-    Source(Kernel),
+    /// Source that can share a file with the rest of its batch, for the same reason.
+    Kernel(Kernel),
+    /// A whole file in any language, which is compiled alone, and what it is made of.
+    File(String, Vec<Construct>),
 }
 
-pub(crate) struct Program {
+pub(crate) struct TestProgram {
     /// What every name that it defines holds, after one letter and before an underscore.
     id: u64,
     code: Code,
-    /// Sorted, and with the lesser ones.
+    /// What it is made of, sorted, with the lesser constructs.
     pub(crate) constructs: Vec<Construct>,
-    /// What it is mainly about.
-    pub(crate) principal: Construct,
+    /// The construct that it is mainly about.
+    pub(crate) principal: Option<Construct>,
 }
 
-impl Program {
-    /// `None` if everything that it was to do is being avoided.
+impl TestProgram {
+    /// `None` if the code does nothing, because all that it was to do is being avoided.
     pub(crate) fn new(id: u64, code: Code) -> Option<Self> {
         let (mut constructs, lesser) = match &code {
             Code::Ir(module) => (module.constructs(), module.lesser_constructs()),
-            Code::Source(kernel) => (kernel.constructs().to_vec(), Vec::new()),
+            Code::Kernel(kernel) => (kernel.constructs().to_vec(), Vec::new()),
+            Code::File(_, constructs) => (constructs.clone(), Vec::new()),
         };
-        let principal = Construct::principal(&constructs)?.clone();
-        constructs
-            .iter()
-            .find(|construct| !construct.element.is_empty() || !construct.is_plumbing())?;
+        let is_trivial =
+            |construct: &Construct| construct.element.is_empty() && construct.is_plumbing();
+        if constructs.iter().all(is_trivial) && !matches!(code, Code::File(..)) {
+            return None;
+        }
+        let principal = Construct::principal(&constructs).cloned();
         constructs.extend(lesser);
         constructs.sort_unstable();
         constructs.dedup();
@@ -41,63 +49,51 @@ impl Program {
         })
     }
 
-    fn kernels(pack: &[Self]) -> Vec<&Kernel> {
-        pack.iter()
-            .filter_map(|program| {
-                if let Code::Source(kernel) = &program.code {
-                    Some(kernel)
-                } else {
-                    None
-                }
-            })
-            .collect()
+    pub(crate) fn can_share_a_run(&self) -> bool {
+        !matches!(self.code, Code::File(..))
     }
 
-    /// One file that holds all of them.
-    pub(crate) fn text(pack: &[Self]) -> String {
-        match pack {
-            [
-                Self {
-                    code: Code::Ir(module),
-                    ..
-                },
-            ] => module.to_string(),
-            [
-                Self {
-                    code: Code::Source(_),
-                    ..
-                },
-                ..,
-            ] => Kernel::unit(&Self::kernels(pack)),
-            _ => Module::link(pack.iter().filter_map(|program| {
-                if let Code::Ir(module) = &program.code {
-                    Some(module)
-                } else {
-                    None
-                }
-            }))
-            .to_string(),
-        }
-    }
-
-    /// Which of them a run that did not succeed is about, if its log says.
-    pub(crate) fn named(pack: &[Self], run: &Run) -> Option<usize> {
-        if pack.len() == 1 {
-            return Some(0);
-        }
-        let by_name = run.function.as_ref().and_then(|name| {
-            pack.iter().position(|program| {
-                ['f', 'h', 'k']
-                    .iter()
-                    .any(|letter| name.contains(&format!("{letter}{}_", program.id)))
-            })
-        });
-        by_name.or_else(|| match &run.verdict {
-            Verdict::Refused(diagnostic) | Verdict::Invalid(diagnostic) => Kernel::at_line(
-                &Some(Self::kernels(pack)).filter(|kernels| !kernels.is_empty())?,
-                diagnostic.line?,
-            ),
+    fn module(&self) -> Option<&Module> {
+        match &self.code {
+            Code::Ir(module) => Some(module),
             _ => None,
-        })
+        }
     }
+
+    fn kernel(&self) -> Option<&Kernel> {
+        match &self.code {
+            Code::Kernel(kernel) => Some(kernel),
+            _ => None,
+        }
+    }
+}
+
+fn kernels(pack: &[TestProgram]) -> Vec<&Kernel> {
+    pack.iter().filter_map(TestProgram::kernel).collect()
+}
+
+/// One file that holds all the programs of a pack.
+pub(crate) fn text_of(pack: &[TestProgram]) -> String {
+    match pack.first().map(|first| &first.code) {
+        Some(Code::File(text, _)) => text.clone(),
+        Some(Code::Kernel(_)) => Kernel::unit(&kernels(pack)),
+        Some(Code::Ir(module)) if pack.len() == 1 => module.to_string(),
+        _ => Module::link(pack.iter().filter_map(TestProgram::module)).to_string(),
+    }
+}
+
+/// The position of the program that a run's log names, by a function's name or by a line.
+pub(crate) fn named_by(pack: &[TestProgram], run: &Run) -> Option<usize> {
+    let by_name = run.function.as_ref().and_then(|name| {
+        pack.iter().position(|program| {
+            let has_id_after = |letter| name.contains(&format!("{letter}{}_", program.id));
+            ['f', 'h', 'k'].into_iter().any(has_id_after)
+        })
+    });
+    by_name.or_else(|| match &run.verdict {
+        Verdict::Refused(diagnostic) | Verdict::Invalid(diagnostic) => {
+            Kernel::at_line(&kernels(pack), diagnostic.line?)
+        }
+        _ => None,
+    })
 }

@@ -6,8 +6,8 @@ use warpsmith_generator::{Config, Kernel};
 use warpsmith_ir::Target;
 use warpsmith_triage::Lab;
 
-use crate::batch::random_bytes;
-use crate::lane::{probed_config, serving};
+use crate::source::random_bytes;
+use crate::target::{ClangConfig, Unavailable, serving};
 use crate::{Error, Lang, Settings};
 
 /// The program that `settings.seed` stands for, in the first target and language of the settings.
@@ -34,23 +34,17 @@ pub fn sample(lab: &Lab<'_>, settings: &Settings) -> Result<String, Error> {
         }
         .to_string());
     };
-    let config = serving(lab, settings, target, Lang::Source(language))
-        .into_iter()
-        .find_map(|toolchain| {
-            probed_config(
-                lab.runner,
-                &toolchain.clang_for(language, target)?,
-                language,
-                target,
-                toolchain.major(),
-            )
-        });
-    let config = config.ok_or_else(|| nothing(&format!("clang that compiles {language}")))?;
-    let config = if settings.focus.is_empty() {
-        Some(config)
-    } else {
-        config.focused(&settings.focus)
+    let probed = |toolchain: std::sync::Arc<_>| {
+        let clang = ClangConfig::new(&toolchain, language, target, &settings.focus)?;
+        match clang.generator(lab.runner) {
+            Ok(config) => Some(Some(config.clone())),
+            Err(Unavailable::Exhausted) => Some(None),
+            Err(_) => None,
+        }
     };
+    let toolchains = serving(lab.toolchains, settings, target, Lang::Source(language));
+    let config = toolchains.into_iter().find_map(probed);
+    let config = config.ok_or_else(|| nothing(&format!("clang that compiles {language}")))?;
     let swarm = config.and_then(|config| config.swarm(bytes).ok());
     let kernel = swarm.and_then(|config| Kernel::generate(bytes, &config, 0, &|_| false).ok());
     Ok(Kernel::unit(&[

@@ -8,6 +8,9 @@ use std::time::Duration;
 use warpsmith_driver::Toolchain;
 use warpsmith_ir::{Language, Module, Target};
 
+use crate::Error;
+use crate::tuning::Tuning;
+
 /// What programs are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lang {
@@ -123,6 +126,7 @@ pub struct Settings {
     pub llc_args: Vec<String>,
     /// Modules to mutate, besides generating.
     pub corpus: Vec<Module>,
+    pub(crate) tuning: Tuning,
 }
 
 impl Settings {
@@ -141,7 +145,16 @@ impl Settings {
             cpus,
             llc_args,
             corpus,
+            tuning: Tuning::DEFAULT,
         }
+    }
+
+    /// Changes one of the numbers that steer a campaign, given as `NAME=VALUE`. It is for benchmarks: the
+    /// names are no part of the compatibility promise.
+    #[doc(hidden)]
+    pub fn tune(&mut self, assignment: &str) -> Result<(), Error> {
+        let result = self.tuning.set(assignment);
+        result.map_err(|advice| Error::Tuning(assignment.to_owned(), advice))
     }
 }
 

@@ -56,6 +56,9 @@ pub(crate) struct Args {
     /// Also mutate the .ll files in this folder
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
+    /// Change a number that steers the campaign; for benchmarks, and no part of the compatibility promise
+    #[arg(long, hide = true, value_name = "NAME=VALUE")]
+    tune: Vec<String>,
 }
 
 pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
@@ -73,6 +76,9 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         .unwrap_or_default();
     (settings.targets, settings.langs, settings.focus) = (args.target, args.lang, args.focus);
     (settings.cpus, settings.llc_args) = (args.mcpu, args.llc_arg);
+    args.tune
+        .iter()
+        .try_for_each(|number| settings.tune(number))?;
 
     let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
     // Writing the reports takes about as long as reading the folder did.
@@ -90,7 +96,6 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         .then(|| session::write_reports(&archive))
         .transpose();
     let (record, overview) = (result?, overview?.unwrap_or_default());
-    record.notes.iter().for_each(output::warn);
     let is_tonight = |entry: &Entry| entry.finding.was_tried_at(record.started);
     // A gate must not pass because the compiler never answered.
     if record.functions == 0
@@ -102,6 +107,7 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
             humantime::format_duration(args.time)
         );
     }
+    record.notes.iter().for_each(output::warn);
     let night = Night {
         run: &record,
         overview: &overview,

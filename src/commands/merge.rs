@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpsmith_corpus::{Contents, Folder};
+use warpsmith_corpus::{Contents, Folder, QueuedCrash};
 
 use crate::cli::Shared;
 use crate::{Exit, output, session};
@@ -32,6 +32,13 @@ pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
         .findings
         .into_par_iter()
         .try_for_each(|finding| archive.update(finding))?;
+    for dir in &args.dirs {
+        let (queued, damaged) = QueuedCrash::read_all(dir)?;
+        damaged.iter().for_each(output::warn);
+        queued
+            .iter()
+            .try_for_each(|crash| archive.folder().enqueue(crash))?;
+    }
     archive.remember(merged.runs, merged.learned)?;
     session::show(&session::write_reports(&archive)?, &args.out, shared);
     Ok(Exit::Done)

@@ -51,26 +51,25 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
 
 /// The files in a folder and below it, in order, without hidden ones and without findings folders.
 fn files_under(folder: &std::path::Path) -> Result<Vec<std::path::PathBuf>> {
-    let unreadable = |error| {
-        anyhow::anyhow!(
-            "cannot read the folder {}: {error}; check the path",
-            folder.display()
-        )
+    let is_left_out = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        is_hidden || entry.path().join("findings").is_dir()
     };
+    let unreadable = |error: walkdir::Error| {
+        let place = error.path().unwrap_or(folder).display().to_string();
+        let reason = error
+            .into_io_error()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
+        anyhow::anyhow!("cannot read the folder {place}: {reason}; check the path")
+    };
+    let walk = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name();
     let mut files = Vec::new();
-    for entry in folder
-        .read_dir()
-        .map_err(unreadable)?
-        .flatten()
-        .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
-    {
-        match entry.file_type() {
-            Ok(kind) if kind.is_dir() && !entry.path().join("findings").is_dir() => {
-                files.extend(files_under(&entry.path())?)
-            }
-            _ => files.extend(Some(entry.path()).filter(|path| path.is_file())),
-        }
+    for entry in walk.into_iter().filter_entry(|entry| !is_left_out(entry)) {
+        files.push(entry.map_err(unreadable)?.into_path());
     }
-    files.sort();
+    files.retain(|path| path.is_file());
     Ok(files)
 }

@@ -14,7 +14,11 @@ const ELSEWHERE: &str =
     "--lang ir --target nvptx --focus add,i32 --seed 1 --time 4s --out out --json";
 
 /// Fuzzes into `out` until `is_enough` holds for the records of its findings, and returns them.
-fn fuzz_until(sandbox: &Sandbox, args: &str, is_enough: impl Fn(&[Value]) -> bool) -> Vec<Value> {
+pub(crate) fn fuzz_until(
+    sandbox: &Sandbox,
+    args: &str,
+    is_enough: impl Fn(&[Value]) -> bool,
+) -> Vec<Value> {
     let records = || -> Vec<Value> {
         let read = |id: &String| sandbox.json(&format!("out/findings/{id}/finding.json"));
         sandbox.list("out/findings").iter().map(read).collect()
@@ -130,8 +134,10 @@ fn sigterm_writes_the_reports_and_leaves_no_process_or_temporary_file() {
         each(&members(&sandbox.json("out/summary.json")), "id"),
         sandbox.list("out/findings")
     );
+    let mut names = sandbox.list("out");
+    names.retain(|name| name != "queue");
     assert_eq!(
-        sandbox.list("out").join(" "),
+        names.join(" "),
         ".lock findings index.html junit.xml learned runs summary.json summary.md"
     );
     sandbox.is_left_clean();
@@ -245,4 +251,42 @@ fn fail_on_new_is_met_by_a_first_finding() {
     Sandbox::new()
         .warpsmith(&format!("fuzz --time 6s --fail-on new {on_sine}"))
         .exits(1);
+}
+
+#[test]
+fn a_run_s_record_summary_and_headline_keep_their_released_form() {
+    let sandbox = Sandbox::new();
+    let args = format!("fuzz --time 3s --out out {ON_MODF}");
+    let stdout = sandbox.warpsmith(&args).exits(0).stdout;
+    let only_file = |part: &str| {
+        sandbox.json(&format!(
+            "out/{part}/{}",
+            sandbox.list(&format!("out/{part}"))[0]
+        ))
+    };
+    let (run, summary) = (only_file("runs"), sandbox.json("out/summary.json"));
+    for (record, fields) in [
+        (
+            &run,
+            "format id started seconds seed shard toolchains functions compiler_runs invalid new fixed failing known_crash_share own_cpu_seconds notes",
+        ),
+        (
+            &only_file("learned"),
+            "format toolchain updated rules coverage",
+        ),
+        (&summary, "format counts latest_run damaged families"),
+        (
+            &summary["latest_run"],
+            "started seconds seed shards toolchains functions compiler_runs invalid new fixed failing notes",
+        ),
+    ] {
+        for field in fields.split(' ') {
+            assert!(record.get(field).is_some(), "{field} in {record}");
+        }
+    }
+    let start = format!("{} functions on llvm-22 in ", run["functions"]);
+    assert!(
+        stdout.starts_with(&start) && stdout.contains(" s, seed 1: "),
+        "{stdout}"
+    );
 }

@@ -6,6 +6,7 @@
 mod bad_calls;
 mod campaigns;
 mod config;
+mod crash_queue;
 mod faults;
 mod folders;
 mod generate;

@@ -77,6 +77,7 @@ impl Lab<'_> {
             .deadline
             .is_some_and(|deadline| Instant::now() >= deadline)
             && reduced.text.lines().count() > MOST_LINES
+            && !self.keeps_unfinished
         {
             return (None, others);
         }

@@ -59,6 +59,8 @@ pub struct Lab<'a> {
     pub source_time: Duration,
     /// How long to reduce IR, unless it hangs. What is still large by then gives no finding.
     pub ir_time: Option<Duration>,
+    /// Whether what is still large after [`Lab::ir_time`] gives a finding all the same.
+    pub keeps_unfinished: bool,
     /// Whether a finding moves to its target's default CPU if it fails there too. A user's CPU stays.
     pub prefers_default_cpu: bool,
     /// Hears what is being done.
@@ -75,6 +77,7 @@ impl<'a> Lab<'a> {
             jobs,
             source_time,
             ir_time: None,
+            keeps_unfinished: false,
             prefers_default_cpu: false,
             progress: &|_| {},
         }

@@ -101,9 +101,9 @@ pub struct Run {
     pub elapsed: Duration,
 }
 
-impl Run {
-    fn inconclusive(reason: String) -> Self {
-        let verdict = Verdict::Inconclusive(reason);
+/// A run that left nothing but a verdict.
+impl From<Verdict> for Run {
+    fn from(verdict: Verdict) -> Self {
         Self {
             verdict,
             function: None,
@@ -112,6 +112,12 @@ impl Run {
             status: None,
             elapsed: Duration::ZERO,
         }
+    }
+}
+
+impl Run {
+    fn inconclusive(reason: String) -> Self {
+        Verdict::Inconclusive(reason).into()
     }
 
     /// The output as text.

@@ -120,7 +120,7 @@ impl Config {
 
     /// The same for a particular triple and CPU.
     pub fn for_machine(target: Target, version: u32, triple: &str, cpu: &str) -> Self {
-        let memory = MemoryModel::of(target, triple);
+        let memory = MemoryModel::of(target, version, triple);
         let floats = FLOATS
             .iter()
             .cycle()

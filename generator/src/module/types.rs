@@ -23,6 +23,8 @@ pub(super) enum Domain {
     Of(Elements),
     ScalarOf(Elements),
     VectorOf(Elements),
+    /// Like `Of`, but of at most 128 bits, which is what one AMDGCN buffer instruction moves.
+    NarrowOf(Elements),
     Aggregates,
 }
 
@@ -73,6 +75,7 @@ impl Domain {
             Self::Of(elements) => elements.accepts(ty.scalar()),
             Self::ScalarOf(elements) => ty.lanes().is_none() && elements.accepts(ty),
             Self::VectorOf(elements) => ty.lanes().is_some() && elements.accepts(ty.scalar()),
+            Self::NarrowOf(elements) => elements.accepts(ty.scalar()) && ty.bits() <= Some(128),
             Self::Aggregates => ty.is_aggregate(),
         }
     }
@@ -156,7 +159,9 @@ impl Builder<'_, '_> {
                 Domain::Any => self.any_type(0),
                 Domain::ScalarOf(_) => self.element(),
                 Domain::VectorOf(_) => shaped(&self.element(), self.lanes().max(2)),
-                Domain::Of(_) | Domain::Fixed => shaped(&self.element(), self.lanes()),
+                Domain::Of(_) | Domain::NarrowOf(_) | Domain::Fixed => {
+                    shaped(&self.element(), self.lanes())
+                }
             };
             domain.accepts(&ty).then_some(ty)
         })

@@ -23,6 +23,7 @@ pub(super) struct Night<'a> {
     new: usize,
     fixed: usize,
     failing: usize,
+    queued: u64,
     notes: Vec<&'a String>,
 }
 
@@ -61,6 +62,7 @@ impl<'a> Night<'a> {
             new: 0,
             fixed: 0,
             failing: 0,
+            queued: total(|run| run.queued as u64),
             notes: shards.iter().flat_map(|run| &run.notes).unique().collect(),
         };
         // The runs' own counts will not do: shards find the same bugs, and known lists change.

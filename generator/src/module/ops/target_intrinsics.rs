@@ -1,6 +1,6 @@
 //! The commonest intrinsics of single targets, on the types that their documentation allows.
 
-use super::super::types::Domain::{Fixed, Of, ScalarOf};
+use super::super::types::Domain::{Fixed, NarrowOf, Of, ScalarOf};
 use super::super::types::Elements::{NativeFloats, Words};
 use super::{Row, intrinsic};
 
@@ -47,9 +47,9 @@ pub(super) const AMDGCN: &[Row] = &[
     intrinsic(19, Of(Words), "T .T T i32 T", "amdgcn.writelane"),
     intrinsic(14, Of(Words), "T .T T", "amdgcn.strict.wwm"),
     intrinsic(20, Of(Words), "T .T T T i32=1|257|320 i32=15 i32=15 i1=false|true", "amdgcn.update.dpp"),
-    intrinsic(14, Of(Words), "T .T v4i32 i32 i32=0|16 i32=0|1", "amdgcn.raw.buffer.load"),
-    intrinsic(14, Of(Words), "void .T T v4i32 i32 i32=0|16 i32=0|1", "amdgcn.raw.buffer.store"),
-    intrinsic(17, Of(Words), "T .T p8 i32 i32 i32=0 i32=0", "amdgcn.struct.ptr.buffer.load"),
+    intrinsic(14, NarrowOf(Words), "T .T v4i32 i32 i32=0|16 i32=0|1", "amdgcn.raw.buffer.load"),
+    intrinsic(14, NarrowOf(Words), "void .T T v4i32 i32 i32=0|16 i32=0|1", "amdgcn.raw.buffer.store"),
+    intrinsic(17, NarrowOf(Words), "T .T p8 i32 i32 i32=0 i32=0", "amdgcn.struct.ptr.buffer.load"),
 ];
 
 pub(super) const AMDGCN_WAVE64: &[Row] = &[intrinsic(14, Fixed, "i64 .i64 i1", "amdgcn.ballot")];

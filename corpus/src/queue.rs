@@ -1,0 +1,139 @@
+//! Failures that a campaign has seen but not yet reduced: the folders under `queue/`.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use warpsmith_driver::{Identity, Signature, digest};
+use warpsmith_ir::{Construct, Target};
+
+use crate::contents::entries;
+use crate::finding::LOG;
+use crate::{Error, FORMAT, Folder, Tool, files, write_atomically};
+
+const QUEUE: &str = "queue";
+const RECORD: &str = "crash.json";
+
+/// A failure as it was first seen: the content of `crash.json`, and the files beside it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct QueuedCrash {
+    /// See [`FORMAT`].
+    pub format: u32,
+    /// The name of its folder.
+    pub id: String,
+    /// The back end.
+    pub target: Target,
+    /// The toolchain that failed.
+    pub toolchain: Identity,
+    /// Which of the toolchain's programs failed.
+    pub tool: Tool,
+    /// That program's arguments, without input and output.
+    pub args: Vec<String>,
+    /// The program is in the file `input` with this extension.
+    pub extension: String,
+    /// What the log says about the cause.
+    pub signature: Signature,
+    /// What the program is made of, if that is known.
+    #[serde(default)]
+    pub constructs: Vec<Construct>,
+    /// How many reductions of it have run out of time.
+    #[serde(default)]
+    pub attempts: u32,
+    /// The program.
+    #[serde(skip)]
+    pub text: Arc<str>,
+    /// What the compiler said.
+    #[serde(skip)]
+    pub log: String,
+}
+
+impl QueuedCrash {
+    /// A failure of llc on `text`, without arguments or a log so far.
+    pub fn new(target: Target, toolchain: Identity, signature: Signature, text: Arc<str>) -> Self {
+        Self {
+            format: FORMAT,
+            id: digest([&target.to_string(), &signature.to_string(), &*text]),
+            target,
+            toolchain,
+            tool: Tool::Llc,
+            args: Vec::new(),
+            extension: "ll".to_owned(),
+            signature,
+            constructs: Vec::new(),
+            attempts: 0,
+            text,
+            log: String::new(),
+        }
+    }
+
+    /// All that wait in a findings folder, and an error for each that is damaged.
+    pub fn read_all(root: &Path) -> Result<(Vec<Self>, Vec<Error>), Error> {
+        let places = entries(&root.join(QUEUE)).into_iter();
+        // The record is written last, so a folder without one was cut short.
+        let whole = places.filter(|place| place.join(RECORD).exists());
+        let (crashes, mut errors): (_, Vec<_>) =
+            whole.map(|place| Self::read(&place)).partition_result();
+        match errors.iter().position(|e| matches!(e, Error::TooNew(..))) {
+            Some(at) => Err(errors.swap_remove(at)),
+            None => Ok((crashes, errors)),
+        }
+    }
+
+    fn read(place: &Path) -> Result<Self, Error> {
+        let damaged = |name: &str, reason: String| Error::Damaged(place.join(name), reason);
+        let bytes = |name: &str| {
+            files::read(&place.join(name)).map_err(|error| damaged(name, error.to_string()))
+        };
+        let mut crash: Self = files::from_json(&place.join(RECORD), &bytes(RECORD)?)?;
+        if !crash.has_plain_names() || !place.ends_with(&crash.id) {
+            return Err(damaged(
+                RECORD,
+                "it names a file that is not its own".into(),
+            ));
+        }
+        crash.text = String::from_utf8_lossy(&bytes(&crash.input_name())?).into();
+        crash.log = String::from_utf8_lossy(&bytes(LOG).unwrap_or_default()).into();
+        Ok(crash)
+    }
+
+    fn input_name(&self) -> String {
+        format!("input.{}", self.extension)
+    }
+
+    fn has_plain_names(&self) -> bool {
+        files::is_plain_name(&self.id) && files::is_plain_name(&self.extension)
+    }
+}
+
+impl Folder {
+    /// Stores a failure that waits to be reduced, in the place of any with its ID.
+    pub fn enqueue(&self, crash: &QueuedCrash) -> Result<(), Error> {
+        let queue = self.path().join(QUEUE);
+        if !crash.has_plain_names() {
+            let reason = format!("a record is named `{}`", crash.id);
+            return Err(Error::Damaged(queue, reason));
+        }
+        let place = queue.join(&crash.id);
+        fs::create_dir_all(&place).map_err(Error::writing(&place))?;
+        write_atomically(&place.join(crash.input_name()), crash.text.as_bytes())?;
+        write_atomically(&place.join(LOG), crash.log.as_bytes())?;
+        write_atomically(&place.join(RECORD), &files::to_json(crash))
+    }
+
+    /// Forgets a failure that no longer waits.
+    pub fn dequeue(&self, crash: &QueuedCrash) {
+        if crash.has_plain_names() {
+            let place = self.path().join(QUEUE).join(&crash.id);
+            // What cannot be removed is only looked at once more by the next run.
+            let _ = fs::remove_file(place.join(RECORD)).and_then(|()| fs::remove_dir_all(place));
+        }
+    }
+
+    /// Removes `queue/` if nothing is in it.
+    pub(crate) fn remove_empty_queue(&self) {
+        let _ = fs::remove_dir(self.path().join(QUEUE));
+    }
+}

@@ -1,0 +1,219 @@
+//! Compiles a batch, and tells the failure model, the crash queue and the statistics of each outcome.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use warpsmith_corpus::Tried;
+use warpsmith_driver::{Kind, Signature, Verdict};
+
+use crate::Error;
+use crate::model::Expectation;
+use crate::oracle::compile_and_judge;
+use crate::pack::{Failure, LogTrust, Outcome, PackRunner, PackSizer};
+use crate::parts::Parts;
+use crate::program::TestProgram;
+use crate::queue::{Input, Priority, Sighting};
+use crate::source::Batch;
+
+/// What came of a batch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) passed: usize,
+    pub(crate) queued: u32,
+    /// Crashes and refusals that were not worth queueing.
+    pub(crate) known_failures: u32,
+    pub(crate) on_known_crashes: Duration,
+    /// What it has earned its source with the scheduler.
+    pub(crate) reward: f64,
+}
+
+/// The run of one batch.
+struct Explorer<'a> {
+    parts: &'a Parts<'a>,
+    batch: &'a Batch<'a>,
+    tally: Tally,
+}
+
+/// Compiles a batch, until it is done or has met too many known failures.
+pub(crate) fn explore(
+    parts: &Parts<'_>,
+    mut batch: Batch<'_>,
+    sizer: &Mutex<PackSizer<'_>>,
+    trust: &LogTrust,
+) -> Result<Tally, Error> {
+    let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
+    let compile = |text: &str, cpu| {
+        compile_and_judge(parts.lab.runner, &batch.setup, &batch.oracles, text, cpu)
+    };
+    let suspicion = |program: &TestProgram, symptom| {
+        parts
+            .model
+            .suspicion(&batch.setup.scope, &program.constructs, symptom)
+    };
+    let mut packs = PackRunner::new(programs, &compile, &suspicion, sizer, trust);
+    let mut explorer = Explorer {
+        parts,
+        batch,
+        tally: Tally::default(),
+    };
+    while let Some(outcome) = packs.next() {
+        match outcome {
+            Outcome::Passed(programs) => explorer.passed(&programs),
+            Outcome::Failed(failure) => {
+                explorer.failed(*failure, &packs)?;
+                let has_had_enough = !batch.is_exhaustive
+                    && explorer.tally.known_failures >= parts.tuning.most_known_failures;
+                packs.retain(|program| !has_had_enough && batch.admits(&parts.model, program));
+            }
+            Outcome::Inconclusive(_) if parts.lab.runner.is_stopped() => break,
+            Outcome::Inconclusive(reason) => ignore_run(parts, reason)?,
+        }
+    }
+    Ok(explorer.tally)
+}
+
+/// Notes a run that said nothing. It is an error when too many in a row do.
+pub(crate) fn ignore_run(parts: &Parts<'_>, reason: String) -> Result<(), Error> {
+    parts.history.check_builds()?;
+    parts
+        .stats
+        .note(format!("some runs were ignored: {reason}"));
+    if parts.stats.inconclusive_in_a_row.add(1) >= parts.tuning.most_inconclusive_runs.into() {
+        return Err(Error::Machine(reason));
+    }
+    Ok(())
+}
+
+impl Explorer<'_> {
+    fn passed(&mut self, programs: &[TestProgram]) {
+        self.parts.stats.inconclusive_in_a_row.reset();
+        for program in programs {
+            self.parts
+                .model
+                .passed(&self.batch.setup.scope, &program.constructs);
+            self.count(program, Tried::Compiles);
+        }
+        self.tally.passed += programs.len();
+        self.tally.reward += programs.len() as f64 * self.parts.tuning.program_reward;
+    }
+
+    fn failed(&mut self, failure: Failure, packs: &PackRunner<'_, '_>) -> Result<(), Error> {
+        let (verdict, elapsed) = (failure.run.verdict.clone(), failure.run.elapsed);
+        let is_crash = verdict.signature().is_some();
+        let mut expectation = Expectation::Expected;
+        if let Some(culprit) = &failure.culprit {
+            expectation =
+                self.parts
+                    .model
+                    .failed(&self.batch.setup.scope, &culprit.constructs, &verdict);
+            self.count(
+                culprit,
+                if is_crash {
+                    Tried::Crashes
+                } else {
+                    Tried::Refused
+                },
+            );
+        }
+        let queued = self.tally.queued;
+        match &verdict {
+            Verdict::Failed(signature) => self.offer(failure, signature, expectation, packs)?,
+            // A refusal is a finding if an older toolchain accepts the program.
+            Verdict::Refused(diagnostic) if !diagnostic.asks_for_a_switch() => {
+                let signature = Signature::newly_rejected(diagnostic);
+                self.offer(failure, &signature, Expectation::Expected, packs)?;
+            }
+            Verdict::Invalid(diagnostic) if !self.batch.is_foreign => {
+                self.invalid(&diagnostic.message)
+            }
+            _ => {}
+        }
+        if self.tally.queued == queued {
+            self.tally.known_failures += 1;
+            if is_crash {
+                self.tally.on_known_crashes += elapsed;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a failure, unless a finding already explains it or it is not its message's turn.
+    fn offer(
+        &mut self,
+        mut failure: Failure,
+        signature: &Signature,
+        expectation: Expectation,
+        packs: &PackRunner<'_, '_>,
+    ) -> Result<(), Error> {
+        let (parts, setup) = (self.parts, &self.batch.setup);
+        let constructs = failure
+            .culprit
+            .as_ref()
+            .map(|culprit| culprit.constructs.clone());
+        let sighting = Sighting {
+            target: setup.config.target,
+            input: if setup.command.reads_ir() {
+                Input::Ir
+            } else {
+                Input::Source
+            },
+            signature,
+            constructs: constructs.as_deref().unwrap_or_default(),
+        };
+        // A pack may run out of time although nothing in it hangs.
+        let is_slow_pack =
+            |failure: &Failure| signature.kind == Kind::Hang && failure.culprit.is_none();
+        if is_slow_pack(&failure) {
+            return Ok(());
+        }
+        let Some(ticket) = parts.queue.admit(&sighting, expectation) else {
+            return Ok(());
+        };
+        packs.isolate(&mut failure);
+        let case = parts.case(
+            setup.scope.config,
+            &setup.command,
+            failure.text.as_str().into(),
+        );
+        let is_refused_as_before = || {
+            let older = parts.history.predecessor(setup.config);
+            older
+                .and_then(|older| parts.lab.newly_rejected(&case, &failure.run, older))
+                .is_none()
+        };
+        if is_slow_pack(&failure)
+            || (signature.kind == Kind::NewlyRejected && is_refused_as_before())
+        {
+            return Ok(());
+        }
+        self.tally.queued += 1;
+        self.tally.reward += match ticket.priority {
+            Priority::NewMessage if signature.is_missing_lowering() => {
+                parts.tuning.missing_lowering_reward
+            }
+            Priority::NewMessage => parts.tuning.deep_reward,
+            Priority::Variant | Priority::Slow => parts.tuning.variant_reward,
+        };
+        parts.enqueue(ticket, setup.scope.config, case, &sighting, failure.run.log)
+    }
+
+    fn invalid(&self, complaint: &str) {
+        let config = self.batch.setup.config;
+        if self.parts.stats.invalid.add(1) == 0 {
+            let (lang, toolchain) = (config.lang, config.toolchain.name());
+            self.parts.stats.note(format!(
+                "warpsmith generated invalid {lang} for {toolchain}: {complaint}"
+            ));
+        }
+    }
+
+    /// Counts a program that has its verdict.
+    fn count(&self, program: &TestProgram, result: Tried) {
+        self.parts.stats.functions.add(1);
+        if let (Some(operation), true) = (&program.principal, self.batch.is_single_operations) {
+            self.parts
+                .model
+                .note_coverage(&self.batch.setup.scope, operation, result);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Relates a campaign to the past: the findings that its folder has, and the builds before this one.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use warpsmith_corpus::{Finding, Outcome, Status};
+use warpsmith_driver::{Kind, Toolchain};
+use warpsmith_triage::{Archive, Lab};
+
+use crate::target::TargetConfig;
+use crate::{Error, Lang, Settings};
+
+pub(crate) struct History<'a> {
+    lab: Lab<'a>,
+    archive: &'a Archive,
+    settings: &'a Settings,
+    configs: &'a [TargetConfig],
+    /// The builds that the run before this one tested, as far as they are still here.
+    previous: Vec<Arc<Toolchain>>,
+}
+
+/// What a replay says about a finding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replay {
+    Fails,
+    Fixed,
+    CannotTell,
+}
+
+impl<'a> History<'a> {
+    pub(crate) fn new(
+        lab: Lab<'a>,
+        archive: &'a Archive,
+        settings: &'a Settings,
+        configs: &'a [TargetConfig],
+    ) -> Self {
+        let is_current = |build: &String| {
+            configs
+                .iter()
+                .any(|config| config.toolchain.identity.build == *build)
+        };
+        let other_builds = archive.runs().into_iter().rev().map(|run| {
+            let builds = run.toolchains.into_iter().map(|toolchain| toolchain.build);
+            builds.filter(|build| !is_current(build)).collect_vec()
+        });
+        let previous = match other_builds.into_iter().find(|builds| !builds.is_empty()) {
+            Some(builds) => {
+                let installed = lab.toolchains.all().iter();
+                installed
+                    .filter(|toolchain| builds.contains(&toolchain.identity.build))
+                    .cloned()
+                    .collect()
+            }
+            None => Vec::new(),
+        };
+        Self {
+            lab,
+            archive,
+            settings,
+            configs,
+            previous,
+        }
+    }
+
+    /// The builds under test.
+    pub(crate) fn builds(&self) -> impl Iterator<Item = &'a Arc<Toolchain>> + use<'a> {
+        let toolchains = self.configs.iter().map(|config| &config.toolchain);
+        toolchains.unique_by(|toolchain| &toolchain.identity.build)
+    }
+
+    /// A finding must not be put down to a build that is no longer the one that ran.
+    pub(crate) fn check_builds(&self) -> Result<(), Error> {
+        match self.builds().find(|toolchain| toolchain.was_replaced()) {
+            Some(toolchain) => Err(Error::Replaced(toolchain.path.display().to_string())),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs every stored finding on the builds under test, and records the result.
+    ///
+    /// `still_open` hears of each finding that is not fixed, with the builds that it was just seen to fail on.
+    pub(crate) fn replay(
+        &self,
+        still_open: impl Fn(&Finding, &[&Toolchain]) + Sync,
+    ) -> Result<(), Error> {
+        let findings = self.archive.findings().into_par_iter();
+        findings.try_for_each(|mut finding| {
+            let (recorded, mut failing) = (finding.history.len(), Vec::new());
+            for toolchain in self.builds_for(&finding) {
+                let result = self.replay_on(&mut finding, toolchain);
+                if result != Replay::CannotTell {
+                    finding.record(
+                        &toolchain.identity,
+                        self.archive.started(),
+                        result == Replay::Fails,
+                    );
+                }
+                if result == Replay::Fails {
+                    failing.push(toolchain);
+                }
+            }
+            if finding.status() != Status::Fixed {
+                still_open(&finding, &failing);
+            }
+            self.check_builds()?;
+            if finding.history.len() > recorded {
+                self.archive.update(finding)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The builds on which this shard has to replay a finding.
+    fn builds_for(&self, finding: &Finding) -> Vec<&'a Toolchain> {
+        if !self
+            .settings
+            .shard
+            .owns(finding.id.bytes().map(u64::from).sum())
+        {
+            return Vec::new();
+        }
+        let can_run = |config: &&TargetConfig| {
+            let has_tool = finding.is_ir() || config.toolchain.tools().contains(&"clang");
+            config.target == finding.target && has_tool
+        };
+        let toolchains = self
+            .configs
+            .iter()
+            .filter(can_run)
+            .map(|config| &*config.toolchain);
+        toolchains
+            .unique_by(|toolchain| &toolchain.identity.build)
+            .collect()
+    }
+
+    fn replay_on(&self, finding: &mut Finding, toolchain: &Toolchain) -> Replay {
+        // A hang takes long to show, and one build gives the same answer twice.
+        let mut history = finding.history.iter();
+        let earlier =
+            history.rfind(|sighting| sighting.toolchain.build == toolchain.identity.build);
+        match (finding.kind, earlier.map(|sighting| sighting.status)) {
+            (Kind::Hang, Some(Status::Fixed)) => return Replay::Fixed,
+            (Kind::Hang, Some(_)) => return Replay::Fails,
+            _ => {}
+        }
+        // A release from before the bug has not fixed it.
+        let last_failing = finding
+            .seen()
+            .map_or(&finding.toolchain, |(_, last)| &last.toolchain);
+        let can_have_fixed = toolchain.identity.order().0 >= last_failing.order().0
+            || finding.status() == Status::Fixed;
+        match self.lab.replay(finding, toolchain, false) {
+            Some(Outcome::Failed { .. }) => Replay::Fails,
+            Some(Outcome::Ok | Outcome::Refused { .. }) if can_have_fixed => Replay::Fixed,
+            _ => Replay::CannotTell,
+        }
+    }
+
+    /// Runs a new finding on the baseline and on last night's build. That is one run each, and tells a regression.
+    pub(crate) fn compare_with_the_past(&self, finding: &mut Finding) {
+        if let Some(baseline) = &self.settings.baseline {
+            self.lab.replay(finding, baseline, true);
+        }
+        for toolchain in &self.previous {
+            self.lab.replay(finding, toolchain, false);
+        }
+    }
+
+    /// The toolchain that a config's refusals are checked against.
+    pub(crate) fn predecessor(&self, config: &TargetConfig) -> Option<&Arc<Toolchain>> {
+        let tool = if config.lang == Lang::Ir {
+            "llc"
+        } else {
+            "clang"
+        };
+        let is_older = |other: &&Arc<Toolchain>| {
+            other.major() < config.toolchain.major()
+                && other.tools().contains(&tool)
+                && other.targets.contains(&config.target)
+        };
+        let named = self.settings.baseline.as_ref().or(self.previous.first());
+        named.or_else(|| self.lab.toolchains.all().iter().find(is_older))
+    }
+
+    /// Compares the findings that head the ranking, for as long as there is time. Each comparison may reorder it.
+    pub(crate) fn compare_best(&self) -> Result<(), Error> {
+        let all = self.lab.toolchains.besides(self.builds());
+        let mut done = Vec::new();
+        while !self.lab.runner.is_stopped() {
+            let overview = self.archive.overview();
+            let is_due = |finding: &&Finding| {
+                !finding.is_compared_with(&all)
+                    && !done.contains(&finding.id)
+                    && !finding.kind.is_slow()
+            };
+            let leaders = overview
+                .families
+                .iter()
+                .filter_map(|family| family.members.first());
+            let mut open = leaders
+                .filter(|entry| entry.is_open())
+                .map(|entry| &entry.finding);
+            let Some(mut finding) = open.find(is_due).cloned() else {
+                break;
+            };
+            done.push(finding.id.clone());
+            self.lab
+                .compare(&mut finding, &all, self.settings.baseline.as_ref());
+            // Half a grid could tell the wrong story.
+            if !self.lab.runner.is_stopped() {
+                self.archive.update(finding)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Which constructs fail, on which build, under which flags, so that programs can leave them out.
+//!
+//! All of it is learned: from each verdict, by [`rates`], and from each reproducer, by [`rules`]. Nothing is
+//! excluded for good. Each feature has odds of being admitted to a batch, so a wrong guess is corrected.
+//! The model does no I/O.
+
+mod features;
+mod rates;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use parking_lot::{Mutex, RwLock};
+use warpsmith_driver::Verdict;
+use warpsmith_ir::{Construct, Shape};
+
+use self::features::{Combination, Features};
+pub(crate) use self::rates::Symptom;
+use self::rates::{FailureRates, Feature};
+use self::rules::Notebook;
+use crate::target::TargetConfig;
+use crate::tuning::Tuning;
+
+/// Where a program runs: the number of its target config, and the flags that its batch adds.
+#[derive(Clone, Debug)]
+pub(crate) struct Scope {
+    pub(crate) config: usize,
+    pub(crate) flags: Vec<String>,
+}
+
+/// What a batch lets into its programs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Admission {
+    /// What has at least these odds of admission. One number holds for a whole batch, so that what is risky
+    /// shares a few small packs and the rest can go in large ones.
+    AtLeast(f32),
+    /// The same, but a scalar is left out only if just that operation has failed on just that type.
+    EveryScalar(f32),
+    /// Only what has been seen to compile. What fails then is an interaction.
+    Proven,
+}
+
+/// Whether the model saw a failure coming.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expectation {
+    Expected,
+    /// No single construct explains it, so it takes a reproducer to learn from.
+    Surprising,
+}
+
+pub(crate) struct FailureModel<'a> {
+    tuning: &'a Tuning,
+    configs: &'a [TargetConfig],
+    rates: FailureRates<'a>,
+    /// By target config.
+    combinations: Vec<RwLock<Vec<Combination>>>,
+    notebook: Mutex<Notebook>,
+}
+
+impl<'a> FailureModel<'a> {
+    pub(crate) fn new(tuning: &'a Tuning, configs: &'a [TargetConfig]) -> Self {
+        Self {
+            tuning,
+            configs,
+            rates: FailureRates::new(tuning),
+            combinations: configs.iter().map(|_| RwLock::default()).collect(),
+            notebook: Mutex::default(),
+        }
+    }
+
+    /// Whether a batch leaves a construct out.
+    pub(crate) fn avoids(
+        &self,
+        scope: &Scope,
+        admission: Admission,
+        construct: &Construct,
+    ) -> bool {
+        let features = Features::of(scope.config, construct);
+        match admission {
+            Admission::EveryScalar(_) if construct.shape == Shape::Scalar => {
+                !construct.is_plumbing() && self.is_avoided(features.exact())
+            }
+            Admission::Proven if !self.rates.has_passed(features.exact()) => true,
+            _ => self.any_is_below(features.all(&scope.flags), admission),
+        }
+    }
+
+    /// Whether a batch takes a whole program, which has more to it than what the generator asked about.
+    pub(crate) fn admits(
+        &self,
+        scope: &Scope,
+        admission: Admission,
+        program: &[Construct],
+    ) -> bool {
+        let is_avoided = |construct| self.avoids(scope, admission, construct);
+        !program.iter().any(is_avoided)
+            && !self.any_is_below(self.combinations_in(scope, program), admission)
+    }
+
+    /// Learns from a program that compiled.
+    pub(crate) fn passed(&self, scope: &Scope, program: &[Construct]) {
+        for feature in self.features_of(scope, program) {
+            self.rates.add_pass(feature);
+        }
+    }
+
+    /// Learns from a program that crashed or was refused.
+    pub(crate) fn failed(
+        &self,
+        scope: &Scope,
+        program: &[Construct],
+        verdict: &Verdict,
+    ) -> Expectation {
+        let features = self.features_of(scope, program);
+        let expected = self.rates.blame(&features, Symptom::of(verdict));
+        for construct in program {
+            self.note_if_avoided(scope.config, construct, verdict);
+        }
+        if expected < self.tuning.surprising_below {
+            Expectation::Surprising
+        } else {
+            Expectation::Expected
+        }
+    }
+
+    /// How likely a program is to be behind a symptom, against others.
+    pub(crate) fn suspicion(&self, scope: &Scope, program: &[Construct], symptom: Symptom) -> f32 {
+        let features = self.features_of(scope, program).into_iter();
+        features
+            .map(|feature| self.rates.suspicion(feature, symptom))
+            .sum()
+    }
+
+    fn is_avoided(&self, feature: Feature) -> bool {
+        self.rates.admission_odds(feature) < self.tuning.avoided_below
+    }
+
+    fn any_is_below(
+        &self,
+        features: impl IntoIterator<Item = Feature>,
+        admission: Admission,
+    ) -> bool {
+        let threshold = match admission {
+            Admission::AtLeast(odds) | Admission::EveryScalar(odds) => odds,
+            Admission::Proven => self.tuning.proven_threshold,
+        };
+        let mut features = features.into_iter();
+        features.any(|feature| self.rates.admission_odds(feature) < threshold)
+    }
+
+    fn combinations_in(&self, scope: &Scope, program: &[Construct]) -> Vec<Feature> {
+        let known = self.combinations[scope.config].read();
+        let present = known
+            .iter()
+            .filter(|known| known.is_in(program, &scope.flags));
+        present.map(|combination| combination.feature).collect()
+    }
+
+    fn features_of(&self, scope: &Scope, program: &[Construct]) -> Vec<Feature> {
+        let mut features = self.combinations_in(scope, program);
+        for construct in program {
+            features.extend(Features::of(scope.config, construct).all(&scope.flags));
+        }
+        features.sort_unstable();
+        features.dedup();
+        features
+    }
+}

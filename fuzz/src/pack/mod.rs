@@ -1,0 +1,222 @@
+//! Gets a batch's programs through the compiler many at a time, and finds the one that failed.
+//!
+//! A pack is the programs of one compiler run. After a failure the others are compiled without the culprit,
+//! so that no crash hides another. Nothing here knows of findings.
+
+mod sizer;
+#[cfg(test)]
+mod tests;
+mod trust;
+
+use std::collections::VecDeque;
+use std::slice;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use warpsmith_driver::{Run, Verdict};
+
+pub(crate) use self::sizer::PackSizer;
+pub(crate) use self::trust::LogTrust;
+use crate::model::Symptom;
+use crate::program::{TestProgram, named_by, text_of};
+
+/// What became of some of a batch's programs.
+pub(crate) enum Outcome {
+    Passed(Vec<TestProgram>),
+    Failed(Box<Failure>),
+    /// A run said nothing, for this reason. Its programs are dropped.
+    Inconclusive(String),
+}
+
+/// A run that crashed or was refused.
+pub(crate) struct Failure {
+    /// The program at fault, or `None` if it takes several of them.
+    pub(crate) culprit: Option<TestProgram>,
+    /// The smallest input that has been seen to fail, and its run.
+    pub(crate) text: String,
+    pub(crate) run: Run,
+    /// Whether that input holds other programs too, because the log was believed.
+    has_bystanders: bool,
+}
+
+/// Compiles a text, under a limit of CPU time if one is given.
+pub(crate) type Compile<'a> = &'a dyn Fn(&str, Option<Duration>) -> Run;
+/// How likely a program is to be behind a symptom, against others.
+pub(crate) type Suspicion<'a> = &'a dyn Fn(&TestProgram, Symptom) -> f32;
+
+/// An iterator over the outcomes of one batch.
+pub(crate) struct PackRunner<'a, 't> {
+    compile: Compile<'a>,
+    suspicion: Suspicion<'a>,
+    sizer: &'a Mutex<PackSizer<'t>>,
+    trust: &'a LogTrust,
+    untried: VecDeque<TestProgram>,
+    /// Programs that came before a culprit. They got past the pass that failed, so they go last, together.
+    promising: VecDeque<TestProgram>,
+    outcomes: VecDeque<Outcome>,
+}
+
+impl<'a, 't> PackRunner<'a, 't> {
+    pub(crate) fn new(
+        programs: Vec<TestProgram>,
+        compile: Compile<'a>,
+        suspicion: Suspicion<'a>,
+        sizer: &'a Mutex<PackSizer<'t>>,
+        trust: &'a LogTrust,
+    ) -> Self {
+        Self {
+            compile,
+            suspicion,
+            sizer,
+            trust,
+            untried: programs.into(),
+            promising: VecDeque::new(),
+            outcomes: VecDeque::new(),
+        }
+    }
+
+    /// Drops the waiting programs that are no longer wanted.
+    pub(crate) fn retain(&mut self, is_wanted: impl Fn(&TestProgram) -> bool) {
+        self.untried.retain(is_wanted);
+    }
+
+    /// Makes a failure's text the culprit alone, if that fails too.
+    pub(crate) fn isolate(&self, failure: &mut Failure) {
+        if let (Some(culprit), true) = (&failure.culprit, failure.has_bystanders) {
+            let (text, run) = self.run(slice::from_ref(culprit));
+            if Symptom::of(&run.verdict) == Symptom::of(&failure.run.verdict) {
+                (failure.text, failure.run, failure.has_bystanders) = (text, run, false);
+            } else {
+                self.trust.was_wrong(Symptom::of(&failure.run.verdict));
+                failure.culprit = None;
+            }
+        }
+    }
+
+    fn run(&self, pack: &[TestProgram]) -> (String, Run) {
+        // Whole files differ too much in size for their usual time to say anything.
+        let is_uniform = pack.iter().all(TestProgram::can_share_a_run);
+        let patience = is_uniform.then(|| self.sizer.lock().patience(pack.len()));
+        let text = text_of(pack);
+        let run = (self.compile)(&text, patience);
+        (text, run)
+    }
+
+    fn run_next_pack(&mut self) -> Option<()> {
+        let (waiting, size) = match self.untried.front() {
+            Some(first) if !first.can_share_a_run() => (&mut self.untried, 1),
+            Some(_) => (&mut self.untried, self.sizer.lock().pack_size()),
+            None => (&mut self.promising, usize::MAX),
+        };
+        let pack: Vec<_> = waiting.drain(..size.min(waiting.len())).collect();
+        if pack.is_empty() {
+            return None;
+        }
+        let (text, run) = self.run(&pack);
+        let outcome = match run.verdict {
+            Verdict::Ok => {
+                self.sizer.lock().passed(pack.len(), run.elapsed);
+                Outcome::Passed(pack)
+            }
+            Verdict::Inconclusive(reason) => Outcome::Inconclusive(reason),
+            _ => {
+                self.sizer.lock().failed(pack.len(), run.elapsed);
+                self.find_culprit(pack, text, run)
+            }
+        };
+        self.outcomes.push_back(outcome);
+        Some(())
+    }
+
+    /// Finds the program that made a pack fail: by the log if that names it, or else by bisection.
+    fn find_culprit(&mut self, mut pack: Vec<TestProgram>, text: String, run: Run) -> Outcome {
+        let symptom = Symptom::of(&run.verdict);
+        let mut failure = Failure {
+            culprit: None,
+            text,
+            run,
+            has_bystanders: false,
+        };
+        if pack.len() == 1 {
+            failure.culprit = pack.pop();
+            return Outcome::Failed(failure.into());
+        }
+        let Some(at) = named_by(&pack, &failure.run) else {
+            return self.bisect(pack, failure);
+        };
+        if self.trust.believes(symptom) {
+            failure.has_bystanders = true;
+        } else {
+            let (text, run) = self.run(&pack[at..=at]);
+            match run.verdict {
+                Verdict::Inconclusive(reason) => return Outcome::Inconclusive(reason),
+                Verdict::Ok => {
+                    self.trust.was_wrong(symptom);
+                    self.outcomes
+                        .push_back(Outcome::Passed(vec![pack.remove(at)]));
+                    return self.bisect(pack, failure);
+                }
+                _ => self.trust.was_right(symptom),
+            }
+            (failure.text, failure.run) = (text, run);
+        }
+        self.put_back(pack.split_off(at + 1));
+        failure.culprit = pack.pop();
+        self.promising.extend(pack);
+        Outcome::Failed(failure.into())
+    }
+
+    /// Compiles the likeliest suspects of a pack, then the next likeliest, until some of them fail.
+    fn bisect(&mut self, pack: Vec<TestProgram>, failure: Failure) -> Outcome {
+        let symptom = Symptom::of(&failure.run.verdict);
+        let mut ranked: Vec<_> = pack
+            .into_iter()
+            .map(|program| ((self.suspicion)(&program, symptom), program))
+            .collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut suspicions, mut rest): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
+        while !rest.is_empty() {
+            let count = likelier_half(&suspicions);
+            suspicions.drain(..count);
+            let suspects: Vec<_> = rest.drain(..count).collect();
+            let (text, run) = self.run(&suspects);
+            match run.verdict {
+                Verdict::Ok => self.outcomes.push_back(Outcome::Passed(suspects)),
+                Verdict::Inconclusive(reason) => return Outcome::Inconclusive(reason),
+                _ => {
+                    self.put_back(rest);
+                    return self.find_culprit(suspects, text, run);
+                }
+            }
+        }
+        Outcome::Failed(failure.into())
+    }
+
+    fn put_back(&mut self, programs: Vec<TestProgram>) {
+        for program in programs.into_iter().rev() {
+            self.untried.push_front(program);
+        }
+    }
+}
+
+impl Iterator for PackRunner<'_, '_> {
+    type Item = Outcome;
+
+    fn next(&mut self) -> Option<Outcome> {
+        if self.outcomes.is_empty() {
+            self.run_next_pack()?;
+        }
+        self.outcomes.pop_front()
+    }
+}
+
+/// How many of the first suspects hold half of all suspicion: at least one, and otherwise at most half of them.
+fn likelier_half(suspicions: &[f32]) -> usize {
+    let mut left = suspicions.iter().sum::<f32>() / 2.0;
+    let counted = suspicions.iter().take_while(|&suspicion| {
+        let is_needed = left > 0.0;
+        left -= suspicion;
+        is_needed
+    });
+    counted.count().min(suspicions.len() / 2).max(1)
+}

@@ -1,0 +1,109 @@
+//! How many programs to put into one compiler run, and into one batch.
+
+use std::time::Duration;
+
+use crate::tuning::Tuning;
+
+/// How one source's runs on one target have gone lately.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PackSizer<'a> {
+    tuning: &'a Tuning,
+    /// The seconds of the quickest run, which is about what a run costs whatever is in it.
+    overhead: f64,
+    /// The programs that compiled, and the seconds that they took beyond the overhead.
+    compiled: f64,
+    seconds: f64,
+    /// The programs that a compiler got to, and those of them that stopped it.
+    reached: f64,
+    failures: f64,
+}
+
+impl<'a> PackSizer<'a> {
+    /// It starts from a guess that makes packs small and patience long. A few runs correct that.
+    pub(crate) fn new(tuning: &'a Tuning) -> Self {
+        Self {
+            tuning,
+            overhead: 0.05,
+            compiled: 1.0,
+            seconds: 0.02,
+            reached: 8.0,
+            failures: 1.0,
+        }
+    }
+
+    /// Notes a run in which all of this many programs compiled.
+    pub(crate) fn passed(&mut self, programs: usize, elapsed: Duration) {
+        let memory = self.tuning.pack_memory;
+        self.count(programs as f64, 0.0, elapsed);
+        self.compiled = self.compiled * memory + programs as f64;
+        self.seconds = self.seconds * memory + elapsed.as_secs_f64() - self.overhead;
+    }
+
+    /// Notes a run that one of this many programs stopped. On average the compiler got to half of them.
+    pub(crate) fn failed(&mut self, programs: usize, elapsed: Duration) {
+        self.count(programs as f64 / 2.0, 1.0, elapsed);
+    }
+
+    fn count(&mut self, reached: f64, failures: f64, elapsed: Duration) {
+        self.overhead = self.overhead.min(elapsed.as_secs_f64());
+        self.reached = self.reached * self.tuning.pack_memory + reached;
+        self.failures = self.failures * self.tuning.pack_memory + failures;
+    }
+
+    fn seconds_each(&self) -> f64 {
+        self.seconds / self.compiled
+    }
+
+    fn failure_rate(&self) -> f64 {
+        self.failures / self.reached
+    }
+
+    /// The CPU time after which a pack of this many programs is suspected of a hang.
+    pub(crate) fn patience(&self, programs: usize) -> Duration {
+        let usual = self.overhead + self.seconds_each() * programs as f64;
+        Duration::from_secs_f64(self.tuning.hang_patience + self.tuning.hang_slowdown * usual)
+    }
+
+    /// The size at which the overhead of a run balances the work that a failure throws away.
+    pub(crate) fn pack_size(&self) -> usize {
+        let balanced = (self.overhead / (self.failure_rate() * self.seconds_each())).sqrt();
+        let with_two_failures = 2.0 / self.failure_rate();
+        let size = balanced.min(with_two_failures) as usize;
+        size.min(self.tuning.largest_pack).max(2)
+    }
+
+    /// How many programs to generate for one command.
+    pub(crate) fn batch_size(&self) -> usize {
+        let by_failures = self.tuning.failures_per_batch / self.failure_rate();
+        let by_time = self.tuning.batch_time / self.seconds_each();
+        let size = by_failures.min(by_time) as usize;
+        size.min(self.tuning.largest_batch)
+            .max(self.tuning.smallest_batch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The pack size after many runs, of which one in `period` fails.
+    fn settled(each: Duration, period: u32) -> usize {
+        let (mut sizer, overhead) = (PackSizer::new(&Tuning::DEFAULT), Duration::from_millis(5));
+        sizer.passed(1, overhead);
+        for run in 1..=200 {
+            if run % period == 0 {
+                sizer.failed(20, overhead + each * 10);
+            } else {
+                sizer.passed(20, overhead + each * 20);
+            }
+        }
+        sizer.pack_size()
+    }
+
+    #[test]
+    fn packs_are_larger_where_programs_are_quick_and_failures_rare() {
+        let (quick, slow) = (Duration::from_micros(200), Duration::from_millis(5));
+        assert!(settled(quick, 20) > 3 * settled(slow, 20));
+        assert!(settled(quick, 20) > 2 * settled(quick, 2));
+    }
+}

@@ -1,0 +1,81 @@
+use std::cell::Cell;
+
+use warpsmith_driver::Kind;
+use warpsmith_ir::Module;
+
+use super::*;
+use crate::program::Code;
+use crate::testing::{crash, run_with};
+use crate::tuning::Tuning;
+
+/// Forty functions, of which numbers 7 and 23 divide and the others add.
+fn programs() -> Vec<TestProgram> {
+    let program = |id| {
+        let operation = if id == 7 || id == 23 { "sdiv" } else { "add" };
+        let text = format!(
+            "define i32 @f{id}_(i32 %a) {{\n  %r = {operation} i32 %a, %a\n  ret i32 %r\n}}\n"
+        );
+        TestProgram::new(id, Code::Ir(Module::parse(&text).unwrap()))
+    };
+    (0..40).filter_map(program).collect()
+}
+
+/// How many programs pass, the failures, and the number of runs, with a compiler that `fails` describes.
+fn outcomes(fails: impl Fn(&str) -> Option<Option<&str>>) -> (usize, Vec<Failure>, u32) {
+    let runs = Cell::new(0);
+    let compile = |text: &str, _| {
+        runs.set(runs.get() + 1);
+        let function = fails(text);
+        let mut run = run_with(function.map_or(Verdict::Ok, |_| crash(Kind::Signal, "")));
+        run.function = function.flatten().map(str::to_owned);
+        run
+    };
+    let sizer = Mutex::new(PackSizer::new(&Tuning::DEFAULT));
+    (0..50).for_each(|_| sizer.lock().passed(100, Duration::from_millis(50)));
+    let trust = LogTrust::new(2);
+    let (mut passed, mut failures) = (0, Vec::new());
+    for outcome in PackRunner::new(programs(), &compile, &|_, _| 1.0, &sizer, &trust) {
+        match outcome {
+            Outcome::Passed(programs) => passed += programs.len(),
+            Outcome::Failed(failure) => failures.push(*failure),
+            Outcome::Inconclusive(reason) => panic!("{reason}"),
+        }
+    }
+    (passed, failures, runs.get())
+}
+
+fn first_division(text: &str) -> Option<&'static str> {
+    ["f7_", "f23_"]
+        .into_iter()
+        .find(|name| text.contains(&format!("@{name}")))
+}
+
+fn are_the_two_divisions(failures: &[Failure]) -> bool {
+    let is_alone = |failure: &Failure| {
+        let is_one = failure.text.matches("define").count() == 1;
+        failure.culprit.is_some() && is_one && failure.text.contains("sdiv")
+    };
+    failures.len() == 2 && failures.iter().all(is_alone)
+}
+
+#[test]
+fn one_crash_hides_no_other_and_a_log_that_names_it_saves_runs() {
+    let (passed, failures, runs) = outcomes(|text| first_division(text).map(Some));
+    assert!(passed == 38 && are_the_two_divisions(&failures));
+    assert_eq!(runs, 6);
+}
+
+#[test]
+fn a_log_that_names_nothing_or_the_wrong_function_is_no_obstacle() {
+    for name in [None, Some("f0_")] {
+        let (passed, failures, _) = outcomes(|text| first_division(text).map(|_| name));
+        assert!(passed == 38 && are_the_two_divisions(&failures), "{name:?}");
+    }
+}
+
+#[test]
+fn a_crash_that_takes_two_functions_keeps_both() {
+    let needs_both = |text: &str| text.matches("sdiv").count() == 2;
+    let (_, failures, _) = outcomes(|text| needs_both(text).then_some(None));
+    assert!(matches!(&failures[..], [only] if only.culprit.is_none() && needs_both(&only.text)));
+}

@@ -1,0 +1,300 @@
+//! Failures that wait to be reduced, in order of promise.
+//!
+//! A failure is on the disk from the moment that it is queued until it is a finding or has proved to be none. So
+//! what one run has no time for, the next one takes up.
+
+mod novelty;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use warpsmith_corpus::{Error, Finding, Folder, QueuedCrash};
+use warpsmith_driver::Command;
+
+pub(crate) use self::novelty::{Input, Sighting};
+use self::novelty::{Novelty, NoveltyIndex};
+use crate::model::Expectation;
+use crate::tuning::Tuning;
+
+/// The parts of the queue. The scheduler gives each a share of the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Priority {
+    /// The first failure with its message.
+    NewMessage,
+    /// Another failure with a message that has had a turn.
+    Variant,
+    /// A hang, or a crash whose reduction has run out of time before.
+    Slow,
+}
+
+impl Priority {
+    pub(crate) const ALL: [Self; 3] = [Self::NewMessage, Self::Variant, Self::Slow];
+}
+
+/// Why a failure is worth reducing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ticket {
+    pub(crate) priority: Priority,
+    /// A finding accounts for it, and it is reduced only to teach the failure model.
+    is_lesson: bool,
+}
+
+/// A queued failure, and how this run can reproduce it.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) crash: QueuedCrash,
+    /// The number of the target config whose toolchain [`Entry::command`] belongs to.
+    pub(crate) config: usize,
+    pub(crate) command: Command,
+    pub(crate) is_from_earlier_run: bool,
+    ticket: Ticket,
+}
+
+impl Entry {
+    pub(crate) fn sighting(&self) -> Sighting<'_> {
+        Sighting {
+            target: self.crash.target,
+            input: if self.command.reads_ir() {
+                Input::Ir
+            } else {
+                Input::Source
+            },
+            signature: &self.crash.signature,
+            constructs: &self.crash.constructs,
+        }
+    }
+}
+
+/// The time that there is for reductions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    pub(crate) whole_run: Duration,
+    pub(crate) left: Duration,
+    /// The CPU time after which a compiler run counts as a hang.
+    pub(crate) hang_limit: Duration,
+}
+
+#[derive(Default)]
+struct State {
+    novelty: NoveltyIndex,
+    waiting: Vec<Entry>,
+    /// Failures on the disk that this run has no compiler for.
+    for_other_runs: usize,
+}
+
+pub(crate) struct CrashQueue<'a> {
+    tuning: &'a Tuning,
+    folder: &'a Folder,
+    state: Mutex<State>,
+}
+
+impl<'a> CrashQueue<'a> {
+    pub(crate) fn new(tuning: &'a Tuning, folder: &'a Folder) -> Self {
+        Self {
+            tuning,
+            folder,
+            state: Mutex::default(),
+        }
+    }
+
+    /// Notes a finding that fails, so that it is not reduced again.
+    pub(crate) fn add_finding(&self, finding: &Finding) {
+        self.state.lock().novelty.add(finding);
+    }
+
+    /// Whether the finding with this ID has been seen to fail, from this kind of input.
+    pub(crate) fn has_finding(&self, input: Input, id: &str) -> bool {
+        self.state.lock().novelty.has(input, id)
+    }
+
+    /// Whether neither a finding nor a queued failure has had this message.
+    pub(crate) fn is_unheard_of(&self, sighting: &Sighting<'_>) -> bool {
+        let index = &mut self.state.lock().novelty;
+        index.judge(sighting) == Novelty::NewMessage && index.is_untried(sighting)
+    }
+
+    /// Decides whether a failure is worth reducing.
+    pub(crate) fn admit(
+        &self,
+        sighting: &Sighting<'_>,
+        expectation: Expectation,
+    ) -> Option<Ticket> {
+        let State {
+            novelty: index,
+            waiting,
+            ..
+        } = &mut *self.state.lock();
+        let (novelty, is_slow) = (index.judge(sighting), sighting.signature.kind.is_slow());
+        let is_wanted = match novelty {
+            // A second hang in one pass is seldom another bug, and takes half a minute to tell.
+            _ if is_slow => {
+                let is_alike = |entry: &Entry| entry.sighting().message() == sighting.message();
+                novelty == Novelty::NewMessage && !waiting.iter().any(is_alike)
+            }
+            Novelty::Known => expectation == Expectation::Surprising && sighting.input == Input::Ir,
+            Novelty::NewMessage | Novelty::Variant => true,
+        };
+        let priority = match novelty {
+            _ if is_slow => Priority::Slow,
+            Novelty::NewMessage if index.is_untried(sighting) => Priority::NewMessage,
+            _ => Priority::Variant,
+        };
+        let is_lesson = novelty == Novelty::Known;
+        (is_wanted && index.take_turn(sighting, self.tuning)).then_some(Ticket {
+            priority,
+            is_lesson,
+        })
+    }
+
+    /// Stores a failure that was admitted.
+    pub(crate) fn push(
+        &self,
+        ticket: Ticket,
+        crash: QueuedCrash,
+        config: usize,
+        command: Command,
+    ) -> Result<(), Error> {
+        tracing::info!(
+            "queued {} ({:?}): [{}] {}",
+            crash.id,
+            ticket.priority,
+            crash.target,
+            crash.signature
+        );
+        self.put_back(Entry {
+            crash,
+            config,
+            command,
+            is_from_earlier_run: false,
+            ticket,
+        })
+    }
+
+    /// Takes up a failure that an earlier run left. `compiler` is a config and a command that can reproduce it.
+    pub(crate) fn resume(&self, crash: QueuedCrash, compiler: Option<(usize, Command)>) {
+        let mut state = self.state.lock();
+        let Some((config, command)) = compiler else {
+            state.for_other_runs += 1;
+            return;
+        };
+        let mut entry = Entry {
+            crash,
+            config,
+            command,
+            is_from_earlier_run: true,
+            ticket: Ticket {
+                priority: Priority::Variant,
+                is_lesson: false,
+            },
+        };
+        if entry.crash.attempts > 0 || entry.crash.signature.kind.is_slow() {
+            entry.ticket.priority = Priority::Slow;
+        } else if state.novelty.judge(&entry.sighting()) == Novelty::NewMessage {
+            entry.ticket.priority = Priority::NewMessage;
+        }
+        state.novelty.take_turn(&entry.sighting(), self.tuning);
+        state.waiting.push(entry);
+    }
+
+    /// Whether [`CrashQueue::pop`] has something to look at.
+    pub(crate) fn has_work(&self, priority: Priority, budget: Budget) -> bool {
+        let waiting = &self.state.lock().waiting;
+        waiting
+            .iter()
+            .any(|entry| self.is_due(entry, priority, budget))
+    }
+
+    /// Takes the most promising failure that there is time for. It stays on the disk until [`CrashQueue::finish`].
+    pub(crate) fn pop(&self, priority: Priority, budget: Budget) -> Option<Entry> {
+        loop {
+            let mut state = self.state.lock();
+            let entries = state.waiting.iter().enumerate();
+            let (at, _) = entries
+                .filter(|(_, entry)| self.is_due(entry, priority, budget))
+                .min_by_key(|(_, Entry { crash, ticket, .. })| {
+                    (
+                        ticket.is_lesson,
+                        crash.signature.is_missing_lowering(),
+                        crash.text.len(),
+                    )
+                })?;
+            let entry = state.waiting.swap_remove(at);
+            if entry.ticket.is_lesson || state.novelty.judge(&entry.sighting()) != Novelty::Known {
+                return Some(entry);
+            }
+            self.folder.dequeue(&entry.crash);
+        }
+    }
+
+    /// Makes a failure wait again, as it now is.
+    pub(crate) fn put_back(&self, mut entry: Entry) -> Result<(), Error> {
+        if !entry.ticket.is_lesson {
+            self.folder.enqueue(&entry.crash)?;
+        }
+        if entry.crash.attempts > 0 {
+            entry.ticket.priority = Priority::Slow;
+        }
+        self.state.lock().waiting.push(entry);
+        Ok(())
+    }
+
+    /// Forgets a failure that has been dealt with.
+    pub(crate) fn finish(&self, entry: &Entry) {
+        self.folder.dequeue(&entry.crash);
+    }
+
+    /// Notes that a failure has led to a new finding, so that its message gets its next turn sooner.
+    pub(crate) fn found_new(&self, entry: &Entry) {
+        self.state.lock().novelty.found_new(&entry.sighting());
+    }
+
+    /// Forgets the failures that findings have come to account for. Returns how many are left on the disk.
+    pub(crate) fn prune(&self) -> usize {
+        let State {
+            novelty,
+            waiting,
+            for_other_runs,
+        } = &mut *self.state.lock();
+        let is_settled = |entry: &mut Entry| {
+            !entry.ticket.is_lesson && novelty.judge(&entry.sighting()) == Novelty::Known
+        };
+        for entry in waiting.extract_if(.., is_settled) {
+            self.folder.dequeue(&entry.crash);
+        }
+        *for_other_runs
+            + waiting
+                .iter()
+                .filter(|entry| !entry.ticket.is_lesson)
+                .count()
+    }
+
+    /// How long the next attempt at an entry is expected, or allowed, to take.
+    pub(crate) fn time_for(&self, entry: &Entry, budget: Budget) -> Duration {
+        let tuning = self.tuning;
+        if entry.crash.signature.kind.is_slow() {
+            return budget.hang_limit.mul_f64(tuning.limits_per_hang);
+        }
+        let growth = tuning.retry_factor.powf(entry.crash.attempts.into());
+        let mut seconds = tuning.ir_reduction_time * growth;
+        if entry.is_from_earlier_run && entry.crash.attempts > 0 {
+            seconds = seconds.min(budget.left.as_secs_f64() * tuning.waited_reduction_share);
+        }
+        Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+    }
+
+    fn is_due(&self, entry: &Entry, priority: Priority, budget: Budget) -> bool {
+        if entry.ticket.priority != priority || priority != Priority::Slow {
+            return entry.ticket.priority == priority;
+        }
+        let time = self.time_for(entry, budget).as_secs_f64();
+        let is_small_part =
+            time <= budget.whole_run.as_secs_f64() * self.tuning.slow_reduction_share;
+        let is_worth_starting =
+            time >= self.tuning.ir_reduction_time || entry.crash.signature.kind.is_slow();
+        time <= budget.left.as_secs_f64()
+            && is_worth_starting
+            && (is_small_part || entry.is_from_earlier_run)
+    }
+}

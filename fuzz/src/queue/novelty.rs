@@ -1,0 +1,169 @@
+//! Which failures are worth reducing, going by their logs and their programs alone.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Kind, Signature};
+use warpsmith_ir::{Construct, Shape, Target};
+
+use crate::tuning::Tuning;
+
+/// A failure before it is reduced.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighting<'a> {
+    pub(crate) target: Target,
+    pub(crate) input: Input,
+    pub(crate) signature: &'a Signature,
+    /// What the program is made of. It is empty if that is not known.
+    pub(crate) constructs: &'a [Construct],
+}
+
+/// Source that leads to a known bug is news, since it shows that users can meet the bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    Ir,
+    Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Novelty {
+    /// No finding has its message.
+    NewMessage,
+    /// One has, but for other types or operations.
+    Variant,
+    /// A finding accounts for it.
+    Known,
+}
+
+/// A signature without its types, for one target and kind of input.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Message(Target, Input, Signature);
+
+impl Sighting<'_> {
+    pub(super) fn message(&self) -> Message {
+        let mut general = self.signature.clone();
+        general.types.clear();
+        if !general.kind.is_mute() {
+            general.pass.clear();
+        }
+        // `unable to translate instruction: llvm.x` is one message, whatever the intrinsic.
+        if let Some(end) = general.what.find(": llvm.") {
+            general.what.truncate(end);
+        }
+        Message(self.target, self.input, general)
+    }
+}
+
+/// How one message has fared.
+#[derive(Default)]
+struct Record {
+    has_finding: bool,
+    /// Its failures since the last one that got a turn.
+    passed_over: u32,
+    /// Its turns that led to a new finding, and the latest ones in a row that have not.
+    findings: u32,
+    misses: u32,
+}
+
+#[derive(Default)]
+pub(super) struct NoveltyIndex {
+    messages: FxHashMap<Message, Record>,
+    /// The IDs and aliases of the findings that fail.
+    ids: FxHashSet<(Input, String)>,
+}
+
+impl NoveltyIndex {
+    /// Notes a finding that fails.
+    pub(super) fn add(&mut self, finding: &Finding) {
+        let of_source = finding.source.as_ref().map(|_| Input::Source);
+        for input in [Input::Ir].into_iter().chain(of_source) {
+            let sighting = Sighting {
+                target: finding.target,
+                input,
+                signature: &finding.signature,
+                constructs: &[],
+            };
+            self.record(&sighting).has_finding = true;
+            let ids = finding.aliases.iter().chain([&finding.id]);
+            self.ids.extend(ids.map(|id| (input, id.clone())));
+        }
+    }
+
+    pub(super) fn has(&self, input: Input, id: &str) -> bool {
+        self.ids.contains(&(input, id.to_owned()))
+    }
+
+    pub(super) fn judge(&self, sighting: &Sighting<'_>) -> Novelty {
+        let Sighting {
+            target,
+            input,
+            signature,
+            constructs,
+        } = *sighting;
+        let has_id =
+            |cause: &[Construct]| self.has(input, &Finding::identify(target, signature, cause));
+        let is_accounted_for = if signature.is_specific() {
+            has_id(&[])
+        } else {
+            let mut causes = constructs.iter().flat_map(with_plainer_types);
+            causes.any(|cause| has_id(&[cause]))
+        };
+        let record = self.messages.get(&sighting.message());
+        match (
+            record.is_some_and(|record| record.has_finding),
+            is_accounted_for,
+        ) {
+            // An ID leaves the top frame out, so a new frame is news even if an ID fits.
+            (false, true) if signature.kind != Kind::Signal => Novelty::Known,
+            (false, _) => Novelty::NewMessage,
+            (true, true) => Novelty::Known,
+            (true, false) => Novelty::Variant,
+        }
+    }
+
+    /// Whether a message has never had a turn.
+    pub(super) fn is_untried(&mut self, sighting: &Sighting<'_>) -> bool {
+        let record = self.record(sighting);
+        record.findings == 0 && record.misses == 0
+    }
+
+    /// Whether it is this message's turn to be reduced. One that keeps leading to known findings, or that has many
+    /// already, gets its turns ever more rarely. A turn counts as a miss until [`NoveltyIndex::found_new`].
+    pub(super) fn take_turn(&mut self, sighting: &Sighting<'_>, tuning: &Tuning) -> bool {
+        let record = self.record(sighting);
+        record.passed_over += 1;
+        let doublings =
+            record.misses * tuning.backoff + record.findings / tuning.variants_per_doubling.max(1);
+        let is_due = record.passed_over.ilog2() >= doublings;
+        if is_due {
+            record.passed_over = 0;
+            record.misses += 1;
+        }
+        is_due
+    }
+
+    /// Notes that this message's turn led to a new finding, which makes up for that turn and one more.
+    pub(super) fn found_new(&mut self, sighting: &Sighting<'_>) {
+        let record = self.record(sighting);
+        record.findings += 1;
+        record.misses = record.misses.saturating_sub(2);
+    }
+
+    fn record(&mut self, sighting: &Sighting<'_>) -> &mut Record {
+        self.messages.entry(sighting.message()).or_default()
+    }
+}
+
+/// What a construct may have become by the end of a reduction.
+fn with_plainer_types(construct: &Construct) -> [Construct; 4] {
+    let with = |element: &str, shape| Construct {
+        operation: construct.operation.clone(),
+        element: element.into(),
+        shape,
+    };
+    [
+        construct.clone(),
+        with(&construct.element, Shape::Scalar),
+        with("i32", construct.shape),
+        with("i32", Shape::Scalar),
+    ]
+}

@@ -1,0 +1,119 @@
+use warpsmith_corpus::built_in_cases;
+use warpsmith_driver::{Kind, Signature};
+use warpsmith_ir::Target;
+
+use super::*;
+use crate::testing::{nvptx_configs, signature};
+
+const MINUTE: Budget = Budget {
+    whole_run: Duration::from_secs(60),
+    left: Duration::from_secs(55),
+    hang_limit: Duration::from_secs(10),
+};
+
+fn with_queue(work: impl FnOnce(&CrashQueue<'_>)) {
+    let place = tempfile::tempdir().unwrap();
+    work(&CrashQueue::new(
+        &Tuning::DEFAULT,
+        &Folder::create(place.path()).unwrap(),
+    ));
+}
+
+/// Offers a failure to the queue, and returns the priority that it got.
+fn offer(queue: &CrashQueue<'_>, signature: &Signature) -> Option<Priority> {
+    let sighting = Sighting {
+        target: Target::Nvptx,
+        input: Input::Ir,
+        signature,
+        constructs: &[],
+    };
+    let ticket = queue.admit(&sighting, Expectation::Expected)?;
+    let config = nvptx_configs(&[]).remove(0);
+    let build = config.toolchain.identity.clone();
+    let mut crash = QueuedCrash::new(
+        Target::Nvptx,
+        build,
+        signature.clone(),
+        "the program".into(),
+    );
+    crash.log = "the log".to_owned();
+    queue
+        .push(ticket, crash, 0, config.cpus[0].command.clone())
+        .unwrap();
+    Some(ticket.priority)
+}
+
+fn on_disk(queue: &CrashQueue<'_>) -> Vec<QueuedCrash> {
+    QueuedCrash::read_all(queue.folder.path()).unwrap().0
+}
+
+#[test]
+fn a_failure_is_on_the_disk_from_first_sight_until_it_is_finished() {
+    with_queue(|queue| {
+        offer(queue, &signature(Kind::Signal, "frame"));
+        let entry = queue.pop(Priority::NewMessage, MINUTE).unwrap();
+        assert_eq!(on_disk(queue), std::slice::from_ref(&entry.crash));
+        assert_eq!(
+            (&*entry.crash.text, &*entry.crash.log),
+            ("the program", "the log")
+        );
+        queue.finish(&entry);
+        assert_eq!(on_disk(queue), []);
+    });
+}
+
+#[test]
+fn a_fault_in_logic_comes_before_a_missing_lowering() {
+    with_queue(|queue| {
+        for kind in [
+            Kind::CannotSelect,
+            Kind::MachineVerifier,
+            Kind::CannotLegalize,
+        ] {
+            assert_eq!(
+                offer(queue, &signature(kind, "x")),
+                Some(Priority::NewMessage)
+            );
+        }
+        let first = queue.pop(Priority::NewMessage, MINUTE).unwrap();
+        assert_eq!(first.crash.signature.kind, Kind::MachineVerifier);
+    });
+}
+
+#[test]
+fn a_message_that_finds_nothing_gets_ever_fewer_turns() {
+    with_queue(|queue| {
+        let turns = (1..=40).filter(|_| offer(queue, &signature(Kind::Signal, "x")).is_some());
+        assert_eq!(turns.collect::<Vec<_>>(), [1, 3, 7, 15, 31]);
+    });
+}
+
+#[test]
+fn what_a_finding_accounts_for_is_not_queued_and_leaves_the_queue() {
+    let cases = built_in_cases().unwrap();
+    let is_modf = |case: &&Finding| case.target == Target::Nvptx && case.signature.what == "fmodf";
+    let modf = cases.iter().find(is_modf).unwrap();
+    with_queue(|queue| {
+        offer(queue, &modf.signature);
+        assert_eq!(queue.prune(), 1);
+        queue.add_finding(modf);
+        assert_eq!((queue.prune(), on_disk(queue).len()), (0, 0));
+        assert!((0..10).all(|_| offer(queue, &modf.signature).is_none()));
+    });
+}
+
+#[test]
+fn a_hang_that_a_short_run_cannot_afford_waits_for_the_next_run() {
+    with_queue(|queue| {
+        assert_eq!(
+            offer(queue, &signature(Kind::Hang, "")),
+            Some(Priority::Slow)
+        );
+        assert!(!queue.has_work(Priority::Slow, MINUTE));
+
+        let next = CrashQueue::new(&Tuning::DEFAULT, queue.folder);
+        let command = nvptx_configs(&[])[0].cpus[0].command.clone();
+        next.resume(on_disk(queue).remove(0), Some((0, command)));
+        assert!(next.pop(Priority::Slow, MINUTE).is_some());
+    });
+}

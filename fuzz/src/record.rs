@@ -1,0 +1,72 @@
+//! Stores a run's record, and what it has learned.
+
+use std::time::Instant;
+
+use rustix::time::{ClockId, clock_gettime};
+use warpsmith_corpus::{FORMAT, Finding, Learned, RunRecord, Status};
+use warpsmith_driver::digest;
+
+use crate::parts::Parts;
+use crate::{Error, Settings, Shard};
+
+/// Stores the state of a run so far, in the place of what it stored before.
+pub(crate) fn save(
+    parts: &Parts<'_>,
+    settings: &Settings,
+    started: Instant,
+) -> Result<RunRecord, Error> {
+    let (archive, stats, shard) = (parts.archive, parts.stats, settings.shard);
+    let (time, findings) = (archive.started(), archive.findings());
+    let count_tried = |holds: fn(&Finding) -> bool| {
+        let tried = findings.iter().filter(|finding| finding.was_tried_at(time));
+        tried.filter(|finding| holds(finding)).count()
+    };
+    let own_cpu = clock_gettime(ClockId::ProcessCPUTime);
+    let unique = digest([
+        time.to_string(),
+        shard.to_string(),
+        std::process::id().to_string(),
+    ]);
+
+    let mut record = RunRecord::default();
+    record.format = FORMAT;
+    record.id = format!("{}-{}", time.strftime("%Y%m%d-%H%M%S"), &unique[..6]);
+    record.started = time;
+    record.seconds = started.elapsed().as_secs_f64();
+    record.seed = settings.seed;
+    record.shard = (shard != Shard::WHOLE).then(|| shard.to_string());
+    record.toolchains = parts
+        .history
+        .builds()
+        .map(|build| build.identity.clone())
+        .collect();
+    record.baseline = settings
+        .baseline
+        .as_ref()
+        .map(|build| build.identity.clone());
+    record.functions = stats.functions.get();
+    record.compiler_runs = parts.lab.runner.runs();
+    record.invalid = stats.invalid.get();
+    record.new = count_tried(|finding| finding.status() == Status::New);
+    record.fixed = count_tried(Finding::is_newly_fixed);
+    record.failing = findings
+        .iter()
+        .filter(|finding| finding.status() != Status::Fixed)
+        .count();
+    record.queued = parts.queue.prune();
+    record.unconfirmed = stats.unconfirmed.get();
+    record.known_crash_share = stats.known_crash_share();
+    record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
+    record.notes = [stats.notes(), parts.lab.runner.notes()].concat();
+
+    let builds = record.toolchains.iter().map(|build| {
+        let mut learned = Learned::new(build.clone(), time);
+        if let Some(old) = archive.learned(&build.build) {
+            (learned.rules, learned.coverage) = (old.rules, old.coverage);
+        }
+        parts.model.store(&mut learned);
+        learned
+    });
+    archive.remember(vec![record.clone()], builds.collect())?;
+    Ok(record)
+}

@@ -1,0 +1,177 @@
+//! Takes a failure from the crash queue through triage and into the findings folder.
+
+use std::time::{Duration, Instant};
+
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Kind, Verdict};
+use warpsmith_triage::Crash;
+
+use crate::Error;
+use crate::model::Expectation;
+use crate::oracle::{self, compile_and_judge};
+use crate::parts::Parts;
+use crate::queue::{Budget, Entry, Input, Priority, Sighting};
+use crate::setup::Setup;
+
+/// What came of a queued failure.
+#[derive(Debug)]
+pub(crate) enum Reduction {
+    /// It is this finding, which the campaign did not have, or had no source for.
+    New(Box<Finding>),
+    /// It is a finding that the campaign had, or misuse.
+    Known,
+    /// It did not fail again.
+    Unconfirmed,
+    /// It waits again, because time ran out or the compiler gave no verdict.
+    Postponed,
+}
+
+/// Reduces the most promising failure of a priority, if there is one that the budget allows.
+pub(crate) fn reduce_next(
+    parts: &Parts<'_>,
+    priority: Priority,
+    budget: Budget,
+) -> Result<Option<Reduction>, Error> {
+    let Some(mut entry) = parts.queue.pop(priority, budget) else {
+        return Ok(None);
+    };
+    let (started, id) = (Instant::now(), entry.crash.id.clone());
+    let time = parts.queue.time_for(&entry, budget);
+    let reduction = reduce(parts, &mut entry, time)?;
+    let result = match &reduction {
+        Reduction::New(finding) => {
+            parts.queue.found_new(&entry);
+            format!("finding {}: {}", finding.id, finding.title)
+        }
+        Reduction::Known => "nothing new".to_owned(),
+        Reduction::Unconfirmed => {
+            parts.stats.unconfirmed.add(1);
+            "it did not fail again".to_owned()
+        }
+        Reduction::Postponed => "postponed".to_owned(),
+    };
+    tracing::info!(
+        "reduced {id} ({priority:?}) in {:.3} s: {result}",
+        started.elapsed().as_secs_f64()
+    );
+    match reduction {
+        Reduction::Postponed => parts.queue.put_back(entry)?,
+        _ => parts.queue.finish(&entry),
+    }
+    Ok(Some(reduction))
+}
+
+fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduction, Error> {
+    let gave_up = || {
+        if parts.lab.runner.is_stopped() {
+            Reduction::Postponed
+        } else {
+            Reduction::Unconfirmed
+        }
+    };
+    let crash = match reproduce(parts, entry) {
+        Ok(crash) => crash,
+        Err(Verdict::Inconclusive(_)) if !parts.lab.runner.is_stopped() => {
+            entry.crash.attempts += 1;
+            entry.is_from_earlier_run = false;
+            return Ok(Reduction::Postponed);
+        }
+        Err(_) => return Ok(gave_up()),
+    };
+    let (mut lab, started) = (parts.lab, Instant::now());
+    lab.ir_time = Some(time);
+    let lacks_source = |finding: &Finding| !parts.queue.has_finding(Input::Source, &finding.id);
+    let (finding, met_on_the_way) = lab.explain(&crash, &lacks_source);
+    for other in met_on_the_way {
+        offer(parts, entry.config, other)?;
+    }
+    let Some(finding) = finding else {
+        return Ok(gave_up());
+    };
+    let is_large = finding.texts.reproducer.lines().count() > parts.tuning.most_unfinished_lines;
+    let ran_out_of_time = started.elapsed() >= time && !finding.kind.is_slow();
+    // A failure that has waited for a second run has had its chance to turn up in a smaller program.
+    let is_last_attempt = entry.is_from_earlier_run && entry.crash.attempts > 0;
+    if is_large && ran_out_of_time && !is_last_attempt {
+        entry.crash.attempts += 1;
+        // The next attempt goes on from here, unless this text needs another command.
+        if finding.args == entry.crash.args {
+            entry.crash.text = finding.texts.reproducer.into();
+        }
+        return Ok(Reduction::Postponed);
+    }
+    keep(parts, &crash, finding)
+}
+
+/// Runs a queued failure again, with the oracle that saw it. The error is what that run said instead.
+fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Crash, Verdict> {
+    let (config, kind) = (&parts.configs[entry.config], entry.crash.signature.kind);
+    let mut setup = Setup::new(entry.config, config, entry.command.clone());
+    setup.options = setup.options.seeing(kind);
+    let mut oracles = oracle::ALL.to_vec();
+    oracles.retain(|oracle| oracle.kind() == kind);
+    // Triage confirms a hang under the whole limit. This run only sorts out what was merely slow.
+    let limit = (kind == Kind::Hang).then(|| {
+        parts
+            .lab
+            .runner
+            .limits()
+            .cpu
+            .mul_f64(parts.tuning.hang_screening_share)
+    });
+    let run = compile_and_judge(parts.lab.runner, &setup, &oracles, &entry.crash.text, limit);
+    let case = parts.case(entry.config, &entry.command, entry.crash.text.clone());
+    let crash = match parts.history.predecessor(config) {
+        Some(older) if kind == Kind::NewlyRejected => parts.lab.newly_rejected(&case, &run, older),
+        _ => Crash::of(case, &run),
+    };
+    crash.ok_or(run.verdict)
+}
+
+/// Queues a crash that a reduction ran into, if its message is new.
+fn offer(parts: &Parts<'_>, config: usize, crash: Crash) -> Result<(), Error> {
+    let sighting = Sighting {
+        target: crash.case.target,
+        input: Input::Ir,
+        signature: &crash.signature,
+        constructs: &[],
+    };
+    if parts.queue.is_unheard_of(&sighting)
+        && let Some(ticket) = parts.queue.admit(&sighting, Expectation::Expected)
+    {
+        parts.enqueue(
+            ticket,
+            config,
+            crash.case.clone(),
+            &sighting,
+            crash.signature.to_string(),
+        )?;
+    }
+    Ok(())
+}
+
+fn keep(parts: &Parts<'_>, crash: &Crash, mut finding: Finding) -> Result<Reduction, Error> {
+    parts.history.check_builds()?;
+    parts
+        .model
+        .learn_from(&crash.case.toolchain.identity, &finding);
+    let is_first = !parts.queue.has_finding(Input::Ir, &finding.id);
+    let adds_source =
+        finding.source.is_some() && !parts.queue.has_finding(Input::Source, &finding.id);
+    parts.queue.add_finding(&finding);
+    // Misuse is the generator's fault, and no bug of the compiler's.
+    if finding.advice.is_some() {
+        return Ok(Reduction::Known);
+    }
+    if (is_first || adds_source) && finding.kind != Kind::Hang {
+        parts.history.compare_with_the_past(&mut finding);
+    }
+    // A known finding is stored too, because the smaller of two reproducers stays.
+    let stored = parts.archive.keep(finding)?.finding;
+    parts.stats.new_findings.add(is_first.into());
+    Ok(if is_first || adds_source {
+        Reduction::New(stored.into())
+    } else {
+        Reduction::Known
+    })
+}

@@ -1,0 +1,141 @@
+//! A batch, and the helpers with which a source draws one.
+
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use warpsmith_driver::Command;
+use warpsmith_generator::KernelConfig;
+use warpsmith_ir::Construct;
+
+use crate::model::{Admission, FailureModel};
+use crate::oracle::{self, Oracle};
+use crate::program::{Code, TestProgram};
+use crate::setup::Setup;
+use crate::target::{Compiler, CpuConfig, TargetConfig, Unavailable};
+use crate::tuning::Tuning;
+
+/// Enough for the largest function.
+const BYTES_PER_PROGRAM: usize = 1024;
+
+/// The bytes from which a generator makes one program.
+pub(crate) fn random_bytes(random: &mut Rng) -> Vec<u8> {
+    let mut bytes = vec![0; BYTES_PER_PROGRAM];
+    random.fill(&mut bytes);
+    bytes
+}
+
+/// Programs of one kind, and how to compile and judge them.
+pub(crate) struct Batch<'a> {
+    pub(crate) setup: Setup<'a>,
+    pub(crate) oracles: Vec<&'static dyn Oracle>,
+    pub(crate) admission: Admission,
+    /// Each program is one operation on one type, so its result goes on the heat map.
+    pub(crate) is_single_operations: bool,
+    /// The programs will not come again, so all are compiled however many of them fail.
+    pub(crate) is_exhaustive: bool,
+    /// The programs derive from the user's files. They are all admitted, and an invalid one is no bug of ours.
+    pub(crate) is_foreign: bool,
+    pub(crate) programs: Vec<TestProgram>,
+}
+
+impl Batch<'_> {
+    /// Whether the batch wants a program, by what the model knows now.
+    pub(crate) fn admits(&self, model: &FailureModel<'_>, program: &TestProgram) -> bool {
+        self.is_foreign || model.admits(&self.setup.scope, self.admission, &program.constructs)
+    }
+}
+
+/// All that a source needs for one batch.
+pub(crate) struct Draw<'a> {
+    pub(crate) config: &'a TargetConfig,
+    /// The config's number in the failure model.
+    pub(crate) config_number: usize,
+    pub(crate) tuning: &'a Tuning,
+    pub(crate) model: &'a FailureModel<'a>,
+    /// Only for finding out once what a compiler supports.
+    pub(crate) compiler: &'a dyn Compiler,
+    pub(crate) random: Rng,
+    /// How many programs make a batch of the usual duration, by this source's runs so far.
+    pub(crate) usual_size: usize,
+}
+
+impl<'a> Draw<'a> {
+    /// llc on the default CPU.
+    pub(crate) fn default_cpu(&self) -> Result<&'a CpuConfig, Unavailable> {
+        let first = self.config.cpus.first().ok_or(Unavailable::Exhausted)?;
+        first.checked(self.compiler)
+    }
+
+    /// llc on some CPU that it knows.
+    pub(crate) fn any_cpu(&mut self) -> Result<&'a CpuConfig, Unavailable> {
+        let default = self.default_cpu()?;
+        match self.random.choice(&self.config.cpus) {
+            Some(other) if self.random.f32() < self.tuning.other_cpu_odds => {
+                Ok(other.checked(self.compiler).unwrap_or(default))
+            }
+            _ => Ok(default),
+        }
+    }
+
+    /// clang, and the generator's config for the types that it accepts.
+    pub(crate) fn clang(&self) -> Result<(&'a Command, &'a KernelConfig), Unavailable> {
+        let clang = self.config.clang.as_ref().ok_or(Unavailable::Exhausted)?;
+        Ok((&clang.command, clang.generator(self.compiler)?))
+    }
+
+    /// An empty batch for `command`, with just these oracles, and with random odds of admission.
+    pub(crate) fn batch_judged_by(
+        &mut self,
+        command: &Command,
+        oracles: Vec<&'static dyn Oracle>,
+    ) -> Batch<'a> {
+        let mut setup = Setup::new(self.config_number, self.config, command.clone());
+        oracles.iter().for_each(|oracle| oracle.prepare(&mut setup));
+        Batch {
+            setup,
+            oracles,
+            admission: Admission::AtLeast(self.random.f32()),
+            is_single_operations: false,
+            is_exhaustive: false,
+            is_foreign: false,
+            programs: Vec::new(),
+        }
+    }
+
+    /// The same with random oracles.
+    pub(crate) fn batch(&mut self, command: &Command) -> Batch<'a> {
+        let mut oracles = oracle::ALL.to_vec();
+        oracles.retain(|oracle| self.random.f32() < oracle.odds(self.tuning));
+        self.batch_judged_by(command, oracles)
+    }
+
+    /// The same for llc, with random flags too.
+    pub(crate) fn llc_batch(&mut self, cpu: &CpuConfig) -> Batch<'a> {
+        let mut batch = self.batch(&cpu.command);
+        batch.setup.vary_flags(self.tuning, &mut self.random);
+        batch
+    }
+
+    /// Calls `make` `count` times, and keeps the programs that the batch admits.
+    ///
+    /// `make` gets a program's ID, random bytes, and a test for the constructs that it should leave out.
+    pub(crate) fn fill(
+        &mut self,
+        mut batch: Batch<'a>,
+        count: usize,
+        mut make: impl FnMut(u64, &mut Unstructured<'_>, &dyn Fn(&Construct) -> bool) -> Option<Code>,
+    ) -> Batch<'a> {
+        let avoid = |construct: &Construct| {
+            self.model
+                .avoids(&batch.setup.scope, batch.admission, construct)
+        };
+        let program = |id| {
+            let bytes = random_bytes(&mut self.random);
+            TestProgram::new(id, make(id, &mut Unstructured::new(&bytes), &avoid)?)
+        };
+        let programs = (0..count as u64).filter_map(program);
+        batch.programs = programs
+            .filter(|program| batch.admits(self.model, program))
+            .collect();
+        batch
+    }
+}

@@ -1,0 +1,39 @@
+//! Functions of several operations, each made from a small random set of features (swarm testing).
+
+use super::{Batch, Context, Draw, ProgramSource};
+use crate::Lang;
+use crate::model::Admission;
+use crate::program::Code;
+use crate::target::Unavailable;
+
+enum Functions {
+    /// Made of anything that is not known to fail.
+    Any,
+    /// Made only of what has compiled. These seldom fail, so they go in large packs.
+    Proven,
+}
+
+pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    (context.config.lang == Lang::Ir).then(|| Box::new(Functions::Any) as _)
+}
+
+pub(super) fn create_proven(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    (context.config.lang == Lang::Ir).then(|| Box::new(Functions::Proven) as _)
+}
+
+impl ProgramSource for Functions {
+    fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
+        let cpu = draw.any_cpu()?;
+        let mut batch = draw.llc_batch(cpu);
+        if matches!(self, Self::Proven) {
+            batch.admission = Admission::Proven;
+        }
+        let (mut swarm, swarm_size) = (None, draw.tuning.swarm_size);
+        Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
+            if id.is_multiple_of(swarm_size) {
+                swarm = Some(cpu.generator.swarm(bytes));
+            }
+            Some(Code::Ir(swarm.as_ref()?.generate(bytes, id, avoid)))
+        }))
+    }
+}

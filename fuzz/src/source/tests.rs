@@ -1,0 +1,74 @@
+use std::time::Duration;
+
+use itertools::Itertools;
+use warpsmith_driver::Verdict;
+use warpsmith_ir::Module;
+
+use super::*;
+use crate::model::FailureModel;
+use crate::program::text_of;
+use crate::testing::{Always, nvptx_configs};
+use crate::tuning::Tuning;
+
+/// The text of each program in a source's first batches, and the notes that it left.
+fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<String>) {
+    let (configs, stats) = (nvptx_configs(&[]), Stats::default());
+    let model = FailureModel::new(&Tuning::DEFAULT, &configs);
+    let context = Context {
+        config: &configs[0],
+        settings,
+        stats: &stats,
+    };
+    let registration = ALL.iter().find(|source| source.name == name).unwrap();
+    let (source, mut texts) = ((registration.create)(&context), Vec::new());
+    for seed in 0..batches {
+        let mut draw = Draw {
+            config: &configs[0],
+            config_number: 0,
+            tuning: &Tuning::DEFAULT,
+            model: &model,
+            compiler: &Always(Verdict::Ok),
+            random: fastrand::Rng::with_seed(seed),
+            usual_size: 10,
+        };
+        if let Some(Ok(batch)) = source.as_ref().map(|source| source.next_batch(&mut draw)) {
+            texts.extend(batch.programs.chunks(1).map(text_of));
+        }
+    }
+    (texts, stats.notes())
+}
+
+#[test]
+fn the_same_seed_gives_the_same_programs() {
+    let settings = Settings::new(Duration::ZERO);
+    for name in ["sweep", "operations", "functions"] {
+        let (first, _) = programs(name, &settings, 2);
+        assert!(first.len() > 5, "{name}");
+        assert_eq!(first, programs(name, &settings, 2).0, "{name}");
+    }
+}
+
+#[test]
+fn twice_the_shards_sweep_half_as_much_each_and_then_end() {
+    let swept = |shard: &str| {
+        let mut settings = Settings::new(Duration::ZERO);
+        settings.shard = shard.parse().unwrap();
+        programs("sweep", &settings, 1000).0.len()
+    };
+    let (sixteenth, eighth) = (swept("1/16"), swept("1/8"));
+    assert!((3 * sixteenth..5 * sixteenth).contains(&(2 * eighth)));
+}
+
+#[test]
+fn a_module_with_an_absurd_vector_is_left_out_of_the_corpus_with_a_note() {
+    let store = |ty: &str| {
+        format!("define void @f(ptr %p) {{\n  store {ty} zeroinitializer, ptr %p\n  ret void\n}}\n")
+    };
+    let mut settings = Settings::new(Duration::ZERO);
+    settings.corpus = ["<0 x i16>", "<2000000000 x i16>", "<2 x i16>"]
+        .map(|ty| Module::parse(&store(ty)).unwrap())
+        .into();
+    let (mutants, notes) = programs("corpus", &settings, 1);
+    assert!(!mutants.is_empty() && mutants.iter().all(|text| text.contains("store <2 x ")));
+    assert!(notes.iter().exactly_one().unwrap().contains("left out"));
+}

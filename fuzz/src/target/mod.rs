@@ -1,0 +1,208 @@
+//! What a campaign tests: one [`TargetConfig`] for each toolchain, target, language and variant of the back end.
+
+mod plan;
+
+use std::sync::{Arc, OnceLock};
+
+use warpsmith_driver::{Command, Options, Run, Runner, Toolchain, Verdict};
+use warpsmith_generator::{Config, Kernel, KernelConfig, Scalar};
+use warpsmith_ir::{Language, Target};
+
+#[cfg(test)]
+pub(crate) use self::plan::ir_configs;
+pub(crate) use self::plan::{plan, serving};
+use crate::Lang;
+
+/// Runs a compiler. Unit tests put a closure in its place.
+pub(crate) trait Compiler {
+    fn compile(&self, command: &Command, text: &str, options: Options) -> Run;
+}
+
+impl Compiler for Runner {
+    fn compile(&self, command: &Command, text: &str, options: Options) -> Run {
+        self.run(command, text, options)
+    }
+}
+
+/// Why there is nothing to compile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Unavailable {
+    /// All has been done that there was to do.
+    Exhausted,
+    /// The compiler does not take even a trivial program, and says this.
+    Unsupported(String),
+    /// A trial run said nothing, for this reason. The next one may.
+    Inconclusive(String),
+}
+
+/// One toolchain on one target, in one language and one variant of the back end.
+pub(crate) struct TargetConfig {
+    pub(crate) toolchain: Arc<Toolchain>,
+    pub(crate) target: Target,
+    pub(crate) lang: Lang,
+    /// The flags that select its variant, such as `-global-isel`. The default variant has none.
+    pub(crate) variant: &'static [&'static str],
+    /// The flags that every run has because the user asked for them.
+    pub(crate) user_flags: Vec<String>,
+    /// Its claim on time, against the other configs of its kind of language.
+    pub(crate) weight: f64,
+    /// For IR, llc on each CPU, the default first. For source it is empty.
+    pub(crate) cpus: Vec<CpuConfig>,
+    /// For source, clang.
+    pub(crate) clang: Option<ClangConfig>,
+}
+
+impl TargetConfig {
+    /// The flags that set all of its commands apart from the target's default one.
+    pub(crate) fn fixed_flags(&self) -> Vec<String> {
+        let of_variant = self.variant.iter().map(|&flag| flag.to_owned());
+        let mut flags: Vec<_> = of_variant
+            .filter(|flag| !self.user_flags.contains(flag))
+            .collect();
+        flags.extend(self.user_flags.iter().cloned());
+        flags
+    }
+}
+
+/// `llvm-22 amdgcn ir -global-isel`.
+impl std::fmt::Display for TargetConfig {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} {}", self.toolchain.name(), self.target, self.lang)?;
+        self.variant
+            .iter()
+            .try_for_each(|flag| write!(f, " {flag}"))
+    }
+}
+
+/// llc for one CPU, and what may be generated for it.
+pub(crate) struct CpuConfig {
+    pub(crate) command: Command,
+    pub(crate) generator: Config,
+    trial: OnceLock<Result<(), Unavailable>>,
+}
+
+impl CpuConfig {
+    /// Itself, if it compiles an empty function: an old compiler does not know new CPUs.
+    pub(crate) fn checked(&self, compiler: &dyn Compiler) -> Result<&Self, Unavailable> {
+        let trial = || {
+            // A shader can export nothing, and LLVM 19's AMDGCN crashes on an internal function that nothing calls.
+            let is_shader = self.command.args.iter().any(|arg| arg.contains("vulkan"));
+            let linkage = if is_shader { "internal " } else { "" };
+            let empty = format!("define {linkage}void @f() {{\n  ret void\n}}\n");
+            match conclusive(compiler, &self.command, &empty)? {
+                Verdict::Ok => Ok(()),
+                other => Err(Unavailable::Unsupported(other.to_string())),
+            }
+        };
+        once_conclusive(&self.trial, trial).map(|()| self)
+    }
+}
+
+/// clang for one language and target, and what may be generated for it.
+pub(crate) struct ClangConfig {
+    pub(crate) command: Command,
+    language: Language,
+    target: Target,
+    version: u32,
+    focus: Vec<String>,
+    generator: OnceLock<Result<KernelConfig, Unavailable>>,
+}
+
+impl ClangConfig {
+    /// `None` if the toolchain has no clang for this.
+    pub(crate) fn new(
+        toolchain: &Toolchain,
+        language: Language,
+        target: Target,
+        focus: &[String],
+    ) -> Option<Self> {
+        Some(Self {
+            command: toolchain.clang_for(language, target)?,
+            language,
+            target,
+            version: toolchain.major(),
+            focus: focus.to_vec(),
+            generator: OnceLock::new(),
+        })
+    }
+
+    /// The generator's config for the types that this clang accepts, which only trying tells.
+    pub(crate) fn generator(&self, compiler: &dyn Compiler) -> Result<&KernelConfig, Unavailable> {
+        once_conclusive(&self.generator, || self.probe(compiler))
+    }
+
+    fn probe(&self, compiler: &dyn Compiler) -> Result<KernelConfig, Unavailable> {
+        let config = |types| KernelConfig::new(self.language, self.target, self.version, types);
+        let (all, front_end) = (config(Scalar::ALL), self.command.emitting_ir());
+        let kernel_on = |scalar| Kernel::unit(&[&Kernel::probe(&all, scalar, 0)]);
+        let mut types = Vec::new();
+        for &scalar in Scalar::ALL {
+            if conclusive(compiler, &front_end, &kernel_on(scalar))? == Verdict::Ok {
+                types.push(scalar);
+            }
+        }
+        let no_type = || Unavailable::Unsupported("it accepts no kernel".to_owned());
+        // An old clang has a SPIR-V target that it cannot generate code for.
+        let simplest = kernel_on(*types.first().ok_or_else(no_type)?);
+        if let Verdict::Invalid(complaint) = conclusive(compiler, &self.command, &simplest)? {
+            return Err(Unavailable::Unsupported(complaint.message));
+        }
+        match &self.focus[..] {
+            [] => Ok(config(&types)),
+            words => config(&types).focused(words).ok_or(Unavailable::Exhausted),
+        }
+    }
+}
+
+fn conclusive(
+    compiler: &dyn Compiler,
+    command: &Command,
+    text: &str,
+) -> Result<Verdict, Unavailable> {
+    match compiler.compile(command, text, Options::default()).verdict {
+        Verdict::Inconclusive(reason) => Err(Unavailable::Inconclusive(reason)),
+        verdict => Ok(verdict),
+    }
+}
+
+/// Remembers the result of a trial unless it was inconclusive, so that one stall turns nothing off for good.
+fn once_conclusive<T>(
+    cell: &OnceLock<Result<T, Unavailable>>,
+    trial: impl FnOnce() -> Result<T, Unavailable>,
+) -> Result<&T, Unavailable> {
+    let result = match cell.get() {
+        Some(known) => known,
+        None => match trial() {
+            Err(stall @ Unavailable::Inconclusive(_)) => return Err(stall),
+            result => cell.get_or_init(|| result),
+        },
+    };
+    result.as_ref().map_err(Clone::clone)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Always, crash, nvptx_configs};
+
+    #[test]
+    fn a_stalled_trial_is_repeated_and_a_failed_one_is_not() {
+        let configs = nvptx_configs(&[]);
+        let [first, second, ..] = &configs[0].cpus[..] else {
+            panic!("NVPTX has several CPUs");
+        };
+        let stalls = Always(Verdict::Inconclusive("stalled".to_owned()));
+        assert!(matches!(
+            first.checked(&stalls),
+            Err(Unavailable::Inconclusive(_))
+        ));
+        assert!(first.checked(&Always(Verdict::Ok)).is_ok());
+
+        let crashes = Always(crash(warpsmith_driver::Kind::Signal, ""));
+        assert!(second.checked(&crashes).is_err());
+        assert!(matches!(
+            second.checked(&Always(Verdict::Ok)),
+            Err(Unavailable::Unsupported(_))
+        ));
+    }
+}
