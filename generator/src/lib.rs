@@ -14,8 +14,10 @@
 //! assert!(module.to_string().contains("@f7_("));
 //! ```
 
+mod defined;
 mod kernel;
 mod module;
 
+pub use defined::DefinedConfig;
 pub use kernel::{Kernel, KernelConfig, Scalar};
 pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus};

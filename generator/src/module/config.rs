@@ -273,7 +273,8 @@ fn generation(cpu: &str) -> u32 {
     digits.and_then(|digits| digits.parse().ok()).unwrap_or(0)
 }
 
-fn element(word: &str) -> Option<Type> {
+/// The scalar type that a word of a focus names.
+pub(crate) fn element(word: &str) -> Option<Type> {
     const WIDEST: u32 = 1024;
     let formats = FLOATS
         .iter()

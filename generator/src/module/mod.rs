@@ -2,12 +2,12 @@
 
 mod attributes;
 mod builder;
-mod config;
+pub(crate) mod config;
 mod constants;
 mod control;
 mod conventions;
 mod debug_info;
-mod dice;
+pub(crate) mod dice;
 mod intrinsic;
 mod memory_model;
 mod mutate;

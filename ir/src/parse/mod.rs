@@ -53,6 +53,15 @@ impl Module {
     }
 }
 
+impl Type {
+    /// Reads a type that stands alone, as it does inside `byval(...)`.
+    pub fn parse(source: &str) -> Option<Self> {
+        let mut parser = Parser::new(source).ok()?;
+        let ty = parser.ty()?;
+        parser.at_end().then_some(ty)
+    }
+}
+
 impl Entity {
     /// The attributes of an attribute group, one by one.
     pub fn attributes(&self) -> Option<Vec<Text>> {

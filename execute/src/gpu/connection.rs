@@ -1,0 +1,72 @@
+//! The two ends of the channel to a worker process.
+
+use std::io::{self, BufReader, Read, Write};
+
+use super::cuda::Driver;
+use super::protocol::{Answer, Greeting, Request, receive, send};
+
+/// Why a worker is of no more use.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GpuError {
+    /// It found no driver or no device.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A kernel ruined its context.
+    #[error("a kernel failed ({0})")]
+    Fault(String),
+    /// It died, or a kernel did not end.
+    #[error("the GPU's worker process stopped answering ({0})")]
+    Lost(#[from] io::Error),
+}
+
+/// The worker's side: runs kernels on the first NVIDIA GPU until the channel closes or a kernel fails.
+///
+/// It needs a process of its own, since CUDA does not start under a limit on address space, and one bad kernel
+/// ruins its context for good.
+pub fn serve(channel: impl Read + Write) -> io::Result<()> {
+    let mut channel = BufReader::new(channel);
+    let opened = Driver::open();
+    send(
+        channel.get_mut(),
+        &opened.as_ref().map(|(_, greeting)| greeting),
+    )?;
+    let Ok((driver, _)) = opened else {
+        return Ok(());
+    };
+    while let Ok(request) = receive(&mut channel) {
+        let answer = driver.answer(request);
+        send(channel.get_mut(), &answer)?;
+        if let Answer::Fault(_) = answer {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A GPU behind a channel whose other end [`serve`]s.
+#[derive(Debug)]
+pub struct Gpu<C> {
+    channel: BufReader<C>,
+    pub(super) greeting: Greeting,
+}
+
+impl<C: Read + Write> Gpu<C> {
+    /// Waits until the worker has a GPU.
+    pub fn connect(channel: C) -> Result<Self, GpuError> {
+        let mut channel = BufReader::new(channel);
+        let greeting =
+            receive::<Result<Greeting, String>>(&mut channel)?.map_err(GpuError::Unavailable)?;
+        Ok(Self { channel, greeting })
+    }
+
+    /// The name of the device, and the version of CUDA that its driver has.
+    pub fn device(&self) -> &str {
+        &self.greeting.device
+    }
+
+    pub(super) fn ask(&mut self, request: &Request) -> Result<Answer, GpuError> {
+        send(self.channel.get_mut(), request)?;
+        Ok(receive(&mut self.channel)?)
+    }
+}

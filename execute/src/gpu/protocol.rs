@@ -1,0 +1,53 @@
+//! What goes to the worker process and back: one line of JSON for each message.
+
+use std::io::{self, BufRead, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The size of the device memory that holds all buffers and results of one request.
+pub(super) const ARENA_SIZE: usize = 16 << 20;
+
+/// What a worker says once it has a GPU.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Greeting {
+    /// The GPU and the version of its driver.
+    pub(super) device: String,
+    /// The address of the arena.
+    pub(super) arena: u64,
+}
+
+/// A kernel to assemble and to launch with one thread, once for each list of arguments.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) ptx: String,
+    pub(super) kernel: String,
+    pub(super) optimises: bool,
+    /// What the arena starts with. The answer has as many bytes of it.
+    pub(super) memory: Vec<u8>,
+    pub(super) launches: Vec<Vec<Vec<u8>>>,
+}
+
+/// What became of a request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Answer {
+    Memory(Vec<u8>),
+    /// The driver does not take the PTX.
+    Rejected(String),
+    /// A launch failed, which ruins the context. The worker ends after this.
+    Fault(String),
+}
+
+pub(super) fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    channel.write_all(&line)
+}
+
+pub(super) fn receive<T: DeserializeOwned>(mut channel: impl BufRead) -> io::Result<T> {
+    let mut line = String::new();
+    if channel.read_line(&mut line)? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(serde_json::from_str(&line)?)
+}

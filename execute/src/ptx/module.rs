@@ -1,0 +1,213 @@
+//! Reads a PTX module: its functions, and its variables with their first values.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::function::{Declaration, Function, Reader};
+use super::instruction::{Operand, Type, literal};
+use super::tokens::Cursor;
+use crate::machine::Memory;
+use crate::stop::{NotModelled, not_modelled};
+
+/// A variable of the module.
+#[derive(Debug)]
+pub(super) struct Global {
+    pub(super) address: Result<u128, NotModelled>,
+    /// Where its definition stands in the text.
+    pub(super) span: Range<usize>,
+}
+
+/// PTX that is ready to run.
+#[derive(Debug, Default)]
+pub(crate) struct Module {
+    pub(super) text: String,
+    pub(crate) pointer_bits: u32,
+    pub(super) functions: FxHashMap<String, Function>,
+    pub(super) globals: FxHashMap<String, Global>,
+    /// Each declaration and definition that has a name, in order, with where it stands in the text.
+    items: Vec<(String, Range<usize>)>,
+    /// Memory as it is before any run.
+    pub(super) memory: Memory,
+}
+
+impl Module {
+    pub(crate) fn parse(text: &str) -> Result<Self, NotModelled> {
+        let mut module = Self {
+            text: text.to_owned(),
+            pointer_bits: 32,
+            ..Self::default()
+        };
+        let cursor = &mut Cursor::new(text);
+        if cursor.peek() != ".version" {
+            return not_modelled("output that is not PTX");
+        }
+        while !cursor.peek().is_empty() {
+            let start = (cursor.position, cursor.offset());
+            let is_external = cursor.eat(".extern");
+            match cursor.peek() {
+                ".version" | ".target" | ".file" => cursor.skip_line(),
+                _ if cursor.eat(".address_size") => {
+                    module.pointer_bits = if cursor.size()? == 64 { 64 } else { 32 }
+                }
+                ".section" => cursor.skip_through("}")?,
+                ".alias" | ".pragma" => cursor.skip_through(";")?,
+                _ => {
+                    _ = cursor.eat(".visible") || cursor.eat(".weak") || cursor.eat(".common");
+                    match cursor.next()? {
+                        keyword @ (".func" | ".entry") => {
+                            module.read_function(cursor, keyword == ".entry", start.1)?
+                        }
+                        ".global" | ".const" | ".shared" | ".local" => {
+                            module.read_global(cursor, is_external, start)?
+                        }
+                        other => return not_modelled(format!("PTX's `{other}`")),
+                    }
+                }
+            }
+        }
+        Ok(module)
+    }
+
+    fn read_function(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        is_kernel: bool,
+        offset: usize,
+    ) -> Result<(), NotModelled> {
+        let start = cursor.position;
+        match Reader::default().read(cursor, is_kernel) {
+            Ok((name, definition)) => {
+                self.items.push((name.clone(), offset..cursor.end_offset()));
+                self.functions
+                    .extend(definition.map(|function| (name, function)));
+            }
+            // One function that has no model, or is not valid, must not cost the others.
+            Err(_) => {
+                cursor.position = start;
+                cursor.skip_definition()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_global(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        is_external: bool,
+        (position, offset): (usize, usize),
+    ) -> Result<(), NotModelled> {
+        let declaration = Declaration::read(cursor);
+        let address = match &declaration {
+            Ok(declaration) if !is_external => self.initialise(declaration, cursor),
+            _ => not_modelled("a variable that another module defines"),
+        };
+        cursor.position = position;
+        cursor.skip_through(";")?;
+        if let Ok(declaration) = declaration {
+            self.items
+                .push((declaration.name.clone(), offset..cursor.end_offset()));
+            self.globals.insert(
+                declaration.name,
+                Global {
+                    address,
+                    span: offset..cursor.end_offset(),
+                },
+            );
+        }
+        Ok(())
+    }
+
+    fn initialise(
+        &mut self,
+        declaration: &Declaration,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<u128, NotModelled> {
+        let (ty, size) = (declaration.ty, declaration.size());
+        let values = match (cursor.eat("="), cursor.eat("{")) {
+            (true, true) => cursor.list("}", |cursor| self.element(ty, cursor))?,
+            (true, false) => vec![self.element(ty, cursor)?],
+            _ => Vec::new(),
+        };
+        let address = self.memory.allocate(size)?;
+        let mut bytes: Vec<u8> = values
+            .iter()
+            .flat_map(|value| value.to_le_bytes().into_iter().take(ty.size()))
+            .collect();
+        // What an initialiser leaves out is zero.
+        bytes.resize(size.max(bytes.len()), 0);
+        self.memory.write_bytes(address, &bytes).map(|()| address)
+    }
+
+    /// A number, an address such as `generic(name)+4`, or one byte of an address such as `0xFF00(name)`.
+    fn element(&self, ty: Type, cursor: &mut Cursor<'_>) -> Result<u128, NotModelled> {
+        let is_negative = cursor.eat("-");
+        let Some(number) = literal(cursor.peek()) else {
+            return self.address(cursor);
+        };
+        cursor.next()?;
+        match number {
+            Operand::Integer(mask @ 1..) if cursor.eat("(") => {
+                let address = self.address(cursor)?;
+                cursor
+                    .expect(")")
+                    .map(|()| (address & mask) >> mask.trailing_zeros())
+            }
+            Operand::Integer(magnitude) if is_negative => {
+                Operand::Integer(magnitude.wrapping_neg()).literal_bits(ty)
+            }
+            _ => number.literal_bits(ty),
+        }
+    }
+
+    fn address(&self, cursor: &mut Cursor<'_>) -> Result<u128, NotModelled> {
+        let is_generic = cursor.eat("generic") && cursor.eat("(");
+        let base = self.address_of(cursor.next()?)?;
+        if is_generic {
+            cursor.expect(")")?;
+        }
+        match cursor.peek() {
+            _ if cursor.eat("+") => Ok(base + cursor.size()? as u128),
+            "," | "}" | ";" | ")" => Ok(base),
+            _ => Err(cursor.unexpected()),
+        }
+    }
+
+    pub(super) fn function(&self, name: &str) -> Result<&Function, NotModelled> {
+        self.functions.get(name).ok_or_else(|| {
+            NotModelled::new("a function that the output lacks, or has in an unknown form,")
+        })
+    }
+
+    /// The module's text with only the function `name` and what that refers to.
+    pub(super) fn excerpt(&self, name: &str) -> String {
+        let (mut needed, mut open) = (FxHashSet::default(), vec![name]);
+        while let Some(name) = open.pop() {
+            if needed.insert(name) {
+                let spans = self.items.iter().filter(|(known, _)| known == name);
+                open.extend(
+                    spans.flat_map(|(_, span)| Cursor::new(&self.text[span.clone()]).into_words()),
+                );
+            }
+        }
+        let header = 0..self.items.first().map_or(0, |(_, span)| span.start);
+        let spans = self
+            .items
+            .iter()
+            .filter(|(name, _)| needed.contains(&**name))
+            .map(|(_, span)| span.clone());
+        [header]
+            .into_iter()
+            .chain(spans)
+            .flat_map(|span| [&self.text[span], "\n"])
+            .collect()
+    }
+
+    pub(super) fn address_of(&self, name: &str) -> Result<u128, NotModelled> {
+        match self.globals.get(name) {
+            Some(global) => global.address.clone(),
+            None if name.starts_with('%') => not_modelled(format!("PTX's `{name}`")),
+            None => not_modelled("the address of a function"),
+        }
+    }
+}

@@ -1,0 +1,316 @@
+//! Floating-point instructions and intrinsics, one lane at a time.
+
+use std::cmp::Ordering;
+
+use warpsmith_ir::Float;
+
+use super::flags::Flags;
+use super::integers::orders;
+use crate::allowed::Lane;
+use crate::float::{NEAREST, Number, Round, Rounded};
+use crate::integer::{Signedness, low_bits, wrap};
+use crate::layout::Scalar;
+use crate::stop::NotModelled;
+
+/// Functions whose accuracy the LangRef leaves to the target's library.
+#[rustfmt::skip]
+const APPROXIMATED: &[&str] = &[
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow", "powi", "exp", "exp2", "exp10",
+    "log", "log2", "log10",
+];
+
+/// What a minimum or a maximum makes of a NaN and of the two zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extremum {
+    /// `minnum`: a quiet NaN loses. LLVM's versions differ on signaling NaNs and on zeros.
+    Num,
+    /// `minimum`: a NaN wins.
+    Propagating,
+    /// `minimumnum`: every NaN loses.
+    Number,
+}
+
+/// An operation whose first operand is a floating-point number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Fma,
+    MulAdd,
+    Sqrt,
+    Neg,
+    Abs,
+    CopySign,
+    Canonicalize,
+    Round(Round),
+    Extreme(Ordering, Extremum),
+    Ldexp,
+    /// The two results of `llvm.frexp`, then those of `llvm.modf`.
+    Significand,
+    Exponent,
+    FractionalPart,
+    IntegralPart,
+    /// `fpext` and `fptrunc`.
+    Convert,
+    /// `fcmp`, with its results for less, equal and greater, and for unordered operands.
+    Compare([bool; 3], bool),
+    IsClass,
+    Approximated,
+}
+
+/// The number in a lane. Any NaN is represented by one of them, so its bits must not reach a result.
+pub(super) fn number(format: Float, lane: &Lane) -> Option<Number> {
+    match lane {
+        Lane::Exact(bits) => Some(Number::new(format, low_bits(bits))),
+        Lane::Nan => Some(Number::nan(format)),
+        _ => None,
+    }
+}
+
+/// Whether the flags make poison of this operand or result, or leave open which number it is taken for.
+pub(super) fn is_excluded(flags: Flags, number: Number) -> bool {
+    (flags.contains(Flags::NNAN) && number.is_nan())
+        || (flags.contains(Flags::NINF) && number.is_infinite())
+        || (flags.contains(Flags::FLUSH) && number.is_subnormal())
+}
+
+/// A value that is passed on without arithmetic, as by `select`, `phi` or `fneg`.
+///
+/// The LangRef has these keep a NaN's bits. PTX's own `neg`, `abs` and `max` do not, and nobody calls that a bug.
+pub(super) fn pass_on(flags: Flags, format: Float, lane: &Lane) -> Lane {
+    let flags = flags & (Flags::NNAN | Flags::NINF | Flags::NSZ);
+    match number(format, lane) {
+        Some(value) if value.is_zero() && flags.contains(Flags::NSZ) => either_sign(value),
+        Some(value) if !is_excluded(flags, value) => Lane::computed(value),
+        None if flags.is_empty() => lane.clone(),
+        _ => Lane::Any,
+    }
+}
+
+fn either_sign(value: Number) -> Lane {
+    Lane::one_of(vec![value, value.negated()], None)
+}
+
+impl FloatOp {
+    /// The operation of an opcode, or of an intrinsic without its `llvm.`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "fadd" => Self::Add,
+            "fsub" => Self::Sub,
+            "fmul" => Self::Mul,
+            "fdiv" => Self::Div,
+            "frem" => Self::Rem,
+            "fma" => Self::Fma,
+            "fmuladd" => Self::MulAdd,
+            "sqrt" => Self::Sqrt,
+            "fneg" => Self::Neg,
+            "fabs" => Self::Abs,
+            "copysign" => Self::CopySign,
+            "canonicalize" => Self::Canonicalize,
+            "floor" => Self::Round(Round::TowardNegative),
+            "ceil" => Self::Round(Round::TowardPositive),
+            "trunc" => Self::Round(Round::TowardZero),
+            "round" => Self::Round(Round::NearestTiesToAway),
+            "rint" | "nearbyint" | "roundeven" => Self::Round(NEAREST),
+            "minnum" => Self::Extreme(Ordering::Less, Extremum::Num),
+            "maxnum" => Self::Extreme(Ordering::Greater, Extremum::Num),
+            "minimum" => Self::Extreme(Ordering::Less, Extremum::Propagating),
+            "maximum" => Self::Extreme(Ordering::Greater, Extremum::Propagating),
+            "minimumnum" => Self::Extreme(Ordering::Less, Extremum::Number),
+            "maximumnum" => Self::Extreme(Ordering::Greater, Extremum::Number),
+            "ldexp" => Self::Ldexp,
+            "fpext" | "fptrunc" => Self::Convert,
+            "is.fpclass" => Self::IsClass,
+            _ if APPROXIMATED.contains(&name) => Self::Approximated,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn comparison(predicate: &str) -> Option<Self> {
+        Some(match predicate {
+            "false" => Self::Compare([false; 3], false),
+            "ord" => Self::Compare([true; 3], false),
+            "uno" => Self::Compare([false; 3], true),
+            "true" => Self::Compare([true; 3], true),
+            _ => Self::Compare(orders(predicate.get(1..)?)?, predicate.starts_with('u')),
+        })
+    }
+
+    /// How many operands it reads.
+    pub(super) fn arity(self) -> usize {
+        match self {
+            Self::Fma | Self::MulAdd => 3,
+            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem | Self::CopySign => 2,
+            Self::Extreme(..) | Self::Ldexp | Self::Compare(..) | Self::IsClass => 2,
+            _ => 1,
+        }
+    }
+
+    /// The result on operands of these types, as a `result`.
+    pub(super) fn apply(
+        self,
+        flags: Flags,
+        types: &[Scalar],
+        result: Scalar,
+        operands: &[&Lane],
+    ) -> Result<Lane, NotModelled> {
+        let format = types[0].format()?;
+        if matches!(self, Self::Add | Self::Sub)
+            && flags - Flags::CONTRACT == Flags::empty()
+            && operands.iter().any(|lane| matches!(lane, Lane::OneOf(_)))
+        {
+            return Ok(self.contracted_sum(format, operands).unwrap_or(Lane::Any));
+        }
+        let mut numbers = [Number::new(format, 0); 3];
+        for ((slot, lane), ty) in numbers.iter_mut().zip(operands).zip(types) {
+            match (number(format, lane), ty) {
+                (None, _) => return Ok(Lane::Any),
+                (Some(value), Scalar::Float(_)) if is_excluded(flags, value) => {
+                    return Ok(Lane::Any);
+                }
+                (Some(value), _) => *slot = value,
+            }
+        }
+        let [a, b, c] = numbers;
+        let is_any_nan = |position: usize| *operands[position] == Lane::Nan;
+        let ignores_sign_of = |value: Number| flags.contains(Flags::NSZ) && value.is_zero();
+        let sign_only = |value: Number| pass_on(flags, format, &Lane::exact(value.bits));
+        let rounded: Rounded = match self {
+            Self::Compare(orders, unordered) => {
+                return Ok(Lane::exact(
+                    a.compare(b)
+                        .map_or(unordered, |order| orders[(order as i8 + 1) as usize]),
+                ));
+            }
+            Self::IsClass => {
+                let (mask, nans) = (b.bits as u32, 3);
+                let tells_nans_apart = ![0, nans].contains(&(mask & nans));
+                let is_open = (is_any_nan(0) && tells_nans_apart) || ignores_sign_of(a);
+                return Ok(if is_open {
+                    Lane::Any
+                } else {
+                    Lane::exact(a.class() & mask != 0)
+                });
+            }
+            Self::Exponent
+                if a.is_finite() && Signedness::Signed.fits(&a.frexp().1.into(), result.bits()) =>
+            {
+                return Ok(Lane::Exact(wrap(a.frexp().1.into(), result.bits())));
+            }
+            Self::Exponent | Self::Approximated => return Ok(Lane::Any),
+            Self::Neg => return Ok(sign_only(a.negated())),
+            Self::Abs => return Ok(sign_only(a.abs())),
+            Self::CopySign if is_any_nan(1) || ignores_sign_of(b) => return Ok(Lane::Any),
+            Self::CopySign => return Ok(sign_only(a.with_sign_of(b))),
+            _ if flags.contains(Flags::APPROXIMATE) => return Ok(Lane::Any),
+            Self::Div if ignores_sign_of(b) => return Ok(Lane::Any),
+            Self::Extreme(_, Extremum::Num)
+                if is_any_nan(0) || is_any_nan(1) || a.is_signaling() || b.is_signaling() =>
+            {
+                return Ok(Lane::Any);
+            }
+            Self::Extreme(_, Extremum::Num) if a.is_zero() && b == a.negated() => {
+                return Ok(either_sign(a));
+            }
+            Self::Extreme(_, Extremum::Propagating) if a.is_nan() || b.is_nan() => {
+                return Ok(Lane::Nan);
+            }
+            Self::Extreme(wanted, _) => a.extreme(b, wanted).into(),
+            Self::MulAdd => return Ok(multiply_add(flags, a, b, c)),
+            Self::Add => a.add(b, NEAREST),
+            Self::Sub => a.sub(b, NEAREST),
+            Self::Mul => a.mul(b, NEAREST),
+            Self::Div => a.div(b, NEAREST),
+            Self::Fma => a.fma(b, c, NEAREST),
+            Self::Rem => a.rem(b)?.into(),
+            Self::Sqrt => Rounded {
+                value: a.sqrt()?,
+                is_exact: false,
+            },
+            Self::Canonicalize => a.into(),
+            Self::Round(round) => a.round_to_integral(round).into(),
+            Self::Ldexp => match operands[1].bits() {
+                Some(exponent) => Rounded {
+                    value: a.ldexp(&Signedness::Signed.read(exponent, types[1].bits())),
+                    is_exact: false,
+                },
+                None => return Ok(Lane::Any),
+            },
+            Self::Significand => a.frexp().0.into(),
+            Self::FractionalPart => a.modf().0.into(),
+            Self::IntegralPart => a.modf().1.into(),
+            Self::Convert => a.convert(result.format()?, NEAREST),
+        };
+        Ok(settle(
+            flags,
+            rounded,
+            (self == Self::Mul).then_some([a, b]),
+        ))
+    }
+
+    /// A sum or difference in which either operand may be a product that was not rounded.
+    fn contracted_sum(self, format: Float, operands: &[&Lane]) -> Option<Lane> {
+        let term = |lane: &Lane| match lane {
+            Lane::OneOf(choice) => Some((choice.values[0], Some(choice.factors?))),
+            _ => Some((number(format, lane)?, None)),
+        };
+        let ((a, left), (b, right)) = (term(operands[0])?, term(operands[1])?);
+        let signed = |value: Number| {
+            if self == Self::Sub {
+                value.negated()
+            } else {
+                value
+            }
+        };
+        let sums = [
+            Some(a.add(signed(b), NEAREST)),
+            left.map(|[x, y]| x.fma(y, signed(b), NEAREST)),
+            right.map(|[x, y]| signed(x).fma(y, a, NEAREST)),
+        ];
+        Some(Lane::one_of(
+            sums.into_iter().flatten().map(|sum| sum.value).collect(),
+            None,
+        ))
+    }
+}
+
+fn multiply_add(flags: Flags, a: Number, b: Number, c: Number) -> Lane {
+    let (product, fused) = (a.mul(b, NEAREST), a.fma(b, c, NEAREST));
+    let separate = product.value.add(c, NEAREST);
+    if [product, separate]
+        .into_iter()
+        .any(|step| settle(flags, step, None) == Lane::Any)
+    {
+        Lane::Any
+    } else if separate.value == fused.value || (separate.value.is_nan() && fused.value.is_nan()) {
+        settle(flags, fused, None)
+    } else if flags.is_empty() {
+        Lane::one_of(vec![fused.value, separate.value], None)
+    } else {
+        Lane::Any
+    }
+}
+
+/// The results that the flags allow in place of the correctly rounded one.
+fn settle(
+    flags: Flags,
+    Rounded { value, is_exact }: Rounded,
+    factors: Option<[Number; 2]>,
+) -> Lane {
+    let may_have_underflowed =
+        !is_exact && value.abs().bits <= Number::smallest_normal(value.format).bits;
+    if is_excluded(flags, value) || (flags.contains(Flags::FLUSH) && may_have_underflowed) {
+        Lane::Any
+    } else if flags.contains(Flags::NSZ) && value.is_zero() {
+        either_sign(value)
+    } else if flags.contains(Flags::CONTRACT) && !value.is_nan() && !(is_exact && value.is_normal())
+    {
+        // A later operation may skip this rounding, or get another sign of zero by fusing.
+        Lane::one_of(vec![value], factors)
+    } else {
+        Lane::computed(value)
+    }
+}

@@ -1,0 +1,339 @@
+//! Decodes an instruction into what the evaluator does for it.
+
+use std::ops::Range;
+
+use warpsmith_ir::{Inst, Module, Op, Text, Type};
+
+use super::casts::Cast;
+use super::floats::FloatOp;
+use super::integers::IntOp;
+use super::memory::Access;
+use crate::layout::{Field, Layout, Scalar};
+use crate::stop::{NotModelled, not_modelled};
+use crate::work_item;
+
+/// Calls that do nothing in a run of one thread, by how their names start.
+#[rustfmt::skip]
+const NO_EFFECT: &[&str] = &[
+    "llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.donothing", "llvm.sideeffect", "llvm.nvvm.membar.",
+    "llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.barrier.cta.sync.all",
+];
+
+/// An operation that works on each lane by itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Lanewise {
+    Int(IntOp),
+    Float(FloatOp),
+    Cast(Cast),
+}
+
+impl Lanewise {
+    fn named(name: &str, first: Scalar) -> Option<Self> {
+        let own = match first {
+            Scalar::Int(_) => IntOp::named(name).map(Self::Int),
+            Scalar::Float(_) => FloatOp::named(name).map(Self::Float),
+            Scalar::Pointer { .. } => None,
+        };
+        own.or_else(|| Cast::named(name).map(Self::Cast))
+    }
+
+    fn arity(self) -> usize {
+        match self {
+            Self::Int(op) => op.arity(),
+            Self::Float(op) => op.arity(),
+            Self::Cast(_) => 1,
+        }
+    }
+}
+
+/// What `atomicrmw` stores, given the old value and its operand.
+#[derive(Clone, Copy, Debug, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Update {
+    Xchg,
+    Nand,
+    UincWrap,
+    UdecWrap,
+    UsubCond,
+    #[strum(disabled)]
+    Plain(Lanewise),
+}
+
+/// A place in memory as one instruction reads or writes it.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) access: Access,
+    pub(super) fields: Vec<Field>,
+}
+
+/// What the evaluator does for an instruction.
+#[derive(Clone, Debug)]
+pub(super) enum Operation<'m> {
+    /// One operation for each member of the result, with that member's type. Most results have one.
+    Lanewise(Vec<(Lanewise, Scalar)>),
+    Reduce(Lanewise),
+    ComparePointers(IntOp),
+    Bitcast,
+    /// The first operand itself. `freeze` is one of these, since [`Lane::Any`](crate::allowed::Lane::Any) covers both sides.
+    Identity,
+    Constant(u8),
+    Select,
+    ExtractElement,
+    InsertElement,
+    Shuffle,
+    ExtractValue(Range<usize>),
+    InsertValue(Range<usize>),
+    Alloca {
+        size: usize,
+        alignment: usize,
+    },
+    Address(&'m Type),
+    Load(Place),
+    Store(Place),
+    Update(Update, Place),
+    CompareExchange(Place),
+    Copy {
+        may_overlap: bool,
+    },
+    Fill,
+    /// The start or the end of a variable's lifetime.
+    Undefine,
+    Assume,
+    Nothing,
+    /// A call of the function at this position in the module.
+    Call(usize),
+    Phi,
+    Branch,
+    Switch,
+    Return,
+    Unreachable,
+}
+
+impl<'m> Operation<'m> {
+    pub(super) fn of(
+        inst: &'m Inst,
+        module: &Module,
+        layout: Layout<'_>,
+    ) -> Result<Self, NotModelled> {
+        let keyword = inst.keyword();
+        let unknown = || NotModelled::new(format!("`{keyword}`"));
+        let operand = |position: usize| {
+            inst.operands
+                .get(position)
+                .map(|operand| &operand.ty)
+                .ok_or_else(unknown)
+        };
+        let place = |ty: &Type, pointer: usize| place(inst, ty, operand(pointer)?, layout);
+        let lanewise =
+            |op: Option<Lanewise>| Self::lanewise(inst, layout, &[op.ok_or_else(unknown)?]);
+        Ok(match (&inst.op, keyword) {
+            (_, "bitcast") if operand(0)?.address_space().is_some() => Self::Identity,
+            (_, "bitcast") => Self::Bitcast,
+            (_, "freeze") => Self::Identity,
+            (_, "select") => Self::Select,
+            (_, "extractelement") => Self::ExtractElement,
+            (_, "insertelement") => Self::InsertElement,
+            (_, "shufflevector") => Self::Shuffle,
+            (Op::Binary(_) | Op::Cast(_) | Op::Plain(_), _) => {
+                lanewise(Lanewise::named(keyword, layout.scalar(operand(0)?)?))?
+            }
+            (Op::Compare(predicate), _) => match layout.scalar(operand(0)?)? {
+                Scalar::Int(_) => lanewise(IntOp::comparison(predicate).map(Lanewise::Int))?,
+                Scalar::Float(_) => lanewise(FloatOp::comparison(predicate).map(Lanewise::Float))?,
+                Scalar::Pointer { .. } => {
+                    Self::ComparePointers(IntOp::comparison(predicate).ok_or_else(unknown)?)
+                }
+            },
+            (Op::ExtractValue(indices), _) => {
+                Self::ExtractValue(layout.member_range(operand(0)?, indices)?)
+            }
+            (Op::InsertValue(indices), _) => {
+                Self::InsertValue(layout.member_range(operand(0)?, indices)?)
+            }
+            (Op::Alloca(content), _) => Self::Alloca {
+                size: layout.size(content)?,
+                alignment: alignment(&inst.options, content, layout)?,
+            },
+            (Op::Gep(content), _) if inst.ty.lanes().is_none() => Self::Address(content),
+            (Op::Load(_), _) => Self::Load(place(&inst.ty, 0)?),
+            (Op::Store(_), _) => Self::Store(place(operand(0)?, 1)?),
+            (Op::AtomicRmw(name, _), _) => {
+                Self::Update(update(name, layout.scalar(&inst.ty)?)?, place(&inst.ty, 0)?)
+            }
+            (Op::CmpXchg(_), _) => Self::CompareExchange(place(operand(1)?, 0)?),
+            (Op::Fence(_), _) => Self::Nothing,
+            (Op::Call(_), "call") => Self::call(inst, module, layout)?,
+            (Op::Phi, _) => Self::Phi,
+            (Op::Br, _) => Self::Branch,
+            (Op::Switch, _) => Self::Switch,
+            (Op::Ret, _) => Self::Return,
+            (Op::Unreachable, _) => Self::Unreachable,
+            _ => return Err(unknown()),
+        })
+    }
+
+    fn lanewise(inst: &Inst, layout: Layout<'_>, ops: &[Lanewise]) -> Result<Self, NotModelled> {
+        let member = |(position, op): (usize, &Lanewise)| match if ops.len() > 1 {
+            inst.ty.member(position as u64)
+        } else {
+            Some(&inst.ty)
+        } {
+            Some(ty) if op.arity() <= inst.arguments().len() => Ok((*op, layout.scalar(ty)?)),
+            _ => not_modelled("an intrinsic with another signature"),
+        };
+        Ok(Self::Lanewise(
+            ops.iter()
+                .enumerate()
+                .map(member)
+                .collect::<Result<_, _>>()?,
+        ))
+    }
+
+    fn call(inst: &Inst, module: &Module, layout: Layout<'_>) -> Result<Self, NotModelled> {
+        let Some(callee) = inst.callee() else {
+            return not_modelled("an indirect call or inline assembly");
+        };
+        if let Some(position) = module
+            .functions
+            .iter()
+            .position(|function| function.name == *callee && function.is_defined())
+        {
+            let function = &module.functions[position];
+            let passed = inst.arguments().iter().map(|argument| &argument.ty);
+            let is_same_type =
+                inst.ty == function.ret && passed.eq(function.params.iter().map(|param| &param.ty));
+            let is_same_convention =
+                convention(&inst.flags) == convention(&function.flags) && !function.is_kernel();
+            let is_same_passing =
+                inst.arguments()
+                    .iter()
+                    .zip(&function.params)
+                    .all(|(argument, param)| {
+                        passing(&argument.attributes).eq(passing(&param.attributes))
+                    });
+            if !(is_same_type && is_same_convention && is_same_passing) || function.variadic {
+                return not_modelled("a call that does not match its callee");
+            }
+            return Ok(Self::Call(position));
+        }
+        if let Some(value) = work_item::of_function(callee) {
+            return Ok(Self::Constant(value));
+        }
+        if callee == "llvm.nvvm.barrier0" || NO_EFFECT.iter().any(|start| callee.starts_with(start))
+        {
+            return Ok(Self::Nothing);
+        }
+        let Some(name) = inst.intrinsic().and_then(|name| name.strip_prefix("llvm.")) else {
+            return not_modelled("a call of a function without a body");
+        };
+        let unknown = || NotModelled::new(format!("`llvm.{name}`"));
+        let last = inst.arguments().last().ok_or_else(unknown)?;
+        let float_pair =
+            |ops: [FloatOp; 2]| Self::lanewise(inst, layout, &ops.map(Lanewise::Float));
+        Ok(match (name, inst.arguments().len()) {
+            ("memcpy" | "memcpy.inline", 4) => Self::Copy { may_overlap: false },
+            ("memmove", 4) => Self::Copy { may_overlap: true },
+            ("memset" | "memset.inline", 4) => Self::Fill,
+            ("lifetime.start" | "lifetime.end", _) => Self::Undefine,
+            ("assume", _) => Self::Assume,
+            ("expect" | "expect.with.probability" | "arithmetic.fence", _) => Self::Identity,
+            ("frexp", _) => float_pair([FloatOp::Significand, FloatOp::Exponent])?,
+            ("modf", _) => float_pair([FloatOp::FractionalPart, FloatOp::IntegralPart])?,
+            _ if name.starts_with("vector.reduce.") => {
+                let step = match &name["vector.reduce.".len()..] {
+                    "fmin" => "minnum",
+                    "fmax" => "maxnum",
+                    "fminimum" => "minimum",
+                    "fmaximum" => "maximum",
+                    other => other,
+                };
+                Self::Reduce(
+                    Lanewise::named(step, layout.scalar(&last.ty)?)
+                        .filter(|op| op.arity() == 2)
+                        .ok_or_else(unknown)?,
+                )
+            }
+            _ => match Lanewise::named(
+                name,
+                layout
+                    .scalar(&inst.arguments()[0].ty)
+                    .map_err(|_| unknown())?,
+            )
+            .ok_or_else(unknown)?
+            {
+                flag @ Lanewise::Int(IntOp::Overflows(arithmetic, _)) => Self::lanewise(
+                    inst,
+                    layout,
+                    &[Lanewise::Int(IntOp::Wrapping(arithmetic)), flag],
+                )?,
+                op => Self::lanewise(inst, layout, &[op])?,
+            },
+        })
+    }
+}
+
+fn convention(words: &[Text]) -> Option<&str> {
+    let is_convention =
+        |word: &&str| word.ends_with("cc") || word.starts_with("spir_") || word.starts_with("ptx_");
+    words.iter().map(|word| &**word).find(is_convention)
+}
+
+/// The attributes on which a caller and its callee must agree.
+fn passing(attributes: &[Text]) -> impl Iterator<Item = &Text> {
+    attributes.iter().filter(|attribute| {
+        ["signext", "zeroext", "byval"]
+            .iter()
+            .any(|start| attribute.starts_with(start))
+    })
+}
+
+fn update(name: &str, scalar: Scalar) -> Result<Update, NotModelled> {
+    let plain = match name {
+        "min" => "smin",
+        "max" => "smax",
+        "usub_sat" => "usub.sat",
+        "fmin" => "minnum",
+        "fmax" => "maxnum",
+        "fminimum" => "minimum",
+        "fmaximum" => "maximum",
+        other => other,
+    };
+    let update = name
+        .parse()
+        .ok()
+        .or_else(|| Lanewise::named(plain, scalar).map(Update::Plain));
+    update.ok_or_else(|| NotModelled::new(format!("`atomicrmw {name}`")))
+}
+
+/// The stated alignment, or else the type's own.
+pub(super) fn alignment(
+    options: &[Text],
+    ty: &Type,
+    layout: Layout<'_>,
+) -> Result<usize, NotModelled> {
+    let stated = options
+        .iter()
+        .find_map(|option| option.strip_prefix("align ")?.parse().ok());
+    stated.map_or_else(|| layout.alignment(ty), Ok)
+}
+
+/// The address space that an access through this type of pointer claims, unless it is the generic one.
+pub(super) fn claimed_space(pointer: &Type, layout: Layout<'_>) -> Option<u32> {
+    pointer
+        .address_space()
+        .filter(|space| *space != layout.generic_space())
+}
+
+fn place(inst: &Inst, ty: &Type, pointer: &Type, layout: Layout<'_>) -> Result<Place, NotModelled> {
+    let fields = layout.fields(ty)?;
+    let size = match fields[..] {
+        [only] if !ty.is_aggregate() => (only.scalar.bits() as usize * only.lanes).div_ceil(8),
+        _ => layout.size(ty)?,
+    };
+    let access = Access {
+        size,
+        alignment: alignment(&inst.options, ty, layout)?,
+        space: claimed_space(pointer, layout),
+    };
+    Ok(Place { access, fields })
+}

@@ -1,0 +1,157 @@
+//! What real back ends emit is run, and is called wrong only where it is.
+
+use arbitrary::Unstructured;
+use warpsmith_driver::{Limits, Options, Runner, Toolchains, Verdict, backend};
+use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
+use warpsmith_generator::DefinedConfig;
+use warpsmith_ir::{Construct, Module, Target};
+
+/// The outcome of each module's last function, when llc `version` compiles them together.
+fn outcomes(runner: &Runner, version: u32, target: Target, modules: &[Module]) -> Vec<Outcome> {
+    let mut args = backend(target).default_args();
+    args.extend((target == Target::Spirv).then(|| "-filetype=obj".to_owned()));
+    let llc = Toolchains::new(runner)
+        .resolve(&format!("llc-{version}"))
+        .unwrap()
+        .llc_for(args, "ptr");
+    let mut outcomes = Vec::new();
+    let mut packs: Vec<&[Module]> = modules.chunks(16).collect();
+    while let Some(pack) = packs.pop() {
+        let run = runner.run(&llc, Module::link(pack).to_string(), Options::default());
+        assert!(!matches!(run.verdict, Verdict::Invalid(_)), "{}", run.log);
+        if run.verdict != Verdict::Ok {
+            packs.extend(
+                pack.chunks(pack.len().div_ceil(4))
+                    .filter(|part| part.len() < pack.len()),
+            );
+            continue;
+        }
+        let executable = Executable::parse(target, &run.output).unwrap();
+        outcomes.extend(pack.iter().map(|module| {
+            let comparison = Comparison::new(module, &executable, Settings::with_inputs(16));
+            comparison.run(comparison.functions().last().unwrap())
+        }));
+    }
+    outcomes
+}
+
+fn outcome(target: Target, text: &str) -> Outcome {
+    let runner = Runner::new(Limits::default()).unwrap();
+    outcomes(&runner, 22, target, &[Module::parse(text).unwrap()]).remove(0)
+}
+
+/// Whether a construct is one that some llc is known to get wrong. Each of these is a true finding.
+fn is_miscompiled(construct: &Construct) -> bool {
+    let names = [
+        "frem",
+        "fsh",
+        "minimum",
+        "maximum",
+        "mul.with",
+        "global",
+        "ldexp",
+        "llvm.round",
+        "sat",
+    ];
+    let is_to_bool = construct.operation.contains("fpto") && construct.element.ends_with("i1");
+    is_to_bool
+        || construct.exotic().is_some()
+        || names.iter().any(|name| construct.operation.contains(name))
+}
+
+#[test]
+fn generated_functions_are_defined_modelled_and_right() {
+    const PROGRAMS: u64 = 160;
+    let runner = Runner::new(Limits::default()).unwrap();
+    for (target, version) in [
+        (Target::Nvptx, 22),
+        (Target::Nvptx, 19),
+        (Target::Nvptx, 14),
+        (Target::Spirv, 22),
+    ] {
+        let config = DefinedConfig::new(target, version);
+        let generate = |seed| {
+            let mut bytes = vec![0; 1024];
+            fastrand::Rng::with_seed(seed).fill(&mut bytes);
+            config.generate(&mut Unstructured::new(&bytes), seed, &is_miscompiled)
+        };
+        let outcomes = outcomes(
+            &runner,
+            version,
+            target,
+            &(0..PROGRAMS).map(generate).collect::<Vec<_>>(),
+        );
+        let wrong = outcomes
+            .iter()
+            .find(|outcome| matches!(outcome, Outcome::Wrong(_)));
+        // Older versions have many more bugs, as with any `<2 x i8>` argument.
+        assert!(version < 22 || wrong.is_none(), "{target}: {wrong:?}");
+        let right = outcomes
+            .iter()
+            .filter(|outcome| matches!(outcome, Outcome::Right { .. }))
+            .count();
+        assert!(
+            right as u64 > PROGRAMS / 2 && right > outcomes.len() * 4 / 5,
+            "only {right} are right for {target} on {version}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_is_judged_by_what_it_stores() {
+    let kernel = "define ptx_kernel void @k(ptr addrspace(1) %out, i16 %x) {
+                    %s = shl nsw i16 %x, 15
+                    %w = sext i16 %s to i32
+                    %at = getelementptr i32, ptr addrspace(1) %out, i32 1
+                    store i32 %w, ptr addrspace(1) %at
+                    ret void
+                  }";
+    let Outcome::Wrong(mismatch) = outcome(Target::Nvptx, kernel) else {
+        panic!("it is not wrong")
+    };
+    assert_eq!(mismatch.input[1], "i16 %x = -1");
+    assert_eq!(
+        [mismatch.place, mismatch.expected, mismatch.actual],
+        ["the memory at %out + 6", "bytes ff ff", "bytes 00 00"]
+    );
+    assert!(
+        mismatch
+            .trace
+            .iter()
+            .any(|line| line.starts_with("mul.wide.s16") && line.ends_with("// 0x8000"))
+    );
+}
+
+#[test]
+fn a_struct_of_pointers_passed_by_value_gets_buffers() {
+    for target in Executable::TARGETS {
+        let kernel = format!(
+            "%args = type {{ i32, ptr addrspace(1) }}
+             define {} void @k(ptr byval(%args) align 8 %args) {{
+               %value = load i32, ptr %args
+               %member = getelementptr %args, ptr %args, i32 0, i32 1
+               %out = load ptr addrspace(1), ptr %member
+               store i32 %value, ptr addrspace(1) %out
+               ret void
+             }}",
+            target.kernel_convention()
+        );
+        assert_eq!(
+            outcome(*target, &kernel),
+            Outcome::Right { inputs: 16 },
+            "{target}"
+        );
+    }
+}
+
+#[test]
+fn a_spirv_shift_by_the_whole_width_is_not_taken_for_zero() {
+    let funnel = "define i32 @f(i32 %a, i32 %b, i32 %n) {
+                    %r = call i32 @llvm.fshl.i32(i32 %a, i32 %b, i32 %n)
+                    ret i32 %r
+                  }";
+    let Outcome::Wrong(mismatch) = outcome(Target::Spirv, funnel) else {
+        panic!("it is not wrong")
+    };
+    assert_eq!(mismatch.input[2], "i32 %n = 0");
+}

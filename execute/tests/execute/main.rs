@@ -1,0 +1,5 @@
+//! The evaluator and the interpreters, against the specifications and against real compilers.
+
+mod compiled;
+mod ptx;
+mod reference;

@@ -1,0 +1,88 @@
+//! The PTX interpreter does what the ISA's specification says, also where LLVM seldom leads it.
+
+use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
+use warpsmith_ir::{Module, Target};
+
+/// Compares statements that leave a value in `%r0` with a function that returns `expected`.
+fn outcome(statements: &str, expected: u32) -> Outcome {
+    let module = Module::parse(&format!(
+        "define i32 @f() {{\nret i32 {}\n}}",
+        expected.cast_signed()
+    ))
+    .unwrap();
+    let ptx = format!(
+        ".version 8.0
+         .address_size 64
+         .global .align 4 .b8 table[8] = {{1, 2, 3, 255}};
+         .func (.param .b32 result) f() {{
+           .reg .pred %p<2>; .reg .b16 %h<2>; .reg .b32 %r<2>;
+           {statements}
+           st.param.b32 [result], %r0;
+         }}"
+    );
+    let executable = Executable::parse(Target::Nvptx, ptx.as_bytes()).unwrap();
+    Comparison::new(&module, &executable, Settings::with_inputs(1)).run(&module.functions[0])
+}
+
+#[test]
+fn edge_cases_give_the_specified_values() {
+    let rows = [
+        ("shl.b32 %r0, 1, 32;", 0),
+        ("shr.s32 %r0, -8, 200;", 0xffff_ffff),
+        ("shf.l.wrap.b32 %r0, 0x80000000, 1, 33;", 3),
+        ("shf.r.clamp.b32 %r0, 1, 2, 40;", 2),
+        ("bfe.s32 %r0, 0x80000000, 28, 8;", 0xffff_fff8),
+        ("bfe.u32 %r0, -1, 4, 0;", 0),
+        ("bfi.b32 %r0, -1, 0, 28, 8;", 0xf000_0000),
+        ("prmt.b32 %r0, 0x80, 0x11223344, 0x7480U;", 0x1144_ff80),
+        ("mul.wide.s16 %r0, -1, -32768;", 0x8000),
+        ("mul.hi.u32 %r0, -1, -1;", 0xffff_fffe),
+        ("sub.cc.u32 %r1, 0, 1; subc.u32 %r0, 5, 0;", 4),
+        ("max.s16x2.relu %r0, 0xfffe0003, 0xffff0001;", 3),
+        ("cvt.s32.s8 %r0, 0x180;", 0xffff_ff80),
+        ("cvt.rzi.s32.f32 %r0, 0fCF800000;", 0x8000_0000),
+        ("cvt.rzi.u32.f32 %r0, 0f7FC00000;", 0),
+        ("cvt.rn.f16x2.f32 %r0, 0f3F800000, 0f40000000;", 0x3c00_4000),
+        ("min.f32 %r0, 0f00000000, 0f80000000;", 0x8000_0000),
+        ("max.NaN.f32 %r0, 0f7FC00000, 0f3F800000;", 0x7fff_ffff),
+        ("add.rn.ftz.f32 %r0, 0f00000001, 0f00000001;", 0),
+        ("ld.global.s8 %r0, [table+3];", 0xffff_ffff),
+        ("ld.global.b32 %r0, [table+4];", 0),
+        (
+            "mov.b32 {%h0, %h1}, 0x10002; mov.b32 %r0, {%h1, %h0};",
+            0x2_0001,
+        ),
+        (
+            "mov.b32 %r0, 1; setp.ltu.f32 %p0, 0f7FC00000, 0f00000000; @!%p0 mov.b32 %r0, 2;",
+            1,
+        ),
+    ];
+    for (statements, expected) in rows {
+        assert_eq!(
+            outcome(statements, expected),
+            Outcome::Right { inputs: 1 },
+            "{statements}"
+        );
+    }
+}
+
+#[test]
+fn a_misaligned_access_is_wrong_code() {
+    let Outcome::Wrong(mismatch) = outcome("ld.global.b32 %r0, [table+2];", 0) else {
+        panic!("it is not wrong")
+    };
+    assert_eq!(mismatch.actual, "a fault: a misaligned address");
+}
+
+#[test]
+fn an_instruction_without_a_model_matters_only_if_it_runs() {
+    let approximate = "mov.b32 %r0, 0; setp.eq.b32 %p0, %r0, 0; @GUARD ex2.approx.f32 %r0, %r0;";
+    assert_eq!(
+        outcome(&approximate.replace("GUARD", "!%p0"), 0),
+        Outcome::Right { inputs: 1 }
+    );
+    let Outcome::NotModelled(reason) = outcome(&approximate.replace("GUARD", "%p0"), 0) else {
+        panic!("it is not skipped")
+    };
+    assert_eq!(reason.what(), "PTX's `ex2.approx.f32`");
+}

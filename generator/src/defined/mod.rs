@@ -1,0 +1,130 @@
+//! Generates functions that are defined on most inputs, so that their results can be checked.
+//!
+//! A function grows from its result backwards: an [idiom](idioms) makes a value of the wanted type, and each of its
+//! operands is made in the same way. So nothing in it is dead.
+
+mod builder;
+mod constants;
+mod idioms;
+mod template;
+mod types;
+
+use std::ops::RangeInclusive;
+
+use arbitrary::Unstructured;
+use warpsmith_ir::{Construct, Float, Module, Target, Type};
+
+use self::builder::Builder;
+use self::idioms::Idiom;
+use self::types::Palette;
+use crate::module::config::element;
+use crate::module::dice::Dice;
+
+/// The most idioms in a function. Most wrong code needs one or two, and more of them make poison likelier.
+const MOST_IDIOMS: [u32; 8] = [1, 1, 2, 2, 3, 3, 4, 8];
+/// What one swarm config keeps.
+const SWARM_FAMILIES: RangeInclusive<u32> = 2..=6;
+const SWARM_ELEMENTS: RangeInclusive<u32> = 2..=5;
+const SWARM_LANES: RangeInclusive<u32> = 1..=3;
+
+/// Integer widths and vector lengths, each as often as it should be drawn. No lanes stands for a scalar.
+const WIDTHS: &[u32] = &[
+    32, 32, 32, 32, 16, 16, 16, 64, 64, 64, 8, 8, 8, 1, 1, 24, 4, 48, 7, 2, 33,
+];
+const WIDE_WIDTHS: &[u32] = &[128, 128, 65, 96];
+const LANES: &[u32] = &[0, 0, 0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 8];
+const ODD_LANES: &[u32] = &[1, 5, 16];
+
+/// What to generate for a search for wrong code, and for whom.
+#[derive(Clone, Debug)]
+pub struct DefinedConfig {
+    target: Target,
+    version: u32,
+    families: Vec<Vec<&'static Idiom>>,
+    palette: Palette,
+}
+
+impl DefinedConfig {
+    /// Every idiom that LLVM `version` has, on the types that `target` takes.
+    pub fn new(target: Target, version: u32) -> Self {
+        // SPIR-V has none of these without extensions.
+        let (wide, odd_lanes, more_floats) = match target {
+            Target::Spirv => (&[][..], &[][..], &[][..]),
+            _ if version < 19 => (WIDE_WIDTHS, ODD_LANES, &[][..]),
+            _ => (WIDE_WIDTHS, ODD_LANES, &[Float::Bfloat][..]),
+        };
+        let integers = WIDTHS.iter().chain(wide).map(|&bits| Type::Int(bits));
+        let floats = [Float::Float, Float::Half, Float::Double]
+            .iter()
+            .chain(more_floats)
+            .map(|&format| Type::Float(format));
+        let available = |family: &&'static [Idiom]| {
+            family
+                .iter()
+                .filter(|idiom| idiom.since <= version)
+                .collect()
+        };
+        Self {
+            target,
+            version,
+            families: idioms::FAMILIES.iter().map(available).collect(),
+            palette: Palette::new(
+                integers
+                    .chain(floats.cycle().take(WIDTHS.len() / 2))
+                    .collect(),
+                [LANES, odd_lanes].concat(),
+            ),
+        }
+    }
+
+    /// Keeps only the operations and types that `words` name, as [`Config::focus`](crate::Config::focus) reads them.
+    /// `None` if they name operations and no idiom has one of them.
+    pub fn focus(mut self, words: &[String]) -> Option<Self> {
+        let (types, names): (Vec<_>, Vec<_>) =
+            words.iter().partition(|word| element(word).is_some());
+        let elements: Vec<Type> = types.into_iter().filter_map(|word| element(word)).collect();
+        if !elements.is_empty() {
+            self.palette.elements = elements
+                .into_iter()
+                .filter(|ty| ty.bits().is_some() && *ty != Type::Float(Float::Fp128))
+                .collect();
+        }
+        let (shapes, names): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|word| *word == "vectors");
+        if !shapes.is_empty() {
+            self.palette.lanes.retain(|&lanes| lanes > 0);
+        }
+        if !names.is_empty() {
+            for family in &mut self.families {
+                family.retain(|idiom| names.iter().any(|word| idiom.mentions(word)));
+            }
+            self.families.retain(|family| !family.is_empty());
+        }
+        (!self.families.is_empty() && !self.palette.elements.is_empty()).then_some(self)
+    }
+
+    /// A module with one function or kernel to test, and whatever that needs.
+    ///
+    /// Each draws on a small random part of the idioms and types, so that they meet in more ways. Every name that the
+    /// module defines holds `{id}_`, so modules with different ids can be linked. What `avoid` holds for is left out.
+    pub fn generate(
+        &self,
+        bytes: &mut Unstructured<'_>,
+        id: u64,
+        avoid: &dyn Fn(&Construct) -> bool,
+    ) -> Module {
+        let mut dice = Dice(bytes);
+        let families: Vec<&[&Idiom]> = self.families.iter().map(Vec::as_slice).collect();
+        let idioms = dice.some_of(&families, &SWARM_FAMILIES).concat();
+        let palette = Palette {
+            elements: dice.some_of(&self.palette.elements, &SWARM_ELEMENTS),
+            lanes: dice.some_of(&self.palette.lanes, &SWARM_LANES),
+            ..self.palette.clone()
+        };
+        let fuel = dice.one_of(&MOST_IDIOMS);
+        let mut module =
+            Builder::new(dice, self.target, &idioms, &palette, id, avoid).function(fuel);
+        module.adapt_to(self.version);
+        module
+    }
+}
