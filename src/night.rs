@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use warpsmith_corpus::RunRecord;
-use warpsmith_triage::{Entry, Lab, Origin, Overview};
+use warpsmith_triage::{Entry, Origin, Overview, Triager};
 
 use crate::cli::Shared;
 use crate::{Exit, output, session};
@@ -33,13 +33,13 @@ impl Night<'_> {
         &self,
         gate: Option<Gate>,
         folder: &Path,
-        lab: &Lab<'_>,
+        triager: &Triager<'_>,
         shared: &Shared,
     ) -> Exit {
         if shared.json {
             session::show(self.overview, folder, shared);
         } else {
-            self.show(gate, folder, lab, shared);
+            self.show(gate, folder, triager, shared);
         }
         let Some(gate) = gate else {
             return Exit::Done;
@@ -57,7 +57,7 @@ impl Night<'_> {
         Exit::No
     }
 
-    fn show(&self, gate: Option<Gate>, folder: &Path, lab: &Lab<'_>, shared: &Shared) {
+    fn show(&self, gate: Option<Gate>, folder: &Path, triager: &Triager<'_>, shared: &Shared) {
         output::heading(self.headline());
         if let Some(baseline) = &self.run.baseline {
             let name = &baseline.name;
@@ -80,7 +80,7 @@ impl Night<'_> {
             return session::show_text(&changes, folder);
         }
         session::show(self.overview, folder, shared);
-        session::mention_newer_compiler(self.meeting(Gate::New), lab);
+        session::mention_newer_compiler(self.meeting(Gate::New), triager);
     }
 
     fn is_later(&self) -> bool {

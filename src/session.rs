@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains};
-use warpsmith_triage::{Archive, Entry, Lab, Overview, newer_compiler_advice};
+use warpsmith_triage::{Archive, Entry, Overview, Triager, newer_compiler_advice};
 
 use crate::cli::Shared;
 use crate::output;
@@ -45,7 +45,7 @@ impl Shared {
     }
 
     /// Runs `work` with compilers at hand. Ctrl-C and SIGTERM end their runs, and let `work` finish in order.
-    pub(crate) fn with_lab<T>(&self, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_triager<T>(&self, work: impl FnOnce(Triager<'_>) -> Result<T>) -> Result<T> {
         let mut limits = Limits::default();
         limits.cpu = self.timeout.unwrap_or(limits.cpu);
         limits.memory = self.memory.map_or(limits.memory, |mib| {
@@ -62,17 +62,17 @@ impl Shared {
         if self.no_fork_server {
             runner.turn_off_fork_servers();
         }
-        work(Lab::new(&runner, &Toolchains::new(&runner)))
+        work(Triager::new(&runner, &Toolchains::new(&runner)))
     }
 }
 
 pub(crate) fn resolve<'a>(
-    lab: &Lab<'_>,
+    triager: &Triager<'_>,
     names: impl IntoIterator<Item = &'a String>,
 ) -> Result<Vec<Arc<Toolchain>>> {
     names
         .into_iter()
-        .map(|name| Ok(lab.toolchains.resolve(name)?))
+        .map(|name| Ok(triager.toolchains.resolve(name)?))
         .collect()
 }
 
@@ -103,9 +103,9 @@ pub(crate) fn show_text(text: &str, folder: &Path) {
 /// Says once, if it is so, that no newer compiler could tell whether these findings are fixed already.
 pub(crate) fn mention_newer_compiler<'a>(
     entries: impl IntoIterator<Item = &'a Entry>,
-    lab: &Lab<'_>,
+    triager: &Triager<'_>,
 ) {
-    if let Some(advice) = newer_compiler_advice(entries, lab.toolchains.all()) {
+    if let Some(advice) = newer_compiler_advice(entries, triager.toolchains.all()) {
         output::say(format!("Note: {advice}."));
     }
 }

@@ -95,16 +95,17 @@ pub struct Cell {
 /// Whether the failure stays under another CPU or optimisation level.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Setting {
-    /// `-mcpu=sm_90`, `-O0`.
+    /// The flags that were changed: `-mcpu=gfx900`, `-mcpu=sm_90 -mattr=+ptx80`, `-O0`.
     pub flag: String,
-    /// Whether it still fails.
+    /// Whether it fails in the same way. If not, it compiles.
     pub fails: bool,
 }
 
 /// The grid, and the settings that were tried. Until a finding is compared, it has only its own cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comparison {
-    /// Ordered by input, target and toolchain, oldest first.
+    /// Ordered by input, target and version. Only [`Finding::order_of`](crate::Finding::order_of) knows the order
+    /// of one version's builds.
     pub cells: Vec<Cell>,
     /// Tried on the finding's own toolchain.
     pub settings: Vec<Setting>,
@@ -131,7 +132,7 @@ impl Comparison {
         self.cells.dedup_by_key(|cell| key(cell));
     }
 
-    /// The cells of one input and target, oldest toolchain first.
+    /// The cells of one input and target, oldest version first.
     pub fn column(&self, input: Input, target: Target) -> impl DoubleEndedIterator<Item = &Cell> {
         self.cells
             .iter()

@@ -35,6 +35,21 @@ pub(crate) fn read_finding(folder: &Path) -> Result<Finding, Error> {
     Finding::read(folder, |name| files::read(&folder.join(name)))
 }
 
+/// Reads a finding, unless its folder is a copy such as `ID.bak`, which would be taken for the real one.
+fn read_original(folder: &Path) -> Result<Finding, Error> {
+    let finding = read_finding(folder)?;
+    let own = folder.with_file_name(&finding.id);
+    if folder
+        .parent()
+        .is_some_and(|parent| parent.ends_with(FINDINGS))
+        && own != folder
+        && own.is_dir()
+    {
+        return Err(Error::Copy(folder.to_owned(), finding.id));
+    }
+    Ok(finding)
+}
+
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     files::from_json(
         path,
@@ -61,7 +76,7 @@ impl Contents {
                 .ok_or_else(|| Error::NotAFolder(root.to_owned()))?
         };
         let mut contents = Self::default();
-        contents.findings = contents.read_all(&places, read_finding)?;
+        contents.findings = contents.read_all(&places, read_original)?;
         contents.runs = contents.read_all(&entries(&root.join(RUNS)), read_json)?;
         contents.learned = contents.read_all(&entries(&root.join(LEARNED)), read_json)?;
         contents.sort();

@@ -17,6 +17,9 @@ pub enum Error {
     /// It is not what it should be.
     #[error("{0} is damaged ({1}); restore it or delete it")]
     Damaged(PathBuf, String),
+    /// A folder is a copy of a finding that has its own.
+    #[error("{0} is a copy of finding {1}, so it is left out; move it out of that folder")]
+    Copy(PathBuf, String),
     /// A file that people edit has a mistake.
     #[error("{0}: {1}; correct the file")]
     Mistaken(PathBuf, String),

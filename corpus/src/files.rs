@@ -76,6 +76,34 @@ pub(crate) fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
+/// Copies a file or a whole folder, but no link. Where `to` holds something else, the copy's name gets a suffix
+/// from its content, so that nothing is lost and copying again adds nothing.
+pub(crate) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    let kind = from.symlink_metadata()?.file_type();
+    if kind.is_dir() {
+        fs::create_dir_all(to)?;
+        return from.read_dir()?.try_for_each(|entry| {
+            let name = entry?.file_name();
+            copy_tree(&from.join(&name), &to.join(&name))
+        });
+    }
+    if !kind.is_file() {
+        return Ok(());
+    }
+    let bytes = fs::read(from)?;
+    let is_taken = to.exists() && fs::read(to)? != bytes;
+    let to = if is_taken {
+        &to.with_added_extension(warpsmith_driver::digest([&bytes]))
+    } else {
+        to
+    };
+    if to.exists() {
+        Ok(())
+    } else {
+        fs::copy(from, to).map(drop)
+    }
+}
+
 /// Whether a stored name is safe as one component of a path.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())

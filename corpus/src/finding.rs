@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Identity, Kind, Limits, Signature, Toolchain, digest};
+use warpsmith_driver::{
+    Format, Identity, Invocation, Kind, Limits, Signature, Tool, Toolchain, digest,
+};
 use warpsmith_ir::{Construct, Language, Target};
 
 use crate::{Cell, Comparison, Error, Input, Outcome, Sighting, files};
@@ -15,19 +17,8 @@ use crate::{Cell, Comparison, Error, Input, Outcome, Sighting, files};
 pub(crate) const RECORD: &str = "finding.json";
 pub(crate) const LOG: &str = "stderr.txt";
 
-/// The program that [`Finding::args`] are for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-#[non_exhaustive]
-pub enum Tool {
-    /// llc, or whatever stands in for it.
-    Llc,
-    /// opt.
-    Opt,
-    /// clang, or a driver that is built on it.
-    Clang,
-}
+/// The field of a record that holds the verifier's complaint about IR that clang made.
+const INVALID_IR: &str = "invalid_ir";
 
 /// Source that leads to a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +33,13 @@ pub struct Source {
     pub args: Vec<String>,
     /// The job of the compiler's pipeline that fails, and the part of it: `device cc1, back end`.
     pub stage: String,
+}
+
+impl Source {
+    /// What fails on it, with clang by its usual name.
+    pub fn invocation(&self) -> Invocation {
+        Invocation::named(Tool::Clang, &self.args, Format::Source(self.language))
+    }
 }
 
 /// The contents of a finding's other files.
@@ -109,7 +107,7 @@ pub struct Finding {
     /// The limit that a hang or a lack of memory was confirmed under: seconds of CPU time, or MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,
-    /// Fields that this release does not know. They are kept as they are.
+    /// The remaining fields. Those that this release does not know are kept as they are.
     #[serde(flatten)]
     pub other: serde_json::Map<String, serde_json::Value>,
     /// The contents of its other files.
@@ -136,7 +134,7 @@ impl Finding {
             pass
         };
         // A stack's top frame depends on how the build was linked, and heap corruption moves it about.
-        let cause = if kind.is_mute() {
+        let cause = if kind.has_no_message() {
             [pass, "", ""]
         } else {
             [what.as_str(), types, place]
@@ -188,14 +186,50 @@ impl Finding {
         self.reproducer.ends_with(".ll")
     }
 
+    /// What fails on the reproducer, with the tool by its usual name. Its flags are as stored, and a finding
+    /// may be a stranger's: see [`Invocation::restricted`].
+    pub fn invocation(&self) -> Invocation {
+        let extension = self.reproducer.rsplit('.').next().unwrap_or_default();
+        let format = match &self.source {
+            Some(source) if source.file == self.reproducer => Format::Source(source.language),
+            _ if self.tool.needs_bitcode() => Format::Bitcode,
+            _ => Format::of_extension(extension).unwrap_or(Format::Ir),
+        };
+        Invocation::named(self.tool, &self.args, format)
+    }
+
+    /// Which of the grid's inputs the reproducer is.
+    pub fn primary_input(&self) -> Input {
+        if self.is_ir() || self.reproducer.ends_with(".mir") {
+            Input::Ir
+        } else {
+            Input::Source
+        }
+    }
+
+    /// What is wrong with the IR, if clang has made invalid IR from valid source. It quotes no types or values.
+    pub fn invalid_ir(&self) -> Option<&str> {
+        self.other.get(INVALID_IR)?.as_str()
+    }
+
+    /// Says that clang has made invalid IR. `description` may end in what the verifier quotes.
+    pub fn set_invalid_ir(&mut self, description: &str) {
+        let start = description.split(['\'', '%']).next().unwrap_or_default();
+        let cause = start.trim_end().trim_end_matches(" for cast from");
+        self.other.insert(INVALID_IR.to_owned(), cause.into());
+    }
+
+    /// Fills in what the first release kept only in the title.
+    fn migrate(&mut self) {
+        if self.invalid_ir().is_none() && self.title.contains(" emits invalid IR: ") {
+            self.set_invalid_ir(&self.title.clone());
+        }
+    }
+
     /// The cell of the grid for the run that confirmed it.
     pub fn own_cell(&self) -> Cell {
         Cell {
-            input: if self.is_ir() {
-                Input::Ir
-            } else {
-                Input::Source
-            },
+            input: self.primary_input(),
             target: self.target,
             toolchain: self.toolchain.clone(),
             baseline: false,
@@ -275,6 +309,11 @@ impl Finding {
             log: text(LOG).unwrap_or_default(),
             original: None,
         };
+        // Nothing fails on an empty file, so a replay would call the bug fixed.
+        if finding.texts.reproducer.trim().is_empty() {
+            return Err(damaged(&finding.reproducer, "it is empty".to_owned()));
+        }
+        finding.migrate();
         Ok(finding)
     }
 }

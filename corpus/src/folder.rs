@@ -5,10 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use warpsmith_ir::Language;
+use warpsmith_driver::Format;
 
 use crate::contents::entries;
-use crate::finding::RECORD;
+use crate::finding::{LOG, RECORD};
 use crate::{Contents, Error, Finding, Learned, RunRecord, files, write_atomically};
 
 pub(crate) const FINDINGS: &str = "findings";
@@ -176,12 +176,7 @@ impl Folder {
         }
         // People keep notes of their own beside a finding.
         let is_ours = |name: &Path| {
-            let extension = name.extension().unwrap_or_default().to_string_lossy();
-            let is_input = extension == "ll" || Language::of_extension(&extension).is_some();
-            (is_input
-                && name
-                    .file_stem()
-                    .is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
+            is_stored_file(name)
                 || attachments.iter().any(|attachment| name == attachment.name)
                 || draft.join(name).exists()
         };
@@ -201,6 +196,29 @@ impl Folder {
             fs::rename(draft, place)?;
             fs::remove_dir_all(replaced)
         })
+    }
+
+    /// Copies the files that people keep beside a finding in the findings folder `from`, where it is called `old_id`,
+    /// to the finding `id`. `attachments` are not theirs.
+    pub fn copy_notes(
+        &self,
+        from: &Path,
+        old_id: &str,
+        id: &str,
+        attachments: &[Attachment],
+    ) -> Result<(), Error> {
+        if !files::is_plain_name(old_id) {
+            return Ok(());
+        }
+        let (from, place) = (from.join(FINDINGS).join(old_id), self.place_of(id));
+        for path in entries(&from) {
+            let name = Path::new(path.file_name().unwrap_or_default());
+            if !is_stored_file(name) && attachments.iter().all(|attachment| name != attachment.name)
+            {
+                files::copy_tree(&path, &place.join(name)).map_err(Error::writing(&place))?;
+            }
+        }
+        Ok(())
     }
 
     /// Stores the record of a run.
@@ -266,6 +284,18 @@ impl Drop for Folder {
                 .try_for_each(fs::remove_dir);
         }
     }
+}
+
+/// Whether a file in a finding's folder is a part of the finding, and not an attachment or the user's.
+fn is_stored_file(name: &Path) -> bool {
+    let is_input =
+        Format::of_extension(&name.extension().unwrap_or_default().to_string_lossy()).is_some();
+    (is_input
+        && name
+            .file_stem()
+            .is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
+        || name == RECORD
+        || name == LOG
 }
 
 pub(crate) fn original_in(place: &Path) -> Option<(String, std::sync::Arc<str>)> {

@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod builds;
 mod cases;
 mod comparison;
 mod contents;
@@ -33,12 +34,13 @@ pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
 pub use contents::Contents;
 pub use error::Error;
 pub use files::write_atomically;
-pub use finding::{Finding, Source, Texts, Tool};
+pub use finding::{Finding, Source, Texts};
 pub use folder::{Attachment, Folder};
 pub use history::{RunRecord, Sighting, Status};
 pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};
 pub use queue::QueuedCrash;
+pub use warpsmith_driver::Tool;
 
 /// The version of every stored format. Files of a newer one are refused.
 pub const FORMAT: u32 = 1;

@@ -1,13 +1,14 @@
 //! Combines what several runs know. The order of merging does not matter, and nor does repeating it.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use warpsmith_ir::Construct;
 
 use crate::folder::{FINDINGS, original_in};
-use crate::{Comparison, Contents, Error, Finding, Input, Status};
+use crate::{Comparison, Contents, Error, Finding, Input, Outcome, Status};
 
 impl Finding {
     /// Orders the records of one bug from the best reproducer to the worst, without ties.
@@ -46,6 +47,7 @@ impl Finding {
         } else {
             (self, other)
         };
+        best.note_builds_of(&rest);
         let source_demerit = |finding: &Self| {
             let text = finding.texts.source.clone();
             (
@@ -55,7 +57,10 @@ impl Finding {
                 finding.source.clone().map(|source| source.command),
             )
         };
-        let source_order = if best.is_ir() {
+        // Source stands for IR only if that has its operation and its types.
+        let has_same_cause =
+            Construct::principal(&best.constructs) == Construct::principal(&rest.constructs);
+        let source_order = if best.is_ir() && has_same_cause {
             source_demerit(&best).cmp(&source_demerit(&rest))
         } else {
             std::cmp::Ordering::Equal
@@ -90,6 +95,75 @@ impl Finding {
         best.add_sightings(rest.history);
         best
     }
+
+    /// Whether `other` is this bug as another toolchain shows it: a segfault there for an assertion here, say.
+    pub fn has_symptom(&self, other: &Self) -> bool {
+        let is_same_run = self.texts.reproducer == other.texts.reproducer
+            && self.invocation().for_any_version().flags
+                == other.invocation().for_any_version().flags
+            && !self.kind.is_bad_output()
+            && !other.kind.is_bad_output();
+        let is_linked =
+            self.aliases.contains(&other.id) || other.aliases.contains(&self.id) || is_same_run;
+        is_linked
+            && self.target == other.target
+            && self.toolchain != other.toolchain
+            && self.status() != Status::Fixed
+    }
+
+    /// Takes in another symptom of this bug. The kind and the title belong to the ID, so they stay.
+    pub fn absorb(&mut self, symptom: Self) {
+        self.note_builds_of(&symptom);
+        if self.texts.reproducer == symptom.texts.reproducer {
+            let cells = symptom
+                .comparison
+                .cells
+                .into_iter()
+                .filter(|cell| cell.input == Input::Ir);
+            let seen_from_here = cells.map(|mut cell| {
+                if let Outcome::Failed { kind, title, same } = &mut cell.outcome {
+                    *same = *kind == self.kind && *title == self.signature.to_string();
+                }
+                cell
+            });
+            let cells: Vec<_> = seen_from_here.collect();
+            self.comparison.add(cells);
+        }
+        self.aliases.insert(symptom.id);
+        self.add_sightings(symptom.history);
+    }
+}
+
+/// Joins the findings that are one bug's symptoms and come from different folders. `folders` has the IDs in each.
+/// An ID of the last folder stays, and else the one that was seen first.
+fn join_symptoms(mut findings: Vec<Finding>, folders: &[BTreeSet<String>]) -> Vec<Finding> {
+    let is_settled = |finding: &Finding| {
+        folders
+            .last()
+            .is_some_and(|last| last.contains(&finding.id))
+    };
+    findings.sort_by_cached_key(|finding| {
+        (
+            !is_settled(finding),
+            finding.seen().map(|(first, _)| first.time),
+            finding.id.clone(),
+        )
+    });
+    let mut joined: Vec<Finding> = Vec::new();
+    for finding in findings {
+        let were_apart = |other: &Finding| {
+            folders
+                .iter()
+                .any(|ids| ids.contains(&other.id) && ids.contains(&finding.id))
+        };
+        match joined.iter_mut().find(|other| {
+            other.target == finding.target && other.has_symptom(&finding) && !were_apart(other)
+        }) {
+            Some(other) => other.absorb(finding),
+            None => joined.push(finding),
+        }
+    }
+    joined
 }
 
 fn join<T>(all: impl Iterator<Item = T>, key: fn(&T) -> String, merge: fn(T, T) -> T) -> Vec<T> {
@@ -107,15 +181,22 @@ fn join<T>(all: impl Iterator<Item = T>, key: fn(&T) -> String, merge: fn(T, T) 
 }
 
 impl Contents {
-    /// The union of several findings folders, with the unreduced input of each finding.
+    /// The union of several findings folders, with the unreduced input of each finding. The last folder keeps
+    /// all of its IDs.
     pub fn merge(roots: &[PathBuf]) -> Result<Self, Error> {
-        let mut all = Self::default();
+        let (mut all, mut ids) = (Self::default(), Vec::new());
         for root in roots {
             let mut part = Self::read(root)?;
             let load = |finding: &mut Finding| {
                 finding.texts.original = original_in(&root.join(FINDINGS).join(&finding.id))
             };
             part.findings.par_iter_mut().for_each(load);
+            ids.push(
+                part.findings
+                    .iter()
+                    .map(|finding| finding.id.clone())
+                    .collect(),
+            );
             all.findings.append(&mut part.findings);
             all.runs.append(&mut part.runs);
             all.learned.append(&mut part.learned);
@@ -142,6 +223,7 @@ impl Contents {
             ),
             damaged: all.damaged,
         };
+        merged.findings = join_symptoms(merged.findings, &ids);
         merged.sort();
         Ok(merged)
     }

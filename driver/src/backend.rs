@@ -88,6 +88,12 @@ const CELLS: &[(Language, Target, &str)] = &[
     (Language::OpenCl, Target::Nvptx, "-x cl -cl-std=CL2.0 --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib -Xclang -cl-ext=+cl_khr_fp16"),
     (Language::OpenCl, Target::Amdgcn, "-x cl -cl-std=CL2.0 --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib"),
     (Language::OpenCl, Target::Spirv, "-x cl -cl-std=CL2.0 --target=spirv64 -fintegrated-objemitter"),
+    (Language::C, Target::Nvptx, "-x c --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib"),
+    (Language::C, Target::Amdgcn, "-x c --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib"),
+    (Language::C, Target::Spirv, "-x c --target=spirv64 -fintegrated-objemitter"),
+    (Language::OpenMp, Target::Nvptx, "-x c -fopenmp --offload-arch=sm_80 -nogpulib -nogpuinc --offload-device-only"),
+    (Language::OpenMp, Target::Amdgcn, "-x c -fopenmp --offload-arch=gfx90a -nogpulib -nogpuinc --offload-device-only"),
+    (Language::Hlsl, Target::Spirv, "-x hlsl --target=spirv-unknown-vulkan1.3-compute"),
 ];
 
 const PTX70: &str = "-Xclang -target-feature -Xclang +ptx70";

@@ -3,16 +3,16 @@
 //! This is the only crate that starts processes.
 //!
 //! ```
-//! use warpsmith_driver::{Kind, Limits, Runner, Toolchains, Verdict, backend};
+//! use warpsmith_driver::{Invocation, Kind, Limits, Machine, Runner, Toolchains, Verdict};
 //! use warpsmith_ir::Target;
 //!
 //! let runner = Runner::new(Limits::default())?;
 //! let llvm = Toolchains::new(&runner).resolve("19")?;
-//! let llc = llvm.llc(backend(Target::Nvptx).default_args());
+//! let llc = llvm.adopt(&Invocation::llc(Machine::default_of(Target::Nvptx)))?;
 //!
-//! let run = runner.run(&llc, "define fp128 @f(fp128 %x) { ret fp128 %x }", Default::default());
+//! let run = runner.compile(&llc, "define fp128 @f(fp128 %x) { ret fp128 %x }", Default::default());
 //! assert!(matches!(run.verdict, Verdict::Failed(signature) if signature.kind == Kind::Signal));
-//! # Ok::<(), warpsmith_driver::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 /// A regular expression that is compiled on first use.
@@ -26,8 +26,9 @@ macro_rules! pattern {
 }
 
 mod backend;
-mod command;
+mod compat;
 mod error;
+mod invocation;
 mod log;
 mod pipeline;
 mod run;
@@ -38,13 +39,16 @@ mod validator;
 mod verdict;
 
 pub use backend::{Backend, Cpu, Variant, backend};
-pub use command::{Command, Program, option, set_option, target_of};
+pub use compat::Command;
+#[expect(deprecated, reason = "released items stay")]
+pub use compat::{option, set_option, target_of};
 pub use error::Error;
+pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
 pub use log::{Reading, read_log};
 pub use pipeline::Job;
-pub use run::{Limits, Options, Run, Runner, interrupt, is_interrupted};
+pub use run::{Limits, NotCompiled, Options, Pipeline, Run, Runner, interrupt, is_interrupted};
 pub use signature::{Kind, Signature, digest};
 pub use symbols::undefined_symbols;
-pub use toolchain::{Identity, Toolchain, Toolchains, install};
+pub use toolchain::{Catalog, Identity, Mismatch, Toolchain, Toolchains, install};
 pub use validator::Validator;
 pub use verdict::{Diagnostic, Verdict};

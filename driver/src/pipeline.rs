@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use warpsmith_ir::Target;
 
-use crate::{Command, Program, option, target_of};
+use crate::{Format, Invocation, Program, Tool};
 
 /// One process of a compiler driver's pipeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     argv: Vec<String>,
+    /// Of the tool that does the work, without its output, and without [`Job::input`].
+    invocation: Invocation,
+    input: Option<String>,
 }
 
 impl Job {
@@ -20,83 +23,66 @@ impl Job {
     }
 
     pub(crate) fn new(argv: Vec<String>) -> Self {
-        Self { argv }
+        // DPC++ wraps some jobs in `llvm-foreach ... -- TOOL ARGS`.
+        let inner = match argv.iter().position(|arg| arg == "--") {
+            Some(at) if argv[0].ends_with("llvm-foreach") && at + 1 < argv.len() => &argv[at + 1..],
+            _ => &argv[..],
+        };
+        let (path, args) = (PathBuf::from(&inner[0]), &inner[1..]);
+        let is_cc1 = args.first().is_some_and(|first| first == "-cc1");
+        let program = if is_cc1 {
+            Program::Clang(path)
+        } else {
+            Program::by_name(path)
+        };
+        let mut invocation = Invocation::parse(program, args, Format::Bitcode);
+        invocation.take_output();
+        let input = if is_cc1 {
+            invocation.flags.pop_if(|flag| flag.is_operand())
+        } else {
+            None
+        };
+        Self {
+            argv,
+            invocation,
+            input: input.map(|operand| operand.to_string()),
+        }
     }
 
     pub(crate) fn argv(&self) -> &[String] {
         &self.argv
     }
 
-    /// The job that does the work: DPC++ wraps some in `llvm-foreach ... -- TOOL ARGS`.
-    fn inner(&self) -> &[String] {
-        let wrapped = self
-            .argv
-            .iter()
-            .position(|arg| arg == "--")
-            .filter(|_| self.argv[0].ends_with("llvm-foreach"));
-        wrapped
-            .map(|at| &self.argv[at + 1..])
-            .filter(|rest| !rest.is_empty())
-            .unwrap_or(&self.argv)
+    /// What it runs. A linker's inputs are among its flags.
+    pub fn invocation(&self) -> &Invocation {
+        &self.invocation
     }
 
-    fn is_cc1(&self) -> bool {
-        self.inner().get(1).is_some_and(|first| first == "-cc1")
+    /// The file that it compiles, if it is the compiler proper.
+    pub(crate) fn input(&self) -> Option<&str> {
+        self.input.as_deref()
     }
 
-    /// The GPU target that it compiles for.
+    /// The GPU target that it compiles for, if it is the compiler proper.
     pub fn target(&self) -> Option<Target> {
-        Target::of_triple(option(self.inner(), "triple")?)
+        match self.invocation.tool {
+            Tool::Cc1 => self.invocation.machine.target(),
+            _ => None,
+        }
     }
 
     /// Its name for people: `device cc1`, `host cc1`, or the tool's, such as `llvm-spirv`.
     pub fn stage(&self) -> &str {
-        match (self.is_cc1(), self.target()) {
-            (true, Some(_)) => "device cc1",
-            (true, None) => "host cc1",
-            (false, _) => self.inner()[0].rsplit('/').next().unwrap_or_default(),
+        match (self.invocation.tool, self.target()) {
+            (Tool::Cc1, Some(_)) => "device cc1",
+            (Tool::Cc1, None) => "host cc1",
+            _ => self
+                .invocation
+                .program
+                .path()
+                .file_name()
+                .and_then(|name| name.to_str())
+                .unwrap_or_default(),
         }
-    }
-
-    /// The compiler proper as a command of its own, if this job compiles the source file named `input`.
-    pub fn as_command(&self, input: &str, driver: &Command) -> Option<Command> {
-        let (last, args) = self.argv[1..].split_last().filter(|_| self.is_cc1())?;
-        let output = args.iter().position(|arg| arg == "-o")?;
-        let args = [&args[..output], args.get(output + 2..)?].concat();
-        let program = Program::Clang(PathBuf::from(&self.argv[0]));
-        (last == input).then(|| Command {
-            program,
-            args,
-            ..driver.clone()
-        })
-    }
-
-    /// The arguments with which llc generates code as this job does.
-    pub fn llc_args(&self) -> Option<Vec<String>> {
-        let args = self.inner();
-        target_of(args)?;
-        let after = |flag: &'static str| {
-            args.windows(2)
-                .filter(move |pair| pair[0] == flag)
-                .map(|pair| pair[1].as_str())
-        };
-        let mut result = vec![format!("-mtriple={}", option(args, "triple")?)];
-        result.extend(option(args, "target-cpu").map(|cpu| format!("-mcpu={cpu}")));
-        // The driver's own PTX version comes first, and the user's after it.
-        let (versions, mut features): (Vec<_>, Vec<_>) =
-            after("-target-feature").partition(|f| f.starts_with("+ptx"));
-        features.extend(versions.into_iter().max());
-        result.extend((!features.is_empty()).then(|| format!("-mattr={}", features.join(","))));
-        match args
-            .iter()
-            .rfind(|arg| arg.starts_with("-O"))
-            .map(String::as_str)
-        {
-            None => result.push("-O0".to_owned()),
-            Some(level @ ("-O0" | "-O1" | "-O3")) => result.push(level.to_owned()),
-            Some(_) => {}
-        }
-        result.extend(after("-mllvm").map(str::to_owned));
-        Some(result)
     }
 }

@@ -70,7 +70,13 @@ impl Kind {
     }
 
     /// Whether the log says little more than the pass in which it happened.
+    #[deprecated = "use `Kind::has_no_message`"]
     pub fn is_mute(self) -> bool {
+        self.has_no_message()
+    }
+
+    /// Whether the log says little more than the pass in which it happened.
+    pub fn has_no_message(self) -> bool {
         matches!(self, Self::Signal | Self::Hang | Self::OutOfMemory)
     }
 }
@@ -109,9 +115,32 @@ impl Signature {
 
     /// The signature of a refusal, once an older toolchain has accepted the same program.
     pub fn newly_rejected(diagnostic: &Diagnostic) -> Self {
+        Self::of_diagnostic(Kind::NewlyRejected, diagnostic)
+    }
+
+    /// The signature of a diagnostic, once another run has shown that the compiler is at fault.
+    pub fn of_diagnostic(kind: Kind, diagnostic: &Diagnostic) -> Self {
         // The type's name follows, and says as much.
         let message = pattern!(r"[0-9]+ bit size ").replace_all(&diagnostic.message, "");
-        Self::new(Kind::NewlyRejected, crate::log::blur(&message))
+        Self::new(kind, crate::log::normalize(&message))
+    }
+
+    /// Whether a diagnostic says what this failure does. The same error in politer form is no fix.
+    pub fn is_repeated_by(&self, diagnostic: &Diagnostic) -> bool {
+        self.matches(&Self::of_diagnostic(self.kind, diagnostic))
+    }
+
+    /// Whether its message says that the CPU, the PTX version or the extensions do not allow what the input does.
+    pub fn asks_for_machine(&self) -> bool {
+        let wording = pattern!(
+            r"(?i)requires? .*(PTX|sm_|SPV_|extension|version|target)|not (supported|available) (on|for|in|by)|on this GPU|unsupported on|\bon GFX"
+        );
+        self.kind != Kind::NewlyRejected && wording.is_match(&self.what)
+    }
+
+    /// Whether its message has lost a name or a number of the input.
+    pub fn has_blank(&self) -> bool {
+        self.what.split([' ', ':', ',']).any(|word| word == BLANK)
     }
 
     /// Whether two runs failed in the same way. Passes get renamed, so they count only where there is
@@ -119,7 +148,7 @@ impl Signature {
     pub fn matches(&self, other: &Self) -> bool {
         (self.kind, &self.what, &self.types, &self.place)
             == (other.kind, &other.what, &other.types, &other.place)
-            && (!self.kind.is_mute() || self.pass == other.pass)
+            && (!self.kind.has_no_message() || self.pass == other.pass)
     }
 
     /// Whether the log alone tells this bug from others. If not, it takes a reduced case to tell them apart.

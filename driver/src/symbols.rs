@@ -46,12 +46,20 @@ pub(crate) fn is_from_device_library(symbol: &str) -> bool {
     symbol.starts_with("__devicelib_")
 }
 
-/// Whether a back end could have made this symbol up. It knows no C++ names, and PTX's own system calls
-/// are always there.
+/// Whether a back end could have made this symbol up, and left it to nobody. It knows no C++ names, PTX's own
+/// system calls are always there, and the linker defines the bounds of sections.
 pub(crate) fn could_be_libcall(symbol: &str) -> bool {
+    let of_linker = [
+        "__init_array_",
+        "__fini_array_",
+        "__preinit_array_",
+        "__start_",
+        "__stop_",
+    ];
     !symbol.starts_with("_Z")
         && !symbol.contains(['.', '$'])
         && !matches!(symbol, "vprintf" | "malloc" | "free")
+        && !of_linker.iter().any(|start| symbol.starts_with(start))
 }
 
 /// Whether IR names a global.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use warpsmith_ir::Target;
 
-use crate::log::blur;
+use crate::log::normalize;
 use crate::toolchain::{find_tool, sibling};
-use crate::{Command, Kind, Signature, option};
+use crate::{Format, Invocation, Kind, Machine, Program, Signature, Tool};
 
 /// A tool that checks one target's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -22,8 +22,20 @@ pub enum Validator {
 }
 
 const SPIRV_MAGIC: &[u8] = &0x0723_0203_u32.to_le_bytes();
+/// The first instruction of a SPIR-V module that exports or imports something: `OpCapability Linkage`.
+const SPIRV_LINKAGE: [u32; 2] = [0x0002_0011, 5];
 /// ptxas 13 has dropped everything older, but still takes its PTX for this architecture.
 const OLDEST_PTXAS_ARCHITECTURE: u32 = 75;
+
+/// The CPU that PTX says it is for. Only a CPU's name can come out, whatever the text holds.
+pub(crate) fn ptx_architecture(assembly: &str) -> Option<&str> {
+    Some(
+        pattern!(r"(?m)^\.target (sm_[0-9]+[a-z]?)\b")
+            .captures(assembly)?
+            .get(1)?
+            .as_str(),
+    )
+}
 
 impl Validator {
     /// The validator of a target.
@@ -44,64 +56,130 @@ impl Validator {
         }
     }
 
-    /// The validator that can read `output`, and the arguments that go before the file.
-    pub fn for_output(command: &Command, output: &[u8]) -> Option<(Self, Vec<String>)> {
-        if output.starts_with(SPIRV_MAGIC) {
-            return Some((Self::SpirvVal, Vec::new()));
-        }
-        let text = std::str::from_utf8(output).ok()?;
-        let directive = |name: &str| {
-            text.split_once(name)?
-                .1
-                .split([',', '\n'])
-                .next()
-                .map(str::trim)
+    /// How to check what `compiler` wrote for `machine`, if the validator is installed and reads such output.
+    pub(crate) fn invocation(
+        self,
+        compiler: &Path,
+        machine: &Machine,
+        output: &[u8],
+    ) -> Option<Invocation> {
+        let args = self.args(machine, output)?;
+        let mut invocation =
+            Invocation::parse(Program::Other(self.find(compiler)?), &args, Format::Output);
+        invocation.take_output();
+        Some(invocation)
+    }
+
+    /// The arguments that go before the file, if it reads such output.
+    pub(crate) fn args(self, machine: &Machine, output: &[u8]) -> Option<Vec<String>> {
+        let mut args = match self {
+            Self::SpirvVal => {
+                return output
+                    .starts_with(SPIRV_MAGIC)
+                    .then(|| spirv_environment(machine, output));
+            }
+            Self::Ptxas => {
+                let own = ptx_architecture(std::str::from_utf8(output).ok()?)?;
+                let number: u32 = own
+                    .trim_matches(|c: char| !c.is_ascii_digit())
+                    .parse()
+                    .ok()?;
+                let architecture = if number < OLDEST_PTXAS_ARCHITECTURE {
+                    &format!("sm_{OLDEST_PTXAS_ARCHITECTURE}")
+                } else {
+                    own
+                };
+                vec![
+                    format!("-arch={architecture}"),
+                    "-O0".to_owned(),
+                    "-c".to_owned(),
+                ]
+            }
+            Self::LlvmMc => {
+                // Without a CPU the assembler knows fewer instructions than the back end uses.
+                machine.effective_cpu()?;
+                let is_assembly = std::str::from_utf8(output)
+                    .is_ok_and(|text| text.lines().any(|line| line.trim() == ".text"));
+                is_assembly.then_some(())?;
+                let assembler =
+                    Invocation::new(Tool::LlvmMc, Format::Output).with_machine(machine.clone());
+                assembler.with_args(&["-filetype=obj".to_owned()]).args()
+            }
         };
-        let (validator, args) = if let Some(own) = directive("\n.target sm_") {
-            let number: u32 = own.trim_end_matches(char::is_alphabetic).parse().ok()?;
-            let architecture = if number < OLDEST_PTXAS_ARCHITECTURE {
-                &OLDEST_PTXAS_ARCHITECTURE.to_string()
-            } else {
-                own
-            };
-            (Self::Ptxas, format!("-arch=sm_{architecture} -O0 -c"))
-        } else {
-            let cpu = directive(".amdgcn_target \"")?
-                .rsplit("--")
-                .next()?
-                .split([':', '"'])
-                .next()?;
-            let features = option(&command.args, "mattr")
-                .map(|list| format!(" -mattr={list}"))
-                .unwrap_or_default();
-            (
-                Self::LlvmMc,
-                format!("-triple=amdgcn-amd-amdhsa -mcpu={cpu}{features} -filetype=obj"),
-            )
-        };
-        Some((
-            validator,
-            args.split(' ')
-                .chain(["-o", "/dev/null"])
-                .map(str::to_owned)
-                .collect(),
-        ))
+        args.extend(["-o", "/dev/null"].map(str::to_owned));
+        Some(args)
     }
 
     /// What a failed validator's log holds against the compiler, if anything.
     pub(crate) fn complaint(self, log: &str) -> Option<Signature> {
         // The validator is too old for the target, or the program asks too much of the hardware.
         let excuse = pattern!(
-            r"Unsupported \.version|not defined for option|Unsupported \.target|32-Bit|Invalid SPIR-V binary version|Invalid (capability operand|opcode)|too much|exceeds|too large|limit"
+            r"Unsupported \.version|not defined for option|Unsupported \.target|32-Bit|Invalid SPIR-V binary version|Invalid (capability operand|opcode)|too much|exceeds|too large|\blimits?\b"
         );
-        let message = pattern!(r"(?m)(?:error|fatal) *: (?:line [0-9]+: )?(.+)")
-            .captures(log)?
-            .get(1)?
-            .as_str();
+        let message = Self::message(log)?;
         let signature = Signature {
             place: self.to_string(),
-            ..Signature::new(Kind::InvalidOutput, blur(message))
+            ..Signature::new(Kind::InvalidOutput, normalize(message))
         };
         (!excuse.is_match(message)).then_some(signature)
+    }
+
+    /// The first complaint in a validator's log, in its own words.
+    pub fn message(log: &str) -> Option<&str> {
+        Some(
+            pattern!(r"(?m)(?:error|fatal) *: (?:line [0-9]+: )?(.+)")
+                .captures(log)?
+                .get(1)?
+                .as_str(),
+        )
+    }
+
+    /// Whether the line of `output` that the log points to is not the back end's to answer for.
+    pub(crate) fn blames_input(self, log: &str, output: &[u8]) -> bool {
+        let number = pattern!(r"(?:, line |\.out:)([0-9]+)[;:]")
+            .captures(log)
+            .and_then(|found| found[1].parse().ok());
+        let text = String::from_utf8_lossy(output);
+        let lines: Vec<&str> = text
+            .lines()
+            .take(number.unwrap_or(0))
+            .map(str::trim)
+            .collect();
+        match self {
+            // NVPTX copies the user's assembly without reading it.
+            Self::Ptxas => {
+                let marker = lines
+                    .iter()
+                    .rfind(|line| line.starts_with("//") && line.contains("inline as"));
+                marker.is_some_and(|line| {
+                    line.starts_with("// begin") || line.starts_with("// Start")
+                })
+            }
+            // A directive speaks of the assembler's set-up, such as the code object version, and not of the code.
+            Self::LlvmMc => lines.last().is_none_or(|line| line.starts_with('.')),
+            Self::SpirvVal => false,
+        }
+    }
+}
+
+/// Vulkan's rules hold for a whole shader. A library of functions is not one yet.
+fn spirv_environment(machine: &Machine, module: &[u8]) -> Vec<String> {
+    let words: Vec<u32> = module
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u32::from_le_bytes(word))
+        .collect();
+    let is_library = words.windows(2).any(|pair| pair == SPIRV_LINKAGE);
+    match machine.triple.as_ref().and_then(|triple| triple.vulkan()) {
+        Some(version) if !is_library => {
+            let version = if version == "vulkan" {
+                "vulkan1.3"
+            } else {
+                version
+            };
+            vec!["--target-env".to_owned(), version.to_owned()]
+        }
+        _ => Vec::new(),
     }
 }

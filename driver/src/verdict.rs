@@ -4,6 +4,8 @@ use std::fmt;
 
 use crate::Signature;
 
+const VERIFIER_SAYS: &str = "the IR verifier says: ";
+
 /// What one compiler run says about one program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -57,6 +59,15 @@ impl Diagnostic {
             message: message.into(),
             line: None,
         }
+    }
+
+    pub(crate) fn from_verifier(complaint: &str) -> Self {
+        Self::new(format!("{VERIFIER_SAYS}{}", crate::log::clipped(complaint)))
+    }
+
+    /// The complaint itself, without a word on whether the parser or the verifier made it.
+    pub fn complaint(&self) -> &str {
+        self.message.trim_start_matches(VERIFIER_SAYS)
     }
 
     /// Whether it names a switch that would make the compiler accept the program.

@@ -1,6 +1,6 @@
 //! A fork server gives the verdicts that plain runs give.
 
-use warpsmith_driver::{Limits, Options, Runner, Toolchains};
+use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains};
 
 #[test]
 fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
@@ -12,10 +12,12 @@ fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
         "define void @f() { ret i32 0 }",
     ];
     for flag in ["-mcpu=sm_80", "-mcpu=sm_999", "-no-such-flag"] {
-        let llc = llvm.llc(vec!["-mtriple=nvptx64".to_owned(), flag.to_owned()]);
+        let llc = llvm
+            .invocation(Tool::Llc, &["-mtriple=nvptx64", flag].map(str::to_owned))
+            .unwrap();
         for input in inputs.iter().cycle().take(2 * inputs.len()) {
             let [served, plain] =
-                [Options::default(), Options::PLAIN].map(|how| runner.run(&llc, input, how));
+                [Options::default(), Options::PLAIN].map(|how| runner.compile(&llc, input, how));
             assert_eq!(served.verdict, plain.verdict, "{flag}: {input}");
         }
     }

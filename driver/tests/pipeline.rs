@@ -1,6 +1,6 @@
 //! The stages of a real `icpx -fsycl -###` listing, so that they are tested where DPC++ is not installed.
 
-use warpsmith_driver::{Command, Job, Limits, Program, Runner};
+use warpsmith_driver::{Command, Format, Invocation, Job, Limits, Program, Runner};
 use warpsmith_ir::Target;
 
 fn jobs() -> Vec<Job> {
@@ -33,6 +33,7 @@ fn only_the_device_compiler_has_a_gpu_target() {
 }
 
 #[test]
+#[expect(deprecated, reason = "the released way must go on working")]
 fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
     let (jobs, driver) = (
         jobs(),
@@ -59,13 +60,8 @@ fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
 fn jobs_find_the_temporary_folder_that_their_driver_has_removed() {
     // What DPC++ does: it lists jobs that write into a folder which is gone by the time that they are run.
     let script = r#"echo " \"touch\" \"$TMPDIR/icpx-1/k.bc\""; echo ' "false"'"#;
-    let driver = Command::new(
-        Program::Other("sh".into()),
-        vec!["-c".to_owned(), script.to_owned()],
-    );
-    let (job, _) = Runner::new(Limits::default())
-        .unwrap()
-        .failing_job(&driver, "")
-        .unwrap();
-    assert_eq!(job.stage(), "false");
+    let driver = Invocation::verbatim("sh".into(), &["-c", script].map(str::to_owned), Format::Ir);
+    let runner = Runner::new(Limits::default()).unwrap();
+    let pipeline = runner.pipeline(&driver, b"").unwrap();
+    assert_eq!(pipeline.first_failure().unwrap().stage(), "false");
 }

@@ -152,7 +152,7 @@ impl<'a> History<'a> {
             || finding.status() == Status::Fixed;
         match self.lab.replay(finding, toolchain, false) {
             Some(Outcome::Failed { .. }) => Replay::Fails,
-            Some(Outcome::Ok | Outcome::Refused { .. }) if can_have_fixed => Replay::Fixed,
+            Some(Outcome::Ok) if can_have_fixed => Replay::Fixed,
             _ => Replay::CannotTell,
         }
     }
@@ -163,7 +163,9 @@ impl<'a> History<'a> {
             self.lab.replay(finding, baseline, true);
         }
         for toolchain in &self.previous {
-            self.lab.replay(finding, toolchain, false);
+            // Of two builds of one version, last night's is the past, whatever their files' dates say.
+            let is_baseline = toolchain.identity.version == finding.toolchain.version;
+            self.lab.replay(finding, toolchain, is_baseline);
         }
     }
 

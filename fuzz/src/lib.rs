@@ -23,6 +23,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![allow(deprecated)]
+
 mod campaign;
 mod error;
 mod explore;

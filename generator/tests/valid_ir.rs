@@ -1,7 +1,7 @@
 //! Generated IR passes the verifiers of real LLVM versions.
 
 use arbitrary::Unstructured;
-use warpsmith_driver::{Limits, Options, Run, Runner, Toolchains, Verdict};
+use warpsmith_driver::{Limits, Options, Run, Runner, Tool, Toolchains, Verdict};
 use warpsmith_generator::Config;
 use warpsmith_ir::{Module, Target};
 
@@ -40,9 +40,9 @@ fn assert_valid(version: u32, triple: &str, modules: &[Module], together: bool) 
     let opt = Toolchains::new(&runner)
         .resolve(&format!("llc-{version}"))
         .unwrap()
-        .opt(args)
+        .invocation(Tool::Opt, &args)
         .unwrap();
-    let run = |module: &Module| runner.run(&opt, module.to_string(), Options::default());
+    let run = |module: &Module| runner.compile(&opt, module.to_string(), Options::default());
     // LLVM drops invalid debug info with no more than a warning.
     let is_accepted = |run: &Run| run.verdict == Verdict::Ok && !run.log.contains("debug info");
     for pack in modules.chunks(if together { 100 } else { 1 }) {

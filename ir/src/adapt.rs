@@ -76,10 +76,13 @@ impl Module {
         self.insts().filter_map(old_name).collect()
     }
 
-    /// The same program for another target, or `None` if it calls one target's own intrinsics or
-    /// needs a stack in an address space that the other does not have.
+    /// The same program for another target, or `None` if it calls one target's own intrinsics, has inline
+    /// assembly or needs a stack in an address space that the other does not have.
     pub fn retargeted(&self, target: Target) -> Option<Self> {
         let is_portable = |inst: &Inst| match inst.op {
+            Op::Call(_) if matches!(&inst.operands[inst.arguments().len()].value, Value::Literal(text) if text.starts_with("asm")) => {
+                false
+            }
             Op::Alloca(_) => inst.ty.address_space() == Some(target.stack_space()),
             _ => inst
                 .callee()

@@ -207,6 +207,21 @@ impl Module {
             })
     }
 
+    /// The value of a function's string attribute `"key"="value"`, be it spelled out or in a group.
+    pub fn function_attribute<'a>(&'a self, function: &'a Function, key: &str) -> Option<&'a str> {
+        let start = format!("\"{key}\"=\"");
+        let group = |name: &str| {
+            let is_group =
+                |entity: &&Entity| matches!(&entity.defines, Some(('#', own)) if own == name);
+            Some(&self.entities.iter().find(is_group)?.text)
+        };
+        let mut texts = function
+            .attributes
+            .iter()
+            .filter_map(|text| text.strip_prefix('#').map_or(Some(text), group));
+        texts.find_map(|text| text.split_once(&start)?.1.split('"').next())
+    }
+
     /// The value of the first string attribute `"key"="value"`, on any function.
     pub fn string_attribute(&self, key: &str) -> Option<&str> {
         let start = format!("\"{key}\"=\"");

@@ -1,6 +1,6 @@
 //! Parsing and printing changes nothing that LLVM can see.
 
-use warpsmith_driver::{Limits, Options, Runner, Toolchains, Verdict};
+use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains, Verdict};
 use warpsmith_ir::{MAX_NESTING, Module, ParseError};
 
 /// The module as LLVM `version` prints it.
@@ -9,8 +9,8 @@ fn canonical(version: u32, text: &str) -> String {
     let toolchain = Toolchains::new(&runner)
         .resolve(&format!("llc-{version}"))
         .unwrap();
-    let run = runner.run(
-        &toolchain.opt(vec!["-S".to_owned()]).unwrap(),
+    let run = runner.compile(
+        &toolchain.invocation(Tool::Opt, &["-S".to_owned()]).unwrap(),
         text,
         Options::PLAIN,
     );

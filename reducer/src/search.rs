@@ -20,6 +20,11 @@ pub trait Oracle: Sync {
         false
     }
 
+    /// Whether IR may get plainer types. It must keep its own if it is to stand for some source.
+    fn allows_retyping(&self) -> bool {
+        true
+    }
+
     /// How many candidates to test at once. The result does not depend on it.
     fn jobs(&self) -> usize {
         1
@@ -78,6 +83,8 @@ impl Chooser {
 pub(crate) struct Search<'a, T> {
     oracle: &'a dyn Oracle,
     best: T,
+    /// Whether a candidate may be tried at all.
+    admits: &'a dyn Fn(&T) -> bool,
     hasher: RandomState,
     outcomes: FxHashMap<u64, Outcome>,
     /// Every text that has been the best. Never going back to one makes any set of passes terminate.
@@ -92,10 +99,16 @@ impl<'a, T: Display> Search<'a, T> {
         Self {
             oracle,
             best: start,
+            admits: &|_| true,
             hasher,
             outcomes: FxHashMap::default(),
             visited,
         }
+    }
+
+    /// The same search among only the candidates that `admits` accepts.
+    pub(crate) fn within(self, admits: &'a dyn Fn(&T) -> bool) -> Self {
+        Self { admits, ..self }
     }
 
     pub(crate) fn best(&self) -> &T {
@@ -136,6 +149,7 @@ impl<'a, T: Display> Search<'a, T> {
                 if known == Some(false)
                     || self.visited.contains(&key)
                     || window.iter().any(|other| other.3 == key)
+                    || !(self.admits)(&candidate)
                 {
                     continue;
                 }

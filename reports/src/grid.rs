@@ -8,7 +8,7 @@ use warpsmith_ir::Target;
 
 /// A nightly job adds a build every night. The newest are the ones that matter.
 const MOST_ROWS: usize = 24;
-const MOST_NOTES: usize = 8;
+const MOST_NOTES: usize = 12;
 
 /// Toolchains by inputs and targets.
 #[derive(Serialize)]
@@ -43,20 +43,16 @@ impl Grid {
             .collect_vec();
         let toolchains = cells.iter().map(|cell| &cell.toolchain).sorted().dedup();
         let toolchains = toolchains
-            .sorted_by_cached_key(|toolchain| toolchain.order())
+            .sorted_by_cached_key(|toolchain| finding.listing_order(toolchain))
             .tail(MOST_ROWS);
         let toolchains = toolchains.collect_vec();
         let row = |&toolchain: &&Identity| {
             let own = || cells.iter().filter(|cell| cell.toolchain == *toolchain);
             let cell_in = |column: &_| own().find(|cell| (cell.input, cell.target) == *column);
-            let has_twin = toolchains
-                .iter()
-                .filter(|other| other.name == toolchain.name)
-                .count()
-                > 1;
+            let distinction = finding.distinction(toolchain);
             let remarks = [
                 Some(toolchain.version.as_str()),
-                has_twin.then_some(&toolchain.build),
+                distinction.as_deref(),
                 toolchain.assertions.then_some("assertions"),
                 own().any(|cell| cell.baseline).then_some("baseline"),
             ];
@@ -77,7 +73,13 @@ impl Grid {
                 .settings
                 .iter()
                 .filter(|setting| setting.fails == fails);
-            settings.map(|setting| &setting.flag).join(" ")
+            let flags = settings.map(|setting| &setting.flag).join(", ");
+            // clang and llc both have levels, and do not mean the same by them.
+            if flags.is_empty() {
+                flags
+            } else {
+                format!("{}'s {flags}", finding.tool)
+            }
         };
         let own = finding.own_cell();
         Self {
@@ -109,17 +111,23 @@ fn notes(finding: &Finding) -> Vec<String> {
         Outcome::Refused { .. } | Outcome::NotComparable { .. } => true,
     };
     let cells = finding.comparison.cells.iter().filter(needs_note);
-    let alike = cells.chunk_by(|&cell| (heading(cell.input, cell.target), &cell.outcome));
-    let notes = alike.into_iter().map(|((heading, outcome), cells)| {
-        let toolchains = cells.map(|cell| &cell.toolchain.name).dedup().join(", ");
-        (
-            !outcome.is_failure(),
-            format!("{heading} on {toolchains}: {outcome}"),
-        )
-    });
-    notes
-        .sorted_by_key(|(is_minor, _)| *is_minor)
-        .map(|(_, note)| note)
-        .take(MOST_NOTES)
-        .collect()
+    let alike =
+        cells.into_group_map_by(|cell| (!cell.outcome.is_failure(), cell.outcome.to_string()));
+    let note = |((_, outcome), cells): (_, Vec<&Cell>)| {
+        let columns = cells.chunk_by(|a, b| (a.input, a.target) == (b.input, b.target));
+        let mut places = columns.map(|cells| {
+            let toolchains = cells
+                .iter()
+                .map(|cell| &cell.toolchain.name)
+                .dedup()
+                .join(", ");
+            format!(
+                "{} on {toolchains}",
+                heading(cells[0].input, cells[0].target)
+            )
+        });
+        format!("{outcome} ({})", places.join("; "))
+    };
+    let alike = alike.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
+    alike.map(note).take(MOST_NOTES).collect()
 }

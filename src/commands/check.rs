@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Outcome, built_in_cases};
-use warpsmith_triage::{Change, Checked, Lab};
+use warpsmith_triage::{Change, Checked, Triager};
 
 use crate::cli::Shared;
 use crate::{Exit, output, session};
@@ -20,20 +20,28 @@ pub(crate) struct Args {
     toolchain: Vec<String>,
 }
 
-pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
-    let toolchains = session::resolve(lab, &args.toolchain)?;
+pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let toolchains = session::resolve(triager, &args.toolchain)?;
     let contents = args.dir.as_deref().map(Contents::read).transpose()?;
     contents
         .iter()
         .flat_map(|contents| &contents.damaged)
         .for_each(output::warn);
+    let has_damage = contents
+        .as_ref()
+        .is_some_and(|contents| !contents.damaged.is_empty());
     let findings = contents.map_or_else(built_in_cases, |contents| Ok(contents.findings))?;
-    if toolchains.is_empty() && lab.toolchains.all().is_empty() {
+    if let (Some(dir), []) = (&args.dir, &findings[..])
+        && has_damage
+    {
+        bail!("no finding in {} can be read; restore them", dir.display());
+    }
+    if toolchains.is_empty() && triager.toolchains.all().is_empty() {
         bail!(warpsmith_triage::Error::NoCompiler(
             "LLVM with a GPU back end".to_owned()
         ));
     }
-    let results = lab.check(&findings, &toolchains);
+    let results = triager.check(&findings, &toolchains);
     if let [first, ..] = &results[..]
         && let Outcome::NotComparable { reason } = &first.outcome
         && results.iter().all(|checked| checked.is_inconclusive)

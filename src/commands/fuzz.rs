@@ -1,5 +1,7 @@
 //! `warpsmith fuzz`.
 
+#![allow(deprecated)]
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 

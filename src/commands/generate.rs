@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use warpsmith_fuzz::{Lang, Settings, sample};
 use warpsmith_ir::Target;
-use warpsmith_triage::Lab;
+use warpsmith_triage::Triager;
 
 use crate::cli::Shared;
 use crate::{Exit, output, session, values};
@@ -29,16 +29,16 @@ pub(crate) struct Args {
     focus: Vec<String>,
 }
 
-pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let mut settings = Settings::new(Duration::ZERO);
-    settings.toolchains = session::resolve(lab, &args.toolchain)?;
+    settings.toolchains = session::resolve(triager, &args.toolchain)?;
     (
         settings.seed,
         settings.targets,
         settings.langs,
         settings.focus,
     ) = (args.seed, vec![args.target], vec![args.lang], args.focus);
-    let text = sample(lab, &settings)?;
+    let text = sample(triager, &settings)?;
     if shared.json {
         output::json(
             &serde_json::json!({ "seed": args.seed, "target": args.target, "lang": args.lang.to_string(), "text": text }),

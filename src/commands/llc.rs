@@ -1,11 +1,12 @@
 //! `warpsmith llc`.
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use warpsmith_driver::option;
+use warpsmith_driver::{Flag, Format, Invocation, Program, Tool};
 use warpsmith_ir::Module;
-use warpsmith_triage::{decode, llc_style};
+use warpsmith_triage::decode;
 
 use crate::cli::Shared;
 use crate::{Exit, output};
@@ -24,69 +25,63 @@ pub(crate) struct Args {
     args: Vec<String>,
 }
 
-/// Takes the input and the output out of llc's arguments, with llc's defaults for both.
-fn files(args: &mut Vec<String>) -> (String, String) {
-    const TAKE_A_VALUE: &[&str] = &["mtriple", "march", "mcpu", "mattr", "filetype"];
-    let mut output = option(args, "o").map(str::to_owned);
-    while let Some(at) = args
+/// Takes the input and the output out of llc's flags, with llc's defaults for both.
+fn take_files(llc: &mut Invocation) -> (String, String) {
+    let output = llc.take_output();
+    let operand = llc
+        .flags
         .iter()
-        .position(|arg| arg == "-o" || arg.starts_with("-o="))
-    {
-        args.drain(at..args.len().min(at + if args[at] == "-o" { 2 } else { 1 }));
-    }
-    let is_input = |&at: &usize| {
-        (args[at] == "-" || !args[at].starts_with('-'))
-            && (at == 0 || !TAKE_A_VALUE.contains(&args[at - 1].trim_start_matches('-')))
+        .position(Flag::is_operand)
+        .map(|at| llc.flags.remove(at));
+    let input = operand.map_or_else(|| "-".to_owned(), |operand| operand.to_string());
+    let extension = if llc.value_of("-filetype") == Some("obj") {
+        "o"
+    } else {
+        "s"
     };
-    let input = (0..args.len())
-        .find(is_input)
-        .map_or_else(|| "-".to_owned(), |at| args.remove(at));
-    if input != "-" {
-        let extension = if option(args, "filetype") == Some("obj") {
-            "o"
-        } else {
-            "s"
-        };
-        output.get_or_insert_with(|| {
-            Path::new(&input)
-                .with_extension(extension)
-                .to_string_lossy()
-                .into_owned()
-        });
-    }
-    (input, output.unwrap_or_else(|| "-".to_owned()))
+    let beside_input = (input != "-").then(|| {
+        Path::new(&input)
+            .with_extension(extension)
+            .to_string_lossy()
+            .into_owned()
+    });
+    (
+        input,
+        output.or(beside_input).unwrap_or_else(|| "-".to_owned()),
+    )
 }
 
-pub(super) fn run(
-    Args {
-        toolchain,
-        mut args,
-    }: Args,
-    shared: &Shared,
-) -> Result<Exit> {
-    let toolchain = shared.with_lab(|lab| Ok(lab.toolchains.resolve(&toolchain)?))?;
-    let (input, output) = files(&mut args);
-    if !toolchain.has_llc() {
-        // Only a real llc takes the triple from its input.
-        let bytes = (input != "-").then(|| std::fs::read(&input)).transpose();
-        let bytes =
-            bytes.map_err(|error| anyhow!("cannot read {input}: {error}; check the path"))?;
-        let module = bytes.and_then(|bytes| Module::parse(&decode(&bytes)).ok());
-        args = llc_style(&args, module.and_then(|module| module.triple).as_deref());
-        if option(&args, "mtriple").is_none() {
-            bail!(
-                "{} needs a triple; add one such as -mtriple=nvptx64-nvidia-cuda",
-                toolchain.name()
-            );
-        }
+pub(super) fn run(Args { toolchain, args }: Args, shared: &Shared) -> Result<Exit> {
+    let toolchain = shared.with_triager(|triager| Ok(triager.toolchains.resolve(&toolchain)?))?;
+    if let Some(Program::Llc(llc)) = toolchain.program(Tool::Llc) {
+        let error = std::process::Command::new(&llc).args(args).exec();
+        bail!("cannot run {}: {error}", llc.display());
     }
-    let command = toolchain.llc(args);
-    if let Some(flag) = command.ignored_arg() {
+    let mut llc = Invocation::named(Tool::Llc, &args, Format::Ir);
+    let (input, output) = take_files(&mut llc);
+    // Only a real llc takes the triple from its input.
+    let bytes = (input != "-").then(|| std::fs::read(&input)).transpose();
+    let bytes = bytes.map_err(|error| anyhow!("cannot read {input}: {error}; check the path"))?;
+    let module = bytes.and_then(|bytes| Module::parse(&decode(&bytes)).ok());
+    let llc = llc.for_module(&module.unwrap_or_default());
+    if llc.machine.triple.is_none() {
+        bail!(
+            "{} needs a triple; add one such as -mtriple=nvptx64-nvidia-cuda",
+            toolchain.name()
+        );
+    }
+    let llc = toolchain.adopt(&llc).map_err(|mismatch| {
+        anyhow!(
+            "{} cannot run this: {mismatch}; name another toolchain",
+            toolchain.name()
+        )
+    })?;
+    if let Some(flag) = llc.ignored_flag() {
         output::warn(format!("{} has no way to take {flag}", toolchain.name()));
     }
     bail!(
         "cannot run {}: {}",
         toolchain.path.display(),
-        command.exec(&input, &output)
+        llc.exec(&input, &output)
     )
 }

@@ -29,12 +29,20 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
             .build_global()?;
     }
     match command {
-        Command::Fuzz(args) => shared.with_lab(|lab| fuzz::run(args, &lab, &shared)),
-        Command::Triage(args) => shared.with_lab(|lab| triage::run(&args, lab, &shared)),
-        Command::Reduce(args) => shared.with_lab(|lab| reduce::run(&args, &lab, &shared)),
-        Command::Generate(args) => shared.with_lab(|lab| generate::run(args, &lab, &shared)),
-        Command::Check(args) => shared.with_lab(|lab| check::run(&args, &lab, &shared)),
-        Command::Report(args) => shared.with_lab(|lab| report::run(&args, lab, &shared)),
+        Command::Fuzz(args) => shared.with_triager(|triager| fuzz::run(args, &triager, &shared)),
+        Command::Triage(args) => {
+            shared.with_triager(|triager| triage::run(&args, triager, &shared))
+        }
+        Command::Reduce(args) => {
+            shared.with_triager(|triager| reduce::run(&args, &triager, &shared))
+        }
+        Command::Generate(args) => {
+            shared.with_triager(|triager| generate::run(args, &triager, &shared))
+        }
+        Command::Check(args) => shared.with_triager(|triager| check::run(&args, &triager, &shared)),
+        Command::Report(args) => {
+            shared.with_triager(|triager| report::run(&args, triager, &shared))
+        }
         Command::Known(args) => known::run(args, &shared),
         Command::Merge(args) => merge::run(&args, &shared),
         Command::Promote(args) => promote::run(&args, &shared),

@@ -1,5 +1,6 @@
 //! `warpsmith reduce`.
 
+use std::num::NonZeroUsize;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,13 +9,16 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::json;
 use warpsmith_corpus::write_atomically;
-use warpsmith_driver::{Command, Program, Toolchains, Verdict};
-use warpsmith_triage::{Lab, Shrunk, Submission, Test, user_command};
+use warpsmith_driver::{Command, Format, Invocation, Program, Toolchains, Verdict};
+use warpsmith_triage::{Shrunk, Submission, Test, Triager, user_command};
 
 use super::NO_VERDICT;
 use crate::cli::Shared;
 use crate::progress::Progress;
 use crate::{Exit, output, values};
+
+/// Longer than anybody waits.
+const NO_TIME_LIMIT: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -69,7 +73,22 @@ fn destination(out: &Path, inputs: &[&Path]) -> Result<PathBuf> {
     Ok(out.canonicalize().unwrap_or_else(|_| out.to_owned()))
 }
 
-pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    if args.test.is_none() {
+        return reduce(args, triager, shared);
+    }
+    // A script runs as under llvm-reduce: one at a time, and without limits unless they are asked for.
+    let mut limits = triager.runner.limits();
+    limits.cpu = shared.timeout.unwrap_or(NO_TIME_LIMIT);
+    limits.memory.take_if(|_| shared.memory.is_none());
+    limits.file_size = u64::MAX;
+    let runner = triager.runner.under(limits)?;
+    let mut for_script = Triager::new(&runner, triager.toolchains);
+    for_script.jobs = shared.jobs.map_or(1, NonZeroUsize::get);
+    reduce(args, &for_script, shared)
+}
+
+fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let started = Instant::now();
 
     let test = match &args.test {
@@ -118,14 +137,14 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         let &mut (lines, bytes) = sizes.push_mut((text.lines().count(), text.len()));
         progress.show(&format!(
             "{lines} lines, {bytes} bytes, after {} runs",
-            lab.runner.runs()
+            triager.runner.runs()
         ));
         if let Err(error) = write_atomically(&out, text.as_bytes()) {
             *failure.lock() = Some(error);
-            lab.runner.set_deadline(Some(started));
+            triager.runner.set_deadline(Some(started));
         }
     };
-    let result = lab.reduce(
+    let result = triager.reduce(
         &submission,
         test,
         args.time.map(|time| started + time),
@@ -170,16 +189,15 @@ pub(super) fn run(args: &Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         sizes.last().copied().unwrap_or_default(),
     );
     let (runs, seconds, name) = (
-        lab.runner.runs(),
+        triager.runner.runs(),
         started.elapsed().as_secs_f64(),
         args.out.to_string_lossy(),
     );
     let command = command.map(|command| {
-        [
-            vec![Toolchains::short_name(command.program.path())],
-            command.argv(&name, "/dev/null").split_off(1),
-        ]
-        .concat()
+        let invocation = Invocation::parse(command.program, &command.args, Format::Ir);
+        let mut argv = invocation.argv(&name, "/dev/null");
+        argv[0] = Toolchains::short_name(invocation.program.path());
+        argv
     });
     if shared.json {
         output::json(&json!({

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use itertools::Itertools;
 use warpsmith_corpus::Folder;
-use warpsmith_triage::Lab;
+use warpsmith_triage::Triager;
 
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::progress::Progress;
@@ -27,13 +27,13 @@ pub(crate) struct Args {
     baseline: Option<String>,
 }
 
-pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
     let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
     let mut baseline = None;
     if args.compare {
-        let named = session::resolve(&lab, &args.toolchain)?;
-        baseline = session::resolve(&lab, &args.baseline)?.pop();
-        let all = lab.toolchains.besides(&named);
+        let named = session::resolve(&triager, &args.toolchain)?;
+        baseline = session::resolve(&triager, &args.baseline)?.pop();
+        let all = triager.toolchains.besides(&named);
         let (overview, progress) = (archive.overview(), Progress::new(None));
         let due = overview
             .entries()
@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
         for (done, &finding) in due
             .iter()
             .enumerate()
-            .take_while(|_| !lab.runner.is_stopped())
+            .take_while(|_| !triager.runner.is_stopped())
         {
             progress.show(&format!(
                 "comparing {} of {}: {}",
@@ -52,8 +52,8 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
                 finding.title
             ));
             let mut finding = finding.clone();
-            lab.compare(&mut finding, &all, baseline.as_ref());
-            if !lab.runner.is_stopped() {
+            triager.compare(&mut finding, &all, baseline.as_ref());
+            if !triager.runner.is_stopped() {
                 archive.update(finding)?;
             }
         }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::json;
 use warpsmith_driver::{Toolchain, Toolchains, Validator, install};
 use warpsmith_ir::Target;
-use warpsmith_triage::Lab;
+use warpsmith_triage::Triager;
 
 use crate::cli::Shared;
 use crate::{Exit, output};
@@ -38,18 +38,21 @@ pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
         })?;
         added.extend(name.contains('@').then_some(folder));
     }
-    shared.with_lab(|lab| {
+    shared.with_triager(|triager| {
         // One that was installed and does not work should say why, and not just be missing from the list.
-        added
-            .iter()
-            .try_for_each(|folder| lab.toolchains.resolve(&folder.to_string_lossy()).map(drop))?;
-        list(&lab, shared);
+        added.iter().try_for_each(|folder| {
+            triager
+                .toolchains
+                .resolve(&folder.to_string_lossy())
+                .map(drop)
+        })?;
+        list(&triager, shared);
         Ok(Exit::Done)
     })
 }
 
-fn list(lab: &Lab<'_>, shared: &Shared) {
-    let all = lab.toolchains.all();
+fn list(triager: &Triager<'_>, shared: &Shared) {
+    let all = triager.toolchains.all();
     let validators = [Target::Nvptx, Target::Spirv]
         .map(Validator::of)
         .map(|validator| (validator, validator.find("".as_ref())));

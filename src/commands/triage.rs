@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use warpsmith_corpus::Folder;
-use warpsmith_driver::Verdict;
+use warpsmith_driver::{Format, Verdict};
 use warpsmith_ir::Target;
-use warpsmith_triage::{Content, Lab, Request, Submission, Triaged, user_command};
+use warpsmith_triage::{
+    Archive, Content, Entry, Request, Submission, Triaged, Triager, user_command,
+};
 
 use super::NO_VERDICT;
 use crate::cli::{DEFAULT_FOLDER, Shared};
@@ -18,7 +20,7 @@ use crate::{Exit, output, session, values};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// IR, bitcode, source, a lit test, an issue in Markdown, a crash log or script, a folder of them, or - for standard input
+    /// IR, bitcode, MIR, source, a lit test, an issue in Markdown, a crash log or script, a folder of them, a compile_commands.json, or - for standard input
     file: PathBuf,
     /// A version, a program, or an install, build or triton folder [default: from the newest to the oldest, until one fails]
     #[arg(long, value_name = "T")]
@@ -46,80 +48,155 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
-    let mut request = Request {
-        targets: args.target.clone(),
-        skips_comparison: args.no_compare,
-        ..Request::default()
-    };
-    request.toolchains = session::resolve(&lab, &args.toolchain)?;
-    request.baseline = session::resolve(&lab, &args.baseline)?.pop();
-    request.command = (!args.command.is_empty())
-        .then(|| user_command(&args.command, &args.file))
-        .transpose()?;
-    let read = |path: &Path| match &args.compile_commands {
-        Some(database) => Submission::read_with_database(path, database),
-        None => Submission::read(path),
-    };
-    let single = (!args.file.is_dir())
-        .then(|| read(&args.file))
-        .transpose()?;
-    match single
-        .as_ref()
-        .map(|submission| (submission, &submission.content))
-    {
-        Some((_, Content::Log(log))) => return show::log(log, &args.out, shared),
-        Some((submission, Content::Ir(text))) => drop(submission.parse(text)?),
-        _ => {}
+/// Inputs that are read one at a time.
+type Batch<'a> = Box<dyn Iterator<Item = Result<Submission, warpsmith_triage::Error>> + 'a>;
+
+/// What there is to triage.
+enum Inputs<'a> {
+    One(Submission),
+    Many(Batch<'a>),
+}
+
+impl Args {
+    fn read(&self, path: &Path) -> Result<Submission, warpsmith_triage::Error> {
+        match &self.compile_commands {
+            Some(database) => Submission::read_with_database(path, database),
+            None => Submission::read(path),
+        }
     }
 
+    fn inputs(&self) -> Result<Inputs<'_>> {
+        if self.file.is_dir() {
+            let files = super::files_under(&self.file)?
+                .into_iter()
+                .filter(|path| is_input(path));
+            return Ok(Inputs::Many(Box::new(files.map(|path| self.read(&path)))));
+        }
+        if self
+            .file
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+        {
+            return Ok(match Submission::read_database(&self.file)?.exactly_one() {
+                Ok(only) => Inputs::One(only?),
+                Err(entries) => Inputs::Many(Box::new(entries)),
+            });
+        }
+        Ok(Inputs::One(self.read(&self.file)?))
+    }
+
+    fn request(&self, triager: &Triager<'_>) -> Result<Request> {
+        Ok(Request {
+            toolchains: session::resolve(triager, &self.toolchain)?,
+            baseline: session::resolve(triager, &self.baseline)?.pop(),
+            targets: self.target.clone(),
+            command: (!self.command.is_empty())
+                .then(|| user_command(&self.command, &self.file))
+                .transpose()?,
+            skips_comparison: self.no_compare,
+        })
+    }
+}
+
+/// What came of each input, by its name, and the findings that are in the folder for it.
+#[derive(Default)]
+struct Results {
+    all: Vec<(String, Triaged)>,
+    kept: Vec<(String, Entry)>,
+}
+
+impl Results {
+    fn keep(&mut self, name: String, mut result: Triaged, archive: &Archive) -> Result<()> {
+        // A finding must not be put down to a build that is no longer the one that ran.
+        let mut toolchains = result
+            .attempts
+            .iter()
+            .map(|attempt| &attempt.compilation.toolchain);
+        if let Some(replaced) = toolchains.find(|toolchain| toolchain.was_replaced()) {
+            bail!(
+                "{} was replaced in mid-run; run again on the new build",
+                replaced.path.display()
+            );
+        }
+        for finding in std::mem::take(&mut result.findings) {
+            self.kept.push((name.clone(), archive.keep(finding)?));
+        }
+        self.all.push((name, result));
+        Ok(())
+    }
+
+    /// Fails unless some compiler has said something about some input.
+    fn require_verdict(&self, file: &Path) -> Result<()> {
+        let attempts = || {
+            self.all.iter().flat_map(|(name, result)| {
+                result.attempts.iter().map(move |attempt| (name, attempt))
+            })
+        };
+        let Some((name, first)) = attempts().next() else {
+            bail!(
+                "{} holds nothing to triage; give IR, bitcode or GPU source",
+                file.display()
+            );
+        };
+        let toolchain = first.compilation.toolchain.name();
+        match &first.verdict {
+            _ if attempts().any(|(_, attempt)| {
+                !matches!(
+                    attempt.verdict,
+                    Verdict::Invalid(_) | Verdict::Inconclusive(_)
+                )
+            }) =>
+            {
+                Ok(())
+            }
+            Verdict::Inconclusive(reason) => {
+                bail!("{toolchain} gave no verdict on {name} ({reason}); {NO_VERDICT}")
+            }
+            verdict => {
+                let next = first
+                    .remark
+                    .as_deref()
+                    .unwrap_or("correct the input or the command");
+                bail!("{toolchain} cannot compile {name} ({verdict}); {next}")
+            }
+        }
+    }
+}
+
+pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let (request, inputs) = (args.request(&triager)?, args.inputs()?);
+    if let Inputs::One(Submission {
+        content: Content::Log(log),
+        ..
+    }) = &inputs
+    {
+        return show::log(log, &args.out, shared);
+    }
     let options = warpsmith_reports::Options {
         include_original: args.include_original,
     };
     let archive = shared.archive(Folder::create(&args.out)?, options)?;
     let progress = Progress::new(None);
     let show_progress = |message: &str| progress.show(message);
-    let mut talkative = lab;
+    let mut talkative = triager;
     talkative.progress = &show_progress;
-    let is_batch = single.is_none();
-    let mut results: Vec<(String, Triaged)> = Vec::new();
-    let mut kept = Vec::new();
-    let mut triage = |submission: Submission| -> Result<Result<(), warpsmith_triage::Error>> {
+    let triage = |submission: Submission| {
         let name = submission.name.clone();
-        let mut result = match talkative.triage(submission, &request) {
-            Ok(result) => result,
-            Err(error) => return Ok(Err(error)),
-        };
-        // A finding must not be put down to a build that is no longer the one that ran.
-        if let Some(attempt) = result
-            .attempts
-            .iter()
-            .find(|attempt| attempt.case.toolchain.was_replaced())
-        {
-            bail!(
-                "{} was replaced in mid-run; run again on the new build",
-                attempt.case.toolchain.path.display()
-            );
-        }
-        for finding in std::mem::take(&mut result.findings) {
-            kept.push((name.clone(), archive.keep(finding)?));
-        }
-        for finding in &mut result.incidental {
-            *finding = archive.keep(finding.clone())?.finding;
-        }
-        results.push((name, result));
-        Ok(Ok(()))
+        talkative
+            .triage(submission, &request)
+            .map(|result| (name, result))
     };
-    match single {
-        Some(submission) => triage(submission)??,
-        None => {
-            for path in super::files_under(&args.file)?
-                .iter()
-                .filter(|path| is_input(path))
-                .take_while(|_| !lab.runner.is_stopped())
-            {
-                if let Err(error) = read(path).map_or_else(|error| Ok(Err(error)), &mut triage)? {
-                    output::warn(format!("skipped: {error}"));
+    let (is_batch, mut results) = (matches!(inputs, Inputs::Many(_)), Results::default());
+    match inputs {
+        Inputs::One(submission) => {
+            let (name, result) = triage(submission)?;
+            results.keep(name, result, &archive)?;
+        }
+        Inputs::Many(submissions) => {
+            for submission in submissions.take_while(|_| !triager.runner.is_stopped()) {
+                match submission.and_then(triage) {
+                    Ok((name, result)) => results.keep(name, result, &archive)?,
+                    Err(error) => output::warn(format!("skipped: {error}")),
                 }
             }
         }
@@ -127,53 +204,32 @@ pub(super) fn run(args: &Args, lab: Lab<'_>, shared: &Shared) -> Result<Exit> {
     drop(progress);
 
     results
+        .all
         .iter()
         .flat_map(|(_, result)| &result.notes)
         .unique()
         .for_each(output::warn);
-    let attempts = || results.iter().flat_map(|(_, result)| &result.attempts);
-    let says_nothing =
-        |verdict: &Verdict| matches!(verdict, Verdict::Invalid(_) | Verdict::Inconclusive(_));
-    match attempts().next() {
-        _ if lab.runner.is_stopped() => {}
-        None => bail!(
-            "{} holds nothing to triage; give IR, bitcode or GPU source",
-            args.file.display()
-        ),
-        Some(first) if attempts().all(|attempt| says_nothing(&attempt.verdict)) => {
-            if let Verdict::Inconclusive(reason) = &first.verdict {
-                bail!(
-                    "{} gave no verdict on {} ({reason}); {NO_VERDICT}",
-                    first.case.toolchain.name(),
-                    results[0].0
-                );
-            }
-            let next = first
-                .remark
-                .clone()
-                .unwrap_or_else(|| "correct the input or the command".to_owned());
-            bail!(
-                "{} cannot compile {} ({}); {next}",
-                first.case.toolchain.name(),
-                results[0].0,
-                first.verdict
-            );
-        }
-        Some(_) => {}
+    if !triager.runner.is_stopped() {
+        results.require_verdict(&args.file)?;
     }
+    let Results { all, kept } = results;
     let overview = (!kept.is_empty())
         .then(|| session::write_reports(&archive))
         .transpose()?;
     match overview {
-        _ if shared.json => show::json(&results, &kept, &args.out),
+        _ if shared.json => show::json(&all, &kept, &args.out),
         Some(overview) if is_batch => {
-            show::batch(&results, &kept);
+            show::batch(&all, &kept);
             session::show(&overview, &args.out, shared);
         }
-        _ => show::single(&results, &kept, &args.out),
+        None if is_batch => {
+            show::batch(&all, &kept);
+            output::say("no failure");
+        }
+        _ => show::single(&all, &kept, &args.out),
     }
     if !shared.json && !args.no_compare {
-        session::mention_newer_compiler(kept.iter().map(|(_, entry)| entry), &lab);
+        session::mention_newer_compiler(kept.iter().map(|(_, entry)| entry), &triager);
     }
     Ok(if kept.is_empty() {
         Exit::No
@@ -189,6 +245,5 @@ fn is_input(path: &Path) -> bool {
         .unwrap_or_default()
         .to_string_lossy()
         .to_ascii_lowercase();
-    matches!(&*extension, "ll" | "bc" | "txt" | "md")
-        || warpsmith_ir::Language::of_extension(&extension).is_some()
+    matches!(&*extension, "txt" | "md") || Format::of_extension(&extension).is_some()
 }

@@ -1,12 +1,15 @@
 //! A findings folder in use: new findings join the ones that it has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
+use itertools::iproduct;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpsmith_corpus::{
-    Attachment, Contents, Error, Finding, Folder, KnownList, Learned, RunRecord, Status,
+    Attachment, Contents, Error, Finding, Folder, KnownList, Learned, QueuedCrash, RunRecord,
+    Status,
 };
 use warpsmith_driver::Identity;
 
@@ -103,29 +106,19 @@ impl Archive {
     }
 
     /// Stores a finding that this run has seen fail. If the folder has that bug already, under this ID or as
-    /// another face, the two are joined and the old ID stays. Returns the result.
+    /// another symptom, the two are joined and the old ID stays. Returns the result.
     pub fn keep(&self, mut finding: Finding) -> Result<Entry, Error> {
         let mut findings = self.findings.lock();
         let toolchain = finding.toolchain.clone();
-        let is_face = |other: &&Finding| {
-            other.aliases.contains(&finding.id)
-                && other.toolchain != toolchain
-                && other.status() != Status::Fixed
-        };
+        let is_symptom =
+            |other: &&Finding| other.aliases.contains(&finding.id) && other.has_symptom(&finding);
         if let Some(mut old) = findings
             .get(&finding.id)
-            .or_else(|| findings.values().find(is_face))
+            .or_else(|| findings.values().find(is_symptom))
             .cloned()
         {
             if old.id != finding.id {
-                // A stored finding's kind and title belong to its ID, so a face only adds to its history.
-                old.comparison.add(
-                    finding
-                        .comparison
-                        .cells
-                        .into_iter()
-                        .filter(|_| old.texts.reproducer == finding.texts.reproducer),
-                );
+                old.absorb(finding);
                 finding = old;
             } else if old.status() == Status::Fixed {
                 // Its old reproducer no longer fails, however small it is.
@@ -146,6 +139,42 @@ impl Archive {
         let finding = self.write(finding)?.finding;
         self.findings.lock().insert(finding.id.clone(), finding);
         Ok(())
+    }
+
+    /// Adds all that other findings folders hold, the notes that people keep there included. Returns what could not
+    /// be read in those.
+    pub fn merge(&self, folders: &[PathBuf]) -> Result<Vec<Error>, Error> {
+        let mut merged = Contents::merge(&[folders, &[self.folder.path().to_owned()]].concat())?;
+        let ids: BTreeSet<String> = merged
+            .findings
+            .iter()
+            .map(|finding| finding.id.clone())
+            .collect();
+        merged.findings.into_par_iter().try_for_each(|finding| {
+            let entry = Entry::new(finding, &self.known);
+            let (attachments, Finding { id, aliases, .. }) =
+                ((self.attach)(&entry), &entry.finding);
+            self.folder.save(&entry.finding, &attachments)?;
+            for (folder, old_id) in iproduct!(folders, aliases.difference(&ids).chain([id])) {
+                self.folder.copy_notes(folder, old_id, id, &attachments)?;
+            }
+            let mut finding = entry.finding;
+            finding.texts.original = None;
+            self.findings.lock().insert(finding.id.clone(), finding);
+            Ok::<_, Error>(())
+        })?;
+        for folder in folders {
+            let (queued, mut damaged) = QueuedCrash::read_all(folder)?;
+            merged.damaged.append(&mut damaged);
+            queued
+                .iter()
+                .try_for_each(|crash| self.folder.enqueue(crash))?;
+        }
+        self.remember(merged.runs, merged.learned)?;
+        merged
+            .damaged
+            .retain(|error| !self.damaged.contains(&error.to_string()));
+        Ok(merged.damaged)
     }
 
     /// Makes every finding's attachments anew.

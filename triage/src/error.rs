@@ -25,7 +25,7 @@ pub enum Error {
     Unusable(String, String),
     /// The command's program is not one that triage knows.
     #[error(
-        "triage runs llc, opt, clang and icpx, not `{0}`; give the command that it runs, or use `warpsmith reduce`"
+        "triage runs llc, opt, clang, icpx, ld.lld, llvm-link and llvm-spirv, not `{0}`; give the command that it runs, or use `warpsmith reduce`"
     )]
     UnknownProgram(String),
     /// The command is for none of our targets.

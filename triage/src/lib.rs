@@ -4,46 +4,43 @@
 //! ```
 //! use warpsmith_driver::{Limits, Runner, Toolchains};
 //! use warpsmith_ir::Target;
-//! use warpsmith_triage::{Lab, Request, Submission};
+//! use warpsmith_triage::{Triager, Request, Submission};
 //!
 //! let runner = Runner::new(Limits::default())?;
 //! let toolchains = Toolchains::new(&runner);
 //! let request = Request { toolchains: vec![toolchains.resolve("llc-19")?], targets: vec![Target::Nvptx], ..Request::default() };
 //!
 //! let submission = Submission::of_text("identity.ll", "define fp128 @f(fp128 %x) { ret fp128 %x }")?;
-//! let result = Lab::new(&runner, &toolchains).triage(submission, &request)?;
+//! let result = Triager::new(&runner, &toolchains).triage(submission, &request)?;
 //! assert!(result.findings[0].title.starts_with("Crash in NVPTX"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod advice;
 mod analysis;
 mod archive;
-mod assemble;
-mod check;
+mod case;
 mod compare;
+mod compat;
+mod compilation;
+mod control;
 mod error;
-mod flags;
-mod from_ir;
-mod from_source;
 mod input;
-mod judge;
-mod just_reduce;
-mod lab;
+mod minimize;
 mod one_shot;
-mod plan;
-mod trend;
-mod unmask;
+mod subject;
+mod text;
+mod triager;
 
-use judge::{Reduced, Reducing};
-
-pub use analysis::{Entry, Family, Gap, Origin, Overview, newer_compiler_advice};
+pub use analysis::{Entry, Family, Gap, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
-pub use check::{Change, Checked};
+pub use case::Case;
+pub use compare::{Change, Checked};
+#[expect(deprecated, reason = "released items stay")]
+pub use compat::{Crash, Lab, llc_style};
+pub use compilation::{Compilation, Failure};
 pub use error::Error;
-pub use input::{Content, Submission, decode, llc_style, user_command};
-pub use just_reduce::{Shrunk, Test};
-pub use lab::{Case, Crash, Lab};
-pub use one_shot::{Attempt, Triaged};
-pub use plan::Request;
-pub use trend::Trend;
+pub use input::{Content, Submission, SuggestedCommand, user_command};
+pub use minimize::{Shrunk, Test};
+pub use one_shot::{Attempt, Request, Triaged};
+pub use text::decode;
+pub use triager::Triager;

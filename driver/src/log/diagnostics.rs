@@ -1,7 +1,7 @@
-//! Logs in which the compiler is not at fault.
+//! Logs without a crash: trouble with the machine or the command, and errors that a compiler meant to give.
 
-use super::{clipped, group};
-use crate::{Diagnostic, Verdict};
+use super::{clipped, group, normalize};
+use crate::{Diagnostic, Kind, Signature, Verdict};
 
 /// The first line that holds one of `markers`.
 fn line_with<'a>(log: &'a str, markers: &[&str]) -> Option<&'a str> {
@@ -26,16 +26,25 @@ pub(super) fn machine_trouble(log: &str) -> Option<String> {
         "unable to execute command: posix_spawn failed",
         "unable to execute command: Executable",
     ];
+    if line_with(
+        log,
+        &[
+            "ReserveShadowMemoryRange failed",
+            "Sanitizer failed to allocate",
+        ],
+    )
+    .is_some()
+    {
+        return Some(
+            "a sanitizer build cannot start under a memory limit, so give --memory 0".to_owned(),
+        );
+    }
     line_with(log, MARKERS).map(clipped)
 }
 
-/// A wrong command or input, even where the compiler crashes over it or exits 0.
+/// A wrong command or input, even where the compiler aborts over it.
 pub(super) fn misconfiguration(log: &str) -> Option<Diagnostic> {
     const MARKERS: &[&str] = &[
-        // llc warns about these and exits 0, so the status alone would read as a pass.
-        "is not a recognized processor",
-        "is not a recognized feature",
-        // These come with a stack dump.
         "does not support target 'sm_",
         "failed to parse IR",
         "Unknown command line argument",
@@ -45,10 +54,7 @@ pub(super) fn misconfiguration(log: &str) -> Option<Diagnostic> {
     ];
     const UNVERIFIED: &[&str] = &["input module is broken", "input module cannot be verified"];
     if line_with(log, UNVERIFIED).is_some() {
-        return Some(Diagnostic::new(format!(
-            "the IR verifier says: {}",
-            clipped(log.lines().next()?)
-        )));
+        return Some(Diagnostic::from_verifier(log.lines().next()?));
     }
     let line = line_with(log, MARKERS)?;
     Some(Diagnostic::new(clipped(
@@ -57,14 +63,37 @@ pub(super) fn misconfiguration(log: &str) -> Option<Diagnostic> {
     )))
 }
 
-/// Whether a message declines on purpose.
+/// llc warns about an unknown CPU and exits 0, so a log with nothing else in it is no pass.
+pub(super) fn unknown_cpu(log: &str) -> Option<Diagnostic> {
+    line_with(log, &["is not a recognized processor"]).map(|line| Diagnostic::new(clipped(line)))
+}
+
+/// Whether a message says that a target lacks what the input asks for. It counts only where nothing shows a crash.
 pub(super) fn is_refusal(message: &str) -> bool {
-    // "unsupported libcall legalization" is a crash, in spite of its wording.
+    // "unsupported libcall legalization" comes from a legalizer that is stuck.
     !message.contains("nsupported lib")
         && pattern!(
-            r"(?i)need scope|are not allowed|cannot be a bfloat|requires? (at least|the following|SPV_|sm_|PTX|.* (support|extension|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|illegal .* copy|not allowed in addrspace|scratch size"
+            r"(?i)need scope|not allowed|cannot be a bfloat|requires? (at least|the following|SPV_|sm_|PTX|target|.* (support|extension|feature|or higher|or newer))|not (yet |currently )?supported|unsupported|(does not|doesn't|do not) support|only support|supported only|no libcall available|exceeds? (the )?limit|invalid addrspacecast|scratch size"
         )
-        .is_match(message)
+        .is_match(&without_names(message))
+}
+
+/// Whether an error from inside code generation is about something that the input's author wrote, or a limit.
+fn is_about_input(message: &str) -> bool {
+    pattern!(
+        r"(?i)constraint|inline as(m|sembly)|dontcall|attribute|invalid register|invalid type for register|already defined|(non-)?hsa intrinsic|does not match module|must (be|have|not)|only (be|valid|available)|not (valid|available)|exceeds|too (large|many)|out of range|(un|mis)aligned|calling convention"
+    )
+    .is_match(&without_names(message))
+}
+
+/// Whether a message can only come from a back end that has lost its way, wherever in the source it points.
+fn is_internal(message: &str) -> bool {
+    pattern!(r"illegal .* copy|ran out of registers|no registers from class|failed to find free scratch register")
+        .is_match(&without_names(message))
+}
+
+fn without_names(message: &str) -> std::borrow::Cow<'_, str> {
+    pattern!(r#"\B'[^']*'|"[^"]*"|[%@][[:word:].$]+|in function:? \S+"#).replace_all(message, "_")
 }
 
 /// The first ordinary `error:` line.
@@ -78,19 +107,23 @@ pub(super) fn error(log: &str) -> Option<Verdict> {
             .and_then(|number| number.parse().ok()),
     };
     // The IR parser quotes the line that it cannot read, and the driver has no line at all.
-    let is_about_the_call = pattern!(r"\.ll:[0-9]+:[0-9]+: error: |^(clang|icp?x)\S*: error: (unsupported (option|argument|CUDA|HIP)|unknown)").is_match(line);
+    let is_about_the_call = pattern!(
+        r"\.(ll|mir):[0-9]+:[0-9]+: |^(clang|icp?x)\S*: error: (unsupported (option|argument|CUDA|HIP)|unknown)|^error: (unknown|unable to|error |option |no such|cannot (open|find)|backend data layout|invalid (value|argument|feature|target|integral|LLVM IR)|Invalid |\[?Unknown)"
+    );
     // Only a back end's diagnostics come without a file or a program's name in front.
     let is_from_back_end = message.contains("in function ")
         || line.starts_with("<unknown>:0: error: ")
-        || (line.starts_with("error: ")
-            && !message.contains("invalid LLVM IR")
-            && !message.starts_with("unknown")
-            && !message.starts_with("unable to"));
-    Some(
-        if !is_about_the_call && (is_from_back_end || is_refusal(message)) {
-            Verdict::Refused(diagnostic)
-        } else {
-            Verdict::Invalid(diagnostic)
-        },
-    )
+        || line.starts_with("error: ");
+    let is_in_assembly = log.contains("<inline asm>:");
+    let message = &diagnostic.message;
+    let is_deliberate = is_refusal(message) || is_about_input(message) || is_in_assembly;
+    Some(if is_about_the_call.is_match(line) {
+        Verdict::Invalid(diagnostic)
+    } else if is_internal(message) || (is_from_back_end && !is_deliberate) {
+        Verdict::Failed(Signature::new(Kind::FatalError, normalize(message)))
+    } else if is_from_back_end || is_in_assembly || is_refusal(message) {
+        Verdict::Refused(diagnostic)
+    } else {
+        Verdict::Invalid(diagnostic)
+    })
 }

@@ -4,11 +4,12 @@
 
 use itertools::Itertools;
 
-use super::{blur, clipped, diagnostics, frames, group, instruction, last_line};
+use super::{clipped, diagnostics, frames, group, instruction, last_line, normalize};
 use crate::{Diagnostic, Kind, Signature, Verdict};
 
-/// Tried in order. A specific message comes before the `LLVM ERROR` that carries it.
+/// Tried in order, and before [`fatal_error`], since an `LLVM ERROR` carries several of these.
 pub(super) const PATTERNS: &[fn(&str) -> Option<Verdict>] = &[
+    sanitizer,
     assertion,
     unreachable,
     out_of_memory,
@@ -16,7 +17,6 @@ pub(super) const PATTERNS: &[fn(&str) -> Option<Verdict>] = &[
     dag_selection,
     global_isel,
     broken_ir,
-    fatal_error,
 ];
 
 fn failed(kind: Kind, what: impl Into<String>, place: impl Into<String>) -> Option<Verdict> {
@@ -28,6 +28,41 @@ fn failed(kind: Kind, what: impl Into<String>, place: impl Into<String>) -> Opti
 
 fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// A sanitizer's report, after which a compiler may even go on and exit 0.
+pub(super) fn sanitizer(log: &str) -> Option<Verdict> {
+    if !log.contains("Sanitizer") && !log.contains(": runtime error: ") {
+        return None;
+    }
+    let within = |name: &str, place: Option<String>| {
+        place.map_or(name.to_owned(), |place| format!("{name} in {place}"))
+    };
+    let report =
+        pattern!(r"(?:ERROR|WARNING): (\w+Sanitizer): ([[:alpha:]-]+(?: (?:race|memory leaks))?)");
+    if let Some((_, [name, what])) = report.captures(log).map(|found| found.extract()) {
+        let frame = group(
+            pattern!(r"(?m)^ *#[0-9]+ 0x[[:xdigit:]]+ in (.*::.*\))"),
+            log,
+        );
+        return failed(
+            Kind::FatalError,
+            what,
+            within(name, frame.map(frames::short_name)),
+        );
+    }
+    let (_, [file, what]) = pattern!(r"(\S+):[0-9]+:[0-9]+: runtime error: (.*)")
+        .captures(log)?
+        .extract();
+    let place = within(
+        "UndefinedBehaviorSanitizer",
+        Some(file_name(file).to_owned()),
+    );
+    failed(
+        Kind::FatalError,
+        normalize(what.split(" (aka").next()?),
+        place,
+    )
 }
 
 fn assertion(log: &str) -> Option<Verdict> {
@@ -62,21 +97,23 @@ fn unreachable(log: &str) -> Option<Verdict> {
         .and_then(|rest| rest.lines().next()?.rsplit_once(':'));
     failed(
         Kind::Unreachable,
-        blur(before.lines().last().unwrap_or_default()),
+        normalize(before.lines().last().unwrap_or_default()),
         file.map_or("", |(path, _)| file_name(path)),
     )
 }
 
 fn out_of_memory(log: &str) -> Option<Verdict> {
-    let markers = [
-        "ERROR: out of memory",
-        "std::bad_alloc",
+    let starts = [
         "Allocation failed",
         "MemoryError",
+        "what():  std::bad_alloc",
     ];
-    markers
-        .iter()
-        .any(|marker| log.contains(marker))
+    let says_so = |line: &str| {
+        line.ends_with("ERROR: out of memory") || starts.iter().any(|start| line.starts_with(start))
+    };
+    log.lines()
+        .map(str::trim)
+        .any(says_so)
         .then(|| failed(Kind::OutOfMemory, "", ""))?
 }
 
@@ -91,7 +128,7 @@ fn machine_verifier(log: &str) -> Option<Verdict> {
     };
     // AMDGCN's assembly printer runs the same checks in every build.
     let message = verifier().or_else(|| last_line(log, "Illegal instruction detected: "))?;
-    failed(Kind::MachineVerifier, blur(message), "")
+    failed(Kind::MachineVerifier, normalize(message), "")
 }
 
 fn dag_selection(log: &str) -> Option<Verdict> {
@@ -133,7 +170,7 @@ fn global_isel(log: &str) -> Option<Verdict> {
     let message = fatal_message(log)?;
     STAGES.iter().find_map(|(start, kind, kept)| {
         let what = instruction::name(message.strip_prefix(start)?)?;
-        failed(*kind, format!("{kept}{}", blur(what)), "")
+        failed(*kind, format!("{kept}{}", normalize(what)), "")
     })
 }
 
@@ -147,7 +184,7 @@ fn broken_ir(log: &str) -> Option<Verdict> {
         .next()?
         .lines()
         .find(is_complaint)
-        .map(|line| format!(": {}", blur(line)));
+        .map(|line| format!(": {}", normalize(line)));
     failed(
         Kind::FatalError,
         format!(
@@ -159,21 +196,22 @@ fn broken_ir(log: &str) -> Option<Verdict> {
     )
 }
 
-fn fatal_error(log: &str) -> Option<Verdict> {
+/// Any other `LLVM ERROR`. Its words make it a refusal only if the compiler has not `crashed` over it.
+pub(super) fn fatal_error(log: &str, crashed: bool) -> Option<Verdict> {
     let message = fatal_message(log)?;
-    if diagnostics::is_refusal(message) {
+    if !crashed && diagnostics::is_refusal(message) {
         return Some(Verdict::Refused(Diagnostic::new(clipped(message))));
     }
     let quoting = instruction::split_quote(message).and_then(|(words, quote)| {
         Some(format!(
             "{}: {}",
-            blur(words),
-            blur(instruction::name(quote)?)
+            normalize(words),
+            normalize(instruction::name(quote)?)
         ))
     });
     failed(
         Kind::FatalError,
-        quoting.unwrap_or_else(|| blur(message)),
+        quoting.unwrap_or_else(|| normalize(message)),
         "",
     )
 }
@@ -201,6 +239,10 @@ pub(super) fn later_tool(log: &str) -> Option<Verdict> {
     match tool {
         "linker" => None,
         "ptxas" => crate::Validator::Ptxas.complaint(log).map(Verdict::Failed),
-        _ => failed(Kind::FatalError, blur(log.lines().find(is_message)?), tool),
+        _ => failed(
+            Kind::FatalError,
+            normalize(log.lines().find(is_message)?),
+            tool,
+        ),
     }
 }

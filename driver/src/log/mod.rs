@@ -48,6 +48,7 @@ pub(crate) fn read(log: &str, ending: Ending) -> Reading {
             function: None,
         };
     }
+    let log = &*evidence(log);
     let mut verdict = judge(log, ending);
     let function = function(log, &verdict);
     if let Verdict::Failed(signature) = &mut verdict {
@@ -63,6 +64,35 @@ pub(crate) fn read(log: &str, ending: Ending) -> Reading {
     Reading { verdict, function }
 }
 
+/// The log without what only repeats the input or the command: warnings, quoted source, and arguments.
+fn evidence(log: &str) -> String {
+    let is_marker = |line: &str| line.contains('^') && line.chars().all(|c| " \t|^~".contains(c));
+    let is_remark = |line: &str| {
+        let severity = ["warning: ", "note: ", "remark: "]
+            .iter()
+            .filter_map(|word| line.find(word))
+            .min();
+        severity.is_some_and(|at| {
+            (at == 0 || line[..at].ends_with(": ")) && !line[..at].to_lowercase().contains("error")
+        })
+    };
+    let is_quote = |line: &str| {
+        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit())
+            .starts_with("| ")
+    };
+    let lines = log.lines().chain([""]).tuple_windows();
+    let kept = lines.filter(|&(line, next)| {
+        // The note says that the error above it is in the user's own assembly.
+        line.starts_with("<inline asm>:")
+            || !(is_remark(line)
+                || is_quote(line)
+                || is_marker(line)
+                || is_marker(next)
+                || line.contains("\tProgram arguments: "))
+    });
+    kept.flat_map(|(line, _)| [line, "\n"]).collect()
+}
+
 fn judge(log: &str, ending: Ending) -> Verdict {
     if let Some(trouble) = diagnostics::machine_trouble(log) {
         return Verdict::Inconclusive(trouble);
@@ -73,15 +103,17 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     if ending == Ending::Success {
         // From LLVM 24 on a library reports an error and goes on, so Triton exits 0 with wrong output.
         let reports_error = log.lines().any(|line| line.starts_with("error: "));
-        return reports_error
-            .then(|| diagnostics::error(log))
-            .flatten()
+        let error = || reports_error.then(|| diagnostics::error(log)).flatten();
+        return failures::sanitizer(log)
+            .or_else(error)
             .unwrap_or(Verdict::Ok);
     }
     if ending == Ending::OutOfTime || log.contains("CPU time limit exceeded") {
         return Verdict::Failed(Signature::new(Kind::Hang, ""));
     }
-    if let Some(verdict) = failures::PATTERNS.iter().find_map(|pattern| pattern(log)) {
+    let crashed = ending == Ending::Crashed || frames::shows_crash(log);
+    let failure = failures::PATTERNS.iter().find_map(|pattern| pattern(log));
+    if let Some(verdict) = failure.or_else(|| failures::fatal_error(log, crashed)) {
         return verdict;
     }
     // Past its limit of errors clang prints no more, not even the one that it aborts with.
@@ -92,7 +124,7 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     {
         return verdict;
     }
-    if ending == Ending::Crashed || frames::shows_crash(log) {
+    if crashed {
         return Verdict::Failed(Signature::new(
             Kind::Signal,
             frames::top(log).unwrap_or_default(),
@@ -107,7 +139,7 @@ fn judge(log: &str, ending: Ending) -> Verdict {
                     first.map_or_else(|| format!("exit status {status}"), clipped),
                 ))
             }
-            _ => Verdict::Ok,
+            _ => diagnostics::unknown_cpu(log).map_or(Verdict::Ok, Verdict::Invalid),
         })
 }
 
@@ -158,7 +190,7 @@ fn function(log: &str, verdict: &Verdict) -> Option<String> {
     Some(name?.trim().trim_start_matches('@').to_owned())
 }
 
-fn clipped(text: &str) -> String {
+pub(crate) fn clipped(text: &str) -> String {
     const LONGEST: usize = 200;
     text.trim()
         .chars()
@@ -168,12 +200,12 @@ fn clipped(text: &str) -> String {
 }
 
 /// A message without what belongs to one instance of it: names, numbers, addresses and paths.
-pub(crate) fn blur(message: &str) -> String {
+pub(crate) fn normalize(message: &str) -> String {
     let message = clipped(message);
     let message = pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)")
         .replace(&message, "");
     let instance = pattern!(
-        r#""[^"]*"|'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
+        r#""[^"]*"|\B'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
     );
     // A quoted type or instruction is what the message is about; a quoted name is not.
     let subject = pattern!(
@@ -189,8 +221,8 @@ pub(crate) fn blur(message: &str) -> String {
             BLANK.to_owned()
         }
     };
-    let blurred: Cow<'_, str> = instance.replace_all(&message, replace);
-    blurred
+    let normalized: Cow<'_, str> = instance.replace_all(&message, replace);
+    normalized
         .split_whitespace()
         .join(" ")
         .trim_end_matches(['.', '!', ':'])

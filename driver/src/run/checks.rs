@@ -1,37 +1,59 @@
 //! Second looks at a run: exit status 0 is not yet success, and not every abort is a crash.
 
+use warpsmith_ir::Module;
+
 use super::{Options, Run, Runner};
 use crate::symbols::{could_be_libcall, is_from_device_library, is_named_in};
 use crate::{
-    Command, Diagnostic, Kind, Program, Signature, Validator, Verdict, set_option,
+    Diagnostic, Format, Invocation, Kind, Machine, Signature, Tool, Triple, Validator, Verdict,
     undefined_symbols,
 };
 
 impl Runner {
-    pub(super) fn check(&self, command: &Command, input: &str, options: Options, run: &mut Run) {
+    pub(super) fn check(
+        &self,
+        invocation: &Invocation,
+        input: &[u8],
+        options: Options,
+        run: &mut Run,
+    ) {
+        if let Some(warning) = ignored_machine(invocation, run) {
+            run.verdict = Verdict::Invalid(Diagnostic::new(warning));
+        }
         if run.verdict == Verdict::Ok
             && options.symbols
-            && let Some(symbol) = self.unresolved_symbol(command, input, run)
+            && let Some(symbol) = self.unresolved_symbol(invocation, input, run)
         {
             run.log += &format!("note: the output needs `{symbol}`, which nothing defines\n");
             run.verdict = Verdict::Failed(Signature::new(Kind::UnresolvedSymbol, symbol));
         }
-        if run.verdict == Verdict::Ok
-            && options.validate
-            && let Some((signature, log)) = self.rejection(command, run)
-        {
-            run.log += &log;
-            run.verdict = Verdict::Failed(signature);
+        if run.verdict == Verdict::Ok && options.validate {
+            self.validate(invocation, input, run);
         }
-        if self.is_invalid_for_triton(command, input, options, run) {
+        if self.is_invalid_for_triton(invocation, input, options, run) {
             let complaint = run.log.lines().next().unwrap_or_default();
-            run.verdict = Verdict::Invalid(Diagnostic::new(format!(
-                "the IR verifier says: {complaint}"
-            )));
+            run.verdict = Verdict::Invalid(Diagnostic::from_verifier(complaint));
         }
     }
 
-    fn unresolved_symbol(&self, command: &Command, input: &str, run: &Run) -> Option<String> {
+    /// The text of the IR that the back end is given.
+    fn ir_of(&self, invocation: &Invocation, input: &[u8]) -> Option<String> {
+        match invocation.input {
+            Format::Ir | Format::Mir => Some(String::from_utf8_lossy(input).into_owned()),
+            Format::Source(_) => {
+                let run = self.compile(&invocation.emitting_ir(), input, Options::default());
+                (run.verdict == Verdict::Ok).then(|| run.output_text().into_owned())
+            }
+            _ => None,
+        }
+    }
+
+    fn unresolved_symbol(
+        &self,
+        invocation: &Invocation,
+        input: &[u8],
+        run: &Run,
+    ) -> Option<String> {
         let assembly = run.output_text();
         let mut symbols = undefined_symbols(&assembly);
         if let Some(symbol) = symbols.iter().find(|symbol| is_from_device_library(symbol)) {
@@ -40,49 +62,88 @@ impl Runner {
         symbols.retain(|symbol| could_be_libcall(symbol));
         symbols.first()?;
         // The front end has libcalls of its own. Only one that is not in its IR is the back end's.
-        let emitted = (!command.reads_ir())
-            .then(|| self.run(&command.emitting_ir(), input, Options::default()));
-        let ir = match &emitted {
-            Some(emitted) => (emitted.verdict == Verdict::Ok).then(|| emitted.output_text())?,
-            None => input.into(),
-        };
+        let ir = self.ir_of(invocation, input)?;
         symbols
             .into_iter()
             .find(|symbol| !is_named_in(&ir, symbol))
             .map(str::to_owned)
     }
 
-    fn rejection(&self, command: &Command, run: &Run) -> Option<(Signature, String)> {
+    /// The machine that a run's code is for, as far as its command says.
+    pub(super) fn machine_of(&self, invocation: &Invocation) -> Option<Machine> {
+        let stages = self.stages(invocation);
+        let compilers = stages
+            .iter()
+            .filter(|stage| matches!(stage.tool, Tool::Llc | Tool::Cc1));
+        compilers
+            .map(|stage| &stage.machine)
+            .find(|machine| machine.target().is_some())
+            .cloned()
+    }
+
+    fn validate(&self, invocation: &Invocation, input: &[u8], run: &mut Run) {
         // A version from before an intrinsic calls it like any function, under a name that no assembler takes.
         if undefined_symbols(&run.output_text())
             .iter()
             .any(|symbol| symbol.starts_with("llvm."))
         {
-            return None;
+            return;
         }
-        let (validator, args) = Validator::for_output(command, &run.output)?;
-        let program = Program::Other(validator.find(command.program.path())?);
-        let check = self.run(
-            &Command {
-                extension: "out".to_owned(),
-                ..Command::new(program, args)
-            },
-            &run.output,
-            Options::PLAIN,
-        );
-        let signature = check
-            .status
-            .filter(|&status| status != 0)
-            .and_then(|_| validator.complaint(&check.log))?;
-        Some((signature, check.log))
+        let Some(machine) = self.machine_of(invocation) else {
+            return;
+        };
+        let Some((mut validator, mut complaint)) =
+            self.complaint(invocation, &machine, &run.output)
+        else {
+            return;
+        };
+        // Function attributes override the command. Few modules have any that matter, so they come second.
+        if complaint.is_some() && validator.tool == Tool::LlvmMc {
+            let module = self
+                .ir_of(invocation, input)
+                .and_then(|ir| Module::parse(&ir).ok());
+            let Some(own) = module.and_then(|module| machine.for_functions_of(&module)) else {
+                return;
+            };
+            if own != machine {
+                let Some(again) = self.complaint(invocation, &own, &run.output) else {
+                    return;
+                };
+                (validator, complaint) = again;
+            }
+        }
+        run.validator = Some(validator);
+        if let Some((signature, log)) = complaint {
+            run.log += &log;
+            run.verdict = Verdict::Failed(signature);
+        }
+    }
+
+    /// The validator's invocation and what it holds against `output`. `None` if it has no say.
+    fn complaint(
+        &self,
+        invocation: &Invocation,
+        machine: &Machine,
+        output: &[u8],
+    ) -> Option<(Invocation, Option<(Signature, String)>)> {
+        let validator = Validator::of(machine.target()?);
+        let check = validator.invocation(invocation.program.path(), machine, output)?;
+        let run = self.compile(&check, output, Options::PLAIN);
+        if run.status == Some(0) {
+            return Some((check, None));
+        }
+        let signature = validator
+            .complaint(&run.log)
+            .filter(|_| !validator.blames_input(&run.log, output))?;
+        Some((check, Some((signature, run.log))))
     }
 
     /// Triton aborts in the same words whether its input or a pass broke a function. It verifies its input
     /// before it looks the target up, so with a target that does not exist only a bad input gets that far.
     fn is_invalid_for_triton(
         &self,
-        command: &Command,
-        input: &str,
+        invocation: &Invocation,
+        input: &[u8],
         options: Options,
         run: &Run,
     ) -> bool {
@@ -91,16 +152,45 @@ impl Runner {
                 .signature()
                 .is_some_and(|signature| signature.what.starts_with(start))
         };
-        if !matches!(command.program, Program::Triton { .. }) || !says(run, "Broken ") {
+        if !invocation.is_triton() || !says(run, "Broken ") {
             return false;
         }
         // Declarations are verified later than that, and no pass writes any.
         if says(run, "Broken module") {
             return true;
         }
-        let mut args = command.args.clone();
-        set_option(&mut args, "-mtriple=none");
-        self.execute(&command.with_args(args), input.as_bytes(), options)
+        let nowhere = Machine {
+            triple: Triple::new("none"),
+            ..invocation.machine.clone()
+        };
+        self.execute(&invocation.with_machine(nowhere), input, options)
             .is_ok_and(|run| says(&run, "Broken "))
+    }
+}
+
+/// llc warns about a CPU or a feature that it does not know, and goes on without it. What it then does says nothing
+/// about that CPU, and passing says nothing about that feature.
+fn ignored_machine(invocation: &Invocation, run: &Run) -> Option<String> {
+    let has_passed = run.verdict == Verdict::Ok;
+    let machine = &invocation.machine;
+    let is_decisive = |(name, what): &(&str, &str)| match *what {
+        "processor" => has_passed || machine.cpu.as_deref() == Some(name),
+        _ => has_passed && machine.features.iter().any(|feature| feature == name),
+    };
+    let (name, what) = run.ignored().find(is_decisive)?;
+    Some(format!(
+        "'{name}' is not a recognized {what} for this target (ignoring {what})"
+    ))
+}
+
+impl Run {
+    /// Each name that the compiler did not know and went on without, and whether it is a `processor` or a `feature`.
+    pub fn ignored(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.log.lines().filter_map(|line| {
+            let (name, rest) = line
+                .strip_prefix('\'')?
+                .split_once("' is not a recognized ")?;
+            Some((name, rest.split(' ').next()?))
+        })
     }
 }

@@ -13,7 +13,7 @@ use super::process::{Process, Setup};
 use super::workplace::Workplace;
 use super::{Options, Run, Runner};
 use crate::log::{self, Ending, Reading};
-use crate::{Command, Job, Program, Verdict};
+use crate::{Invocation, Program, Tool, Verdict};
 
 /// A run is given up as stalled after this many times its CPU limit on the clock, and a little more.
 const STALL_FACTOR: u32 = 4;
@@ -22,7 +22,7 @@ const STALL_ALLOWANCE: Duration = Duration::from_secs(2);
 impl Runner {
     pub(super) fn execute(
         &self,
-        command: &Command,
+        invocation: &Invocation,
         input: &[u8],
         options: Options,
     ) -> io::Result<Run> {
@@ -30,89 +30,75 @@ impl Runner {
             return Ok(Run::inconclusive("stopped".to_owned()));
         }
         if !options.plain
-            && let Some(run) = self.run_served(command, input, options)?
+            && let Some(run) = self.run_served(invocation, input, options)?
         {
             return Ok(run);
         }
-        self.run_afresh(command, input, options)
+        self.run_afresh(invocation, input, options)
     }
 
     pub(super) fn run_afresh(
         &self,
-        command: &Command,
+        invocation: &Invocation,
         input: &[u8],
         options: Options,
     ) -> io::Result<Run> {
-        let place = Workplace::new(&self.scratch, &command.extension)?;
+        let place = Workplace::new(&self.scratch, invocation.input.extension())?;
         place.prepare(input)?;
         self.run_plainly(
-            &command.argv(&place.input, &place.output),
-            command,
+            &invocation.argv(&place.input, &place.output),
+            invocation,
             &place,
             options,
         )
     }
 
-    pub(super) fn could_not_run(&self, command: &Command, error: &io::Error) -> Run {
+    pub(super) fn could_not_run(&self, invocation: &Invocation, error: &io::Error) -> Run {
         Run::inconclusive(match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 format!("{}: {error}", self.scratch.display())
             }
             // The kernel says the same of a missing interpreter as of a missing program.
-            io::ErrorKind::NotFound if command.program.path().is_file() => format!(
+            io::ErrorKind::NotFound if invocation.program.path().is_file() => format!(
                 "cannot run {}: its #! line names a program that is missing, or ends in a carriage return",
-                command.program.path().display()
+                invocation.program.path().display()
             ),
-            _ => format!("cannot run {}: {error}", command.program.path().display()),
+            _ => format!(
+                "cannot run {}: {error}",
+                invocation.program.path().display()
+            ),
         })
     }
 
     pub(super) fn in_new_workplace(
         &self,
-        command: &Command,
+        invocation: &Invocation,
         work: impl FnOnce(&Workplace) -> io::Result<Run>,
     ) -> Run {
-        let run = Workplace::new(&self.scratch, &command.extension).and_then(|place| work(&place));
-        run.unwrap_or_else(|error| self.could_not_run(command, &error))
-    }
-
-    pub(super) fn with_jobs<T>(
-        &self,
-        command: &Command,
-        input: &str,
-        work: impl FnOnce(Vec<Job>, &Workplace) -> T,
-    ) -> Option<T> {
-        let place = Workplace::new(&self.scratch, &command.extension).ok()?;
-        place.prepare(input.as_bytes()).ok()?;
-        let mut argv = command.argv(&place.input, &place.output);
-        if command.args.first().is_some_and(|first| first == "-cc1") {
-            return Some(work(vec![Job::new(argv)], &place));
-        }
-        argv.push("-###".to_owned());
-        self.run_plainly(&argv, command, &place, Options::PLAIN)
-            .ok()?;
-        Some(work(Job::parse_all(&place.read_log().ok()?), &place))
+        let run = Workplace::new(&self.scratch, invocation.input.extension())
+            .and_then(|place| work(&place));
+        run.unwrap_or_else(|error| self.could_not_run(invocation, &error))
     }
 
     pub(super) fn run_plainly(
         &self,
         argv: &[String],
-        command: &Command,
+        invocation: &Invocation,
         place: &Workplace,
         options: Options,
     ) -> io::Result<Run> {
         let cpu = options.cpu.unwrap_or(self.limits.cpu);
         // The kernel's limit is in whole seconds, and the clock must allow for all of them.
         let cpu = Duration::from_secs(cpu.as_secs_f64().ceil() as u64);
-        let mut setup = self.setup(command, place, None)?;
+        let mut setup = self.setup(invocation, place, None)?;
         setup.limits.push((Resource::Cpu, cpu.as_secs()));
         let status = Process::start(argv, setup, &self.janitor)?.wait(&self.give_up_after(cpu))?;
-        self.conclude(command, status, place)
+        self.conclude(invocation, status, place)
     }
 
     pub(super) fn setup<'a>(
         &self,
-        command: &'a Command,
+        invocation: &'a Invocation,
         place: &'a Workplace,
         stdin: Option<OwnedFd>,
     ) -> io::Result<Setup<'a>> {
@@ -125,11 +111,11 @@ impl Runner {
         let mut environment = vec![("TMPDIR", own_folder)];
         // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names. A user's
         // script may look for any name.
-        if !matches!(command.program, Program::Other(_)) {
+        if invocation.tool != Tool::Other {
             environment.push(("LLVM_DISABLE_SYMBOLIZATION", "1".to_owned()));
         }
         Ok(Setup {
-            folder: command.folder.as_deref().unwrap_or(place.folder()),
+            folder: invocation.folder.as_deref().unwrap_or(place.folder()),
             environment,
             stdin,
             log: place.log_file()?,
@@ -144,7 +130,7 @@ impl Runner {
 
     pub(super) fn conclude(
         &self,
-        command: &Command,
+        invocation: &Invocation,
         status: Option<ExitStatus>,
         place: &Workplace,
     ) -> io::Result<Run> {
@@ -175,8 +161,10 @@ impl Runner {
             .then(|| std::fs::read(&place.output).ok())
             .flatten();
         // A wrapper that starts llc in the background, or swallows its status, would pass everything.
-        let verdict = match (verdict, &command.program, &output) {
-            (Verdict::Ok, Program::Llc(_), None) => {
+        let verdict = match (verdict, &invocation.program, &output) {
+            (Verdict::Ok, Program::Llc(_), None)
+                if invocation.value_of("-filetype") != Some("null") =>
+            {
                 Verdict::Inconclusive("the compiler exited with 0, but wrote no output".to_owned())
             }
             (verdict, ..) => verdict,
@@ -189,6 +177,7 @@ impl Runner {
             output,
             status: status.code(),
             elapsed: Duration::ZERO,
+            validator: None,
         })
     }
 }

@@ -1,22 +1,28 @@
 //! Runs compilers.
 
 mod checks;
+mod compiled;
 mod execute;
+mod jobs;
 mod pool;
 mod process;
 mod served;
 mod server;
 mod workplace;
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+pub use self::compiled::NotCompiled;
+pub use self::jobs::Pipeline;
 use self::pool::Pool;
 use self::process::Janitor;
-use crate::{Command, Error, Job, Kind, Program, Verdict};
+use crate::{Error, Format, Invocation, Kind, Verdict};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -99,6 +105,8 @@ pub struct Run {
     pub status: Option<i32>,
     /// How long it took, checks included.
     pub elapsed: Duration,
+    /// The validator that has passed or rejected its output.
+    pub validator: Option<Invocation>,
 }
 
 /// A run that left nothing but a verdict.
@@ -111,6 +119,7 @@ impl From<Verdict> for Run {
             output: Vec::new(),
             status: None,
             elapsed: Duration::ZERO,
+            validator: None,
         }
     }
 }
@@ -134,6 +143,8 @@ pub struct Runner {
     runs: AtomicU64,
     uses_fork_servers: bool,
     pool: Pool,
+    /// What each driver's command runs.
+    stages: Mutex<HashMap<Invocation, Arc<[Invocation]>>>,
     scratch: PathBuf,
     // Last, so that it is dropped after the servers.
     janitor: Janitor,
@@ -154,9 +165,17 @@ impl Runner {
             runs: AtomicU64::default(),
             uses_fork_servers: true,
             pool: Pool::default(),
+            stages: Mutex::default(),
             scratch: scratch.keep(),
             janitor,
         })
+    }
+
+    /// A runner with other limits, and the same deadline.
+    pub fn under(&self, limits: Limits) -> Result<Self, Error> {
+        let other = Self::new(limits)?;
+        other.set_deadline(*self.deadline.lock());
+        Ok(other)
     }
 
     /// Starts the compiler afresh for every run from now on, as [`Options::plain`] does for one.
@@ -194,64 +213,38 @@ impl Runner {
     }
 
     /// Compiles `input`.
-    pub fn run(&self, command: &Command, input: impl AsRef<[u8]>, options: Options) -> Run {
+    pub fn compile(
+        &self,
+        invocation: &Invocation,
+        input: impl AsRef<[u8]>,
+        options: Options,
+    ) -> Run {
         let (start, input) = (Instant::now(), input.as_ref());
         let mut run = self
-            .execute(command, input, options)
-            .unwrap_or_else(|error| self.could_not_run(command, &error));
-        self.check(command, &String::from_utf8_lossy(input), options, &mut run);
+            .execute(invocation, input, options)
+            .unwrap_or_else(|error| self.could_not_run(invocation, &error));
+        self.check(invocation, input, options, &mut run);
         run.elapsed = start.elapsed();
-        trace(command, options, &run);
+        trace(invocation, options, &run);
         run
     }
 
     /// Runs a command line as it is, for what it prints.
     pub(crate) fn capture(&self, argv: &[String]) -> Run {
-        let (program, args) = (
-            argv.first().cloned().unwrap_or_default(),
-            argv.get(1..).unwrap_or_default(),
-        );
-        let command = Command::new(Program::Other(program.into()), args.to_vec());
-        self.in_new_workplace(&command, |place| {
-            self.run_plainly(argv, &command, place, Options::PLAIN)
+        let invocation = Invocation::verbatim(argv[0].clone().into(), &argv[1..], Format::Ir);
+        self.in_new_workplace(&invocation, |place| {
+            self.run_plainly(argv, &invocation, place, Options::PLAIN)
         })
-    }
-
-    /// The jobs that a compiler driver would run, and the name that they know the input by.
-    pub fn jobs(&self, command: &Command, input: &str) -> (Vec<Job>, String) {
-        self.with_jobs(command, input, |jobs, place| (jobs, place.input.clone()))
-            .unwrap_or_default()
-    }
-
-    /// Runs a compiler driver's jobs one at a time. Returns the first that fails, and that job as a
-    /// command of its own if it compiles the source.
-    pub fn failing_job(&self, command: &Command, input: &str) -> Option<(Job, Option<Command>)> {
-        self.with_jobs(command, input, |jobs, place| {
-            // DPC++ names a temporary folder for its jobs, and removes it again after listing them.
-            let own = place.folder().to_string_lossy();
-            for word in jobs.iter().flat_map(Job::argv) {
-                let file = word.find(&*own).map(|at| Path::new(&word[at..]));
-                let _ = file
-                    .and_then(Path::parent)
-                    .filter(|folder| folder.parent() == Some(place.folder()))
-                    .map(std::fs::create_dir);
-            }
-            let fails = |job: &Job| {
-                !self
-                    .run_plainly(job.argv(), command, place, Options::PLAIN)
-                    .is_ok_and(|run| run.status == Some(0))
-            };
-            let job = jobs.into_iter().find(fails)?;
-            let alone = job.as_command(&place.input, command);
-            Some((job, alone))
-        })?
     }
 }
 
 /// Logs a run. Plain runs are the few that confirm something, so they show at a higher level than the rest.
-fn trace(command: &Command, options: Options, run: &Run) {
+fn trace(invocation: &Invocation, options: Options, run: &Run) {
     let line = || {
-        let (program, args) = (command.program.path().display(), command.args.join(" "));
+        let (program, args) = (
+            invocation.program.path().display(),
+            invocation.args().join(" "),
+        );
         let milliseconds = run.elapsed.as_secs_f64() * 1e3;
         format!("{program} {args} [{milliseconds:.1} ms] {}", run.verdict)
     };

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::server::Server;
-use crate::{Command, Kind, Verdict};
+use crate::{Invocation, Kind, Verdict};
 
 /// How many idle fork servers to keep for each thread.
 const SERVERS_PER_THREAD: usize = 8;
@@ -36,21 +36,21 @@ struct Health {
 #[derive(Default)]
 pub(super) struct Pool {
     /// Servers that are not in use, each with its command. The most recently used comes last.
-    idle: Mutex<VecDeque<(Command, Server)>>,
+    idle: Mutex<VecDeque<(Invocation, Server)>>,
     compilers: Mutex<HashMap<Box<Path>, Health>>,
     notes: Mutex<Vec<String>>,
 }
 
 impl Pool {
-    pub(super) fn take(&self, command: &Command) -> Option<Server> {
+    pub(super) fn take(&self, invocation: &Invocation) -> Option<Server> {
         let mut idle = self.idle.lock();
-        let at = idle.iter().rposition(|(other, _)| other == command)?;
+        let at = idle.iter().rposition(|(other, _)| other == invocation)?;
         idle.remove(at).map(|(_, server)| server)
     }
 
-    pub(super) fn put_back(&self, command: Command, server: Server) {
+    pub(super) fn put_back(&self, invocation: Invocation, server: Server) {
         let mut idle = self.idle.lock();
-        idle.push_back((command, server));
+        idle.push_back((invocation, server));
         if idle.len() > SERVERS_PER_THREAD * rayon::current_num_threads() {
             let oldest = idle.pop_front();
             // Ending a server takes a while, for which other threads should not wait.

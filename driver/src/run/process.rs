@@ -157,7 +157,7 @@ fn confine(
                 resource,
                 Rlimit {
                     current: Some(limit.min(ceiling)),
-                    maximum: Some((limit + grace).min(ceiling)),
+                    maximum: Some(limit.saturating_add(grace).min(ceiling)),
                 },
             )?;
         }

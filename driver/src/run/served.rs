@@ -8,24 +8,24 @@ use super::process::Process;
 use super::server::{Library, Server, StartError};
 use super::workplace::Workplace;
 use super::{Options, Run, Runner};
-use crate::{Command, Program};
+use crate::{Invocation, Program};
 
 impl Runner {
     /// `None` if the run has to be a plain one.
     pub(super) fn run_served(
         &self,
-        command: &Command,
+        invocation: &Invocation,
         input: &[u8],
         options: Options,
     ) -> io::Result<Option<Run>> {
-        let compiler = command.program.path();
+        let compiler = invocation.program.path();
         // An unknown program may have done anything by the time that it opens its input.
-        let is_unknown = matches!(command.program, Program::Other(_));
+        let is_unknown = matches!(invocation.program, Program::Other(_));
         if !self.uses_fork_servers || is_unknown || !self.pool.admits(compiler) {
             return Ok(None);
         }
-        let waiting = self.pool.take(command);
-        let server = match waiting.map_or_else(|| self.start_server(command, input), Ok) {
+        let waiting = self.pool.take(invocation);
+        let server = match waiting.map_or_else(|| self.start_server(invocation, input), Ok) {
             Ok(server) => server,
             // The plain run that follows gives the compiler's complaint as a verdict.
             Err(StartError::Rejected) => return Ok(None),
@@ -41,28 +41,28 @@ impl Runner {
             self.pool.pause(compiler, "it died");
             return Ok(None);
         };
-        let served = self.conclude(command, status, &server.place)?;
+        let served = self.conclude(invocation, status, &server.place)?;
         if status.is_none() {
             return Ok(Some(served));
         }
-        self.pool.put_back(command.clone(), server);
+        self.pool.put_back(invocation.clone(), server);
         let is_slow = served.verdict.signature().is_some_and(|s| s.kind.is_slow());
         if is_slow || !self.pool.is_check_due(compiler) {
             return Ok(Some(served));
         }
-        let plain = self.run_afresh(command, input, options)?;
+        let plain = self.run_afresh(invocation, input, options)?;
         self.pool.compare(compiler, &served.verdict, &plain.verdict);
         Ok(Some(plain))
     }
 
-    fn start_server(&self, command: &Command, input: &[u8]) -> Result<Server, StartError> {
-        let place = Workplace::new(&self.scratch, &command.extension)?;
+    fn start_server(&self, invocation: &Invocation, input: &[u8]) -> Result<Server, StartError> {
+        let place = Workplace::new(&self.scratch, invocation.input.extension())?;
         place.prepare(input)?;
         let (ours, theirs) = UnixStream::pair()?;
-        let mut setup = self.setup(command, &place, Some(theirs.into()))?;
+        let mut setup = self.setup(invocation, &place, Some(theirs.into()))?;
         let preload = Library::shared()?.environment(&place.input);
         setup.environment.extend(preload);
-        let argv = command.argv(&place.input, &place.output);
+        let argv = invocation.argv(&place.input, &place.output);
         let process = Process::start(&argv, setup, &self.janitor)?;
         Server::connect(process, ours, place, &self.give_up_after(Duration::ZERO))
     }

@@ -41,13 +41,17 @@ impl Workplace {
         self.log.try_clone()
     }
 
+    /// Clears away the output and the log of the last run.
+    pub(super) fn clear(&self) -> io::Result<()> {
+        let _ = fs::remove_file(&self.output);
+        self.log.set_len(0)
+    }
+
     /// Clears away the last run and puts the next input in place.
     pub(super) fn prepare(&self, text: &[u8]) -> io::Result<()> {
+        self.clear()?;
         // Overwriting would be simpler, but makes ext4 flush the file to the disk.
-        for path in [&self.input, &self.output] {
-            let _ = fs::remove_file(path);
-        }
-        self.log.set_len(0)?;
+        let _ = fs::remove_file(&self.input);
         fs::write(&self.input, text)
     }
 

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::Toolchain;
 use super::probe::probe;
-use crate::{Error, Program, Runner};
+use crate::{Error, Program, Runner, Tool};
 
 /// The oldest LLVM that reads what we write.
 const OLDEST: u32 = 14;
@@ -289,9 +289,9 @@ impl<'a> Toolchains<'a> {
 
     /// The toolchain that a program belongs to.
     pub fn around(&self, program: &Path) -> Result<Arc<Toolchain>, Error> {
-        let compiler = match Program::by_name(program.to_owned()) {
-            Program::Opt(_) => sibling(program, "llc"),
-            _ => None,
+        let compiler = match Tool::of_program(program) {
+            Tool::Llc | Tool::Clang | Tool::Other => None,
+            _ => sibling(program, "llc").or_else(|| sibling(program, "clang")),
         };
         probe(self.runner, compiler.as_deref().unwrap_or(program)).map(Arc::new)
     }

@@ -1,18 +1,22 @@
 //! One build of LLVM, and the tools that it has.
 
+mod adopt;
+mod catalog;
 mod find;
 mod install;
 mod probe;
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use warpsmith_ir::{Language, Module, Target};
+use warpsmith_ir::Target;
 
+pub use self::adopt::Mismatch;
+pub use self::catalog::Catalog;
 pub use self::find::Toolchains;
 pub(crate) use self::find::{find_tool, sibling};
 pub use self::install::install;
-use crate::{Command, Program, backend};
 
 /// What tells one toolchain from another, on any machine.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,6 +68,29 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
+    /// The toolchain of a program that belongs to no LLVM, such as a script. It has no version and no tools.
+    pub fn unknown(program: &Path) -> Self {
+        let name = program
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            identity: Identity {
+                name,
+                version: String::new(),
+                build: String::new(),
+                assertions: false,
+            },
+            targets: Vec::new(),
+            path: program.to_owned(),
+            llc: None,
+            clang: None,
+            python: None,
+            stamp: probe::stamp(program),
+        }
+    }
+
     /// Its short name.
     pub fn name(&self) -> &str {
         &self.identity.name
@@ -103,65 +130,9 @@ impl Toolchain {
         probe::stamp(&self.path) != self.stamp
     }
 
-    /// The command that runs its back end like llc with `args`.
-    pub fn llc(&self, args: Vec<String>) -> Command {
-        let program = match (&self.llc, &self.python) {
-            (Some(llc), _) => Program::Llc(llc.clone()),
-            (None, Some(python)) => Program::Triton {
-                python: python.clone(),
-                library: self.path.clone(),
-            },
-            (None, None) => Program::ClangAsLlc(self.path.clone()),
-        };
-        Command::new(program, args)
-    }
-
-    /// Like [`Toolchain::llc`], and with just the flags that this version needs to read `ir`.
-    pub fn llc_for(&self, mut args: Vec<String>, ir: &str) -> Command {
-        const OPAQUE_POINTERS: &str = "-opaque-pointers";
-        args.retain(|arg| !arg.contains(OPAQUE_POINTERS));
-        if self.major() <= 14 && Module::uses_opaque_pointers(ir) {
-            args.push(OPAQUE_POINTERS.to_owned());
-        }
-        self.llc(args)
-    }
-
-    /// The command that runs its clang with `args`, if it has one.
-    pub fn clang(&self, language: Language, args: Vec<String>) -> Option<Command> {
-        Some(Command::new(Program::Clang(self.clang.clone()?), args).reading(language))
-    }
-
-    /// The command that compiles `language` for `target` without an SDK, if it can.
-    pub fn clang_for(&self, language: Language, target: Target) -> Option<Command> {
-        self.targets.contains(&target).then_some(())?;
-        self.clang(
-            language,
-            backend(target).source_args(language, self.major())?,
-        )
-    }
-
-    /// The command that runs its opt with `args`, if it has one.
-    pub fn opt(&self, args: Vec<String>) -> Option<Command> {
-        Some(Command::new(
-            Program::Opt(sibling(&self.path, "opt")?),
-            args,
-        ))
-    }
-
-    /// The command that turns bitcode into text: its llvm-dis, or else its clang.
-    pub fn disassembler(&self) -> Option<Command> {
-        // llvm-dis takes its input and output as opt does.
-        let own = sibling(&self.path, "llvm-dis")
-            .map(|tool| Command::new(Program::Opt(tool), Vec::new()));
-        let args = ["-cc1", "-emit-llvm", "-disable-llvm-passes", "-x", "ir"]
-            .map(str::to_owned)
-            .to_vec();
-        let command =
-            own.or_else(|| Some(Command::new(Program::Clang(self.clang.clone()?), args)))?;
-        Some(Command {
-            extension: "bc".to_owned(),
-            ..command
-        })
+    /// When its compiler was built, as far as the file's date tells.
+    pub fn built(&self) -> Option<SystemTime> {
+        self.path.metadata().and_then(|file| file.modified()).ok()
     }
 
     /// What to give `--toolchain` to get this one again.

@@ -1,7 +1,7 @@
 //! What real back ends emit is run, and is called wrong only where it is.
 
 use arbitrary::Unstructured;
-use warpsmith_driver::{Limits, Options, Runner, Toolchains, Verdict, backend};
+use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains, Verdict, backend};
 use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
 use warpsmith_generator::DefinedConfig;
 use warpsmith_ir::{Construct, Module, Target};
@@ -10,14 +10,14 @@ use warpsmith_ir::{Construct, Module, Target};
 fn outcomes(runner: &Runner, version: u32, target: Target, modules: &[Module]) -> Vec<Outcome> {
     let mut args = backend(target).default_args();
     args.extend((target == Target::Spirv).then(|| "-filetype=obj".to_owned()));
-    let llc = Toolchains::new(runner)
+    let llvm = Toolchains::new(runner)
         .resolve(&format!("llc-{version}"))
-        .unwrap()
-        .llc_for(args, "ptr");
+        .unwrap();
+    let llc = llvm.reading(&llvm.invocation(Tool::Llc, &args).unwrap(), "ptr");
     let mut outcomes = Vec::new();
     let mut packs: Vec<&[Module]> = modules.chunks(16).collect();
     while let Some(pack) = packs.pop() {
-        let run = runner.run(&llc, Module::link(pack).to_string(), Options::default());
+        let run = runner.compile(&llc, Module::link(pack).to_string(), Options::default());
         assert!(!matches!(run.verdict, Verdict::Invalid(_)), "{}", run.log);
         if run.verdict != Verdict::Ok {
             packs.extend(

@@ -1,21 +1,33 @@
 //! Reduces LLVM IR.
 
 mod jumps;
+mod legality;
 mod passes;
 mod slice;
 mod suspects;
 mod tidy;
 
+use std::cell::Cell;
+
 use warpsmith_ir::Module;
 
+pub use self::legality::Legality;
 use self::passes::Pass;
 use crate::search::{Hints, Oracle, Search};
 
 /// The smallest module that can be reached from `module`, which must be interesting, by interesting steps.
+/// None of them adds misuse: see [`Legality`].
 pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Module {
     module.name_numbered_locals();
+    let (legality, was_held_back) = (Legality::of(&module), Cell::new(false));
+    let admits = |candidate: &Module| {
+        let is_legal = legality.admits(candidate);
+        was_held_back.set(was_held_back.get() || !is_legal);
+        is_legal
+    };
     let mut reduction = Reduction {
-        search: Search::new(oracle, module),
+        search: Search::new(oracle, module).within(&admits),
+        retypes: oracle.allows_retyping(),
         renames: false,
         sweeps: false,
     };
@@ -34,11 +46,16 @@ pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Modu
     // An input that was minimal already should get its own names back.
     reduction.search.allow_going_back();
     reduction.run(passes::COSMETIC);
+    // A symbol with a plain name may lose the linkage that an odd name needed.
+    if was_held_back.get() {
+        reduction.run(passes::AFTER_RENAMING);
+    }
     reduction.search.into_best()
 }
 
 struct Reduction<'a> {
     search: Search<'a, Module>,
+    retypes: bool,
     /// Whether the failure survives renaming locals, and removing dead code and unused parameters. If it
     /// does, every candidate gets that for free, and equal candidates get equal texts.
     renames: bool,
@@ -72,7 +89,8 @@ impl Reduction<'_> {
                         }
                     });
                 }
-                Pass::Choice(alternatives) => loop {
+                Pass::Retyping(_) if !self.retypes => {}
+                Pass::Choice(alternatives) | Pass::Retyping(alternatives) => loop {
                     let best = self.search.best().clone();
                     if self.search.first(alternatives(&best).map(finish)).is_none() {
                         break;

@@ -41,7 +41,11 @@ pub(crate) fn of(finding: &Finding) -> String {
     let frames = dump
         .iter()
         .filter(is_frame)
-        .take(if finding.kind.is_mute() { FRAMES } else { 0 });
+        .take(if finding.kind.has_no_message() {
+            FRAMES
+        } else {
+            0
+        });
     let chosen = message
         .iter()
         .skip(start)

@@ -2,9 +2,8 @@
 
 use std::iter::{once, successors};
 
-use itertools::Itertools;
 use serde::Serialize;
-use warpsmith_corpus::{Finding, Tool};
+use warpsmith_corpus::Finding;
 use warpsmith_driver::{Identity, Kind, backend};
 use warpsmith_triage::Entry;
 
@@ -67,7 +66,7 @@ impl<'a> Issue<'a> {
         let second = source
             .filter(|(source, _)| source.file != finding.reproducer)
             .map(|(source, text)| {
-                let command = command(Tool::Clang, &source.args, &source.file, "/dev/null");
+                let command = portable::command(&source.invocation(), &source.file, "/dev/null");
                 Reproducer::new(&source.file, &mask(text), &command, block)
             });
         Self {
@@ -93,7 +92,13 @@ impl Reproducer {
     fn new(file: &str, code: &str, command: &str, block: usize) -> Self {
         Self {
             file: file.to_owned(),
-            language: if file.ends_with(".ll") { "llvm" } else { "cpp" },
+            language: match file.rsplit('.').next() {
+                Some("ll") => "llvm",
+                Some("mir") => "yaml",
+                Some("c") => "c",
+                Some("hlsl") => "hlsl",
+                _ => "cpp",
+            },
             code: clip(code, block).into_owned(),
             is_cut: code.len() > block,
             command: clip(command, block).into_owned(),
@@ -101,17 +106,9 @@ impl Reproducer {
     }
 }
 
-fn command(tool: Tool, args: &[String], input: &str, output: &str) -> String {
-    let args = portable::with_input(args, input);
-    format!(
-        "{tool} {} -o {output}",
-        shell_line(args.iter().map(|arg| redact(arg)))
-    )
-}
-
 /// The compiler's command and, where that succeeds, the one that shows what is wrong with its output.
 fn commands(finding: &Finding) -> String {
-    let compile = |output| command(finding.tool, &finding.args, &finding.reproducer, output);
+    let compile = |output| portable::command(&finding.invocation(), &finding.reproducer, output);
     let check = match finding.kind {
         Kind::UnresolvedSymbol => {
             Some(shell_line(["grep", "-F", &redact(&finding.signature.what)]))
@@ -136,10 +133,8 @@ fn labels(entry: &Entry) -> Vec<String> {
         symptom,
         entry.trend.regression.as_ref().map(|_| "regression"),
         finding
-            .args
-            .iter()
-            .map(String::as_str)
-            .contains("-global-isel")
+            .invocation()
+            .has("-global-isel")
             .then_some("llvm:globalisel"),
     ];
     let backend = format!("backend:{}", backend(finding.target).label);

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 use warpsmith_corpus::{Finding, Tool};
-use warpsmith_driver::{Kind, backend, option};
+use warpsmith_driver::{Kind, backend};
 use warpsmith_ir::Target;
 
 use super::portable;
@@ -28,6 +28,8 @@ struct Test {
     runs: Vec<String>,
     target: &'static str,
     needs_assertions: bool,
+    /// The lit feature of a validator that is no part of LLVM.
+    validator: Option<&'static str>,
     hides_keywords: bool,
     title: String,
     check: Option<String>,
@@ -47,7 +49,9 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
 
     let symbol = (finding.kind == Kind::UnresolvedSymbol).then(|| words([&finding.signature.what]));
     // FileCheck would take the reproducer's own CHECK lines for ours.
-    let can_check = writes_assembly(finding.tool, &args) && !stranger_wrote("CHECK");
+    let can_check = finding.tool == Tool::Llc
+        && finding.invocation().emits_assembly()
+        && !stranger_wrote("CHECK");
     let (runs, check) = match (
         portable::validator(finding),
         symbol,
@@ -80,6 +84,11 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
         runs,
         target: backend(finding.target).lit_name,
         needs_assertions: finding.kind.needs_assertions(),
+        validator: match (&finding.validator, finding.target) {
+            (Some(_), Target::Nvptx) => Some("ptxas"),
+            (Some(_), Target::Spirv) => Some("spirv-tools"),
+            _ => None,
+        },
         hides_keywords: LIT_KEYWORDS.into_iter().any(stranger_wrote),
         title,
         check,
@@ -102,16 +111,11 @@ fn compile(finding: &Finding, args: &[String]) -> String {
     };
     match finding.tool {
         Tool::Clang => format!("{limit}%clang {} %s", words(args)),
+        tool if tool.needs_bitcode() => {
+            format!("llvm-as %s -o %t.bc && {limit}{tool} %t.bc {}", words(args))
+        }
         tool => format!("{limit}{tool} < %s {}", words(args)),
     }
-}
-
-fn writes_assembly(tool: Tool, args: &[String]) -> bool {
-    tool == Tool::Llc
-        && option(args, "filetype").is_none_or(|filetype| filetype == "asm")
-        && ["stop-after", "stop-before", "run-pass"]
-            .iter()
-            .all(|name| option(args, name).is_none())
 }
 
 /// Checks that a function was emitted. What its code should be is for whoever fixes the bug to say.

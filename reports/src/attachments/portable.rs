@@ -3,27 +3,40 @@
 use std::iter::once;
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Command, Validator};
+use warpsmith_driver::{Command, Format, Invocation, Tool, Validator};
 
+use crate::escape::shell_line;
 use crate::privacy::redact;
 
-/// LLVM 14 needs this flag to read `ptr`, and LLVM 17 no longer knows it.
-pub(super) const OPAQUE_POINTERS: &str = "-opaque-pointers";
+/// What the reproducer is called once it is assembled.
+pub(super) const BITCODE: &str = "reduced.bc";
 
-/// `args` with `input` in its place.
-pub(super) fn with_input(args: &[String], input: &str) -> Vec<String> {
-    let has_place = args.iter().any(|arg| arg.contains(Command::INPUT));
-    let args = args.iter().map(|arg| arg.replace(Command::INPUT, input));
-    args.chain((!has_place).then(|| input.to_owned())).collect()
+/// The lines that run `invocation` on `input`, with each tool by its usual name.
+pub(super) fn command(invocation: &Invocation, input: &str, output: &str) -> String {
+    let line = |invocation: &Invocation, input, output| {
+        let args = invocation.args_with(input, output);
+        format!(
+            "{} {}",
+            invocation.tool,
+            shell_line(args.iter().map(|arg| redact(arg)))
+        )
+    };
+    match invocation.input {
+        Format::Bitcode => {
+            let assemble = line(&Invocation::new(Tool::LlvmAs, Format::Ir), input, BITCODE);
+            format!("{assemble}\n{}", line(invocation, BITCODE, output))
+        }
+        _ => line(invocation, input, output),
+    }
 }
 
 /// The arguments for today's LLVM, without input and output.
 pub(super) fn trunk_args(finding: &Finding) -> Vec<String> {
-    let kept = finding
-        .args
-        .iter()
-        .filter(|arg| *arg != OPAQUE_POINTERS && !arg.contains(Command::INPUT));
-    kept.map(|arg| redact(arg)).collect()
+    let invocation = finding.invocation().for_any_version();
+    let args = invocation
+        .without(|flag| flag.name() == Command::INPUT)
+        .args();
+    args.iter().map(|arg| redact(arg)).collect()
 }
 
 /// The validator by its usual name, and the arguments that go before the output file.

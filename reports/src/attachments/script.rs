@@ -4,9 +4,9 @@ use std::io;
 
 use serde::Serialize;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::Kind;
+use warpsmith_driver::{Format, Kind};
 
-use super::portable::{self, OPAQUE_POINTERS};
+use super::portable::BITCODE;
 use crate::escape::line;
 use crate::templates::render;
 
@@ -34,9 +34,13 @@ enum Symptom {
 struct Script<'a> {
     variable: String,
     reproducer: &'a str,
-    command: &'a [String],
+    tool: String,
+    /// What makes bitcode of the reproducer, for a tool that needs that.
+    assembler: Option<Vec<String>>,
+    /// The stored command, and the tool's arguments alone. Both end in the flag that names the output.
+    command: Vec<String>,
     args: Vec<String>,
-    optional_flag: Option<&'static str>,
+    optional_flag: Option<String>,
     validator: Option<&'a [String]>,
     symptom: Symptom,
     needles: Vec<String>,
@@ -47,18 +51,42 @@ struct Script<'a> {
 
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
     let (symptom, limits) = (Symptom::of(finding), finding.limits());
-    let mut args = portable::with_input(&finding.args, &finding.reproducer);
-    let optional_flag = args
-        .extract_if(.., |arg| arg == OPAQUE_POINTERS)
-        .last()
-        .map(|_| OPAQUE_POINTERS);
-    let script = Script {
-        variable: finding.tool.to_string().to_uppercase(),
-        reproducer: &finding.reproducer,
-        command: match &finding.command[..] {
-            [command @ .., flag, _] if flag == "-o" => command,
-            command => command,
+    let invocation = finding.invocation();
+    let is_bitcode = invocation.input == Format::Bitcode;
+    let portable = invocation.for_any_version();
+    let mut args = portable.args_with(
+        if is_bitcode {
+            BITCODE
+        } else {
+            &finding.reproducer
         },
+        "",
+    );
+    args.pop();
+    let optional_flag = invocation
+        .flags
+        .iter()
+        .find(|flag| !portable.flags.contains(flag))
+        .map(ToString::to_string);
+    let (assembler, mut command) = match &finding.command[..] {
+        [_, _, script] if is_bitcode => {
+            let (first, second) = script.split_once(" && ").unwrap_or_default();
+            (
+                shlex::split(first),
+                shlex::split(second).unwrap_or_default(),
+            )
+        }
+        command => (None, command.to_vec()),
+    };
+    if command.pop_if(|output| output == "/dev/null").is_none() {
+        command.extend(args.last().cloned());
+    }
+    let script = Script {
+        variable: finding.tool.name().to_uppercase().replace(['.', '-'], "_"),
+        tool: finding.tool.to_string(),
+        reproducer: &finding.reproducer,
+        assembler,
+        command,
         args,
         optional_flag,
         validator: finding.validator.as_deref(),

@@ -2,7 +2,7 @@ use serde_json::json;
 use warpsmith_corpus::{
     Cell, Contents, Finding, Input, KnownList, Learned, Outcome, Rule, RunRecord, Tried,
 };
-use warpsmith_driver::{Limits, Options, Runner, Toolchains, backend};
+use warpsmith_driver::{Invocation, Limits, Machine, Options, Runner, Toolchains};
 use warpsmith_ir::{Construct, Target, Type};
 use warpsmith_triage::Overview;
 
@@ -15,9 +15,12 @@ pub(crate) fn finding(version: &str, ir: &str) -> Finding {
     let runner = Runner::new(Limits::default()).unwrap();
     let run = |version| {
         let llvm = Toolchains::new(&runner).resolve(version).unwrap();
-        let llc = llvm.llc_for(backend(Target::Nvptx).default_args(), ir);
+        let llc = llvm
+            .adopt(&Invocation::llc(Machine::default_of(Target::Nvptx)))
+            .unwrap();
+        let llc = llvm.reading(&llc, ir);
         (
-            runner.run(
+            runner.compile(
                 &llc,
                 ir,
                 Options {
@@ -34,7 +37,7 @@ pub(crate) fn finding(version: &str, ir: &str) -> Finding {
     let mut finding: Finding = serde_json::from_value(json!({
         "format": 1, "id": Finding::identify(Target::Nvptx, signature, &[]), "kind": signature.kind,
         "title": signature.to_string(), "target": "nvptx", "reproducer": "reduced.ll", "tool": "llc",
-        "command": llc.argv("reduced.ll", "/dev/null"), "args": llc.args, "toolchain": toolchain,
+        "command": llc.argv("reduced.ll", "/dev/null"), "args": llc.args(), "toolchain": toolchain,
         "signature": signature,
     }))
     .unwrap();

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
-use warpsmith_corpus::{Contents, Finding, Known};
-use warpsmith_driver::{Verdict, backend, read_log};
+use warpsmith_corpus::{Contents, Finding, Input, Known};
+use warpsmith_driver::{Command, Tool, Toolchain, Verdict, backend, read_log};
 use warpsmith_ir::Target;
 use warpsmith_triage::{Attempt, Entry, Triaged};
 
@@ -23,29 +23,51 @@ fn outcome(attempt: &Attempt) -> String {
     )
 }
 
-fn tried(attempts: &[Attempt]) -> String {
+/// A toolchain's name, and its place if that name is another's too.
+fn name_among(toolchain: &Toolchain, attempts: &[Attempt]) -> String {
+    let is_twin =
+        |other: &Toolchain| other.name() == toolchain.name() && other.path != toolchain.path;
+    if attempts
+        .iter()
+        .any(|attempt| is_twin(&attempt.compilation.toolchain))
+    {
+        format!("{} ({})", toolchain.name(), toolchain.location().display())
+    } else {
+        toolchain.name().to_owned()
+    }
+}
+
+fn tried(all: &[Attempt]) -> String {
     let mut lines = Vec::new();
-    for (target, attempts) in &attempts.iter().chunk_by(|attempt| attempt.case.target) {
+    // What only suits a command to one toolchain does not make it another command.
+    let command = |attempt: &&Attempt| {
+        let invocation = attempt.compilation.invocation.for_any_version();
+        (
+            attempt.compilation.target,
+            invocation.tool,
+            invocation.machine.effective_cpu(),
+            invocation.flags,
+        )
+    };
+    for ((target, ..), attempts) in &all.iter().chunk_by(command) {
         let attempts = attempts.collect_vec();
-        let command = &attempts[attempts.len() - 1].case.command;
-        let flags = command
-            .args
-            .iter()
-            .take_while(|arg| *arg != "-iquote")
-            .cloned()
-            .collect_vec();
+        let last = &attempts[attempts.len() - 1].compilation.invocation;
+        let flags = last
+            .without(|flag| matches!(flag.name(), "-iquote" | Command::INPUT))
+            .args();
+        let tool = if last.tool == Tool::Llc || last.tool.is_clang() {
+            String::new()
+        } else {
+            format!("{} ", last.tool)
+        };
         lines.push(format!(
-            "Tried {} with {}",
+            "Tried {} with {tool}{}",
             backend(target).label,
             output::shell(&flags)
         ));
         for (outcome, alike) in &attempts.iter().chunk_by(|attempt| outcome(attempt)) {
-            lines.push(format!(
-                "  {}: {outcome}",
-                alike
-                    .map(|attempt| attempt.case.toolchain.name())
-                    .join(", ")
-            ));
+            let mut names = alike.map(|attempt| name_among(&attempt.compilation.toolchain, all));
+            lines.push(format!("  {}: {outcome}", names.join(", ")));
         }
     }
     lines.join("\n")
@@ -119,7 +141,7 @@ fn finding(entry: &Entry, out: &Path) {
     if let Some((source, text)) = source.as_ref().zip(texts.source.as_ref()) {
         reproducer(text, &source.command);
     }
-    if entry.finding.is_ir() {
+    if entry.finding.primary_input() == Input::Ir {
         reproducer(&texts.reproducer, command);
     }
     if entry.finding.comparison.cells.len() > 1 {
@@ -156,22 +178,6 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
     kept.iter()
         .unique_by(|(_, entry)| &entry.finding.id)
         .for_each(|(_, entry)| finding(entry, out));
-    let incidental = results
-        .iter()
-        .flat_map(|(_, result)| &result.incidental)
-        .unique_by(|finding| &finding.id)
-        .collect_vec();
-    if !incidental.is_empty() {
-        output::say(
-            "\nAlso kept: bugs that your input does not have, but that reduced candidates ran into",
-        );
-    }
-    for Finding {
-        id, target, title, ..
-    } in incidental
-    {
-        output::say(format!("  {id}  [{}] {title}", backend(*target).label));
-    }
     if kept.is_empty() {
         output::say("no failure");
     }
@@ -202,14 +208,14 @@ pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
 
 pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
     let attempt = |name: &String, attempt: &Attempt| {
-        let (verdict, case) = (attempt.verdict.to_string(), &attempt.case);
+        let (verdict, case) = (attempt.verdict.to_string(), &attempt.compilation);
         let word = if attempt.verdict.signature().is_some() {
             "failed"
         } else {
             verdict.split(':').next().unwrap_or_default()
         };
         json!({
-            "input": name, "target": case.target, "toolchain": case.toolchain.identity, "args": case.command.args,
+            "input": name, "target": case.target, "toolchain": case.toolchain.identity, "args": case.invocation.args(),
             "verdict": word, "detail": outcome(attempt),
         })
     };
@@ -223,7 +229,7 @@ pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out:
         "format": warpsmith_corpus::FORMAT,
         "out": out.to_string_lossy(),
         "findings": kept.iter().map(finding).collect_vec(),
-        "incidental": results.iter().flat_map(|(_, result)| &result.incidental).map(|finding| &finding.id).collect_vec(),
+        "incidental": [],
         "attempts": results.iter().flat_map(|(name, result)| result.attempts.iter().map(|one| attempt(name, one))).collect_vec(),
         "notes": results.iter().flat_map(|(_, result)| &result.notes).collect_vec(),
     }));

@@ -109,7 +109,7 @@ fn fault(finding: &Finding, principal: &Construct) -> String {
 fn has_many_causes(finding: &Finding, signature: &Signature) -> bool {
     let is_utility = |name: &str| UTILITIES.iter().any(|class| name.starts_with(class));
     match finding.kind {
-        kind if kind.is_mute() => signature.what.is_empty() || is_utility(&signature.what),
+        kind if kind.has_no_message() => signature.what.is_empty() || is_utility(&signature.what),
         Kind::FatalError => signature.what == "Broken function found",
         Kind::Assertion => !signature.is_specific(),
         Kind::InvalidOutput => says_any(finding, &["syntax error", "mismatch", "invalid operand"]),

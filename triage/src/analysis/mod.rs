@@ -11,6 +11,7 @@ mod overview;
 mod rank;
 #[cfg(test)]
 mod tests;
+mod trend;
 
 pub use entry::Entry;
 pub use family::Family;
@@ -18,3 +19,4 @@ pub use gap::Gap;
 pub use newer::newer_compiler_advice;
 pub use origin::Origin;
 pub use overview::Overview;
+pub use trend::Trend;

@@ -30,27 +30,30 @@ pub(super) fn says_any(finding: &Finding, words: &[&str]) -> bool {
     words.iter().any(|word| message.contains(word))
 }
 
-/// Whether llc or clang was given this switch, and not told to turn it off.
+/// Whether llc was given this switch, and not told to turn it off.
 fn has_switch(finding: &Finding, name: &str) -> bool {
-    finding.args.iter().any(|arg| {
-        let value = arg.trim_start_matches('-').strip_prefix(name);
-        matches!(value, Some("" | "=1" | "=true"))
-    })
+    let invocation = finding.invocation();
+    invocation.has(name) && matches!(invocation.value_of(name), None | Some("1" | "true"))
+}
+
+fn is_for_32_bit_nvptx(finding: &Finding) -> bool {
+    let triple = finding.invocation().machine.triple;
+    triple.is_some_and(|triple| triple.architecture() == "nvptx")
 }
 
 /// Whether GlobalISel was asked for on a target whose default is SelectionDAG.
 pub(super) fn opts_into_global_isel(finding: &Finding) -> bool {
-    finding.target != Target::Spirv && has_switch(finding, "global-isel")
+    finding.target != Target::Spirv && has_switch(finding, "-global-isel")
 }
 
 /// Whether it is in the part of AMDGPU's GlobalISel that is being replaced.
 pub(super) fn is_in_old_global_isel(finding: &Finding) -> bool {
-    opts_into_global_isel(finding) && !has_switch(finding, "new-reg-bank-select")
+    opts_into_global_isel(finding) && !has_switch(finding, "-new-reg-bank-select")
 }
 
 /// The verifier's complaint, if it is clang that made invalid IR.
 pub(super) fn invalid_ir(finding: &Finding) -> Option<&str> {
-    crate::from_source::invalid_ir(finding)
+    finding.invalid_ir()
 }
 
 /// Whether this is a lowering that nobody wrote, as opposed to a fault in one that somebody did.
@@ -94,7 +97,7 @@ impl Rarity {
             .find_map(rare_type);
         if opts_into_global_isel(finding) {
             Self::Flag("-global-isel".to_owned())
-        } else if finding.args.iter().any(|arg| arg.contains("triple=nvptx-")) {
+        } else if is_for_32_bit_nvptx(finding) {
             Self::Flag("32-bit NVPTX".to_owned())
         } else if finding.constructs.iter().any(is_rare_operation) {
             Self::Operation

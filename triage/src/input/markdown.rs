@@ -3,7 +3,9 @@
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use warpsmith_ir::{Language, Module};
 
-use super::{Claim, Content, Submission, claims};
+use super::content::Content;
+use super::lit;
+use super::suggested::Suggestions;
 
 pub(super) fn has_fence(text: &str) -> bool {
     text.lines().any(|line| {
@@ -14,7 +16,7 @@ pub(super) fn has_fence(text: &str) -> bool {
 }
 
 /// `None` if no block of code holds a program or a log.
-pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
+pub(super) fn read(text: &str) -> Option<(Content, Suggestions)> {
     let (mut blocks, mut spans, mut open) = (Vec::new(), Vec::new(), None);
     for event in Parser::new(text) {
         match (event, &mut open) {
@@ -36,20 +38,45 @@ pub(super) fn read(text: &str) -> Option<(Content, Vec<Claim>)> {
         .collect();
     // Maintainers ask for IR, so where an issue has both, that is the one that counts.
     let best = contents.into_iter().min_by_key(|content| match content {
-        Content::Ir(_) | Content::Bitcode(_) => 0,
+        Content::Ir(_) | Content::Bitcode(_) | Content::Mir(_) => 0,
         Content::Source(..) => 1,
         Content::Log(_) => 2,
     })?;
-    let code = blocks.iter().map(|(_, code)| code).chain(&spans);
-    let claims = code
-        .flat_map(|code| [claims::run_lines(code), claims::shell_lines(code)])
-        .flatten();
     let is_source = matches!(best, Content::Source(..));
+    let mut script = String::new();
+    for code in blocks.iter().map(|(_, code)| code).chain(&spans) {
+        script += &lit::script(code);
+        // A crash log repeats its command.
+        let lines = code.replace("\\\n", " ");
+        let commands = lines.lines().map(|line| {
+            line.split_once("Program arguments:")
+                .map_or(line, |(_, command)| command)
+        });
+        // IR is what clang has made already, so it has been through no command of clang's.
+        let fits = |line: &&str| {
+            line.contains(" -")
+                && !line.contains("RUN:")
+                && (is_source || !line.contains("-emit-llvm"))
+        };
+        script.extend(commands.filter(fits).flat_map(|line| [line, "\n"]));
+    }
+    let mut commands = Suggestions::of_script(&script, &[]).commands;
+    commands.retain(|command| {
+        command
+            .input
+            .steps
+            .first()
+            .unwrap_or(&command.invocation)
+            .tool
+            .is_clang()
+            == is_source
+    });
     Some((
         best,
-        claims
-            .filter(|claim| claim.is_clang() == is_source)
-            .collect(),
+        Suggestions {
+            commands,
+            skipped: Vec::new(),
+        },
     ))
 }
 
@@ -60,13 +87,13 @@ fn content(tag: &str, code: &str) -> Option<Content> {
         "sycl" => Some(Language::Sycl),
         _ => Language::of_extension(tag),
     };
-    match Submission::plain(code) {
+    match Content::of_text(code) {
         Content::Ir(_)
             if Module::parse(code).is_ok_and(|module| !module.constructs().is_empty()) =>
         {
             Some(Content::Ir(code.to_owned()))
         }
-        Content::Ir(_) => tagged.map(|language| Content::Source(code.to_owned(), language)),
+        Content::Ir(_) => tagged.map(|language| Content::of_source(code, language)),
         other => Some(other),
     }
 }

@@ -2,83 +2,66 @@
 //!
 //! These files come from strangers. The commands in them are parsed, and never given to a shell.
 
-mod args;
-mod claims;
-mod encoding;
+mod build;
+mod command;
+mod content;
+mod file;
+mod lit;
 mod markdown;
-mod safety;
+mod shell;
+mod suggested;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use warpsmith_driver::read_log;
-use warpsmith_ir::{Language, MAX_BYTES, Module};
+use warpsmith_driver::{Format, Invocation};
+use warpsmith_ir::{Language, Module};
 
-pub(crate) use self::args::{
-    flag_groups, language_of, with_absolute_includes, without_include_paths,
-};
-pub use self::args::{llc_style, user_command};
-pub(crate) use self::claims::Claim;
-pub use self::encoding::decode;
-pub(crate) use self::safety::harmless;
+use self::build::Entry;
+pub use self::command::user_command;
+pub use self::content::Content;
+use self::file::read_limited;
+pub use self::suggested::SuggestedCommand;
+pub(crate) use self::suggested::Suggestions;
 use crate::Error;
-
-const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
+use crate::text::{cleaned, decode};
 
 const NO_CODE: &str =
     "no block of code in it is IR, GPU source or a crash log; give the file that was compiled";
 /// How much of a file is searched for the NUL that gives a binary one away, as git does.
 const SNIFFED_BYTES: usize = 8000;
 
-/// What a file turned out to be.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Content {
-    /// Textual IR.
-    Ir(String),
-    /// Binary IR.
-    Bitcode(Vec<u8>),
-    /// A kernel.
-    Source(String, Language),
-    /// A compiler's output, with nothing to compile.
-    Log(String),
-}
-
 /// An input to triage.
 #[derive(Clone, Debug)]
 pub struct Submission {
     /// What to call it in messages.
     pub name: String,
-    /// What it holds.
+    /// What it holds, without what editors and terminals add.
     pub content: Content,
+    /// The same as it was saved. A compiler gets these bytes first.
+    pub(crate) bytes: Arc<[u8]>,
     /// The commands that it says it is for.
-    pub(crate) claims: Vec<Claim>,
+    pub(crate) suggestions: Suggestions,
+    /// Where its commands are from.
+    pub(crate) provenance: Provenance,
     /// Where its own headers are.
     pub(crate) folder: Option<PathBuf>,
 }
 
-fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
-    let unreadable = |error| Error::Read(path.to_owned(), error);
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ if path.metadata().map_err(unreadable)?.len() > MAX_BYTES as u64 => {
-            return Err(Error::TooLarge(path.display().to_string()));
-        }
-        _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(unreadable)?;
-    if bytes.len() > MAX_BYTES {
-        Err(Error::TooLarge(path.display().to_string()))
-    } else {
-        Ok(bytes)
-    }
+/// Who wrote a submission's commands, which tells how much their program's name means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    /// A test or a report, for any compiler of that name.
+    Text,
+    /// A build, for the very compiler that it ran.
+    Build,
+    /// The same, and every other file of that build is being tried too.
+    WholeBuild,
 }
 
+/// The extension of a name, without the `.txt` that people add so that they can attach a file.
 fn extension_of(name: &str) -> String {
+    let name = name.strip_suffix(".txt").unwrap_or(name);
     Path::new(name)
         .extension()
         .unwrap_or_default()
@@ -86,146 +69,244 @@ fn extension_of(name: &str) -> String {
         .to_ascii_lowercase()
 }
 
-/// The language that the text itself gives away.
-fn guess_language(text: &str) -> Option<Language> {
-    const MARKS: &[(&str, Language)] = &[
-        ("sycl", Language::Sycl),
-        ("hip/hip_", Language::Hip),
-        ("__global__", Language::Cuda),
-        ("__device__", Language::Cuda),
-        ("((global))", Language::Cuda),
-        ("((device))", Language::Cuda),
-        ("kernel void", Language::OpenCl),
-    ];
-    MARKS
-        .iter()
-        .find(|(mark, _)| text.contains(mark) && text.contains('{'))
-        .map(|(_, language)| *language)
-}
-
-fn looks_like_ir(text: &str) -> bool {
-    let starts = [
-        "define ",
-        "declare ",
-        "target triple",
-        "target datalayout",
-        "@",
-    ];
-    let is_marker = |line: &str| {
-        starts
-            .iter()
-            .any(|start| line.trim_start().starts_with(start))
-            && line.contains(['(', '='])
-    };
-    text.lines().any(is_marker)
-}
-
 impl Submission {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = read_limited(path)?;
-        let name = if path == Path::new("-") {
-            "standard input".to_owned()
-        } else {
-            path.display().to_string()
-        };
-        if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
-            return Ok(Self {
-                name,
-                content: Content::Bitcode(bytes),
-                claims: Vec::new(),
-                folder: None,
-            });
-        }
-        let text = decode(&bytes);
-        if text.bytes().take(SNIFFED_BYTES).any(|byte| byte == 0) {
-            let reason =
-                "it is a binary file, but not bitcode; if it is an archive, unpack it first";
-            return Err(Error::Unusable(name, reason.to_owned()));
-        }
-        let folder = std::path::absolute(path)
-            .ok()
-            .and_then(|path| Some(path.parent()?.to_owned()));
-        match extension_of(&name).as_str() {
-            "sh" => claims::crash_script(path, &text),
-            "json" => claims::database_entry(path, &text, None),
+        let unusable =
+            |reason: &str| Error::Unusable(path.display().to_string(), reason.to_owned());
+        match extension_of(&path.to_string_lossy()).as_str() {
+            "sh" => {
+                let found = build::crash_script(&decode(&read_limited(path)?));
+                let (command, input) = found.ok_or_else(|| unusable("this is not a crash script of clang's; give the source file and its command"))?;
+                Ok(Self::read_program(&path.with_file_name(input))?.for_build(command))
+            }
+            "json" => match &Entry::read_all(path)?[..] {
+                [only] => Self::of_entry(only),
+                _ => Err(unusable(
+                    "it has no single entry; run `warpsmith triage FILE --compile-commands` with it",
+                )),
+            },
             _ => {
-                let mut submission = Self {
-                    folder,
-                    ..Self::of_text(&name, &text)?
-                };
+                let submission = Self::read_program(path)?;
                 // clang writes a script beside the preprocessed source of a crash.
-                let script = read_limited(&path.with_extension("sh"))
-                    .map(|script| decode(&script))
-                    .unwrap_or_default();
-                submission
-                    .claims
-                    .extend(claims::in_crash_script(&script).map(|(claim, _)| claim));
-                Ok(submission)
+                let script = read_limited(&path.with_extension("sh")).map(|script| decode(&script));
+                Ok(match build::crash_script(&script.unwrap_or_default()) {
+                    Some((command, _)) => submission.for_build(command),
+                    None => submission,
+                })
             }
         }
     }
 
     /// Reads a source file together with its command from a `compile_commands.json`.
     pub fn read_with_database(path: &Path, database: &Path) -> Result<Self, Error> {
-        claims::database_entry(database, &decode(&read_limited(database)?), Some(path))
+        let real = path
+            .canonicalize()
+            .map_err(|error| Error::Read(path.to_owned(), error))?;
+        let entries = Entry::read_all(database)?;
+        let entry = entries
+            .iter()
+            .find(|entry| entry.source().canonicalize().is_ok_and(|file| file == real));
+        let missing = || {
+            format!(
+                "it has no entry for {}; give the command after `--`",
+                path.display()
+            )
+        };
+        Self::of_entry(
+            entry.ok_or_else(|| Error::Unusable(database.display().to_string(), missing()))?,
+        )
+    }
+
+    /// Each entry of a `compile_commands.json` that may compile for a GPU. The files are read one at a time.
+    pub fn read_database(
+        database: &Path,
+    ) -> Result<impl ExactSizeIterator<Item = Result<Self, Error>> + use<>, Error> {
+        let mut entries = Entry::read_all(database)?;
+        let total = entries.len();
+        let is_for_gpu = |entry: &Entry| {
+            let language = Language::of_extension(&extension_of(&entry.source().to_string_lossy()));
+            let is_gpu_language = |format: Format| {
+                matches!(
+                    format,
+                    Format::Source(Language::Cuda | Language::Hip | Language::OpenCl)
+                )
+            };
+            let says_so = |invocation: &Invocation| {
+                invocation.target().is_some() || is_gpu_language(invocation.input)
+            };
+            language.map(Format::Source).is_some_and(is_gpu_language)
+                || entry
+                    .command()
+                    .is_ok_and(|command| says_so(&command.invocation))
+        };
+        entries.retain(|entry| total == 1 || is_for_gpu(entry));
+        let provenance = if entries.len() == 1 {
+            Provenance::Build
+        } else {
+            Provenance::WholeBuild
+        };
+        Ok(entries.into_iter().map(move |entry| {
+            Ok(Self {
+                provenance,
+                ..Self::of_entry(&entry)?
+            })
+        }))
+    }
+
+    fn of_entry(entry: &Entry) -> Result<Self, Error> {
+        let command = entry.command()?;
+        Ok(Self::read_program(&entry.source())?.for_build(command))
+    }
+
+    fn for_build(self, command: SuggestedCommand) -> Self {
+        Self {
+            suggestions: Suggestions {
+                commands: vec![command],
+                skipped: Vec::new(),
+            },
+            provenance: Provenance::Build,
+            ..self
+        }
+    }
+
+    fn read_program(path: &Path) -> Result<Self, Error> {
+        let bytes = read_limited(path)?;
+        let name = if path == Path::new("-") {
+            "standard input".to_owned()
+        } else {
+            path.display().to_string()
+        };
+        if Format::of_ir(&bytes) == Format::Bitcode {
+            return Ok(Self::new(
+                &name,
+                Content::Bitcode(bytes),
+                Suggestions::default(),
+            ));
+        }
+        let text = cleaned(
+            &bytes,
+            Format::of_extension(&extension_of(&name)).unwrap_or(Format::Ir),
+        );
+        if text.bytes().take(SNIFFED_BYTES).any(|byte| byte == 0) {
+            let reason =
+                "it is a binary file, but not bitcode; if it is an archive, unpack it first";
+            return Err(Error::Unusable(name, reason.to_owned()));
+        }
+        let mut submission = Self::of_text(&name, &text)?;
+        submission.folder = std::path::absolute(path)
+            .ok()
+            .and_then(|path| Some(path.parent()?.to_owned()));
+        // An issue's program is only a part of the file.
+        if *submission.bytes == *text.as_bytes() {
+            submission.bytes = bytes.into();
+        }
+        Ok(submission)
+    }
+
+    fn new(name: &str, content: Content, suggestions: Suggestions) -> Self {
+        let bytes = match &content {
+            Content::Bitcode(bytes) => &bytes[..],
+            Content::Ir(text)
+            | Content::Mir(text)
+            | Content::Source(text, _)
+            | Content::Log(text) => text.as_bytes(),
+        };
+        Self {
+            name: name.to_owned(),
+            bytes: bytes.into(),
+            content,
+            suggestions,
+            provenance: Provenance::Text,
+            folder: None,
+        }
     }
 
     /// Works out what a text is. `name` counts only for its extension: people rename IR to `.txt`.
     pub fn of_text(name: &str, text: &str) -> Result<Self, Error> {
-        let extension = extension_of(name.strip_suffix(".txt").unwrap_or(name));
-        let by_name = Language::of_extension(&extension);
-        let (content, claims) = match by_name {
-            _ if text.trim().is_empty() => return Err(Error::Empty(name.to_owned())),
-            // C++ files hold CUDA and HIP too.
-            Some(Language::Sycl) => (
-                Content::Source(
-                    text.to_owned(),
-                    guess_language(text).unwrap_or(Language::Sycl),
-                ),
-                claims::run_lines(text),
-            ),
-            Some(language) => (
-                Content::Source(text.to_owned(), language),
-                claims::run_lines(text),
-            ),
-            None => {
-                let is_markdown =
-                    extension == "md" || (extension != "ll" && markdown::has_fence(text));
-                match is_markdown.then(|| markdown::read(text)).flatten() {
-                    Some(found) => found,
-                    None => match Self::plain(text) {
-                        Content::Ir(_) if is_markdown && Module::parse(text).is_err() => {
-                            return Err(Error::Unusable(name.to_owned(), NO_CODE.to_owned()));
-                        }
-                        content => (content, claims::run_lines(text)),
-                    },
-                }
-            }
+        if text.trim().is_empty() {
+            return Err(Error::Empty(name.to_owned()));
+        }
+        let extension = extension_of(name);
+        let language = Language::of_extension(&extension);
+        let is_markdown = extension == "md"
+            || (language.is_none() && extension != "ll" && markdown::has_fence(text));
+        if is_markdown && let Some((content, suggestions)) = markdown::read(text) {
+            return Ok(Self::new(name, content, suggestions));
+        }
+        let content = match language {
+            Some(language) => Content::of_source(text, language),
+            None => Content::of_text(text),
         };
-        Ok(Self {
-            name: name.to_owned(),
+        if is_markdown && matches!(content, Content::Ir(_)) && Module::parse(text).is_err() {
+            return Err(Error::Unusable(name.to_owned(), NO_CODE.to_owned()));
+        }
+        let parts = lit::parts(text);
+        let names: Vec<&str> = parts.iter().map(|(name, _)| *name).collect();
+        Ok(Self::new(
+            name,
             content,
-            claims,
-            folder: None,
+            Suggestions::of_script(&lit::script(text), &names),
+        ))
+    }
+
+    /// The commands that it says it is for: a test's RUN lines, say.
+    pub fn commands(&self) -> &[SuggestedCommand] {
+        &self.suggestions.commands
+    }
+
+    /// Its text, unless it is bitcode.
+    pub(crate) fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Bitcode(_) => None,
+            Content::Ir(text)
+            | Content::Mir(text)
+            | Content::Source(text, _)
+            | Content::Log(text) => Some(text),
+        }
+    }
+
+    /// One of the parts that split-file would make of it.
+    pub(crate) fn part(&self, name: &str) -> Result<Self, Error> {
+        let parts = lit::parts(self.text().unwrap_or_default());
+        let text = parts
+            .iter()
+            .find(|(own, _)| *own == name)
+            .map_or("", |(_, text)| text);
+        Ok(Self {
+            folder: self.folder.clone(),
+            ..Self::of_text(name, text)?
         })
     }
 
-    fn plain(text: &str) -> Content {
-        let is_ir = looks_like_ir(text);
-        let is_log = || {
-            read_log(text).verdict != warpsmith_driver::Verdict::Ok
-                && (!is_ir || Module::parse(text).is_err())
+    /// Its format, going by its content and its name. `None` for a log.
+    pub(crate) fn format(&self) -> Option<Format> {
+        Some(match &self.content {
+            Content::Ir(_) => Format::Ir,
+            Content::Bitcode(_) => Format::Bitcode,
+            Content::Mir(_) => Format::Mir,
+            Content::Source(_, language) => Format::Source(*language),
+            Content::Log(_) => return None,
+        })
+    }
+
+    /// `invocation` for this input. The command decides the language, and else the file's name does, as for clang.
+    pub(crate) fn read_by(&self, invocation: &Invocation) -> Option<Invocation> {
+        let named = Language::of_extension(&extension_of(&self.name)).map(Format::Source);
+        let is_unknown = match &self.content {
+            Content::Ir(text) => !content::looks_like_ir(text),
+            Content::Log(_) => true,
+            _ => false,
         };
-        let may_be_log = !is_ir
-            || ["LLVM ERROR", "Stack dump", "Assertion"]
-                .iter()
-                .any(|mark| text.contains(mark));
-        match guess_language(text).filter(|_| !is_ir) {
-            _ if may_be_log && is_log() => Content::Log(text.to_owned()),
-            Some(language) => Content::Source(text.to_owned(), language),
-            None => Content::Ir(text.to_owned()),
-        }
+        let format = match self.format() {
+            Some(Format::Source(_)) if invocation.tool.is_clang() => named.or(self.format()),
+            _ if invocation.tool.is_clang() && is_unknown && extension_of(&self.name) != "ll" => {
+                Some(Format::Source(Language::Cxx))
+                    .filter(|_| invocation.has("-x") || self.format().is_some())
+            }
+            own => own,
+        };
+        Some(invocation.reading(format?))
     }
 
     /// Parses IR that came from this submission.

@@ -4,6 +4,7 @@ mod attributes;
 mod blocks;
 mod branches;
 mod constants;
+mod conventions;
 mod debug_info;
 mod instructions;
 mod operands;
@@ -24,6 +25,8 @@ pub(super) enum Pass {
     Delta(fn(&mut Module, &mut Chooser)),
     /// Offers whole modules of which at most one can be taken, the best first.
     Choice(fn(&Module) -> Box<dyn Iterator<Item = Module> + '_>),
+    /// A choice among modules with other types.
+    Retyping(fn(&Module) -> Box<dyn Iterator<Item = Module> + '_>),
 }
 
 /// Passes that take things away. Those that can take the most come first.
@@ -40,6 +43,7 @@ pub(super) const SHRINKING: &[Pass] = &[
     Pass::Delta(instructions::forward),
     Pass::Delta(signatures::drop_parameters),
     Pass::Delta(signatures::drop_results),
+    Pass::Delta(conventions::remove),
     Pass::Delta(attributes::remove),
 ];
 
@@ -49,7 +53,7 @@ pub(super) const SIMPLIFYING: &[Pass] = &[
     Pass::Delta(branches::drop_cases),
     Pass::Delta(phis::to_selects),
     Pass::Delta(operands::to_parameters),
-    Pass::Choice(types::simplify),
+    Pass::Retyping(types::simplify),
     Pass::Delta(constants::to_zero),
     Pass::Delta(instructions::to_zero),
 ];
@@ -65,6 +69,9 @@ pub(super) const COSMETIC: &[Pass] = &[
     Pass::Delta(symbols::rename),
     Pass::Delta(signatures::order_parameters),
 ];
+
+/// Passes that new names may have made legal.
+pub(super) const AFTER_RENAMING: &[Pass] = &[Pass::Delta(attributes::remove)];
 
 /// Removes all debug info, attributes and flags.
 pub(super) fn strip(module: &mut Module) {

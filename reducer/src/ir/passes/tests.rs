@@ -1,7 +1,7 @@
 //! Seeded property tests: whatever a pass is told to take, the module stays valid for LLVM.
 
 use arbitrary::Unstructured;
-use warpsmith_driver::{Limits, Options, Runner, Toolchains, Verdict};
+use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains, Verdict};
 use warpsmith_generator::Config;
 use warpsmith_ir::Target;
 
@@ -27,7 +27,9 @@ fn seeds() -> Vec<Module> {
 
 fn candidates(pass: &Pass, module: &Module, random: &mut fastrand::Rng) -> Vec<Module> {
     match pass {
-        Pass::Choice(alternatives) => random.choose_multiple(alternatives(module), 3),
+        Pass::Choice(alternatives) | Pass::Retyping(alternatives) => {
+            random.choose_multiple(alternatives(module), 3)
+        }
         Pass::Delta(edit) => {
             let start = random.usize(0..6);
             let edited = |range| {
@@ -50,7 +52,7 @@ fn every_pass_keeps_modules_valid() {
     let opt = Toolchains::new(&runner)
         .resolve("llc-22")
         .unwrap()
-        .opt(args)
+        .invocation(Tool::Opt, &args)
         .unwrap();
     let (seeds, mut random) = (seeds(), fastrand::Rng::with_seed(1));
     for (number, pass) in SHRINKING
@@ -63,7 +65,7 @@ fn every_pass_keeps_modules_valid() {
         for seed in &seeds {
             for candidate in candidates(pass, seed, &mut random) {
                 let text = tidy::finish(candidate, random.bool(), random.bool()).to_string();
-                let run = runner.run(&opt, &text, Options::default());
+                let run = runner.compile(&opt, &text, Options::default());
                 assert_eq!(
                     run.verdict,
                     Verdict::Ok,

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::Serialize;
 use warpsmith_corpus::{Finding, Outcome, Status};
-use warpsmith_driver::{Identity, Toolchain};
-
-use crate::Lab;
+use warpsmith_driver::{Identity, Runner, Toolchain};
 
 /// How a replay differs from the record. The most notable come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -25,7 +22,7 @@ pub enum Change {
     /// It passes, as it did.
     #[strum(to_string = "passing")]
     Passing,
-    /// The toolchain cannot tell.
+    /// The toolchain cannot tell, or refuses it with a diagnostic.
     #[strum(to_string = "not comparable")]
     NotComparable,
 }
@@ -55,7 +52,7 @@ fn expects_failure(finding: &Finding, toolchain: &Identity) -> Option<bool> {
         .map(|sighting| (&sighting.toolchain, sighting.status != Status::Fixed));
     let cells = finding
         .comparison
-        .column(finding.own_cell().input, finding.target)
+        .column(finding.primary_input(), finding.target)
         .filter_map(|cell| match cell.outcome {
             Outcome::Failed { .. } => Some((&cell.toolchain, true)),
             Outcome::Ok | Outcome::Refused { .. } => Some((&cell.toolchain, false)),
@@ -79,52 +76,53 @@ fn expects_failure(finding: &Finding, toolchain: &Identity) -> Option<bool> {
     .map(|(_, fails)| *fails)
 }
 
-impl Lab<'_> {
-    /// Replays each finding on each of `toolchains` or, if there are none, on the newest that can run it.
-    pub fn check<'f>(
-        &self,
-        findings: &'f [Finding],
-        toolchains: &[Arc<Toolchain>],
-    ) -> Vec<Checked<'f>> {
-        let all = if toolchains.is_empty() {
-            self.toolchains.all()
-        } else {
-            toolchains
-        };
-        let one = |finding: &'f Finding, toolchain: &Arc<Toolchain>| {
-            let nothing = || Outcome::NotComparable {
-                reason: "the run said nothing".to_owned(),
-            };
-            let outcome = self.replay(&mut finding.clone(), toolchain, false);
-            let (is_inconclusive, outcome) = (outcome.is_none(), outcome.unwrap_or_else(nothing));
-            let change = match (&outcome, expects_failure(finding, &toolchain.identity)) {
-                (Outcome::NotComparable { .. } | Outcome::NoTarget, _) => Change::NotComparable,
-                (Outcome::Failed { .. }, Some(false)) => Change::Worse,
-                (Outcome::Failed { .. }, _) => Change::StillFailing,
-                (_, Some(true)) => Change::Fixed,
-                _ => Change::Passing,
-            };
-            Checked {
-                finding,
-                toolchain: toolchain.identity.clone(),
-                outcome,
-                change,
-                is_inconclusive,
-            }
-        };
-        let each = |finding: &'f Finding| -> Vec<Checked<'f>> {
-            let results = all.iter().map(|toolchain| one(finding, toolchain));
-            if !toolchains.is_empty() {
-                return results.collect();
-            }
-            let mut results = results.peekable();
-            let newest = results.peek().cloned();
-            results
-                .find(|checked| checked.change != Change::NotComparable)
-                .or(newest)
-                .into_iter()
-                .collect()
-        };
-        findings.par_iter().flat_map_iter(each).collect()
+/// What an outcome means for a finding.
+fn change(finding: &Finding, toolchain: &Identity, outcome: &Outcome) -> Change {
+    let last_failing = finding
+        .seen()
+        .map_or(&finding.toolchain, |(_, last)| &last.toolchain);
+    // A build from before the bug has not fixed it.
+    let is_older = finding
+        .order_of(toolchain, last_failing)
+        .is_some_and(|order| order.is_lt());
+    match (outcome, expects_failure(finding, toolchain)) {
+        // A diagnostic is no fix, and no pass.
+        (Outcome::NotComparable { .. } | Outcome::NoTarget | Outcome::Refused { .. }, _) => {
+            Change::NotComparable
+        }
+        (
+            Outcome::Failed {
+                same: false, kind, ..
+            },
+            Some(false),
+        ) if kind.is_bad_output() => Change::NotComparable,
+        (Outcome::Failed { .. }, Some(false)) => Change::Worse,
+        (Outcome::Failed { .. }, _) => Change::StillFailing,
+        (Outcome::Ok, Some(true)) if !is_older => Change::Fixed,
+        (Outcome::Ok, _) => Change::Passing,
+    }
+}
+
+/// Replays a finding on one toolchain.
+pub(crate) fn check<'f>(
+    runner: &Runner,
+    finding: &'f Finding,
+    toolchain: &Arc<Toolchain>,
+) -> Checked<'f> {
+    let mut replayed = finding.clone();
+    let outcome = super::replay(runner, &mut replayed, toolchain, false);
+    let is_inconclusive = outcome.is_none();
+    let outcome = outcome.unwrap_or_else(|| Outcome::NotComparable {
+        reason: "the run said nothing".to_owned(),
+    });
+    // The record is the one from before the replay, with the new build's date.
+    replayed.comparison.clone_from(&finding.comparison);
+    let change = change(&replayed, &toolchain.identity, &outcome);
+    Checked {
+        finding,
+        toolchain: toolchain.identity.clone(),
+        outcome,
+        change,
+        is_inconclusive,
     }
 }

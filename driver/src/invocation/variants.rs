@@ -1,0 +1,172 @@
+//! The same run, stopped at another point or handed to another tool.
+
+use warpsmith_ir::{Language, Target};
+
+use super::{Flag, Format, Invocation, Machine, OptLevel, Tool};
+
+/// clang's flags that say what to make.
+const ACTIONS: &[&str] = &[
+    "-S",
+    "-c",
+    "-E",
+    "-emit-obj",
+    "-emit-llvm",
+    "-emit-llvm-bc",
+    "-emit-llvm-uselists",
+];
+/// What clang asks for when it finds no CUDA installation, whatever the CPU needs.
+const FALLBACK_PTX_VERSION: u32 = 42;
+
+impl Invocation {
+    fn with_action(&self, action: &[&str]) -> Self {
+        let mut changed =
+            self.without(|flag| flag.value().is_none() && ACTIONS.contains(&flag.name()));
+        changed
+            .flags
+            .extend(action.iter().map(|word| Flag::new(word)));
+        changed
+    }
+
+    /// A flag of the compiler proper, as this mode of clang takes it.
+    fn with_cc1_flag(mut self, word: &str) -> Self {
+        let flag = Flag::new(word);
+        self.flags.push(if self.tool == Tool::Cc1 {
+            flag
+        } else {
+            flag.forwarded()
+        });
+        self
+    }
+
+    /// clang's or the linker's run for the IR that it would hand to its back end.
+    pub fn emitting_ir(&self) -> Self {
+        match self.tool {
+            Tool::Cc1 => self.with_action(&["-emit-llvm"]),
+            Tool::Dxc => self.clone().with_cc1_flag("-emit-llvm"),
+            Tool::Lld => self
+                .clone()
+                .with_args(&["-plugin-opt=emit-llvm".to_owned()]),
+            _ => self.with_action(&["-S", "-emit-llvm"]),
+        }
+    }
+
+    /// clang's run for the preprocessed source.
+    pub fn preprocessing(&self) -> Self {
+        self.with_action(&["-E", "-P"])
+    }
+
+    /// clang's run without the passes that come before the back end.
+    pub fn without_optimiser(&self) -> Self {
+        self.clone().with_cc1_flag("-disable-llvm-passes")
+    }
+
+    /// The same run for an object file, if it makes assembly now.
+    pub fn emitting_object(&self) -> Option<Self> {
+        match self.tool {
+            _ if !self.emits_assembly() => None,
+            Tool::Llc => Some(self.with_flag(Flag::new("-filetype=obj"))),
+            Tool::Cc1 => Some(self.with_action(&["-emit-obj"])),
+            _ => Some(self.with_action(&["-c"])),
+        }
+    }
+
+    /// clang's run for assembly, which needs no assembler and no linker.
+    pub fn emitting_assembly(&self) -> Self {
+        self.with_action(&["-S"])
+    }
+
+    /// Whether its output is a back end's assembly.
+    pub fn emits_assembly(&self) -> bool {
+        match self.tool {
+            Tool::Llc => {
+                let stops_early = ["-stop-after", "-stop-before", "-run-pass", "-passes"]
+                    .iter()
+                    .any(|name| self.has(name));
+                !stops_early
+                    && self
+                        .value_of("-filetype")
+                        .is_none_or(|filetype| filetype == "asm")
+            }
+            tool => tool.is_clang() && self.has("-S") && !self.has("-emit-llvm"),
+        }
+    }
+
+    /// Whether its output is IR of some form, which another tool can go on with.
+    pub fn emits_ir(&self) -> bool {
+        match self.tool {
+            Tool::Llc => ["-stop-after", "-stop-before", "-run-pass"]
+                .iter()
+                .any(|name| self.has(name)),
+            Tool::Opt | Tool::LlvmLink => !self.has("-disable-output"),
+            tool => tool.is_clang() && (self.has("-emit-llvm") || self.has("-emit-llvm-bc")),
+        }
+    }
+
+    /// Whether it asks for the host's half of a program alone.
+    pub fn is_host_only(&self) -> bool {
+        let is_host_job = self.tool == Tool::Cc1 && self.machine.target().is_none();
+        is_host_job || self.has("--cuda-host-only") || self.has("--offload-host-only")
+    }
+
+    /// The run in which llc generates code as this compiler proper or linker does.
+    pub fn as_llc(&self) -> Option<Self> {
+        if !matches!(self.tool, Tool::Cc1 | Tool::Lld) {
+            return None;
+        }
+        let target = self.machine.target()?;
+        // The driver's own PTX version comes first, and the user's after it. With none, llc takes what the CPU needs.
+        let version = self
+            .machine
+            .ptx_version()
+            .filter(|&version| version != FALLBACK_PTX_VERSION);
+        let mut machine = self.machine.with_ptx_version(version);
+        machine.triple = machine.triple.or(Machine::new(target, None).triple);
+        let level = match self.level {
+            None if self.tool == Tool::Cc1 => Some(OptLevel::O0),
+            Some(OptLevel::Og) => Some(OptLevel::O1),
+            Some(OptLevel::Ofast) => Some(OptLevel::O3),
+            Some(level @ (OptLevel::O0 | OptLevel::O1 | OptLevel::O3)) => Some(level),
+            _ => None,
+        };
+        let carried = self
+            .flags
+            .iter()
+            .filter(|flag| matches!(flag.name(), "-mllvm" | "-plugin-opt"));
+        let options = carried
+            .filter_map(Flag::value)
+            .filter(|option| option.starts_with('-'));
+        Some(
+            Self::llc(machine)
+                .with_level(level)
+                .with_args(&options.map(str::to_owned).collect::<Vec<_>>()),
+        )
+    }
+
+    /// A program that does next to nothing, in the form that this run reads. If that fails too, the command is
+    /// at fault. Bitcode is given as text.
+    pub fn trivial_input(&self, target: Target) -> String {
+        const SHADER: &str = "define void @main() \"hlsl.shader\"=\"compute\" \"hlsl.numthreads\"=\"1,1,1\" {\n  ret void\n}\n";
+        let is_vulkan = self
+            .machine
+            .triple
+            .as_ref()
+            .is_some_and(|triple| triple.vulkan().is_some());
+        let text = match self.input {
+            Format::Source(Language::Cuda | Language::Hip) => {
+                "__attribute__((device)) void f() {}\n"
+            }
+            Format::Source(Language::OpenCl | Language::OpenClCxx) => "kernel void k() {}\n",
+            Format::Source(Language::Hlsl) => "[numthreads(1, 1, 1)] void main() {}\n",
+            Format::Source(_) => "void f(void) {}\n",
+            Format::Mir => "---\nname: f\nbody: |\n  bb.0:\n...\n",
+            _ if is_vulkan => SHADER,
+            _ => {
+                let kernel = target.kernel_convention();
+                return format!(
+                    "define void @f() {{\n  ret void\n}}\n\ndefine {kernel} void @k() {{\n  ret void\n}}\n"
+                );
+            }
+        };
+        text.to_owned()
+    }
+}

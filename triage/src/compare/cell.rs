@@ -1,0 +1,253 @@
+//! One cell of a finding's grid: a plain run, and the controls that it takes to believe it.
+
+use std::sync::Arc;
+
+use warpsmith_corpus::{Finding, Input, Outcome};
+use warpsmith_driver::{
+    Flag, Format, Invocation, Kind, Machine, Mismatch, OptLevel, Run, Runner, Signature, Tool,
+    Toolchain, Verdict,
+};
+use warpsmith_ir::{Module, Target};
+
+use crate::Compilation;
+use crate::control::{self, CHECKED};
+
+/// How often a flaky failure is given the chance to show.
+const FLAKY_TRIES: usize = 6;
+
+/// What one toolchain made of a reproducer.
+pub(super) struct Observation {
+    pub(super) outcome: Outcome,
+    /// Of a failure.
+    pub(super) signature: Option<Signature>,
+}
+
+impl From<Outcome> for Observation {
+    fn from(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            signature: None,
+        }
+    }
+}
+
+/// A reproducer that is ready for a toolchain.
+#[derive(Clone)]
+pub(super) struct Prepared {
+    pub(super) compilation: Compilation,
+    /// A stored flag that it has to go without. A finding may be a stranger's.
+    pub(super) dropped: Option<Flag>,
+}
+
+fn not_comparable(reason: impl ToString) -> Outcome {
+    Outcome::NotComparable {
+        reason: reason.to_string(),
+    }
+}
+
+fn mismatch(mismatch: Mismatch) -> Outcome {
+    match mismatch {
+        Mismatch::NoTarget(_)
+        | Mismatch::NoLanguage(..)
+        | Mismatch::NoTool(Tool::Clang | Tool::Cc1 | Tool::Opt) => Outcome::NoTarget,
+        other => not_comparable(other),
+    }
+}
+
+/// One of a finding's reproducers, for a toolchain and a target. The error is what its cell reads instead.
+pub(super) fn prepare(
+    finding: &Finding,
+    input: Input,
+    toolchain: &Arc<Toolchain>,
+    target: Target,
+) -> Result<Prepared, Outcome> {
+    let (stored, text) = match (
+        input,
+        finding.source.as_ref().zip(finding.texts.source.as_ref()),
+    ) {
+        (Input::Source, Some((source, text))) => (source.invocation(), text),
+        _ => (finding.invocation(), &finding.texts.reproducer),
+    };
+    if !toolchain.targets.contains(&target) && target != finding.target {
+        return Err(Outcome::NoTarget);
+    }
+    let (invocation, mut dropped) = stored.restricted();
+    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text);
+    if target != finding.target {
+        compilation = retargeted(&compilation)?;
+        dropped.clear();
+    }
+    Ok(Prepared {
+        compilation: compilation.on(toolchain).map_err(mismatch)?,
+        dropped: dropped.into_iter().next(),
+    })
+}
+
+/// The same program with the usual flags of `compilation.target`, for which its own are not.
+fn retargeted(compilation: &Compilation) -> Result<Compilation, Outcome> {
+    let Compilation {
+        toolchain,
+        invocation,
+        target,
+        ..
+    } = compilation;
+    let for_one_target = || not_comparable("the reproducer is written for one target");
+    match invocation.input {
+        Format::Source(language) => {
+            let compiler = toolchain.compiler_for(language.dialect_for(*target), *target);
+            Ok(compilation.with(compiler.map_err(mismatch)?))
+        }
+        Format::Ir if invocation.tool != Tool::Opt => {
+            let module = Module::parse(&compilation.text()).map_err(not_comparable)?;
+            let moved = module.retargeted(*target).ok_or_else(for_one_target)?;
+            Ok(compilation
+                .with(Invocation::llc(Machine::default_of(*target)))
+                .with_input(moved.to_string()))
+        }
+        _ => Err(Outcome::NoTarget),
+    }
+}
+
+/// What a toolchain makes of a reproducer. `None` if the run says nothing.
+pub(super) fn observe(
+    runner: &Runner,
+    finding: &Finding,
+    input: Input,
+    toolchain: &Arc<Toolchain>,
+    target: Target,
+) -> Option<Observation> {
+    let prepared = match prepare(finding, input, toolchain, target) {
+        Ok(prepared) => prepared,
+        Err(outcome) => return Some(outcome.into()),
+    };
+    if finding.limit.is_none() {
+        return run(runner, finding, &prepared);
+    }
+    let mut limits = runner.limits();
+    match finding.kind {
+        Kind::Hang => limits.cpu = finding.limits().cpu,
+        _ => limits.memory = finding.limits().memory,
+    }
+    run(&runner.under(limits).ok()?, finding, &prepared)
+}
+
+pub(super) fn run(runner: &Runner, finding: &Finding, prepared: &Prepared) -> Option<Observation> {
+    let once = || control::run_checked(runner, &prepared.compilation, CHECKED);
+    let mut retries =
+        std::iter::repeat_with(once).take(if finding.flaky { FLAKY_TRIES - 1 } else { 0 });
+    let (compilation, run) = retries
+        .find(|(_, run)| run.verdict != Verdict::Ok)
+        .unwrap_or_else(once);
+    let signature = match &run.verdict {
+        Verdict::Inconclusive(_) => return None,
+        Verdict::Invalid(diagnostic) => return Some(not_comparable(&diagnostic.message).into()),
+        Verdict::Refused(diagnostic) if finding.signature.is_repeated_by(diagnostic) => {
+            finding.signature.clone()
+        }
+        Verdict::Refused(diagnostic) => {
+            return Some(
+                Outcome::Refused {
+                    message: diagnostic.message.clone(),
+                }
+                .into(),
+            );
+        }
+        Verdict::Failed(signature) => signature.clone(),
+        Verdict::Ok => {
+            let doubt = doubt_about_pass(runner, finding, &compilation, &run)
+                .or_else(|| doubt_about_command(prepared, &run));
+            return Some(doubt.map_or(Outcome::Ok, not_comparable).into());
+        }
+    };
+    let varies = finding.flaky || finding.kind == Kind::Hang;
+    let same = signature.matches(&finding.signature) || (signature.kind == finding.kind && varies);
+    let is_own = same && compilation.target == finding.target;
+    if !is_own && let Some(doubt) = doubt_about_command(prepared, &run) {
+        return Some(not_comparable(doubt).into());
+    }
+    if (!is_own || signature.kind.is_bad_output())
+        && control::is_command_at_fault(runner, &compilation, &signature)
+    {
+        return Some(not_comparable("a trivial program fails there too").into());
+    }
+    let outcome = Outcome::Failed {
+        kind: signature.kind,
+        title: signature.to_string(),
+        same,
+    };
+    Some(Observation {
+        outcome,
+        signature: Some(signature),
+    })
+}
+
+/// Why the run was not the one that was asked for, if so.
+fn doubt_about_command(prepared: &Prepared, run: &Run) -> Option<String> {
+    let invocation = &prepared.compilation.invocation;
+    let is_asked_for = |(name, _): &(&str, &str)| {
+        invocation
+            .machine
+            .features
+            .iter()
+            .any(|feature| feature == name)
+    };
+    (prepared
+        .dropped
+        .as_ref()
+        .map(|flag| format!("it ran without {flag}, which a stored finding may not pass on")))
+    .or_else(|| {
+        invocation
+            .ignored_flag()
+            .map(|flag| format!("it has no way to take {flag}"))
+    })
+    .or_else(|| {
+        run.ignored()
+            .find(is_asked_for)
+            .map(|(name, _)| format!("it does not know {name}"))
+    })
+}
+
+/// Why a run that passed could not have shown the failure, if so.
+fn doubt_about_pass(
+    runner: &Runner,
+    finding: &Finding,
+    compilation: &Compilation,
+    run: &Run,
+) -> Option<String> {
+    let Compilation {
+        invocation, target, ..
+    } = compilation;
+    let text = compilation.text();
+    if let Err(reason) = runner.confirm_compiled(invocation, *target, &text, run) {
+        return Some(reason.to_string());
+    }
+    if finding.kind == Kind::InvalidOutput && run.validator.is_none() {
+        return Some("no validator has checked its output".to_owned());
+    }
+    if !invocation.is_triton() || finding.toolchain.name.starts_with("triton") {
+        return None;
+    }
+    let level = format!("-{}", OptLevel::O3);
+    let reason = if finding.signature.what.starts_with("Broken ") {
+        "it does not verify the IR between passes"
+    } else if finding
+        .comparison
+        .settings
+        .iter()
+        .any(|setting| setting.flag == level && !setting.fails)
+    {
+        "it runs only at -O3, which hides this"
+    } else if Module::parse(&text).is_ok_and(|module| calls_a_definition(&module)) {
+        "it inlines every call first"
+    } else {
+        return None;
+    };
+    Some(reason.to_owned())
+}
+
+fn calls_a_definition(module: &Module) -> bool {
+    module
+        .insts()
+        .filter_map(|inst| module.function(inst.callee()?))
+        .any(|callee| callee.is_defined())
+}

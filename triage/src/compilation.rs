@@ -1,0 +1,132 @@
+//! A program with the way to compile it, and the failure that this may be.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use warpsmith_driver::{
+    Format, Invocation, Mismatch, Options, Run, Runner, Signature, Toolchain, Verdict,
+};
+use warpsmith_ir::Target;
+
+use crate::text::as_text;
+
+/// A program, and how to compile it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compilation {
+    /// The toolchain that the tool belongs to.
+    pub toolchain: Arc<Toolchain>,
+    /// The tool, its machine and its flags.
+    pub invocation: Invocation,
+    /// The back end that it runs.
+    pub target: Target,
+    /// What the tool is given. Where that is to be bitcode, this may be its text.
+    pub input: Arc<[u8]>,
+}
+
+impl Compilation {
+    /// `invocation`, which is one of `toolchain`'s, on `input`.
+    pub fn new(
+        toolchain: Arc<Toolchain>,
+        invocation: Invocation,
+        target: Target,
+        input: impl AsRef<[u8]>,
+    ) -> Self {
+        Self {
+            toolchain,
+            invocation,
+            target,
+            input: input.as_ref().into(),
+        }
+    }
+
+    /// The input as text.
+    pub fn text(&self) -> Cow<'_, str> {
+        as_text(&self.input, self.invocation.input)
+    }
+
+    /// The same on another input.
+    pub fn with_input(&self, input: impl AsRef<[u8]>) -> Self {
+        Self {
+            input: input.as_ref().into(),
+            ..self.clone()
+        }
+    }
+
+    /// The same input for another of its toolchain's tools, or with other flags.
+    pub fn with(&self, invocation: Invocation) -> Self {
+        Self {
+            invocation,
+            ..self.clone()
+        }
+    }
+
+    /// The same compilation by another toolchain.
+    pub fn on(&self, toolchain: &Arc<Toolchain>) -> Result<Self, Mismatch> {
+        let invocation = toolchain.reading(&toolchain.adopt(&self.invocation)?, &self.text());
+        Ok(Self {
+            toolchain: Arc::clone(toolchain),
+            invocation,
+            ..self.clone()
+        })
+    }
+
+    /// The run that turns the input into bitcode, if the tool needs that and is given text.
+    fn assemble(&self, runner: &Runner) -> Option<Run> {
+        if self.invocation.input != Format::Bitcode || Format::of_ir(&self.input) == Format::Bitcode
+        {
+            return None;
+        }
+        Some(runner.compile(
+            &self.toolchain.converter(Format::Bitcode)?,
+            &self.input,
+            Options::PLAIN,
+        ))
+    }
+
+    /// The bytes that the tool is given.
+    pub(crate) fn given(&self, runner: &Runner) -> Cow<'_, [u8]> {
+        self.assemble(runner)
+            .map_or(Cow::Borrowed(&self.input), |assembled| {
+                assembled.output.into()
+            })
+    }
+
+    /// Runs it.
+    pub fn run(&self, runner: &Runner, options: Options) -> Run {
+        match self.assemble(runner) {
+            None => runner.compile(&self.invocation, &self.input, options),
+            Some(assembled) if assembled.verdict == Verdict::Ok => {
+                runner.compile(&self.invocation, &assembled.output, options)
+            }
+            Some(refusal) => refusal,
+        }
+    }
+}
+
+/// A compilation that has failed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What was compiled, and how.
+    pub compilation: Compilation,
+    /// How it failed.
+    pub signature: Signature,
+    /// The function in which it did.
+    pub function: Option<String>,
+    /// For a diagnostic, the toolchain that shows it to be wrong by compiling the same.
+    pub(crate) accepted_by: Option<Arc<Toolchain>>,
+}
+
+impl Failure {
+    /// The failure that a run of `compilation` shows, if any.
+    pub fn of(compilation: Compilation, run: &Run) -> Option<Self> {
+        let signature = run.verdict.signature()?.clone();
+        Some(Self {
+            compilation,
+            signature,
+            function: run.function.clone(),
+            accepted_by: None,
+        })
+    }
+}

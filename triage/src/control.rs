@@ -1,0 +1,182 @@
+//! The runs that back a claim: that a program compiles, that a failure is the compiler's, that a hang is one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use warpsmith_driver::{
+    Format, Kind, Options, Program, Run, Runner, Signature, Tool, Toolchain, Validator, Verdict,
+};
+use warpsmith_ir::{Module, Target};
+
+use crate::{Compilation, Failure};
+
+/// A plain run, with every check of its output.
+pub(crate) const CHECKED: Options = Options {
+    plain: true,
+    symbols: true,
+    validate: true,
+    cpu: None,
+};
+
+/// A run that meets the time limit gets this many times as long, and the limit once more for each [`BYTES_PER_LIMIT`].
+const PATIENCE: u32 = 3;
+const BYTES_PER_LIMIT: usize = 512 << 10;
+
+/// Runs a compilation as it is. IR that the toolchain cannot read is given to it again in its own spelling.
+pub(crate) fn run_readably(
+    runner: &Runner,
+    compilation: &Compilation,
+    options: Options,
+) -> (Compilation, Run) {
+    let run = compilation.run(runner, options);
+    if matches!(run.verdict, Verdict::Invalid(_))
+        && let Some(respelled) = respelled(runner, compilation)
+    {
+        let second = respelled.run(runner, options);
+        if !matches!(second.verdict, Verdict::Invalid(_)) {
+            return (respelled, second);
+        }
+    }
+    (compilation.clone(), run)
+}
+
+fn respelled(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+    let Compilation {
+        toolchain,
+        invocation,
+        ..
+    } = compilation;
+    if invocation.input != Format::Ir {
+        return None;
+    }
+    let original = Module::parse(&compilation.text()).ok()?;
+    let mut module = original.clone();
+    module.adapt_to(toolchain.ir_version());
+    // llc verifies a module under its target's data layout. clang does so under the one that the module has.
+    if matches!(invocation.program, Program::ClangAsLlc(_))
+        && let Some(layout) = toolchain.data_layout(runner, &invocation.machine)
+    {
+        module
+            .header
+            .retain(|line| !line.starts_with("target datalayout"));
+        module.header.push(layout.into());
+    }
+    (module != original).then(|| compilation.with_input(module.to_string()))
+}
+
+/// Like [`run_readably`], with every check. If only an object file shows a failure, that run is the result.
+pub(crate) fn run_checked(
+    runner: &Runner,
+    compilation: &Compilation,
+    options: Options,
+) -> (Compilation, Run) {
+    let (compilation, mut run) = run_readably(runner, compilation, options);
+    // spirv-val reads only binary modules.
+    let needs_object = compilation.target == Target::Spirv
+        && Validator::SpirvVal
+            .find(&compilation.toolchain.path)
+            .is_some();
+    if run.verdict == Verdict::Ok
+        && options.validate
+        && needs_object
+        && let Some(invocation) = compilation.invocation.emitting_object()
+    {
+        let object = compilation.with(invocation);
+        let second = object.run(runner, options);
+        if second.verdict.signature().is_some() {
+            return (object, second);
+        }
+        run.validator = second.validator;
+    }
+    (compilation, run)
+}
+
+/// Whether the program really compiles, and its output passes the checks in `options`.
+pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Options) -> bool {
+    let (compilation, run) = run_checked(runner, compilation, options);
+    let Compilation {
+        invocation, target, ..
+    } = &compilation;
+    run.verdict == Verdict::Ok
+        && runner
+            .confirm_compiled(invocation, *target, &compilation.text(), &run)
+            .is_ok()
+}
+
+/// What the same command makes of a program that does next to nothing.
+pub(crate) fn trivial_run(runner: &Runner, compilation: &Compilation, options: Options) -> Run {
+    let invocation = compilation
+        .invocation
+        .without(|flag| flag.name() == "-include");
+    let mut text = invocation.trivial_input(compilation.target);
+    // A linker and a translator have no flag for the machine, and refuse a module that names none.
+    if invocation.input.language().is_none() && invocation.tool != Tool::Llc {
+        let own = compilation.text();
+        text.extend(
+            own.lines()
+                .filter(|line| line.starts_with("target "))
+                .flat_map(|line| [line, "\n"]),
+        );
+    }
+    compilation
+        .with(invocation)
+        .with_input(text)
+        .run(runner, options)
+}
+
+/// Whether a failure comes from the command or the validator's set-up, and not from the program.
+pub(crate) fn is_command_at_fault(
+    runner: &Runner,
+    compilation: &Compilation,
+    signature: &Signature,
+) -> bool {
+    let options = Options::default().seeing(signature.kind);
+    match trivial_run(runner, compilation, options).verdict {
+        Verdict::Failed(trivial) => {
+            trivial.matches(signature)
+                || (trivial.kind, signature.kind) == (Kind::InvalidOutput, Kind::InvalidOutput)
+        }
+        _ => false,
+    }
+}
+
+/// The time limit that a run must outlast as well before its size is no excuse.
+pub(crate) fn raised_limit(runner: &Runner, compilation: &Compilation) -> Duration {
+    let for_size = u32::try_from(compilation.input.len() / BYTES_PER_LIMIT).unwrap_or(u32::MAX);
+    runner
+        .limits()
+        .cpu
+        .saturating_mul(PATIENCE.saturating_add(for_size))
+}
+
+/// The failure of this kind that a diagnostic is, if `other` compiles the same program.
+pub(crate) fn wrongly_refused(
+    runner: &Runner,
+    compilation: &Compilation,
+    run: &Run,
+    kind: Kind,
+    other: &Arc<Toolchain>,
+) -> Option<Failure> {
+    let Verdict::Refused(diagnostic) = &run.verdict else {
+        return None;
+    };
+    // A compiler that asks for an extension or a newer CPU has become stricter on purpose.
+    if diagnostic.asks_for_a_switch()
+        || !compiles(
+            runner,
+            &compilation.on(other).ok()?,
+            Options {
+                plain: false,
+                ..CHECKED
+            },
+        )
+    {
+        return None;
+    }
+    Some(Failure {
+        compilation: compilation.clone(),
+        signature: Signature::of_diagnostic(kind, diagnostic),
+        function: run.function.clone(),
+        accepted_by: Some(Arc::clone(other)),
+    })
+}

@@ -1,0 +1,71 @@
+//! What a build leaves behind: clang's crash scripts, and compilation databases.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::command::expand_response_files;
+use super::file::read_limited;
+use super::suggested::SuggestedCommand;
+use crate::Error;
+use crate::text::decode;
+
+/// The command of the script that clang writes when it crashes, and the name of its input.
+pub(super) fn crash_script(script: &str) -> Option<(SuggestedCommand, String)> {
+    let mut lines = script
+        .lines()
+        .filter(|line| !line.starts_with('#') && line.contains("-cc1"));
+    let words = lines.find_map(shlex::split)?;
+    let input = words.last()?.rsplit(['/', '\\']).next()?.to_owned();
+    Some((SuggestedCommand::of_build(words, None)?, input))
+}
+
+/// One entry of a `compile_commands.json`.
+#[derive(Deserialize)]
+pub(super) struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    command: Option<String>,
+    arguments: Option<Vec<String>>,
+}
+
+impl Entry {
+    /// The entries of a database, which may also be a single one.
+    pub(super) fn read_all(path: &Path) -> Result<Vec<Self>, Error> {
+        let json = decode(&read_limited(path)?);
+        let is_single = json.trim_start().starts_with('{');
+        let entries = if is_single {
+            serde_json::from_str(&json).map(|only| vec![only])
+        } else {
+            serde_json::from_str(&json)
+        };
+        let mut entries: Vec<Self> = entries.map_err(|error| {
+            Error::Unusable(
+                path.display().to_string(),
+                format!("{error}; give a compile_commands.json, or one entry of it"),
+            )
+        })?;
+        for entry in &mut entries {
+            entry.directory = path.with_file_name("").join(&entry.directory);
+        }
+        Ok(entries)
+    }
+
+    pub(super) fn source(&self) -> PathBuf {
+        self.directory.join(&self.file).components().collect()
+    }
+
+    pub(super) fn command(&self) -> Result<SuggestedCommand, Error> {
+        let words = self
+            .arguments
+            .clone()
+            .or_else(|| shlex::split(self.command.as_ref()?))
+            .unwrap_or_default();
+        let folder = std::path::absolute(&self.directory).ok();
+        let command = SuggestedCommand::of_build(
+            expand_response_files(&words, &self.directory)?,
+            folder.as_deref(),
+        );
+        command.ok_or_else(|| Error::UnknownProgram(words.first().cloned().unwrap_or_default()))
+    }
+}

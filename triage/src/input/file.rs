@@ -1,0 +1,31 @@
+//! Reads a file of a size that we can handle.
+
+use std::io::Read;
+use std::path::Path;
+
+use warpsmith_ir::MAX_BYTES;
+
+use crate::Error;
+
+/// The bytes of a file, or of standard input for `-`.
+pub(super) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
+    let unreadable = |error| Error::Read(path.to_owned(), error);
+    let too_large = || Error::TooLarge(path.display().to_string());
+    let source: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(std::io::stdin()),
+        _ if path.metadata().map_err(unreadable)?.len() > MAX_BYTES as u64 => {
+            return Err(too_large());
+        }
+        _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
+    };
+    let mut bytes = Vec::new();
+    source
+        .take(MAX_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
+    if bytes.len() > MAX_BYTES {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,95 @@
+//! Makes a command shorter and plainer.
+
+use warpsmith_driver::{Flag, Invocation, Machine, Tool};
+use warpsmith_reducer::reduce_list;
+
+use super::reduction::Reduction;
+use crate::Compilation;
+
+/// Flags that say which machine is meant or what to make. A report should have them even if they do not matter.
+#[rustfmt::skip]
+const ESSENTIAL: &[&str] = &[
+    "-mcpu", "-march", "-target", "--target", "--offload", "--cuda-", "-x", "-S", "-emit-", "-nocuda", "-nogpu", "-fsycl",
+    "-fcuda-is-device", "-opaque-pointers", "-std", "-cl-std", "-spirv", "-T", "{",
+];
+
+fn is_essential(tool: Tool, flag: &Flag) -> bool {
+    let is_of_llc = tool == Tool::Llc && flag.name() != "-opaque-pointers";
+    !is_of_llc
+        && (flag.name() == "-c" || ESSENTIAL.iter().any(|start| flag.name().starts_with(start)))
+}
+
+/// The same without the flags and the level that it fails without.
+pub(super) fn fewest(reduction: &Reduction<'_>, compilation: &Compilation) -> Compilation {
+    let invocation = &compilation.invocation;
+    let flags = &invocation.flags;
+    let mut optional: Vec<usize> = (0..flags.len())
+        .filter(|&at| !is_essential(invocation.tool, &flags[at]))
+        .collect();
+    // The level goes by the position after the flags. Triton's is not ours to choose.
+    let level = flags.len();
+    if invocation.level.is_some() && !invocation.is_triton() {
+        optional.push(level);
+    }
+    let with = |kept: &[usize]| {
+        let stays = |at: &usize| !optional.contains(at) || kept.contains(at);
+        let mut shorter = invocation.clone();
+        shorter.flags = (0..flags.len())
+            .filter(stays)
+            .map(|at| flags[at].clone())
+            .collect();
+        shorter.level.take_if(|_| !stays(&level));
+        compilation.with(shorter)
+    };
+    with(&reduce_list(&optional, |kept| reduction.holds(&with(kept))))
+}
+
+/// The plainest command that fails in the same way. With `prefers_default`, that is for the target's default machine.
+pub(super) fn plainest(
+    reduction: &Reduction<'_>,
+    compilation: &Compilation,
+    prefers_default: bool,
+) -> Compilation {
+    let Compilation {
+        toolchain,
+        invocation,
+        target,
+        ..
+    } = compilation;
+    if invocation.tool != Tool::Llc {
+        return fewest(reduction, compilation);
+    }
+    let readable = |invocation: &Invocation| {
+        compilation.with(toolchain.reading(invocation, &compilation.text()))
+    };
+    let holds = |other: &Compilation| other.invocation == *invocation || reduction.holds(other);
+    let default = Machine::default_of(*target);
+    if prefers_default
+        && let Ok(plain) = toolchain.adopt(&Invocation::llc(default.clone()))
+        && let Some(plain) = Some(readable(&plain)).filter(holds)
+    {
+        return plain;
+    }
+    let own = Some(readable(invocation)).filter(holds);
+    let mut best = fewest(reduction, own.as_ref().unwrap_or(compilation));
+    let mut try_machine = |change: &dyn Fn(&mut Machine)| {
+        let mut changed = best.clone();
+        change(&mut changed.invocation.machine);
+        if changed.invocation != best.invocation && reduction.holds(&changed) {
+            best = changed;
+        }
+    };
+    // Maintainers ask for the exact GPU, so a failure that does not depend on its absence gets one.
+    if prefers_default || invocation.machine.effective_cpu().is_none() {
+        try_machine(&|machine| {
+            machine.cpu.clone_from(&default.cpu);
+            if let Some(version) = default.ptx_version() {
+                *machine = machine.with_ptx_version(Some(version));
+            }
+        });
+    }
+    if prefers_default {
+        try_machine(&|machine| machine.triple.clone_from(&default.triple));
+    }
+    best
+}

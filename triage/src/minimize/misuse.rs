@@ -1,0 +1,315 @@
+//! Tells a crash that the user brought about from a bug, and names the nearest command or form that compiles.
+
+use std::iter::once;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use warpsmith_driver::{
+    Flag, Invocation, Kind, Machine, Options, Runner, Signature, Tool, Verdict, backend,
+};
+use warpsmith_ir::{Block, Function, Inst, Module, Op, Target, Type};
+
+use super::Effort;
+use crate::{Compilation, control};
+
+/// Intrinsics with a bit for each lane of a wave, and those whose operands are a matrix unit's registers.
+const LANE_MASKS: &[&str] = &[
+    "llvm.amdgcn.ballot",
+    "llvm.amdgcn.inverse.ballot",
+    "llvm.amdgcn.icmp",
+    "llvm.amdgcn.fcmp",
+];
+const MATRIX_OPERATIONS: &[&str] = &["llvm.amdgcn.wmma", "llvm.amdgcn.swmmac", "llvm.amdgcn.mfma"];
+/// Features that are a mode of a CPU. Turning on any other would give instructions that it does not have.
+const MODES: &[&str] = &["wavefrontsize32", "wavefrontsize64"];
+
+/// What the user should change, if the reduced `module` or its command is to blame.
+pub(super) fn advice(
+    effort: &Effort<'_>,
+    compilation: &Compilation,
+    module: &Module,
+    signature: &Signature,
+) -> Option<String> {
+    if let Some(advice) = against_the_rules(compilation.target, module) {
+        return Some(advice);
+    }
+    let Compilation {
+        invocation, target, ..
+    } = compilation;
+    if invocation.tool != Tool::Llc {
+        return None;
+    }
+    let search = Search {
+        runner: effort.runner,
+        options: Options::default().seeing(signature.kind),
+        asks_toolchain: effort.witnesses.is_some(),
+    };
+    let label = backend(*target).label;
+    let is_about_output = matches!(signature.kind, Kind::InvalidOutput | Kind::MachineVerifier);
+    let may_lack_instruction = signature.is_missing_lowering()
+        || signature.asks_for_machine()
+        || signature.kind == Kind::MachineVerifier;
+    let lacking = may_lack_instruction
+        .then(|| search.failing_call(compilation, module))
+        .flatten();
+    let cause = match lacking {
+        _ if *target == Target::Amdgcn
+            && invocation
+                .machine
+                .effective_cpu()
+                .is_none_or(|cpu| cpu.starts_with("generic")) =>
+        {
+            format!("{label} needs a CPU")
+        }
+        Some((name, alone)) => {
+            if let Some(advice) = search.other_form(&alone, name) {
+                return Some(advice);
+            }
+            let what = if *target == Target::Nvptx {
+                "CPU or PTX version"
+            } else {
+                "CPU"
+            };
+            format!("this {what} does not have {name}")
+        }
+        // Output that needs more than the command allows is the back end's own choice.
+        None if signature.asks_for_machine() && !is_about_output => {
+            "the command does not allow what the input does".to_owned()
+        }
+        None => return None,
+    };
+    Some(format!(
+        "{cause}; it compiles with {}",
+        search.nearest(compilation)?
+    ))
+}
+
+/// The flags of the nearest machine for which a program compiles, among all that its toolchain lists.
+pub(crate) fn nearest_machine(runner: &Runner, compilation: &Compilation) -> Option<String> {
+    Search {
+        runner,
+        options: Options::default(),
+        asks_toolchain: true,
+    }
+    .nearest(compilation)
+}
+
+/// Misuse that needs no run to show, since the target's documentation forbids it.
+fn against_the_rules(target: Target, module: &Module) -> Option<String> {
+    let label = backend(target).label;
+    let mut intrinsics = module
+        .insts()
+        .filter_map(|inst| Some((inst.callee()?, Target::of_intrinsic(inst.callee()?)?)));
+    if let Some((name, owner)) = intrinsics.find(|(_, owner)| *owner != target) {
+        let (other, triple) = (backend(owner).label, owner.triple());
+        return Some(format!(
+            "{name} belongs to {other}, not to {label}; use {label}'s own intrinsic, or compile with -mtriple={triple}"
+        ));
+    }
+    if let Some(cpu) = Machine::named_by(module)
+        .cpu
+        .filter(|cpu| target == Target::Amdgcn && !backend(target).owns_cpu(cpu))
+    {
+        return Some(format!(
+            "a function asks for the CPU {cpu}, so this is IR for another target; compile its source for {label}"
+        ));
+    }
+    let stack = target.stack_space();
+    let is_misplaced =
+        |inst: &Inst| matches!(inst.op, Op::Alloca(_)) && inst.ty.address_space() != Some(stack);
+    (target == Target::Amdgcn && module.insts().any(is_misplaced)).then(|| {
+        format!("an alloca for {label} must be in addrspace({stack}); add that to it, and addrspacecast the result where a generic pointer is needed")
+    })
+}
+
+/// A module with nothing but one call of `function`, on parameters in the place of its computed arguments.
+fn call_alone(module: &Module, function: &Function, call: &Inst) -> Module {
+    let mut alone = Function::new("f".into(), Type::Void);
+    let mut call = call.clone();
+    for operand in call
+        .operands
+        .iter_mut()
+        .filter(|operand| operand.value.local().is_some())
+    {
+        operand.value = alone.add_param(operand.ty.clone()).value;
+    }
+    let store = call
+        .result()
+        .map(|result| Inst::store(result, alone.add_param(Type::Ptr(1))));
+    alone.blocks.push(Block {
+        label: Default::default(),
+        insts: once(call).chain(store).chain([Inst::ret(None)]).collect(),
+    });
+    alone.flags.extend(
+        function
+            .flags
+            .iter()
+            .filter(|flag| Target::of_convention(flag).is_some())
+            .cloned(),
+    );
+    let mut result = module.clone();
+    result.functions.retain(|other| !other.is_defined());
+    result.functions.push(Arc::new(alone));
+    result.keep_only(|name| name == "f");
+    result
+}
+
+struct Search<'a> {
+    runner: &'a Runner,
+    options: Options,
+    /// Whether to try all that the toolchain lists, and not only the CPUs that campaigns use.
+    asks_toolchain: bool,
+}
+
+impl Search<'_> {
+    fn compiles(&self, compilation: &Compilation) -> bool {
+        control::compiles(self.runner, compilation, self.options)
+    }
+
+    /// The target intrinsic that this machine fails on by itself and without any flags, with a compilation that
+    /// shows it. One that only helps another bug along, or fails only with some flag, is one that the machine has.
+    fn failing_call<'m>(
+        &self,
+        compilation: &Compilation,
+        module: &'m Module,
+    ) -> Option<(&'m str, Compilation)> {
+        let plain = compilation
+            .toolchain
+            .adopt(&Invocation::llc(compilation.invocation.machine.clone()))
+            .ok()?;
+        let mut calls = module
+            .definitions()
+            .flat_map(|function| function.insts().map(move |inst| (function, inst)));
+        calls.find_map(|(function, call)| {
+            let name = call
+                .callee()
+                .filter(|name| Target::of_intrinsic(name).is_some())?;
+            let text = call_alone(module, function, call).to_string();
+            let alone = compilation
+                .with(compilation.toolchain.reading(&plain, &text))
+                .with_input(text);
+            let fails = matches!(
+                alone.run(self.runner, self.options).verdict,
+                Verdict::Failed(_) | Verdict::Refused(_)
+            );
+            fails.then_some((name.as_str(), alone))
+        })
+    }
+
+    /// Advice to call an intrinsic with the types that this CPU has it for.
+    fn other_form(&self, alone: &Compilation, name: &str) -> Option<String> {
+        let is_one_of = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        let module = Module::parse(&alone.text()).ok()?;
+        let as_words = |ty: &Type| {
+            let lanes = ty
+                .lanes()
+                .filter(|lanes| *ty.scalar() == Type::Int(8) && lanes % 4 == 0)?;
+            Some(if lanes == 4 {
+                Type::I32
+            } else {
+                Type::I32.vector(lanes / 4)
+            })
+        };
+        let (reason, other) = if is_one_of(LANE_MASKS) {
+            let (old, new) = if module.insts().any(|inst| inst.ty == Type::Int(64)) {
+                (64, 32)
+            } else {
+                (32, 64)
+            };
+            (
+                format!("this CPU's waves have {new} lanes"),
+                module.retyped(&|ty| (*ty == Type::Int(old)).then_some(Type::Int(new)))?,
+            )
+        } else if is_one_of(MATRIX_OPERATIONS) {
+            (
+                "its bytes go four to an i32".to_owned(),
+                module.retyped(&as_words)?,
+            )
+        } else {
+            return None;
+        };
+        let form = other.insts().find_map(Inst::callee)?;
+        self.compiles(&alone.with_input(other.to_string()))
+            .then(|| format!("{reason}; it compiles as {form}"))
+    }
+
+    /// The flags of the least change under which the program compiles: of the PTX version, a mode or the extensions,
+    /// and else of the CPU.
+    fn nearest(&self, compilation: &Compilation) -> Option<String> {
+        let Compilation {
+            toolchain,
+            invocation,
+            target,
+            ..
+        } = compilation;
+        if invocation.tool != Tool::Llc {
+            return None;
+        }
+        if *target == Target::Spirv {
+            let flag = Flag::new("-spirv-ext=all");
+            return self
+                .compiles(&compilation.with(invocation.with_flag(flag.clone())))
+                .then(|| flag.to_string());
+        }
+        let (own, catalog) = (&invocation.machine, toolchain.catalog(self.runner, *target));
+        let works = |machine: &Machine| {
+            self.compiles(&compilation.with(invocation.with_machine(machine.clone())))
+        };
+        let versions = catalog.ptx_versions();
+        let versions =
+            &versions[versions.partition_point(|&version| Some(version) <= own.ptx_version())..];
+        // What one PTX version allows, the later ones do too.
+        let with_least_version = |machine: Machine| match versions.last() {
+            Some(&newest) if works(&machine.with_ptx_version(Some(newest))) => {
+                Some(if works(&machine) {
+                    machine
+                } else {
+                    let least = versions.partition_point(|&version| {
+                        !works(&machine.with_ptx_version(Some(version)))
+                    });
+                    machine.with_ptx_version(Some(*versions.get(least).unwrap_or(&newest)))
+                })
+            }
+            Some(_) => None,
+            None => works(&machine).then_some(machine),
+        };
+        let modes = MODES
+            .iter()
+            .filter(|mode| catalog.features.iter().any(|feature| feature == *mode))
+            .map(|mode| {
+                let mut machine = own.clone();
+                machine
+                    .features
+                    .retain(|feature| !MODES.contains(&&feature[1..]));
+                machine.features.push(format!("+{mode}"));
+                machine
+            });
+        let default = Machine::default_of(*target).cpu.unwrap_or_default();
+        let own_cpu = own
+            .effective_cpu()
+            .filter(|cpu| backend(*target).owns_cpu(cpu));
+        let is_tried = |cpu: &&str| {
+            self.asks_toolchain || backend(*target).cpus.iter().any(|known| known.name == *cpu)
+        };
+        let around = catalog
+            .cpus_around(own_cpu.as_ref().unwrap_or(&default))
+            .filter(is_tried);
+        let cpus = own_cpu
+            .is_none()
+            .then_some(default.as_str())
+            .into_iter()
+            .chain(around)
+            .map(|cpu| own.with_cpu(cpu));
+        // Only gfx10 and later have two sizes of wave.
+        let has_modes = own_cpu.as_ref().is_some_and(|cpu| cpu.starts_with("gfx1"));
+        let machines: Vec<Machine> = once(own.clone())
+            .chain(modes.filter(|_| has_modes))
+            .chain(cpus)
+            .collect();
+        let nearest = machines
+            .into_par_iter()
+            .by_uniform_blocks(rayon::current_num_threads())
+            .find_map_first(with_least_version)?;
+        Some(nearest.changes_from(&own.in_old_spelling())).filter(|flags| !flags.is_empty())
+    }
+}

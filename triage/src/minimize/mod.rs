@@ -1,0 +1,89 @@
+//! From a failure to a finding: find the stage that fails, reduce the input and the command, and tell misuse from a bug.
+
+mod flags;
+mod ir;
+mod mir;
+mod misuse;
+mod record;
+mod reduction;
+mod source;
+mod stage;
+mod standalone;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Format, Runner, Tool, Toolchain};
+
+pub(crate) use self::misuse::nearest_machine;
+pub(crate) use self::standalone::Standalone;
+pub use self::standalone::{Shrunk, Test};
+use crate::Failure;
+
+/// What to spend on one failure.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort<'a> {
+    pub(crate) runner: &'a Runner,
+    /// How many candidates to try at once.
+    pub(crate) jobs: usize,
+    pub(crate) source_time: Duration,
+    pub(crate) ir_time: Option<Duration>,
+    pub(crate) keeps_unfinished: bool,
+    pub(crate) prefers_default_cpu: bool,
+    pub(crate) progress: &'a (dyn Fn(&str) + Sync),
+    /// The toolchains that may show that a reduced case is still the input's bug. A campaign has no time for
+    /// those, nor for trying every CPU.
+    pub(crate) witnesses: Option<&'a [Arc<Toolchain>]>,
+}
+
+/// What became of a failure.
+#[derive(Default)]
+pub(crate) struct Minimized {
+    /// There is none if the failure does not come again, is the command's fault, or takes too long to reduce.
+    pub(crate) finding: Option<Finding>,
+    /// The same failure on the whole input's IR.
+    pub(crate) on_ir: Option<Failure>,
+    /// Other failures that candidates ran into.
+    pub(crate) others: Vec<Failure>,
+}
+
+/// Reduces and confirms a failure. Source takes long to reduce, so once its IR is reduced, `wants_source` is asked
+/// whether to go on.
+pub(crate) fn minimize(
+    effort: &Effort<'_>,
+    failure: &Failure,
+    wants_source: &dyn Fn(&Finding) -> bool,
+) -> Minimized {
+    let invocation = &failure.compilation.invocation;
+    let of_ir = |failure: Failure| {
+        let (finding, others) = ir::minimize(effort, &failure, ir::Types::Simplified);
+        Minimized {
+            finding,
+            on_ir: Some(failure),
+            others,
+        }
+    };
+    match invocation.input {
+        Format::Mir => Minimized {
+            finding: mir::minimize(effort, failure),
+            ..Minimized::default()
+        },
+        Format::Source(_) => {
+            let blame = stage::blame(effort.runner, failure);
+            let finding = source::minimize(effort, failure, &blame, wants_source);
+            Minimized {
+                finding,
+                on_ir: blame.on_ir,
+                others: Vec::new(),
+            }
+        }
+        // Maintainers want llc or opt, where one of those does the failing part alone.
+        _ if invocation.tool.is_clang() || invocation.tool == Tool::Lld => of_ir(
+            stage::blame(effort.runner, failure)
+                .on_ir
+                .unwrap_or_else(|| failure.clone()),
+        ),
+        _ => of_ir(failure.clone()),
+    }
+}

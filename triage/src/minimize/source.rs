@@ -1,0 +1,183 @@
+//! From a failure on source to a finding with both reproducers.
+
+use warpsmith_corpus::{Finding, Source};
+use warpsmith_driver::{Flag, digest};
+use warpsmith_ir::{Construct, Module};
+
+use super::ir::{self, Types};
+use super::reduction::{Confirmed, Reduction};
+use super::stage::{self, Blame, Part};
+use super::{Effort, flags, record};
+use crate::Failure;
+
+/// `wanted` is asked, once the IR is reduced, whether the source is worth its time too.
+pub(super) fn minimize(
+    effort: &Effort<'_>,
+    failure: &Failure,
+    blame: &Blame,
+    wanted: &dyn Fn(&Finding) -> bool,
+) -> Option<Finding> {
+    let on_ir = blame
+        .on_ir
+        .as_ref()
+        .and_then(|on_ir| ir::minimize(effort, on_ir, Types::Simplified).0);
+    if let Some(finding) = &on_ir {
+        (effort.progress)(&format!(
+            "reduced the IR to {} lines",
+            finding.texts.reproducer.lines().count()
+        ));
+        if !wanted(finding) {
+            return on_ir;
+        }
+    }
+    (effort.progress)(&format!("reducing source: {}", failure.signature));
+    let Some(reduced) = reduce(effort, failure, blame, on_ir.as_ref()) else {
+        return on_ir;
+    };
+    let source = reduced.compilation.clone();
+    let mut finding = match on_ir {
+        Some(finding) => match led_to(effort, failure, &reduced, finding) {
+            Ok(finding) => finding,
+            Err(alone) => return Some(*alone),
+        },
+        None => record::finding(effort, failure, reduced)?,
+    };
+    let (extension, language) = (
+        source.invocation.input.extension(),
+        source.invocation.input.language()?,
+    );
+    let file = format!("reduced.{extension}");
+    finding.source = Some(Source {
+        language,
+        command: record::argv(&source, &file),
+        file,
+        args: source.invocation.args(),
+        stage: blame.to_string(),
+    });
+    finding.texts.source = Some(source.text().into_owned());
+    finding.texts.original = Some((extension.to_owned(), failure.compilation.text().into()));
+    match (blame.part, &blame.invalid_ir) {
+        (Some(part), Some(complaint)) => {
+            finding.title = format!("The {part} emits invalid IR: {complaint}");
+            finding.set_invalid_ir(&finding.title.clone());
+            // What the back end makes of invalid IR is chance, so that is only a symptom.
+            let id = digest([&finding.target.to_string(), finding.invalid_ir()?]);
+            finding
+                .aliases
+                .insert(std::mem::replace(&mut finding.id, id));
+        }
+        (Some(Part::FrontEnd), None) if failure.accepted_by.is_none() => {
+            finding.title = format!("clang's front end: {}", finding.title)
+        }
+        _ => {}
+    }
+    Some(finding)
+}
+
+/// The finding on IR that the reduced source leads to. The two were reduced apart, so their operations or types may
+/// have come to differ; the IR is then reduced again from that source's. The error is `finding`, to go without source.
+fn led_to(
+    effort: &Effort<'_>,
+    failure: &Failure,
+    source: &Confirmed,
+    finding: Finding,
+) -> Result<Finding, Box<Finding>> {
+    // Such a signature names the operation and the types, and both reproducers have it.
+    let is_named = finding.signature.is_specific() && !finding.signature.types.is_empty();
+    let Some(cause) = Construct::principal(&finding.constructs).filter(|_| !is_named) else {
+        return Ok(finding);
+    };
+    let small = Failure {
+        compilation: source.compilation.clone(),
+        function: source.run.function.clone(),
+        ..failure.clone()
+    };
+    let Some(on_ir) = stage::blame(effort.runner, &small).on_ir else {
+        return Err(finding.into());
+    };
+    let has_cause = Module::parse(&on_ir.compilation.text())
+        .is_ok_and(|module| module.constructs().contains(cause));
+    if has_cause {
+        Ok(finding)
+    } else {
+        ir::minimize(effort, &on_ir, Types::Kept)
+            .0
+            .ok_or_else(|| finding.into())
+    }
+}
+
+/// Reduces to one self-contained file, for the plainest command that fails in the same way.
+fn reduce(
+    effort: &Effort<'_>,
+    failure: &Failure,
+    blame: &Blame,
+    on_ir: Option<&Finding>,
+) -> Option<Confirmed> {
+    let given = &failure.compilation;
+    let mut reduction = Reduction::new(effort.runner, failure, effort.jobs);
+    let language = given.invocation.input.language()?;
+    let is_in_compiler = blame.part.is_some() && failure.accepted_by.is_none();
+    let portable = given
+        .toolchain
+        .compiler_for(language, given.target)
+        .ok()
+        .filter(|_| is_in_compiler);
+    let alone = blame
+        .alone
+        .as_ref()
+        .filter(|_| failure.accepted_by.is_none());
+
+    let invocations: Vec<_> = portable
+        .iter()
+        .chain(alone)
+        .chain([&given.invocation])
+        .collect();
+    let inputs = blame
+        .preprocessed
+        .iter()
+        .map(|text| given.with_input(text))
+        .chain([given.clone()]);
+    let mut starts = inputs.flat_map(|input| {
+        invocations
+            .iter()
+            .map(move |&invocation| input.with(invocation.clone()))
+    });
+    let is_given = |start: &crate::Compilation| {
+        (&start.invocation, &start.input) == (&given.invocation, &given.input)
+    };
+    let start = starts.find(|start| is_given(start) || reduction.holds(start))?;
+
+    reduction.limit_to(effort.source_time);
+    // Many operations share a message, and the source must stay with the one in the IR.
+    let cause = on_ir
+        .filter(|finding| !finding.signature.is_specific())
+        .and_then(|finding| Construct::principal(&finding.constructs));
+    let operation = cause
+        .filter(|cause| !cause.is_plumbing())
+        .and_then(|cause| cause.operation.split(' ').next());
+    let can_emit = |operation: &&str| {
+        let front_end = start.with(start.invocation.emitting_ir());
+        front_end
+            .run(effort.runner, Default::default())
+            .output_text()
+            .contains(operation)
+    };
+    reduction.emits = operation.filter(can_emit);
+    let reduced = reduction.reduce(&start, None)?;
+    if portable.as_ref() == Some(&start.invocation) {
+        return Some(reduced);
+    }
+    // Include paths are the user's own, and mean nothing once the file includes nothing.
+    let shorter = match failure.accepted_by {
+        Some(_) => reduced
+            .compilation
+            .with(start.invocation.without(Flag::is_include)),
+        None => flags::fewest(&reduction, &reduced.compilation),
+    };
+    let mut elsewhere = shorter.clone();
+    elsewhere.invocation.folder = None;
+    [elsewhere, shorter]
+        .iter()
+        .find_map(|candidate| reduction.confirm(candidate))
+        .or(Some(reduced))
+}

@@ -1,0 +1,207 @@
+//! Finds the part of a compiler's pipeline that fails, and hands its IR to the tool that does that part alone.
+
+use std::fmt;
+
+use warpsmith_driver::{
+    Flag, Format, Invocation, Job, OptLevel, Options, Pipeline, Runner, Tool, Verdict,
+};
+
+use crate::text::as_text;
+use crate::{Compilation, Failure, control};
+
+/// A part of the compiler proper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub(super) enum Part {
+    #[strum(to_string = "front end")]
+    FrontEnd,
+    #[strum(to_string = "optimiser")]
+    Optimiser,
+    #[strum(to_string = "back end")]
+    BackEnd,
+}
+
+/// Where in a compiler's pipeline a failure is.
+pub(super) struct Blame {
+    /// The name of the job.
+    job: String,
+    /// The part of it, if it is the compiler proper.
+    pub(super) part: Option<Part>,
+    /// The failing job alone, if it needs only the source and there are others.
+    pub(super) alone: Option<Invocation>,
+    /// The source as that job sees it.
+    pub(super) preprocessed: Option<String>,
+    /// The same failure on IR, from llc or opt.
+    pub(super) on_ir: Option<Failure>,
+    /// What the verifier says about IR that clang made.
+    pub(super) invalid_ir: Option<String>,
+}
+
+/// `device cc1, back end`.
+impl fmt::Display for Blame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.job)?;
+        self.part.iter().try_for_each(|part| write!(f, ", {part}"))
+    }
+}
+
+pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
+    let mut blame = Blame {
+        job: "compiler driver".to_owned(),
+        part: None,
+        alone: None,
+        preprocessed: None,
+        on_ir: None,
+        invalid_ir: None,
+    };
+    let compilation = &failure.compilation;
+    let Ok(pipeline) = runner.pipeline(&compilation.invocation, &compilation.given(runner)) else {
+        return blame;
+    };
+    let jobs = pipeline.jobs();
+    let device = || jobs.iter().rfind(|job| job.target().is_some());
+    // Where every job exits 0, it is the device compiler's output that is wrong.
+    let failing = if let [only] = jobs {
+        Some(only)
+    } else {
+        pipeline.first_failure().or_else(device)
+    };
+    let Some(job) = failing else { return blame };
+    job.stage().clone_into(&mut blame.job);
+
+    let hand_off = HandOff {
+        runner,
+        pipeline: &pipeline,
+        failure,
+    };
+    if job.invocation().tool == Tool::Cc1 {
+        blame.alone = pipeline.alone(job).filter(|_| jobs.len() > 1);
+        blame.part = Some(hand_off.within_compiler(job, &mut blame));
+        let format = compilation.invocation.input;
+        if job.invocation().input.language().is_some() && compilation.text().contains('#') {
+            let preprocessed = pipeline.output_of(job, Invocation::preprocessing);
+            blame.preprocessed = preprocessed.map(|bytes| as_text(&bytes, format).into_owned());
+        }
+    } else {
+        // A linker generates code too, and an assembler complains of what the device compiler wrote.
+        let linker = Some(job).filter(|job| job.invocation().tool == Tool::Lld);
+        blame.on_ir = linker.into_iter().chain(device()).find_map(|job| {
+            let ir = hand_off.ir(job, Invocation::emitting_ir)?;
+            hand_off.same_failure(&hand_off.to_llc(job, &ir)?).ok()
+        });
+    }
+    blame
+}
+
+struct HandOff<'a> {
+    runner: &'a Runner,
+    pipeline: &'a Pipeline<'a>,
+    failure: &'a Failure,
+}
+
+impl HandOff<'_> {
+    /// The text of the IR that a job emits once it is changed to.
+    fn ir(&self, job: &Job, change: fn(&Invocation) -> Invocation) -> Option<Vec<u8>> {
+        let output = self.pipeline.output_of(job, change)?;
+        if Format::of_ir(&output) != Format::Bitcode {
+            return Some(output);
+        }
+        let disassembler = self.failure.compilation.toolchain.converter(Format::Ir)?;
+        let run = self.runner.compile(&disassembler, output, Options::PLAIN);
+        // The first lines name the file in the scratch folder that was read.
+        let lines = run
+            .output
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| !line.starts_with(b"; ModuleID"));
+        (run.verdict == Verdict::Ok).then(|| lines.flatten().copied().collect())
+    }
+
+    fn to(&self, tool: Invocation, ir: &[u8]) -> Option<Compilation> {
+        let original = &self.failure.compilation;
+        original
+            .with(tool)
+            .with_input(ir)
+            .on(&original.toolchain)
+            .ok()
+    }
+
+    fn to_llc(&self, job: &Job, ir: &[u8]) -> Option<Compilation> {
+        let llc = job.invocation().as_llc()?;
+        let emits_object = !job.invocation().emits_assembly()
+            && self.failure.compilation.target == warpsmith_ir::Target::Spirv;
+        self.to(
+            if emits_object {
+                llc.emitting_object()?
+            } else {
+                llc
+            },
+            ir,
+        )
+    }
+
+    fn to_opt(&self, job: &Job, ir: &[u8]) -> Option<Compilation> {
+        let level = job
+            .invocation()
+            .level
+            .filter(|level| !matches!(level, OptLevel::Og | OptLevel::Ofast));
+        let opt =
+            Invocation::new(Tool::Opt, Format::Ir).with_machine(job.invocation().as_llc()?.machine);
+        self.to(
+            opt.with_flag(Flag::new(&format!(
+                "-passes=default<{}>",
+                level.unwrap_or(OptLevel::O2)
+            ))),
+            ir,
+        )
+    }
+
+    /// The failure of `compilation` if it is the one that we are after, and else what came instead.
+    fn same_failure(&self, compilation: &Compilation) -> Result<Failure, Verdict> {
+        let wanted = &self.failure.signature;
+        let run = compilation.run(self.runner, Options::default().seeing(wanted.kind));
+        Failure::of(compilation.clone(), &run)
+            .filter(|failure| failure.signature.matches(wanted))
+            .ok_or(run.verdict)
+    }
+
+    /// Names the failing part of the compiler proper, and notes in `blame` what llc or opt make of its IR.
+    fn within_compiler(&self, job: &Job, blame: &mut Blame) -> Part {
+        let unoptimised = || self.ir(job, |compiler| compiler.without_optimiser().emitting_ir());
+        let Some(ir) = self.ir(job, Invocation::emitting_ir) else {
+            let Some(ir) = unoptimised() else {
+                return Part::FrontEnd;
+            };
+            blame.on_ir = self
+                .to_opt(job, &ir)
+                .and_then(|opt| self.same_failure(&opt).ok());
+            return Part::Optimiser;
+        };
+        let Some(llc) = self
+            .to_llc(job, &ir)
+            .filter(|_| self.failure.accepted_by.is_none())
+        else {
+            return Part::BackEnd;
+        };
+        let takes_its_flags =
+            || control::trivial_run(self.runner, &llc, Options::default()).verdict == Verdict::Ok;
+        match self.same_failure(&llc) {
+            Ok(on_ir) => blame.on_ir = Some(on_ir),
+            // clang does not verify its IR, so what looks like the back end's crash may be garbage in.
+            Err(Verdict::Invalid(complaint)) if takes_its_flags() => {
+                blame.invalid_ir = Some(complaint.complaint().to_owned());
+                let is_invalid = |ir: Vec<u8>| {
+                    matches!(
+                        self.same_failure(&llc.with_input(ir)),
+                        Err(Verdict::Invalid(_))
+                    )
+                };
+                return if unoptimised().is_none_or(is_invalid) {
+                    Part::FrontEnd
+                } else {
+                    Part::Optimiser
+                };
+            }
+            Err(_) => {}
+        }
+        Part::BackEnd
+    }
+}

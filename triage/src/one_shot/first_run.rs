@@ -1,0 +1,267 @@
+//! The first verdict on a whole input, with the controls that it takes to believe it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use warpsmith_driver::{
+    Diagnostic, Format, Kind, Options, Run, Runner, Tool, Verdict, undefined_symbols,
+};
+
+use super::plan::Plan;
+use crate::Compilation;
+use crate::control::{self, CHECKED};
+use crate::minimize::nearest_machine;
+
+/// What came of compiling the whole input.
+pub(super) struct FirstRun {
+    /// What was run in the end. If it failed, its input is text.
+    pub(super) compilation: Compilation,
+    pub(super) run: Run,
+    /// What to know besides.
+    pub(super) remark: Option<String>,
+}
+
+impl FirstRun {
+    /// Runs one of a plan's compilations. `None` if a tool before it fails, which has a plan of its own.
+    pub(super) fn of(runner: &Runner, plan: &Plan, planned: &Compilation) -> Option<Self> {
+        let (given, text) = if plan.earlier.is_empty() {
+            (planned.clone(), Some(Arc::clone(&plan.text)))
+        } else {
+            after_earlier_steps(runner, plan, planned)?
+        };
+        let (compilation, run) = control::run_checked(runner, &given, CHECKED);
+        let mut first = Self {
+            compilation,
+            run,
+            remark: None,
+        };
+        if let Some(text) = text.filter(|text| *text != given.input) {
+            first.try_as_text(runner, &given.with_input(text));
+        }
+        first.stop_before_the_linker(runner);
+        first.rule_out_slowness(runner);
+        if plan.is_guess {
+            first.rule_out_our_ptx_version(runner);
+        }
+        first.rule_out_the_command(runner);
+        first.remark = first
+            .remark
+            .take()
+            .or_else(|| first.remark(runner, plan.compilations.len() == 1));
+        Some(first)
+    }
+
+    /// Goes over to the clean text if the compiler cannot read the file's own bytes, or fails on both alike.
+    fn try_as_text(&mut self, runner: &Runner, as_given: &Compilation) {
+        let mut forms = vec![as_given.clone()];
+        if as_given.invocation.input == Format::Bitcode && !as_given.invocation.tool.needs_bitcode()
+        {
+            let as_text = as_given.with(as_given.invocation.reading(Format::Ir));
+            forms.insert(
+                0,
+                as_text.with(
+                    as_given
+                        .toolchain
+                        .reading(&as_text.invocation, &as_text.text()),
+                ),
+            );
+        }
+        let is_better = |(_, run): &(Compilation, Run)| match (&self.run.verdict, &run.verdict) {
+            (Verdict::Failed(own), Verdict::Failed(other)) => {
+                own.matches(other) || (own.kind.has_no_message() && own.kind == other.kind)
+            }
+            (Verdict::Invalid(_), other) => !matches!(other, Verdict::Invalid(_)),
+            (own, other) => own == other,
+        };
+        if matches!(self.run.verdict, Verdict::Ok | Verdict::Inconclusive(_)) {
+            return;
+        }
+        if let Some(better) = forms
+            .iter()
+            .map(|form| control::run_checked(runner, form, CHECKED))
+            .find(is_better)
+        {
+            (self.compilation, self.run) = better;
+        }
+    }
+
+    /// A refusal is compared with other toolchains, and those may lack the tools that come after the compiler.
+    fn stop_before_the_linker(&mut self, runner: &Runner) {
+        let invocation = &self.compilation.invocation;
+        if matches!(self.run.verdict, Verdict::Refused(_))
+            && invocation.tool == Tool::Clang
+            && !invocation.has("-S")
+        {
+            let shorter = self.compilation.with(invocation.emitting_assembly());
+            if shorter.run(runner, Options::PLAIN).verdict == self.run.verdict {
+                self.compilation = shorter;
+            }
+        }
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        self.run.verdict.signature().map(|signature| signature.kind)
+    }
+
+    /// A large input may only be slow.
+    fn rule_out_slowness(&mut self, runner: &Runner) {
+        if self.kind() == Some(Kind::Hang) {
+            let cpu = control::raised_limit(runner, &self.compilation);
+            self.run = self.compilation.run(
+                runner,
+                Options {
+                    cpu: Some(cpu),
+                    ..CHECKED
+                },
+            );
+            if self.kind() != Some(Kind::Hang) {
+                self.remark = Some(format!(
+                    "slow, but no hang: it ends after {} s",
+                    self.run.elapsed.as_secs()
+                ));
+            }
+        }
+    }
+
+    /// The input names no PTX version, so a failure that a newer one does not have is of our own making.
+    fn rule_out_our_ptx_version(&mut self, runner: &Runner) {
+        let Compilation {
+            toolchain,
+            invocation,
+            target,
+            ..
+        } = &self.compilation;
+        let may_be_ours = match &self.run.verdict {
+            Verdict::Failed(signature) => {
+                signature.asks_for_machine() || signature.kind == Kind::InvalidOutput
+            }
+            Verdict::Refused(diagnostic) => diagnostic.asks_for_a_switch(),
+            _ => false,
+        };
+        let Some(own) = invocation.machine.ptx_version().filter(|_| may_be_ours) else {
+            return;
+        };
+        let with = |version| {
+            self.compilation
+                .with(invocation.with_machine(invocation.machine.with_ptx_version(Some(version))))
+        };
+        let versions = toolchain.catalog(runner, *target).ptx_versions();
+        let newer = versions
+            .into_iter()
+            .filter(|&version| version > own)
+            .collect_vec();
+        let least = newer
+            .partition_point(|&version| with(version).run(runner, CHECKED).verdict != Verdict::Ok);
+        if let Some(&version) = newer.get(least) {
+            let better = with(version);
+            (self.run, self.compilation) = (better.run(runner, CHECKED), better);
+        }
+    }
+
+    /// What fails for a trivial program too says nothing about this one.
+    fn rule_out_the_command(&mut self, runner: &Runner) {
+        let Some(signature) =
+            self.run.verdict.signature().filter(|signature| {
+                control::is_command_at_fault(runner, &self.compilation, signature)
+            })
+        else {
+            return;
+        };
+        if signature.kind.is_bad_output() {
+            self.remark = Some(format!(
+                "not validated, since even for a trivial program {signature}"
+            ));
+            self.run.verdict = Verdict::Ok;
+        } else {
+            let message = format!("with these flags even a trivial program gets: {signature}");
+            self.run.verdict = Verdict::Invalid(Diagnostic {
+                message,
+                line: None,
+            });
+        }
+    }
+
+    fn remark(&self, runner: &Runner, is_only_toolchain: bool) -> Option<String> {
+        const SHOWN: usize = 3;
+        let Compilation {
+            invocation, target, ..
+        } = &self.compilation;
+        match &self.run.verdict {
+            Verdict::Ok => {
+                if let Err(reason) = runner.confirm_compiled(
+                    invocation,
+                    *target,
+                    &self.compilation.text(),
+                    &self.run,
+                ) {
+                    return Some(format!("not a pass: {reason}"));
+                }
+                let output = self.run.output_text();
+                let undefined = undefined_symbols(&output)
+                    .into_iter()
+                    .take(SHOWN)
+                    .join(", ");
+                (!undefined.is_empty())
+                    .then(|| format!("a device library must provide {undefined}"))
+            }
+            Verdict::Invalid(why) | Verdict::Refused(why)
+                if is_only_toolchain && invocation.tool == Tool::Llc =>
+            {
+                let words = [
+                    "PTX",
+                    "sm_",
+                    "processor",
+                    "subtarget",
+                    "GPU",
+                    "SPV_",
+                    "trivial program",
+                ];
+                words
+                    .iter()
+                    .any(|word| why.message.contains(word))
+                    .then_some(())?;
+                Some(format!(
+                    "it compiles with {}",
+                    nearest_machine(runner, &self.compilation)?
+                ))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The compilation on what the plan's earlier tools make of the input, and the text of that if it is bitcode.
+fn after_earlier_steps(
+    runner: &Runner,
+    plan: &Plan,
+    last: &Compilation,
+) -> Option<(Compilation, Option<Arc<[u8]>>)> {
+    let toolchain = &last.toolchain;
+    let mut data = Arc::clone(&plan.text);
+    let reading = |invocation: &warpsmith_driver::Invocation, data: &[u8]| match invocation.input {
+        Format::Source(_) => invocation.clone(),
+        _ if invocation.tool.needs_bitcode() => invocation.reading(Format::Bitcode),
+        _ => invocation.reading(Format::of_ir(data)),
+    };
+    for step in &plan.earlier {
+        let step = last
+            .with(reading(step, &data))
+            .with_input(&data)
+            .on(toolchain)
+            .ok()?;
+        let (_, run) = control::run_readably(runner, &step, Options::PLAIN);
+        data = (run.verdict == Verdict::Ok).then(|| run.output.into())?;
+    }
+    let compilation = last
+        .with(reading(&last.invocation, &data))
+        .with_input(&data)
+        .on(toolchain)
+        .ok()?;
+    let disassembler = toolchain
+        .converter(Format::Ir)
+        .filter(|_| Format::of_ir(&data) == Format::Bitcode);
+    Some((
+        compilation,
+        disassembler.map(|tool| runner.compile(&tool, &data, Options::PLAIN).output.into()),
+    ))
+}

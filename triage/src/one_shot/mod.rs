@@ -1,0 +1,189 @@
+//! One input, from the first compiler run to its compared findings.
+
+mod first_run;
+mod plan;
+mod unmask;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Kind, Toolchain, Toolchains, Verdict};
+
+use self::first_run::FirstRun;
+pub use self::plan::Request;
+use self::plan::{Plan, Planner};
+use crate::minimize::{Effort, minimize};
+use crate::{Case, Compilation, Error, Failure, Submission, compare, control};
+
+/// One compiler run on the whole input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// What was run.
+    pub compilation: Compilation,
+    /// The same, with its command as words.
+    pub case: Case,
+    /// What came of it.
+    pub verdict: Verdict,
+    /// What to know besides: why an exit status of 0 is no pass, what is undefined, which flags would work.
+    pub remark: Option<String>,
+}
+
+/// What a triage found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Triaged {
+    /// One for each bug.
+    pub findings: Vec<Finding>,
+    /// Always empty: a bug that only a reduced candidate runs into is not the input's, and is not reported.
+    pub incidental: Vec<Finding>,
+    /// What was tried.
+    pub attempts: Vec<Attempt>,
+    /// What the user should know.
+    pub notes: Vec<String>,
+}
+
+/// One triage.
+pub(crate) struct OneShot<'a> {
+    pub(crate) effort: Effort<'a>,
+    pub(crate) toolchains: &'a Toolchains<'a>,
+    pub(crate) request: &'a Request,
+}
+
+impl OneShot<'_> {
+    pub(crate) fn triage(&self, submission: &Submission) -> Result<Triaged, Error> {
+        let Self {
+            effort,
+            toolchains,
+            request,
+        } = self;
+        let mut result = Triaged::default();
+        let plans = Planner {
+            runner: effort.runner,
+            toolchains,
+            request,
+        }
+        .plans(submission, &mut result.notes)?;
+        for mut part in plans
+            .par_iter()
+            .map(|plan| self.follow(plan))
+            .collect::<Vec<_>>()
+        {
+            result.attempts.append(&mut part.attempts);
+            result.notes.append(&mut part.notes);
+            result.findings.append(&mut part.findings);
+        }
+        result.findings = result
+            .findings
+            .into_iter()
+            .unique_by(|finding| finding.id.clone())
+            .collect();
+        if !request.skips_comparison && !result.findings.is_empty() {
+            let tried = plans
+                .iter()
+                .flat_map(|plan| &plan.compilations)
+                .map(|compilation| &compilation.toolchain);
+            let all = toolchains.besides(tried);
+            for finding in &mut result.findings {
+                (effort.progress)(&format!("comparing: {}", finding.title));
+                compare::compare(effort.runner, finding, &all, request.baseline.as_ref());
+            }
+        }
+        Ok(result)
+    }
+
+    /// Tries each toolchain of a plan until one fails, and explains that.
+    fn follow(&self, plan: &Plan) -> Triaged {
+        let mut result = Triaged::default();
+        for planned in &plan.compilations {
+            (self.effort.progress)(&format!(
+                "compiling for {} with {}",
+                planned.target,
+                planned.toolchain.name()
+            ));
+            let Some(first) = FirstRun::of(self.effort.runner, plan, planned) else {
+                continue;
+            };
+            let failure = Failure::of(first.compilation.clone(), &first.run)
+                .or_else(|| self.wrong_refusal(&first));
+            let FirstRun {
+                compilation,
+                run,
+                remark,
+            } = first;
+            result.attempts.push(Attempt {
+                case: Case::from(&compilation),
+                compilation,
+                verdict: run.verdict,
+                remark,
+            });
+            if let Some(failure) = failure {
+                self.explain(&failure, &mut result);
+                break;
+            }
+        }
+        result
+    }
+
+    /// The failure that a diagnostic is, if another toolchain shows that there is nothing wrong with the program.
+    fn wrong_refusal(&self, first: &FirstRun) -> Option<Failure> {
+        let Verdict::Refused(diagnostic) = &first.run.verdict else {
+            return None;
+        };
+        let own = first.compilation.toolchain.identity.order();
+        let (older, newer): (Vec<_>, Vec<_>) = self
+            .toolchains
+            .all()
+            .iter()
+            .partition(|other| other.identity.order() < own);
+        let by = |kind, other: &Arc<Toolchain>| {
+            control::wrongly_refused(
+                self.effort.runner,
+                &first.compilation,
+                &first.run,
+                kind,
+                other,
+            )
+        };
+        let newly_rejected = self
+            .request
+            .baseline
+            .iter()
+            .chain(older)
+            .find_map(|other| by(Kind::NewlyRejected, other));
+        // A newer version that supports more shows no bug. But the operands of inline assembly are the compiler's choice.
+        let blames_operand = diagnostic
+            .message
+            .starts_with("invalid operand for instruction");
+        newly_rejected.or_else(|| {
+            newer
+                .into_iter()
+                .rev()
+                .filter(|_| blames_operand)
+                .find_map(|other| by(Kind::FatalError, other))
+        })
+    }
+
+    /// Explains a failure, and each that shows once the causes before it are gone.
+    fn explain(&self, failure: &Failure, result: &mut Triaged) {
+        let effort = Effort {
+            witnesses: Some(self.toolchains.all()),
+            ..self.effort
+        };
+        let minimized = minimize(&effort, failure, &|_| true);
+        let Some(first) = minimized.finding else {
+            result
+                .notes
+                .push(unmask::unexplained(effort.runner, failure));
+            return;
+        };
+        result.findings.push(first);
+        if let Some(on_ir) = minimized.on_ir {
+            result
+                .notes
+                .extend(unmask::unmask(&effort, on_ir, &mut result.findings).err());
+        }
+    }
+}

@@ -1,0 +1,530 @@
+//! Works out what to compile an input with: the user's command, the input's own, or one that its content suggests.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use warpsmith_driver::{
+    Command, Format, Invocation, Machine, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
+    backend,
+};
+use warpsmith_ir::{Module, Target};
+
+use crate::input::Provenance;
+use crate::subject::Subject;
+use crate::{Compilation, Error, Submission, SuggestedCommand};
+
+/// Functions of the runtimes that launch kernels. Only the host's half of a program calls them.
+const HOST_RUNTIME: &[&str] = &[
+    "cudaLaunchKernel",
+    "__cudaRegister",
+    "hipLaunchKernel",
+    "__hipRegister",
+    "__tgt_",
+];
+
+/// What the user asked of a triage.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The toolchains to try, in this order. With none, all from the newest to the oldest.
+    pub toolchains: Vec<Arc<Toolchain>>,
+    /// A build that is known to be good.
+    pub baseline: Option<Arc<Toolchain>>,
+    /// The targets to try. With none, the ones that the command or the input names, or else all.
+    pub targets: Vec<Target>,
+    /// The command as the user ran it.
+    pub command: Option<Command>,
+    /// Whether to leave the grid out.
+    pub skips_comparison: bool,
+}
+
+/// One way to compile the input.
+pub(super) struct Plan {
+    /// On each toolchain that is to be tried, with the file's own bytes.
+    pub(super) compilations: Vec<Compilation>,
+    /// The input's clean text.
+    pub(super) text: Arc<[u8]>,
+    /// The tools that the input goes through first.
+    pub(super) earlier: Vec<Invocation>,
+    /// Whether the machine is our own choice.
+    pub(super) is_guess: bool,
+}
+
+pub(super) struct Planner<'a> {
+    pub(super) runner: &'a Runner,
+    pub(super) toolchains: &'a Toolchains<'a>,
+    pub(super) request: &'a Request,
+}
+
+impl Planner<'_> {
+    /// The plans for a submission. A log has none.
+    pub(super) fn plans(
+        &self,
+        submission: &Submission,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Plan>, Error> {
+        if let Some(command) = &self.request.command {
+            return Ok(self.of_user(submission, command)?.into_iter().collect());
+        }
+        let suggestions = &submission.suggestions;
+        if !suggestions.skipped.is_empty() {
+            let programs = suggestions.skipped.iter().unique().join(", ");
+            notes.push(format!(
+                "only compilers are run from the file's own commands, so not: {programs}"
+            ));
+        }
+        let mut plans = Vec::new();
+        for command in &suggestions.commands {
+            match self.of_suggestion(submission, command, notes) {
+                Ok(plan) => plans.extend(plan),
+                // A build's command is all that there is to know about its file.
+                Err(error) if submission.provenance == Provenance::WholeBuild => return Err(error),
+                Err(error) => notes.push(format!(
+                    "the file's own {} command is left out: {error}",
+                    command.invocation.tool
+                )),
+            }
+        }
+        let targets = &self.request.targets;
+        plans.retain(|plan| targets.is_empty() || targets.contains(&plan.compilations[0].target));
+        if plans.is_empty() {
+            return self.inferred(submission);
+        }
+        let key = |plan: &Plan| {
+            (
+                plan.compilations[0].invocation.clone(),
+                plan.earlier.clone(),
+                Arc::clone(&plan.text),
+            )
+        };
+        Ok(plans.into_iter().unique_by(key).collect())
+    }
+
+    fn candidates(&self) -> &[Arc<Toolchain>] {
+        if self.request.toolchains.is_empty() {
+            self.toolchains.all()
+        } else {
+            &self.request.toolchains
+        }
+    }
+
+    fn of_user(&self, submission: &Submission, command: &Command) -> Result<Option<Plan>, Error> {
+        let mut invocation = Invocation::parse(command.program.clone(), &command.args, Format::Ir);
+        invocation.folder.clone_from(&command.folder);
+        let program = command.program.path();
+        if !invocation.tool.is_compiler() {
+            return Err(Error::UnknownProgram(program.display().to_string()));
+        }
+        if !self.request.toolchains.is_empty() {
+            return self.of_command(submission, &[], &invocation, &self.request.toolchains);
+        }
+        let mut own = self.toolchains.around(program)?;
+        // The translator is often built apart from the LLVM that it links to.
+        if invocation.tool.needs_bitcode() && own.converter(Format::Bitcode).is_none() {
+            own = self
+                .toolchains
+                .all()
+                .iter()
+                .find(|other| other.major() <= own.major())
+                .map_or(own, Arc::clone);
+        }
+        let (subject, mut compilation) = match self.prepare(submission, &[], &invocation, &own)? {
+            Some(prepared) => prepared,
+            None => return Ok(None),
+        };
+        // The user's own program runs as it is, whatever else its toolchain has.
+        match compilation.on(&own) {
+            Ok(adopted) => compilation.invocation = adopted.invocation,
+            Err(Mismatch::NoTarget(target)) => return Err(Error::no_back_end(&own, target)),
+            Err(_) => {}
+        }
+        compilation.invocation.program = invocation.program;
+        Ok(Some(Plan {
+            compilations: vec![compilation],
+            text: subject.text.as_bytes().into(),
+            earlier: Vec::new(),
+            is_guess: false,
+        }))
+    }
+
+    fn of_suggestion(
+        &self,
+        whole: &Submission,
+        command: &SuggestedCommand,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Plan>, Error> {
+        let part = command
+            .input
+            .part
+            .as_ref()
+            .map(|name| whole.part(name))
+            .transpose()?;
+        let mut restrict = |invocation: &Invocation| {
+            let (restricted, dropped) = invocation.restricted();
+            if !dropped.is_empty() {
+                let flags = dropped.iter().join(" ");
+                notes.push(format!("dropped from the file's own command, since it could load code or write files: {flags}"));
+            }
+            restricted
+        };
+        let earlier = command.input.steps.iter().map(&mut restrict).collect_vec();
+        let invocation = restrict(&command.invocation);
+        let named = self.named_toolchain(&command.program, whole.provenance);
+        let toolchains = match named {
+            // Only DPC++ understands DPC++'s flags.
+            Some(named)
+                if whole.provenance == Provenance::WholeBuild || invocation.has("-fsycl") =>
+            {
+                vec![named]
+            }
+            Some(named) => self.toolchains.besides([&named]),
+            None => self.candidates().to_vec(),
+        };
+        self.of_command(
+            part.as_ref().unwrap_or(whole),
+            &earlier,
+            &invocation,
+            &toolchains,
+        )
+    }
+
+    /// The user's own toolchain that a file's command names, unless the user has chosen. The program itself is never
+    /// run: only one of that name on the PATH, or of a toolchain that is known already.
+    fn named_toolchain(&self, program: &Path, provenance: Provenance) -> Option<Arc<Toolchain>> {
+        let name = program.file_name()?.to_str()?;
+        let is_any_version =
+            provenance == Provenance::Text && ["llc", "opt", "clang", "clang++"].contains(&name);
+        if !self.request.toolchains.is_empty() || is_any_version {
+            return None;
+        }
+        let folder_of = |path: &Path| Some(path.canonicalize().ok()?.parent()?.to_owned());
+        let folder = folder_of(program).filter(|_| program.is_absolute());
+        let known = self
+            .toolchains
+            .all()
+            .iter()
+            .find(|toolchain| folder.is_some() && folder_of(&toolchain.path) == folder);
+        known.cloned().or_else(|| {
+            self.toolchains
+                .around(Toolchains::program(name).ok()?.path())
+                .ok()
+        })
+    }
+
+    /// The plan for a command, on each of `toolchains` that can run it.
+    fn of_command(
+        &self,
+        submission: &Submission,
+        earlier: &[Invocation],
+        invocation: &Invocation,
+        toolchains: &[Arc<Toolchain>],
+    ) -> Result<Option<Plan>, Error> {
+        let first = toolchains
+            .first()
+            .ok_or_else(|| Error::NoCompiler("LLVM".to_owned()))?;
+        let capable = toolchains
+            .iter()
+            .find(|toolchain| toolchain.program(invocation.tool).is_some());
+        let Some((subject, template)) =
+            self.prepare(submission, earlier, invocation, capable.unwrap_or(first))?
+        else {
+            return Ok(None);
+        };
+        let (compilations, mismatches): (Vec<_>, Vec<_>) = toolchains
+            .iter()
+            .map(|toolchain| template.on(toolchain))
+            .partition_result();
+        match mismatches.first() {
+            Some(Mismatch::NoTarget(target)) if compilations.is_empty() => {
+                return Err(Error::no_back_end(first, *target));
+            }
+            Some(_) if compilations.is_empty() => {
+                return Err(Error::NoCompiler(invocation.tool.to_string()));
+            }
+            _ => {}
+        }
+        let mut earlier = earlier.to_vec();
+        if let Some(step) = earlier.first_mut() {
+            *step =
+                subject.with_own_headers(submission.read_by(step).unwrap_or_else(|| step.clone()));
+        }
+        Ok(Some(Plan {
+            compilations,
+            text: subject.text.as_bytes().into(),
+            earlier,
+            is_guess: false,
+        }))
+    }
+
+    /// The input as the first tool reads it, and the last tool's run with its machine filled in. `None` for a log.
+    fn prepare(
+        &self,
+        submission: &Submission,
+        earlier: &[Invocation],
+        last: &Invocation,
+        toolchain: &Arc<Toolchain>,
+    ) -> Result<Option<(Subject, Compilation)>, Error> {
+        let Some(reader) = submission.read_by(earlier.first().unwrap_or(last)) else {
+            return Ok(None);
+        };
+        let unusable = |reason: &str| Error::Unusable(submission.name.clone(), reason.to_owned());
+        if reader.input.language().is_some() && !reader.tool.is_clang() {
+            return Err(unusable(
+                "it is source, and the command reads IR; give the clang command",
+            ));
+        }
+        let subject = Subject::new(
+            self.runner,
+            self.toolchains,
+            submission,
+            reader.input,
+            Some(toolchain),
+        )?;
+        let module = subject.module.as_ref();
+        let mut invocation = if earlier.is_empty() {
+            subject.with_own_headers(reader)
+        } else {
+            last.clone()
+        };
+        // With these a tool would run on IR that does not verify, and crash through no fault of its own.
+        invocation = invocation.without(|flag| {
+            module.is_some() && ["-disable-verify", "-disable-llvm-verifier"].contains(&flag.name())
+        });
+        if invocation.tool.needs_bitcode() {
+            invocation.input = Format::Bitcode;
+        }
+        if invocation.machine.triple.is_none() && invocation.tool.takes_machine() {
+            let named = earlier
+                .iter()
+                .rev()
+                .find_map(|step| step.machine.triple.clone());
+            invocation.machine.triple =
+                named.or_else(|| triple_in_text(&subject.text).filter(|_| module.is_none()));
+        }
+        invocation = invocation.for_module(module.unwrap_or(&Module::default()));
+
+        let of_jobs = || {
+            let driver = if invocation.program.path().is_absolute() {
+                invocation.clone()
+            } else {
+                toolchain.adopt(&invocation).ok()?
+            };
+            self.runner
+                .stages(&driver)
+                .iter()
+                .find_map(|stage| stage.machine.target())
+        };
+        let is_open = invocation.machine.triple.is_none() && module.is_some();
+        let of_input = || {
+            module?
+                .target()
+                .or(self.request.targets.first().copied())
+                .filter(|_| is_open)
+        };
+        let target = invocation
+            .target()
+            .or_else(of_jobs)
+            .or_else(of_input)
+            .ok_or_else(|| Error::NotForGpu("the command".to_owned()))?;
+        if invocation.machine.triple.is_none() && invocation.tool.takes_machine() {
+            invocation.machine.triple = Some(Triple::of(target));
+        }
+        module
+            .into_iter()
+            .try_for_each(|module| refuse_host_code(submission, module))?;
+        let compilation =
+            Compilation::new(Arc::clone(toolchain), invocation, target, &submission.bytes);
+        Ok(Some((subject, compilation)))
+    }
+
+    /// The plans for an input that comes without a command.
+    fn inferred(&self, submission: &Submission) -> Result<Vec<Plan>, Error> {
+        let Some(format) = submission.format() else {
+            return Ok(Vec::new());
+        };
+        if format == Format::Mir {
+            let reason =
+                "machine IR means nothing without its passes; give the llc command after `--`";
+            return Err(Error::Unusable(submission.name.clone(), reason.to_owned()));
+        }
+        let subject = Subject::new(
+            self.runner,
+            self.toolchains,
+            submission,
+            format,
+            self.request.toolchains.first(),
+        )?;
+        let (module, asked) = (subject.module.as_ref(), &self.request.targets);
+        let own = module.and_then(|module| {
+            module
+                .target()
+                .or_else(|| Machine::named_by(module).target())
+        });
+        module
+            .into_iter()
+            .try_for_each(|module| refuse_host_code(submission, module))?;
+        if let Some(triple) = module
+            .and_then(|module| module.triple.as_ref())
+            .filter(|_| own.is_none() && asked.is_empty())
+        {
+            return Err(Error::NotForGpu(format!(
+                "the triple {triple} of {}",
+                submission.name
+            )));
+        }
+        let targets = if asked.is_empty() {
+            own.as_ref().map_or(Target::ALL, std::slice::from_ref)
+        } else {
+            asked
+        };
+        let mut plans = Vec::new();
+        for &target in targets {
+            let plan = self.default_plan(&subject, format, target, own == Some(target));
+            match self.candidates() {
+                _ if !plan.compilations.is_empty() => plans.push(plan),
+                [only]
+                    if (!asked.is_empty() || targets.len() == 1)
+                        && !only.targets.contains(&target) =>
+                {
+                    return Err(Error::no_back_end(only, target));
+                }
+                _ => {}
+            }
+        }
+        if plans.is_empty() {
+            let tool = if module.is_some() {
+                Tool::Llc
+            } else {
+                Tool::Clang
+            };
+            return Err(Error::NoCompiler(format!(
+                "{tool} for {}",
+                targets.iter().join(" or ")
+            )));
+        }
+        Ok(plans)
+    }
+
+    fn default_plan(
+        &self,
+        subject: &Subject,
+        format: Format,
+        target: Target,
+        is_own: bool,
+    ) -> Plan {
+        let foreign = subject.module.as_ref().filter(|_| !is_own);
+        let moved =
+            foreign.and_then(|module| module.retargeted(target).filter(|moved| moved != module));
+        let text: Arc<[u8]> = moved
+            .as_ref()
+            .map_or(subject.text.clone(), Module::to_string)
+            .into_bytes()
+            .into();
+        let (input, format) = if moved.is_some() {
+            (&text, Format::Ir)
+        } else {
+            (&subject.submission.bytes, format)
+        };
+        let on = |toolchain: &Arc<Toolchain>| {
+            let invocation = match (moved.as_ref().or(subject.module.as_ref()), format) {
+                (Some(module), _) => Invocation::llc(machine_for(module, target)).reading(format),
+                (None, format) => subject.with_own_headers(
+                    toolchain
+                        .compiler_for(format.language()?.dialect_for(target), target)
+                        .ok()?,
+                ),
+            };
+            Compilation::new(Arc::clone(toolchain), invocation, target, input)
+                .on(toolchain)
+                .ok()
+        };
+        let names_version = subject
+            .module
+            .as_ref()
+            .is_some_and(|module| Machine::named_by(module).ptx_version().is_some());
+        Plan {
+            compilations: self.candidates().iter().filter_map(on).collect(),
+            text,
+            earlier: Vec::new(),
+            is_guess: !names_version,
+        }
+    }
+}
+
+/// The triple of the IR inside machine IR.
+fn triple_in_text(text: &str) -> Option<Triple> {
+    Triple::new(text.split_once("target triple = \"")?.1.split('"').next()?)
+}
+
+fn refuse_host_code(submission: &Submission, module: &Module) -> Result<(), Error> {
+    let Some(triple) = module
+        .triple
+        .as_ref()
+        .filter(|triple| Target::of_triple(triple).is_none())
+    else {
+        return Ok(());
+    };
+    let is_runtime = |name: &str| HOST_RUNTIME.iter().any(|start| name.starts_with(start));
+    match module
+        .functions
+        .iter()
+        .find(|function| is_runtime(&function.name))
+    {
+        Some(function) => Err(Error::Unusable(
+            submission.name.clone(),
+            format!(
+                "it is the host's half of a program ({triple}, calls {}); emit the device's half with --cuda-device-only",
+                function.name
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The machine that a module names, and for the rest a default that suits what it uses.
+fn machine_for(module: &Module, target: Target) -> Machine {
+    let named = Machine::named_by(module);
+    let triple = named
+        .triple
+        .clone()
+        .filter(|triple| triple.target() == Some(target) && !triple.is_spir());
+    let cpu = named
+        .cpu
+        .clone()
+        .filter(|cpu| backend(target).owns_cpu(cpu));
+    let is_wave32 = module
+        .string_attribute("target-features")
+        .is_some_and(|features| features.contains("+wavefrontsize32"));
+    let mut machine = match &cpu {
+        Some(cpu) => Machine::new(target, Some(cpu)),
+        None if triple.is_some() && named.effective_cpu() != named.cpu => {
+            Machine::new(target, None)
+        }
+        None if target == Target::Amdgcn && is_wave32 => Machine::new(target, Some("gfx1030")),
+        None => Machine::default_of(target),
+    };
+    // A front end that knows no SDK names a version that is too old for its own CPU.
+    if target == Target::Nvptx
+        && cpu.is_some()
+        && named.ptx_version() > machine.ptx_version().or(Some(60))
+    {
+        machine = machine.with_ptx_version(named.ptx_version());
+    }
+    let is_shader = |flag: &str| flag.starts_with("amdgpu_") && flag != "amdgpu_kernel";
+    let for_shaders = match target {
+        Target::Amdgcn
+            if module
+                .definitions()
+                .flat_map(|function| &function.flags)
+                .any(|flag| is_shader(flag)) =>
+        {
+            Triple::new("amdgcn-amd-amdpal")
+        }
+        Target::Spirv if module.string_attribute("hlsl.shader").is_some() => {
+            Triple::new("spirv-unknown-vulkan1.3-compute")
+        }
+        _ => None,
+    };
+    machine.triple = triple.or(for_shaders).or(machine.triple);
+    machine
+}

@@ -1,0 +1,204 @@
+//! Takes a finding's cause out of the input, so that the next bug can show.
+
+use std::sync::Arc;
+
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Options, Runner, Verdict};
+use warpsmith_ir::{Construct, Function, Inst, Module, Op, Target, Type, Value};
+use warpsmith_reducer::Legality;
+
+use crate::Failure;
+use crate::minimize::{Effort, minimize};
+
+const GLOBAL_MEMORY: u32 = 1;
+/// How many times a cause is taken out of one input before we stop looking for more.
+const MOST_ROUNDS: usize = 16;
+
+/// A note that says why a failure has no finding.
+pub(super) fn unexplained(runner: &Runner, failure: &Failure) -> String {
+    let why = if runner.is_stopped() {
+        "was not explained in time"
+    } else {
+        "did not happen again in several tries"
+    };
+    format!(
+        "{} on {} {why}",
+        failure.signature,
+        failure.compilation.toolchain.name()
+    )
+}
+
+/// Adds the bugs that hide behind `failure`, whose own is the last of `findings`. The error is a note that says why
+/// there may be more.
+pub(super) fn unmask(
+    effort: &Effort<'_>,
+    mut failure: Failure,
+    findings: &mut Vec<Finding>,
+) -> Result<(), String> {
+    // Only a compiler that stops hides anything, and an edit could well be what makes the output bad.
+    if failure.signature.kind.is_bad_output() || failure.accepted_by.is_some() {
+        return Ok(());
+    }
+    let Ok(mut module) = Module::parse(&failure.compilation.text()) else {
+        return Ok(());
+    };
+    let (original, legality) = (module.constructs(), Legality::of(&module));
+    let principal = |finding: &Finding| Construct::principal(&finding.constructs).cloned();
+    let (mut cause, mut is_repeat) = (findings.last().and_then(principal), false);
+    for _ in 0..MOST_ROUNDS {
+        let edits = [is_repeat, true].into_iter().filter_map(|whole| {
+            without(&module, cause.as_ref(), failure.function.as_deref(), whole)
+        });
+        let Some(edited) = { edits }.find(|edited| legality.admits(edited)) else {
+            return Ok(());
+        };
+        module = edited;
+        let compilation = failure.compilation.with_input(module.to_string());
+        let run = compilation.run(effort.runner, Options::PLAIN);
+        failure = match (Failure::of(compilation, &run), &run.verdict) {
+            (Some(next), _) => next,
+            (None, Verdict::Refused(why)) => {
+                return Err(format!(
+                    "stopped looking for more bugs, since the rest of the input is refused: {}",
+                    why.message
+                ));
+            }
+            (None, _) => return Ok(()),
+        };
+        let finding = minimize(effort, &failure, &|_| false)
+            .finding
+            .ok_or_else(|| unexplained(effort.runner, &failure))?;
+        (is_repeat, cause) = (principal(&finding) == cause, principal(&finding));
+        if is_in_input(&finding, &original)
+            && !findings.iter().any(|known| has_same_cause(known, &finding))
+        {
+            findings.push(finding);
+        }
+    }
+    Err(format!(
+        "stopped looking for more bugs after {MOST_ROUNDS} rounds; the input may hide others"
+    ))
+}
+
+/// Whether a finding is about what the input does. Our edits add parameters and stores, and those can fail too.
+fn is_in_input(finding: &Finding, input: &[Construct]) -> bool {
+    let has = |construct: &Construct| {
+        let is_like = |own: &Construct| {
+            own.operation == construct.operation
+                && (!construct.is_plumbing() || own.exotic() == construct.exotic())
+        };
+        input
+            .iter()
+            .any(|own| is_like(own) && (!construct.is_plumbing() || own.shape >= construct.shape))
+    };
+    Construct::principal(&finding.constructs).is_none_or(has)
+}
+
+/// A message such as `Cannot select` comes from many missing lowerings. Any other has one cause.
+fn has_same_cause(a: &Finding, b: &Finding) -> bool {
+    a.id == b.id || (a.signature.matches(&b.signature) && !a.signature.is_missing_lowering())
+}
+
+/// `module` without what `cause` stands for in the function that crashed, or anywhere if none is named.
+/// With `whole`, or if there is no such thing, without that function. `None` if nothing can go.
+fn without(
+    module: &Module,
+    cause: Option<&Construct>,
+    function: Option<&str>,
+    whole: bool,
+) -> Option<Module> {
+    let mut result = module.clone();
+    result.name_numbered_locals();
+    let before = result.clone();
+    let is_culprit =
+        |candidate: &Function| function.is_none_or(|name| candidate.name.trim_matches('"') == name);
+    if let Some(cause) = cause.filter(|_| !whole) {
+        // The reducer may have made the types plainer, so they are the second thing to go by.
+        let is_exact = |construct: &Construct| cause.covers(construct);
+        let any_exact = module.constructs().iter().any(is_exact);
+        let is_cause = |construct: Construct| {
+            if any_exact {
+                is_exact(&construct)
+            } else {
+                construct.operation == cause.operation
+            }
+        };
+        result
+            .definitions_mut()
+            .filter(|candidate| is_culprit(candidate))
+            .for_each(|culprit| remove(culprit, &is_cause));
+        for global in result
+            .globals
+            .iter_mut()
+            .filter(|global| is_cause(global.construct()))
+        {
+            global.value = global.value.as_ref().map(|_| Value::literal("undef"));
+        }
+    }
+    if result == before {
+        let has_cause = |candidate: &Function| {
+            let alone = Module {
+                functions: vec![candidate.clone().into()],
+                ..Module::default()
+            };
+            function.is_some()
+                || alone.constructs().iter().any(|construct| {
+                    Some(&construct.operation) == cause.map(|cause| &cause.operation)
+                })
+        };
+        let at = result.functions.iter().position(|candidate| {
+            candidate.is_defined() && is_culprit(candidate) && has_cause(candidate)
+        })?;
+        let culprit = &result.functions[at];
+        let conventions = culprit
+            .flags
+            .iter()
+            .filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
+        let declaration = Function {
+            flags: conventions.cloned().collect(),
+            params: culprit.params.clone(),
+            variadic: culprit.variadic,
+            ..Function::new(culprit.name.clone(), culprit.ret.clone())
+        };
+        result.functions[at] = Arc::new(declaration);
+    }
+    result.repair_calls();
+    result.prune();
+    Some(result)
+}
+
+/// Removes instructions, and stores what they used: a bug in computing that must not die with them.
+fn remove(function: &mut Function, is_cause: &dyn Fn(Construct) -> bool) {
+    let is_doomed = |inst: &Inst| !inst.is_terminator() && is_cause(inst.construct());
+    let survivors: Vec<_> = function
+        .insts()
+        .filter(|inst| !is_doomed(inst) && !inst.construct().is_plumbing())
+        .filter_map(Inst::result)
+        .collect();
+    let mut blocks = std::mem::take(&mut function.blocks);
+    let mut results = Vec::new();
+    for block in &mut blocks {
+        for inst in std::mem::take(&mut block.insts) {
+            if !is_doomed(&inst) {
+                block.insts.push(inst);
+                continue;
+            }
+            results.extend(inst.result());
+            let inputs = survivors.iter().filter(|result| {
+                result.ty.is_passable()
+                    && inst
+                        .operands
+                        .iter()
+                        .any(|operand| operand.value == result.value)
+            });
+            for input in inputs.filter(|_| !matches!(inst.op, Op::Phi | Op::Store(_))) {
+                block.insts.push(Inst::store(
+                    input.clone(),
+                    function.add_param(Type::Ptr(GLOBAL_MEMORY)),
+                ));
+            }
+        }
+    }
+    function.blocks = blocks;
+    function.supply(results);
+}

@@ -1,0 +1,102 @@
+//! A submission in the forms in which compilers and the reducer take it.
+
+use std::sync::Arc;
+
+use warpsmith_driver::{Flag, Format, Invocation, Options, Runner, Toolchain, Toolchains, Verdict};
+use warpsmith_ir::Module;
+
+use crate::{Error, Submission};
+
+/// What is to be compiled.
+pub(crate) struct Subject {
+    pub(crate) submission: Submission,
+    /// Its clean text. For bitcode, that is its disassembly.
+    pub(crate) text: String,
+    /// The same, if it is IR.
+    pub(crate) module: Option<Module>,
+    /// For bitcode, the toolchain that has read it.
+    pub(crate) reader: Option<Arc<Toolchain>>,
+}
+
+impl Subject {
+    /// Reads a submission as `format`. Bitcode is read by `compiler`, or else by the oldest toolchain that can.
+    pub(crate) fn new(
+        runner: &Runner,
+        toolchains: &Toolchains<'_>,
+        submission: &Submission,
+        format: Format,
+        compiler: Option<&Arc<Toolchain>>,
+    ) -> Result<Self, Error> {
+        let (text, reader) = match submission.text() {
+            Some(text) => (text.to_owned(), None),
+            None => {
+                let others = std::iter::once_with(|| toolchains.all().iter().rev()).flatten();
+                let (text, reader) =
+                    disassemble(runner, submission, compiler.into_iter().chain(others))?;
+                (text, Some(reader))
+            }
+        };
+        let module = matches!(format, Format::Ir | Format::Bitcode)
+            .then(|| submission.parse(&text))
+            .transpose()?;
+        Ok(Self {
+            submission: submission.clone(),
+            text,
+            module,
+            reader,
+        })
+    }
+
+    /// `invocation` as it must be to read a copy of the input: clang has to be told where the original's headers are.
+    pub(crate) fn with_own_headers(&self, mut invocation: Invocation) -> Invocation {
+        let is_source = invocation.tool.is_clang() && invocation.input.language().is_some();
+        if let Some(folder) = self
+            .submission
+            .folder
+            .as_ref()
+            .filter(|_| is_source && self.text.contains("include"))
+        {
+            let name = if invocation.tool == warpsmith_driver::Tool::Dxc {
+                "-I"
+            } else {
+                "-iquote"
+            };
+            invocation
+                .flags
+                .push(Flag::pair(name, &folder.to_string_lossy()));
+        }
+        invocation
+    }
+}
+
+fn disassemble<'t>(
+    runner: &Runner,
+    submission: &Submission,
+    readers: impl Iterator<Item = &'t Arc<Toolchain>>,
+) -> Result<(String, Arc<Toolchain>), Error> {
+    let mut complaint = None;
+    for (toolchain, tool) in
+        readers.filter_map(|toolchain| Some((toolchain, toolchain.converter(Format::Ir)?)))
+    {
+        let run = runner.compile(&tool, &submission.bytes, Options::PLAIN);
+        if run.verdict == Verdict::Ok {
+            // The first line names the copy that was read.
+            let text = run.output_text();
+            let text = text
+                .split_inclusive('\n')
+                .filter(|line| !line.starts_with("; ModuleID"))
+                .collect();
+            return Ok((text, Arc::clone(toolchain)));
+        }
+        complaint = Some(run.verdict);
+    }
+    Err(match complaint {
+        Some(verdict) => Error::Unusable(
+            submission.name.clone(),
+            format!(
+                "no toolchain reads this bitcode ({verdict}); give the output of its own llvm-dis"
+            ),
+        ),
+        None => Error::NoCompiler("llvm-dis or clang to read bitcode".to_owned()),
+    })
+}

@@ -1,0 +1,239 @@
+//! The one door to all of triage.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use warpsmith_corpus::{Finding, Outcome};
+use warpsmith_driver::{Format, Invocation, Kind, Run, Runner, Tool, Toolchain, Toolchains};
+use warpsmith_ir::Target;
+
+use crate::minimize::{self, Effort, Standalone};
+use crate::one_shot::OneShot;
+use crate::subject::Subject;
+use crate::{
+    Change, Checked, Compilation, Error, Failure, Request, Shrunk, Submission, Test, Triaged,
+    compare, control,
+};
+
+/// The compilers, and how much effort to spend on each failure.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Triager<'a> {
+    /// Runs the compilers.
+    pub runner: &'a Runner,
+    /// What there is to compare with.
+    pub toolchains: &'a Toolchains<'a>,
+    /// How many candidates one reduction tries at once.
+    pub jobs: usize,
+    /// How long to reduce source.
+    pub source_time: Duration,
+    /// How long to reduce IR, unless it hangs. What is still large by then gives no finding.
+    pub ir_time: Option<Duration>,
+    /// Whether what is still large after [`Triager::ir_time`] gives a finding all the same.
+    pub keeps_unfinished: bool,
+    /// Whether a finding moves to its target's default CPU if it fails there too. A user's CPU stays.
+    pub prefers_default_cpu: bool,
+    /// Hears what is being done.
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+impl<'a> Triager<'a> {
+    /// A triager for one input at a time, which uses every core.
+    pub fn new(runner: &'a Runner, toolchains: &'a Toolchains<'a>) -> Self {
+        Self {
+            runner,
+            toolchains,
+            jobs: rayon::current_num_threads(),
+            source_time: Duration::from_secs(180),
+            ir_time: None,
+            keeps_unfinished: false,
+            prefers_default_cpu: false,
+            progress: &|_| {},
+        }
+    }
+
+    fn effort(&self) -> Effort<'a> {
+        let Self {
+            runner,
+            jobs,
+            source_time,
+            ir_time,
+            keeps_unfinished,
+            prefers_default_cpu,
+            progress,
+            ..
+        } = *self;
+        Effort {
+            runner,
+            jobs,
+            source_time,
+            ir_time,
+            keeps_unfinished,
+            prefers_default_cpu,
+            progress,
+            witnesses: None,
+        }
+    }
+
+    /// Finds every bug that an input shows. A log alone shows none: there is nothing to compile.
+    pub fn triage(&self, submission: Submission, request: &Request) -> Result<Triaged, Error> {
+        OneShot {
+            effort: self.effort(),
+            toolchains: self.toolchains,
+            request,
+        }
+        .triage(&submission)
+    }
+
+    /// Reduces and confirms a failure. Also returns the other failures that were met on the way. There is no finding
+    /// if the failure does not come again, if a trivial program has it too, or if time runs out.
+    ///
+    /// Source takes long to reduce, so once its IR is reduced, `wants_source` is asked whether to go on.
+    pub fn minimize(
+        &self,
+        failure: &Failure,
+        wants_source: &dyn Fn(&Finding) -> bool,
+    ) -> (Option<Finding>, Vec<Failure>) {
+        let minimized = minimize::minimize(&self.effort(), failure, wants_source);
+        (minimized.finding, minimized.others)
+    }
+
+    /// The failure that a refusal is, if `older` compiles the same program.
+    pub fn new_rejection(
+        &self,
+        compilation: &Compilation,
+        run: &Run,
+        older: &Arc<Toolchain>,
+    ) -> Option<Failure> {
+        control::wrongly_refused(self.runner, compilation, run, Kind::NewlyRejected, older)
+    }
+
+    /// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run
+    /// says nothing. Only our own toolchains run, and only with harmless flags: the finding may be a stranger's.
+    pub fn replay(
+        &self,
+        finding: &mut Finding,
+        toolchain: &Toolchain,
+        is_baseline: bool,
+    ) -> Option<Outcome> {
+        compare::replay(
+            self.runner,
+            finding,
+            &Arc::new(toolchain.clone()),
+            is_baseline,
+        )
+    }
+
+    /// Fills in a finding's grid: every target on each of `toolchains` and on the baseline, and the CPUs
+    /// and optimisation levels on its own toolchain, if that is among them.
+    pub fn compare(
+        &self,
+        finding: &mut Finding,
+        toolchains: &[Arc<Toolchain>],
+        baseline: Option<&Arc<Toolchain>>,
+    ) {
+        (self.progress)(&format!("comparing: {}", finding.title));
+        compare::compare(self.runner, finding, toolchains, baseline);
+    }
+
+    /// Replays each finding on each of `toolchains` or, if there are none, on the newest that can run it.
+    pub fn check<'f>(
+        &self,
+        findings: &'f [Finding],
+        toolchains: &[Arc<Toolchain>],
+    ) -> Vec<Checked<'f>> {
+        let all = if toolchains.is_empty() {
+            self.toolchains.all()
+        } else {
+            toolchains
+        };
+        let each = |finding: &'f Finding| -> Vec<Checked<'f>> {
+            let mut results = all
+                .iter()
+                .map(|toolchain| compare::check(self.runner, finding, toolchain))
+                .peekable();
+            if !toolchains.is_empty() {
+                return results.collect();
+            }
+            let newest = results.peek().cloned();
+            let has_run = |checked: &Checked<'_>| {
+                checked.change != Change::NotComparable
+                    || matches!(checked.outcome, Outcome::Refused { .. })
+            };
+            results.find(has_run).or(newest).into_iter().collect()
+        };
+        findings.par_iter().flat_map_iter(each).collect()
+    }
+
+    /// Reduces a submission until nothing more can go, or until `deadline`. `improved` hears of the input
+    /// once that is known to be interesting, and then of each better text.
+    pub fn reduce(
+        &self,
+        submission: &Submission,
+        test: Test,
+        deadline: Option<Instant>,
+        improved: &(dyn Fn(&str) + Sync),
+    ) -> Result<Shrunk, Error> {
+        let (mut invocation, folder) = match &test {
+            Test::Fails(command) => (
+                Invocation::parse(command.program.clone(), &command.args, Format::Ir),
+                &command.folder,
+            ),
+            Test::Script(command) => (Invocation::from(command), &command.folder),
+        };
+        invocation.folder.clone_from(folder);
+        let unusable = |reason: &str| Error::Unusable(submission.name.clone(), reason.to_owned());
+        let mut invocation = submission.read_by(&invocation).ok_or_else(|| {
+            unusable("it is a log, with nothing to reduce; give the file that was compiled")
+        })?;
+        if invocation.input == Format::Mir {
+            return Err(unusable(
+                "only llvm-reduce reduces machine IR; `warpsmith triage` runs that for you",
+            ));
+        }
+        let program = invocation.program.path().to_owned();
+        let needs_llvm = invocation.input == Format::Bitcode || invocation.tool.needs_bitcode();
+        let own = (needs_llvm && invocation.tool != Tool::Other)
+            .then(|| self.toolchains.around(&program).ok())
+            .flatten();
+        let subject = Subject::new(
+            self.runner,
+            self.toolchains,
+            submission,
+            invocation.input,
+            own.as_ref(),
+        )?;
+        // Text saves assembling each candidate, but only llc and opt are known to treat it alike.
+        invocation.input = match invocation.tool {
+            tool if tool.needs_bitcode() => Format::Bitcode,
+            Tool::Llc | Tool::Opt => Format::Ir,
+            _ => invocation.input,
+        };
+        let toolchain = subject
+            .reader
+            .clone()
+            .or(own)
+            .unwrap_or_else(|| Arc::new(Toolchain::unknown(&program)));
+        // Any target can be reduced for. Nothing here asks which it is.
+        let target = invocation.target().unwrap_or(Target::ALL[0]);
+        let start = Compilation::new(
+            toolchain,
+            subject.with_own_headers(invocation),
+            target,
+            &subject.text,
+        );
+        let standalone = Standalone {
+            runner: self.runner,
+            start,
+            module: subject.module,
+            jobs: self.jobs,
+            deadline,
+            improved,
+        };
+        Ok(match test {
+            Test::Fails(_) => standalone.by_failure(),
+            Test::Script(_) => standalone.by_script(),
+        })
+    }
+}
