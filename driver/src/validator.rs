@@ -145,20 +145,17 @@ impl Validator {
             .take(number.unwrap_or(0))
             .map(str::trim)
             .collect();
-        match self {
-            // NVPTX copies the user's assembly without reading it.
-            Self::Ptxas => {
-                let marker = lines
-                    .iter()
-                    .rfind(|line| line.starts_with("//") && line.contains("inline as"));
-                marker.is_some_and(|line| {
-                    line.starts_with("// begin") || line.starts_with("// Start")
-                })
-            }
-            // A directive speaks of the assembler's set-up, such as the code object version, and not of the code.
-            Self::LlvmMc => lines.last().is_none_or(|line| line.starts_with('.')),
-            Self::SpirvVal => false,
-        }
+        let is_marker = |line: &&&str| {
+            line.starts_with(";;#ASM") || (line.starts_with("//") && line.contains("inline as"))
+        };
+        // The user's assembly is copied without being read.
+        let is_users = lines.iter().rfind(is_marker).is_some_and(|marker| {
+            [";;#ASMSTART", "// begin", "// Start"]
+                .iter()
+                .any(|start| marker.starts_with(start))
+        });
+        // A directive speaks of the assembler's set-up, such as the code object version, and not of the code.
+        is_users || (self == Self::LlvmMc && lines.last().is_none_or(|line| line.starts_with('.')))
     }
 }
 

@@ -16,5 +16,7 @@ mod manual;
 mod reduce;
 mod sandbox;
 mod source;
+mod stored;
 mod terminal;
 mod triage;
+mod verdicts;

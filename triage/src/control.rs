@@ -6,7 +6,7 @@ use std::time::Duration;
 use warpsmith_driver::{
     Format, Kind, Options, Program, Run, Runner, Signature, Tool, Toolchain, Validator, Verdict,
 };
-use warpsmith_ir::{Module, Target};
+use warpsmith_ir::Target;
 
 use crate::{Compilation, Failure};
 
@@ -22,55 +22,51 @@ pub(crate) const CHECKED: Options = Options {
 const PATIENCE: u32 = 3;
 const BYTES_PER_LIMIT: usize = 512 << 10;
 
-/// Runs a compilation as it is. IR that the toolchain cannot read is given to it again in its own spelling.
-pub(crate) fn run_readably(
+/// Runs a compilation as llc would: that verifies a module under its target's data layout, where a clang that stands
+/// in for it does so under the one that the module has.
+pub(crate) fn run_as_llc_would(
     runner: &Runner,
     compilation: &Compilation,
     options: Options,
 ) -> (Compilation, Run) {
     let run = compilation.run(runner, options);
     if matches!(run.verdict, Verdict::Invalid(_))
-        && let Some(respelled) = respelled(runner, compilation)
+        && let Some(laid_out) = with_data_layout(runner, compilation)
     {
-        let second = respelled.run(runner, options);
+        let second = laid_out.run(runner, options);
         if !matches!(second.verdict, Verdict::Invalid(_)) {
-            return (respelled, second);
+            return (laid_out, second);
         }
     }
     (compilation.clone(), run)
 }
 
-fn respelled(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+fn with_data_layout(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
     let Compilation {
         toolchain,
         invocation,
         ..
     } = compilation;
-    if invocation.input != Format::Ir {
+    if invocation.input != Format::Ir || !matches!(invocation.program, Program::ClangAsLlc(_)) {
         return None;
     }
-    let original = Module::parse(&compilation.text()).ok()?;
-    let mut module = original.clone();
-    module.adapt_to(toolchain.ir_version());
-    // llc verifies a module under its target's data layout. clang does so under the one that the module has.
-    if matches!(invocation.program, Program::ClangAsLlc(_))
-        && let Some(layout) = toolchain.data_layout(runner, &invocation.machine)
-    {
-        module
-            .header
-            .retain(|line| !line.starts_with("target datalayout"));
-        module.header.push(layout.into());
-    }
-    (module != original).then(|| compilation.with_input(module.to_string()))
+    let (layout, text) = (
+        toolchain.data_layout(runner, &invocation.machine)?,
+        compilation.text(),
+    );
+    let others = text
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with("target datalayout"));
+    Some(compilation.with_input(format!("{layout}\n{}", others.collect::<String>())))
 }
 
-/// Like [`run_readably`], with every check. If only an object file shows a failure, that run is the result.
+/// Like [`run_as_llc_would`], with every check. If only an object file shows a failure, that run is the result.
 pub(crate) fn run_checked(
     runner: &Runner,
     compilation: &Compilation,
     options: Options,
 ) -> (Compilation, Run) {
-    let (compilation, mut run) = run_readably(runner, compilation, options);
+    let (compilation, mut run) = run_as_llc_would(runner, compilation, options);
     // spirv-val reads only binary modules.
     let needs_object = compilation.target == Target::Spirv
         && Validator::SpirvVal
@@ -93,7 +89,13 @@ pub(crate) fn run_checked(
 
 /// Whether the program really compiles, and its output passes the checks in `options`.
 pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Options) -> bool {
-    let (compilation, run) = run_checked(runner, compilation, options);
+    let (mut compilation, mut run) = run_checked(runner, compilation, options);
+    // A toolchain may lack the linker that comes after its compiler.
+    if matches!(run.verdict, Verdict::Inconclusive(_))
+        && let Some(alone) = code_generator(runner, &compilation)
+    {
+        (compilation, run) = run_checked(runner, &alone, options);
+    }
     let Compilation {
         invocation, target, ..
     } = &compilation;
@@ -101,6 +103,18 @@ pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Opti
         && runner
             .confirm_compiled(invocation, *target, &compilation.text(), &run)
             .is_ok()
+}
+
+/// The one job of a driver that compiles the source to the device's object code.
+fn code_generator(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+    let pipeline = runner
+        .pipeline(&compilation.invocation, &compilation.input)
+        .ok()?;
+    let mut jobs = pipeline
+        .jobs()
+        .iter()
+        .filter(|job| job.target().is_some() && job.invocation().has("-emit-obj"));
+    Some(compilation.with(pipeline.alone(jobs.next()?)?))
 }
 
 /// What the same command makes of a program that does next to nothing.

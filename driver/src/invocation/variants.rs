@@ -70,11 +70,6 @@ impl Invocation {
         }
     }
 
-    /// clang's run for assembly, which needs no assembler and no linker.
-    pub fn emitting_assembly(&self) -> Self {
-        self.with_action(&["-S"])
-    }
-
     /// Whether its output is a back end's assembly.
     pub fn emits_assembly(&self) -> bool {
         match self.tool {

@@ -181,8 +181,10 @@ fn function(log: &str, verdict: &Verdict) -> Option<String> {
             .or_else(|| last_line(log, "- function:"))
             .or_else(running)
             .or_else(|| {
-                log.contains("Broken function")
-                    .then(|| last_line(log, "in function "))?
+                last_line(log, "in function ")?
+                    .split_whitespace()
+                    .next()
+                    .map(|name| name.trim_matches('\''))
             })
     } else {
         log.split_once("in function ")?.1.split_whitespace().next()

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use warpsmith_driver::{
     Diagnostic, Format, Kind, Options, Run, Runner, Tool, Verdict, undefined_symbols,
 };
+use warpsmith_ir::Module;
 
 use super::plan::Plan;
 use crate::Compilation;
@@ -35,10 +36,12 @@ impl FirstRun {
             run,
             remark: None,
         };
-        if let Some(text) = text.filter(|text| *text != given.input) {
+        if let Some(text) = text.as_ref().filter(|text| **text != given.input) {
             first.try_as_text(runner, &given.with_input(text));
         }
-        first.stop_before_the_linker(runner);
+        if let (Verdict::Invalid(_), Some(text)) = (&first.run.verdict, text) {
+            first.try_respelled(runner, &given.with_input(text));
+        }
         first.rule_out_slowness(runner);
         if plan.is_guess {
             first.rule_out_our_ptx_version(runner);
@@ -85,17 +88,22 @@ impl FirstRun {
         }
     }
 
-    /// A refusal is compared with other toolchains, and those may lack the tools that come after the compiler.
-    fn stop_before_the_linker(&mut self, runner: &Runner) {
-        let invocation = &self.compilation.invocation;
-        if matches!(self.run.verdict, Verdict::Refused(_))
-            && invocation.tool == Tool::Clang
-            && !invocation.has("-S")
-        {
-            let shorter = self.compilation.with(invocation.emitting_assembly());
-            if shorter.run(runner, Options::PLAIN).verdict == self.run.verdict {
-                self.compilation = shorter;
-            }
+    /// Goes over to an older spelling of the IR, if the toolchain can read that.
+    fn try_respelled(&mut self, runner: &Runner, as_text: &Compilation) {
+        let is_ir = matches!(as_text.invocation.input, Format::Ir | Format::Bitcode)
+            && !as_text.invocation.tool.needs_bitcode();
+        let Some(mut module) = Module::parse(&as_text.text()).ok().filter(|_| is_ir) else {
+            return;
+        };
+        module.adapt_to(as_text.toolchain.ir_version());
+        let text = module.to_string();
+        let invocation = as_text
+            .toolchain
+            .reading(&as_text.invocation.reading(Format::Ir), &text);
+        let (compilation, run) =
+            control::run_checked(runner, &as_text.with(invocation).with_input(text), CHECKED);
+        if !matches!(run.verdict, Verdict::Invalid(_)) {
+            (self.compilation, self.run) = (compilation, run);
         }
     }
 
@@ -249,7 +257,7 @@ fn after_earlier_steps(
             .with_input(&data)
             .on(toolchain)
             .ok()?;
-        let (_, run) = control::run_readably(runner, &step, Options::PLAIN);
+        let (_, run) = control::run_as_llc_would(runner, &step, Options::PLAIN);
         data = (run.verdict == Verdict::Ok).then(|| run.output.into())?;
     }
     let compilation = last
