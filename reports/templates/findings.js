@@ -113,10 +113,15 @@ function showFindings() {
     byId(id)?.replaceChildren(box);
     return box;
   };
-  const fillFamilies = (id, step, show) => fill(id, visible.filter((family) => placeOf(family) === id), step, show);
+  const placed = (id) => visible.filter((family) => placeOf(family) === id);
+  const targetOrder = ({ targets: [first] }) => [...LABELS.keys()].indexOf(first);
 
   matches.value = counted(found.size, "finding");
-  familyLists = [fillFamilies("breaks", 20, familyRow), fillFamilies("ranked", 20, familyRow), fillFamilies("gaps", 20, gapRow)];
+  familyLists = [
+    fill("breaks", placed("breaks"), 20, familyRow),
+    fill("ranked", placed("ranked"), 20, familyRow),
+    fill("gaps", placed("gaps").sort((a, b) => targetOrder(a) - targetOrder(b)), 20, gapRow),
+  ];
   fill("fixes", tagged("fixed by the upgrade"), 10, findingRow);
   fill("introduced", tagged("introduced"), 10, findingRow);
   fill("fixed", tagged("newly fixed"), 10, findingRow);

@@ -22,6 +22,7 @@ const KIN: &[(&str, &[&str])] = &[
     ("some atomic operations", &["atomicrmw"]),
     ("moving some types between lanes", &["firstlane", "readlane", "writelane", "permlane", ".dpp"]),
     ("buffer accesses on some types", &[".buffer."]),
+    ("sincos and sincospi", &["llvm.sincos"]),
     ("sine and cosine", &["llvm.sin", "llvm.cos"]),
     ("masked loads and stores", &["llvm.masked."]),
     ("cycle counters", &["counter"]),
@@ -52,8 +53,8 @@ pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
         // Each of these messages names a limit of its own.
         (Some(Gap::StatedLimit), _) => return signature.to_string(),
         (Some(gap), _) => return gap.title().to_owned(),
-        (None, Some(Gap::MathLibrary)) => {
-            return format!("Math that used to compile needs a library{selector}");
+        (None, Some(gap)) if gap != Gap::StatedLimit => {
+            return format!("{}, where it used to compile{selector}", gap.title());
         }
         _ => {}
     }

@@ -1,7 +1,6 @@
 //! Which findings are one bug.
 
 use std::collections::HashMap;
-use std::iter::once;
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
@@ -41,8 +40,6 @@ impl Family {
 #[derive(PartialEq, Eq, Hash)]
 enum Link<'a> {
     Cause(Target, &'a str),
-    /// An ID, or the ID of a symptom on another toolchain.
-    Symptom(&'a str),
     /// A cause and an operation that fail alike in code that targets share.
     Generic(&'a str, &'a str),
     /// What all the reproducers of a cause consist of.
@@ -72,15 +69,24 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
         })
         .into_grouping_map()
         .reduce(|first, _, other| if first == other { first } else { None });
+    let bugs_by_id: HashMap<&String, usize> = (0..entries.len())
+        .filter(|&at| Gap::of(&entries[at].finding).is_none())
+        .map(|at| (&entries[at].finding.id, at))
+        .collect();
     let mut sets = DisjointSets((0..entries.len()).collect());
     let mut first_with = HashMap::new();
     for (at, entry) in entries.iter().enumerate() {
         let (finding, cause) = (&entry.finding, entry.cause());
         let mut links = vec![Link::Cause(finding.target, cause)];
         // A gap is too broad to be joined with anything else.
-        if entry.gap().is_none() {
-            let symptoms = once(&finding.id).chain(&finding.aliases);
-            links.extend(symptoms.map(|id| Link::Symptom(id)));
+        if Gap::of(finding).is_none() {
+            // On one build, two symptoms are more likely two bugs, of which an older build meets the other first.
+            let symptoms = finding.aliases.iter().filter_map(|id| bugs_by_id.get(id));
+            for &other in symptoms {
+                if entries[other].finding.toolchain != finding.toolchain {
+                    sets.join(other, at);
+                }
+            }
             let trigger = triggers[&(finding.target, cause)];
             links.extend(trigger.map(|trigger| Link::Trigger(finding.target, trigger)));
             if may_be_generic(finding) {
@@ -143,7 +149,6 @@ fn may_be_generic(finding: &Finding) -> bool {
     let is_intrinsic = principal.is_some_and(|construct| construct.operation.starts_with("llvm."));
     let has_kin = principal.and_then(cause::kin).is_some();
     match finding.kind {
-        _ if Gap::of(finding).is_some() => false,
         // Each target says for itself which of a group of operations it has; only fixed point is left to generic code.
         _ if has_kin && nature::is_missing_lowering(finding) => {
             principal.is_some_and(cause::is_fixed_point) && finding.target != Target::Spirv

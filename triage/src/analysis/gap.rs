@@ -5,7 +5,7 @@ use warpsmith_corpus::Finding;
 use warpsmith_driver::Kind;
 use warpsmith_ir::{Construct, Shape, Target};
 
-use super::nature::{self, principal, says_any};
+use super::nature::{self, aborts_saying, principal, says_any};
 
 /// What NVPTX and AMDGPU leave to a math library.
 #[rustfmt::skip]
@@ -24,7 +24,7 @@ const LIBRARY_CALL: &[&str] = &["libcall", "library call", "undefined external"]
 const STATED_LIMIT: &[&str] = &[
     "requires the following", "requires at least", "requires spv_", "requires sm_", "requires ptx", "extension",
     "or higher", "or newer", "does not support", "doesn't support", "do not support", "only support", "supported only",
-    "not allowed", "exceeds", "need scope", "unable to meet",
+    "not allowed", "exceeds", "need scope", "unable to meet", "must be", "must not", "cannot be", "can only",
 ];
 
 /// Something that a target is known not to have.
@@ -58,7 +58,7 @@ impl Gap {
         if constructs.any(|construct| construct.rarest_element() == "fp128") {
             return Some(Self::Fp128);
         }
-        let states_limit = finding.kind == Kind::FatalError && says_any(finding, STATED_LIMIT);
+        let states_limit = aborts_saying(finding, STATED_LIMIT);
         spirv_type(finding)
             .or_else(|| library(finding))
             .or(states_limit.then_some(Self::StatedLimit))
@@ -108,7 +108,7 @@ impl Gap {
 fn spirv_type(finding: &Finding) -> Option<Gap> {
     let is_orderly = nature::is_missing_lowering(finding)
         || matches!(finding.kind, Kind::InvalidOutput | Kind::MachineVerifier)
-        || says_any(finding, STATED_LIMIT);
+        || aborts_saying(finding, STATED_LIMIT);
     if finding.target != Target::Spirv || !is_orderly {
         return None;
     }

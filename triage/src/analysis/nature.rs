@@ -30,6 +30,12 @@ pub(super) fn says_any(finding: &Finding, words: &[&str]) -> bool {
     words.iter().any(|word| message.contains(word))
 }
 
+/// Whether the compiler aborts with a message of its own, and not the verifier's, that holds one of these words.
+pub(super) fn aborts_saying(finding: &Finding, words: &[&str]) -> bool {
+    let quotes_verifier = finding.signature.what.starts_with("Broken ");
+    finding.kind == Kind::FatalError && !quotes_verifier && says_any(finding, words)
+}
+
 /// Whether llc was given this switch, and not told to turn it off.
 fn has_switch(finding: &Finding, name: &str) -> bool {
     let invocation = finding.invocation();
@@ -65,7 +71,7 @@ pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
         Kind::CannotSelect if signature.what.contains("ISD::") => {
             signature.what.ends_with("CALL") || principal(finding).is_some_and(is_target_intrinsic)
         }
-        Kind::FatalError if says_any(finding, UNWRITTEN) => true,
+        _ if aborts_saying(finding, UNWRITTEN) => true,
         _ => signature.is_missing_lowering(),
     }
 }
@@ -111,10 +117,10 @@ impl Rarity {
 impl fmt::Display for Rarity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ordinary => f.write_str("nothing unusual"),
-            Self::Type(name) => f.write_str(name),
-            Self::Operation => f.write_str("an operation that GPU code hardly uses"),
-            Self::Flag(flag) => f.write_str(flag),
+            Self::Ordinary => f.write_str("in valid IR with ordinary types"),
+            Self::Type(name) => write!(f, "with {name}, which is rare in GPU code"),
+            Self::Operation => f.write_str("which GPU code hardly uses"),
+            Self::Flag(flag) => write!(f, "under {flag}, which few builds use"),
         }
     }
 }
@@ -147,7 +153,7 @@ fn rare_type(construct: &Construct) -> Option<&'static str> {
 /// The failure as a noun phrase: `a missing lowering for llvm.modf on float`.
 pub(super) fn describe(finding: &Finding) -> String {
     let (symptom, preposition) = match finding.kind {
-        _ if invalid_ir(finding).is_some() => return "invalid IR from valid source".to_owned(),
+        _ if invalid_ir(finding).is_some() => return "invalid IR from the front end".to_owned(),
         _ if is_missing_lowering(finding) => ("a missing lowering", "for"),
         Kind::Assertion => ("a failed assertion", "from"),
         Kind::Unreachable => ("an llvm_unreachable", "from"),

@@ -162,12 +162,18 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
     }
     let (good, _) = facts.trend.regression.as_ref()?;
     let regression = format!("a regression: {}", worse_than(good));
+    let gap = Gap::of(finding);
+    let lacks_type = matches!(
+        gap,
+        Some(Gap::Fp128 | Gap::SpirvIntegers | Gap::SpirvVectors)
+    );
     let doubt = match compiled_by(finding, good) {
+        _ if lacks_type => "the target was never meant to have the type",
         Some(Input::Source) => return Some((Tier::Regression, regression)),
         _ if nature::is_in_old_global_isel(finding) => return None,
         None => "it never compiled",
         _ if finding.kind == Kind::NewlyRejected => "it may be on purpose",
-        _ if Gap::of(finding).is_some() => "the target was never meant to have it",
+        _ if gap.is_some() => "the target was never meant to have it",
         _ => return Some((Tier::Regression, regression)),
     };
     Some((Tier::Rare, format!("{regression}; but {doubt}")))
@@ -183,13 +189,10 @@ fn by_nature(finding: &Finding, rarity: &Rarity) -> (Tier, String) {
     let language = finding.source.as_ref();
     let language = language.map(|source| language_name(source.language));
     let reached = |language| format!("{what}, which ordinary {language} source reaches");
-    let rare = || format!("{what}, which takes {rarity}");
+    let plainly = || format!("{what}, {rarity}");
     match (rarity, nature::is_missing_lowering(finding), language) {
         (Rarity::Ordinary, false, Some(language)) => (Tier::OrdinaryFault, reached(language)),
-        (Rarity::Ordinary, false, None) => (
-            Tier::OrdinaryFault,
-            format!("{what}, in valid IR with ordinary types"),
-        ),
+        (Rarity::Ordinary, false, None) => (Tier::OrdinaryFault, plainly()),
         (Rarity::Ordinary, true, Some(language)) => {
             (Tier::LoweringThatSourceReaches, reached(language))
         }
@@ -197,8 +200,8 @@ fn by_nature(finding: &Finding, rarity: &Rarity) -> (Tier, String) {
             Tier::OrdinaryLowering,
             format!("{what}, which no source is known to reach"),
         ),
-        (Rarity::Type(_), false, _) => (Tier::FaultOnRareType, rare()),
-        _ => (Tier::Rare, rare()),
+        (Rarity::Type(_), false, _) => (Tier::FaultOnRareType, plainly()),
+        _ => (Tier::Rare, plainly()),
     }
 }
 
