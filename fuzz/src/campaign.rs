@@ -52,7 +52,12 @@ pub fn campaign(
     if let Err(error) = &result {
         stats.note(error.to_string());
     }
-    let record = record::save(&parts, settings, started);
+    let record = record::save(
+        &parts,
+        settings,
+        started,
+        result.as_deref().unwrap_or_default(),
+    );
     result.and(record)
 }
 
@@ -109,7 +114,8 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    fn run(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<(), Error> {
+    /// Returns the titles of the built-in cases that the move from the baseline fixes.
+    fn run(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Vec<String>, Error> {
         let Parts { tuning, stats, .. } = self.parts;
         let runner = self.parts.lab.runner;
         let report = |phase| {
@@ -132,7 +138,11 @@ impl<'a> Campaign<'a> {
             stats.note("time was too short to replay every stored finding; those left out keep their status");
         }
 
-        let deadline = after(1.0 - tuning.comparison_share);
+        let deadline = after(
+            1.0 - tuning
+                .comparison_share
+                .min(tuning.longest_comparison / time.as_secs_f64()),
+        );
         runner.set_deadline(Some(deadline));
         self.fuzz(deadline, &|| report("fuzzing"))?;
         if stats.functions.get() == 0 && !runner.is_stopped() {
@@ -142,7 +152,7 @@ impl<'a> Campaign<'a> {
 
         report("comparing");
         runner.set_deadline(Some(after(1.0)));
-        self.parts.history.compare_best()
+        self.parts.history.compare()
     }
 
     /// Gives every thread one task after another, until the deadline or the first error.
@@ -241,7 +251,7 @@ impl<'a> Campaign<'a> {
         {
             *last_saved = Instant::now();
             self.parts.history.check_builds()?;
-            record::save(self.parts, self.settings, self.started)?;
+            record::save(self.parts, self.settings, self.started, &[])?;
         }
         Ok(())
     }

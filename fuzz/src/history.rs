@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_corpus::{Finding, Outcome, Status};
 use warpsmith_driver::{Kind, Toolchain};
-use warpsmith_triage::{Archive, Lab};
+use warpsmith_triage::{Archive, Lab, Survey};
 
 use crate::target::TargetConfig;
 use crate::{Error, Lang, Settings};
@@ -16,8 +16,7 @@ pub(crate) struct History<'a> {
     archive: &'a Archive,
     settings: &'a Settings,
     configs: &'a [TargetConfig],
-    /// The builds that the run before this one tested, as far as they are still here.
-    previous: Vec<Arc<Toolchain>>,
+    pub(crate) survey: Survey<'a>,
 }
 
 /// What a replay says about a finding.
@@ -35,31 +34,14 @@ impl<'a> History<'a> {
         settings: &'a Settings,
         configs: &'a [TargetConfig],
     ) -> Self {
-        let is_current = |build: &String| {
-            configs
-                .iter()
-                .any(|config| config.toolchain.identity.build == *build)
-        };
-        let other_builds = archive.runs().into_iter().rev().map(|run| {
-            let builds = run.toolchains.into_iter().map(|toolchain| toolchain.build);
-            builds.filter(|build| !is_current(build)).collect_vec()
-        });
-        let previous = match other_builds.into_iter().find(|builds| !builds.is_empty()) {
-            Some(builds) => {
-                let installed = lab.toolchains.all().iter();
-                installed
-                    .filter(|toolchain| builds.contains(&toolchain.identity.build))
-                    .cloned()
-                    .collect()
-            }
-            None => Vec::new(),
-        };
+        let builds = configs.iter().map(|config| Arc::clone(&config.toolchain));
+        let builds = builds.unique_by(|toolchain| toolchain.identity.build.clone());
         Self {
             lab,
             archive,
             settings,
             configs,
-            previous,
+            survey: Survey::new(lab, archive, builds.collect(), settings.baseline.clone()),
         }
     }
 
@@ -157,18 +139,6 @@ impl<'a> History<'a> {
         }
     }
 
-    /// Runs a new finding on the baseline and on last night's build. That is one run each, and tells a regression.
-    pub(crate) fn compare_with_the_past(&self, finding: &mut Finding) {
-        if let Some(baseline) = &self.settings.baseline {
-            self.lab.replay(finding, baseline, true);
-        }
-        for toolchain in &self.previous {
-            // Of two builds of one version, last night's is the past, whatever their files' dates say.
-            let is_baseline = toolchain.identity.version == finding.toolchain.version;
-            self.lab.replay(finding, toolchain, is_baseline);
-        }
-    }
-
     /// The toolchain that a config's refusals are checked against.
     pub(crate) fn predecessor(&self, config: &TargetConfig) -> Option<&Arc<Toolchain>> {
         let tool = if config.lang == Lang::Ir {
@@ -181,39 +151,19 @@ impl<'a> History<'a> {
                 && other.tools().contains(&tool)
                 && other.targets.contains(&config.target)
         };
-        let named = self.settings.baseline.as_ref().or(self.previous.first());
+        let named = self
+            .settings
+            .baseline
+            .as_ref()
+            .or(self.survey.previous().first());
         named.or_else(|| self.lab.toolchains.all().iter().find(is_older))
     }
 
-    /// Compares the findings that head the ranking, for as long as there is time. Each comparison may reorder it.
-    pub(crate) fn compare_best(&self) -> Result<(), Error> {
-        let all = self.lab.toolchains.besides(self.builds());
-        let mut done = Vec::new();
-        while !self.lab.runner.is_stopped() {
-            let overview = self.archive.overview();
-            let is_due = |finding: &&Finding| {
-                !finding.is_compared_with(&all)
-                    && !done.contains(&finding.id)
-                    && !finding.kind.is_slow()
-            };
-            let leaders = overview
-                .families
-                .iter()
-                .filter_map(|family| family.members.first());
-            let mut open = leaders
-                .filter(|entry| entry.is_open())
-                .map(|entry| &entry.finding);
-            let Some(mut finding) = open.find(is_due).cloned() else {
-                break;
-            };
-            done.push(finding.id.clone());
-            self.lab
-                .compare(&mut finding, &all, self.settings.baseline.as_ref());
-            // Half a grid could tell the wrong story.
-            if !self.lab.runner.is_stopped() {
-                self.archive.update(finding)?;
-            }
-        }
-        Ok(())
+    /// Compares findings with other toolchains for as long as there is time.
+    ///
+    /// Returns the titles of the built-in cases that the move from the baseline fixes.
+    pub(crate) fn compare(&self) -> Result<Vec<String>, Error> {
+        let targets = self.configs.iter().map(|config| config.target);
+        Ok(self.survey.run(&targets.collect_vec())?)
     }
 }

@@ -14,6 +14,7 @@ pub(crate) fn save(
     parts: &Parts<'_>,
     settings: &Settings,
     started: Instant,
+    fixed_cases: &[String],
 ) -> Result<RunRecord, Error> {
     let (archive, stats, shard) = (parts.archive, parts.stats, settings.shard);
     let (time, findings) = (archive.started(), archive.findings());
@@ -40,6 +41,7 @@ pub(crate) fn save(
         .builds()
         .map(|build| build.identity.clone())
         .collect();
+    record.fixed_cases = fixed_cases.to_vec();
     record.baseline = settings
         .baseline
         .as_ref()

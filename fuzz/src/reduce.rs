@@ -163,9 +163,8 @@ fn keep(parts: &Parts<'_>, crash: &Crash, mut finding: Finding) -> Result<Reduct
     if finding.advice.is_some() {
         return Ok(Reduction::Known);
     }
-    if (is_first || adds_source) && finding.kind != Kind::Hang {
-        parts.history.compare_with_the_past(&mut finding);
-    }
+    // Even a known finding needs this, since a reproducer that replaces another comes without its grid.
+    parts.history.survey.compare_with_the_past(&mut finding);
     // A known finding is stored too, because the smaller of two reproducers stays.
     let stored = parts.archive.keep(finding)?.finding;
     parts.stats.new_findings.add(is_first.into());

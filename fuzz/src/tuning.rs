@@ -23,7 +23,9 @@ tuning! {
     /// The most of a run that goes to replaying stored findings.
     replay_share: f64 = 0.6,
     /// The end of a run that goes to comparing its best findings on other toolchains.
-    comparison_share: f64 = 0.07,
+    comparison_share: f64 = 0.1,
+    /// The most time that goes to that. It is enough for the short list of any folder.
+    longest_comparison: f64 = 120.0,
     /// What is left to the caller for writing reports.
     reporting_time: f64 = 0.4,
     /// How often what was learned is saved, so that a killed run loses little of it.

@@ -13,6 +13,7 @@ mod generate;
 mod inputs;
 mod known;
 mod manual;
+mod nights;
 mod reduce;
 mod sandbox;
 mod source;

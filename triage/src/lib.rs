@@ -28,6 +28,7 @@ mod input;
 mod minimize;
 mod one_shot;
 mod subject;
+mod survey;
 mod text;
 mod triager;
 
@@ -42,5 +43,6 @@ pub use error::Error;
 pub use input::{Content, Submission, SuggestedCommand, user_command};
 pub use minimize::{Shrunk, Test};
 pub use one_shot::{Attempt, Request, Triaged};
+pub use survey::Survey;
 pub use text::decode;
 pub use triager::Triager;

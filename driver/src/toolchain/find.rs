@@ -237,6 +237,21 @@ impl<'a> Toolchains<'a> {
             .collect()
     }
 
+    /// The toolchain with this build hash, if it is installed or the user has ever named it, and it is unchanged.
+    ///
+    /// Its place comes from the user's own record of probes, since a findings folder may be a stranger's.
+    pub fn with_build(&self, build: &str) -> Option<Arc<Toolchain>> {
+        let is_it = |toolchain: &Toolchain| toolchain.identity.build == build;
+        if let Some(installed) = self.all().iter().find(|toolchain| is_it(toolchain)) {
+            return Some(Arc::clone(installed));
+        }
+        let records = entries(&home()?.join("probes")).into_iter();
+        let probed =
+            records.filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok());
+        let mut unchanged = probed.filter(|old: &Toolchain| is_it(old) && !old.was_replaced());
+        unchanged.find_map(|old| self.around(&old.path).ok())
+    }
+
     /// The toolchain that a version, a name, a program or a folder stands for.
     pub fn resolve(&self, name: &str) -> Result<Arc<Toolchain>, Error> {
         let is_path = name.contains('/') || name == ".";

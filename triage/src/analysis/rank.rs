@@ -1,6 +1,6 @@
 //! Which findings a maintainer is most likely to fix, and why.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use warpsmith_corpus::{Disposition, Finding, Input, Known, Outcome, Status};
 use warpsmith_driver::{Identity, Kind};
@@ -67,7 +67,7 @@ pub(super) fn compiled_by(finding: &Finding, toolchain: &Identity) -> Option<Inp
     })
 }
 
-/// Whether the latest run that tried a finding got a diagnostic where it used to fail.
+/// Whether a finding is on record as fixed, though it gets a diagnostic. The first release counted that as a fix.
 pub(super) fn is_now_refused(finding: &Finding) -> bool {
     let Some(last) = finding.history.last() else {
         return false;
@@ -157,6 +157,10 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
         let reason = format!("{what}, which {} has fixed", fixed.name);
         return Some((Tier::FixedUpstream, reason));
     }
+    if let Some(newer) = refused_by_newest(finding) {
+        let reason = format!("{what}, for which {} has a diagnostic instead", newer.name);
+        return Some((Tier::FixedUpstream, reason));
+    }
     if facts.known.is_some() {
         return Some((Tier::Reported, format!("{what}, which is already reported")));
     }
@@ -177,6 +181,26 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
         _ => return Some((Tier::Regression, regression)),
     };
     Some((Tier::Rare, format!("{regression}; but {doubt}")))
+}
+
+/// The newest build that had something to say, if that declines on purpose where older ones fail.
+fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
+    let column = finding
+        .comparison
+        .column(finding.primary_input(), finding.target);
+    let newest = column
+        .filter(|cell| {
+            !matches!(
+                cell.outcome,
+                Outcome::NotComparable { .. } | Outcome::NoTarget
+            )
+        })
+        .max_by_key(|cell| finding.listing_order(&cell.toolchain))?;
+    let is_newer =
+        finding.order_of(&newest.toolchain, &finding.toolchain) == Some(Ordering::Greater);
+    let declines =
+        matches!(newest.outcome, Outcome::Refused { .. }) && finding.kind != Kind::NewlyRejected;
+    (is_newer && declines && !newest.baseline).then_some(&newest.toolchain)
 }
 
 /// The place of a finding by what fails, and by what it takes to get there.

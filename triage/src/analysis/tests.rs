@@ -79,6 +79,11 @@ fn on(toolchain: Identity, outcome: Outcome, mut finding: Finding) -> Finding {
     finding
 }
 
+fn refusal() -> Outcome {
+    let message = "no libcall available".to_owned();
+    Outcome::Refused { message }
+}
+
 fn entry(finding: Finding) -> Entry {
     Entry::new(finding, &KnownList::default())
 }
@@ -115,6 +120,7 @@ fn findings_are_ranked_by_what_maintainers_fix_each_with_a_reason_of_its_own() {
         assertion("strict", "llvm.experimental.constrained.sqrt", "float"),
         in_old_global_isel,
         on(llvm(23), Outcome::Ok, assertion("mended", "or", "i32")),
+        on(llvm(23), refusal(), assertion("declined", "udiv", "i65")),
         from_source(finding(Nvptx, LIBCALL, "llvm.tan", "float")),
     ];
     let ranked = overview(expected.iter().rev().cloned().collect(), Vec::new());
@@ -157,8 +163,7 @@ fn a_gap_is_a_regression_if_the_same_source_compiled_before() {
     let compiled = entry(on(llvm(18), Outcome::Ok, tangent()));
     assert_eq!(compiled.gap(), None);
     assert!(compiled.reason().starts_with("A regression"));
-    let message = "no libcall available".to_owned();
-    let refused = entry(on(llvm(21), Outcome::Refused { message }, tangent()));
+    let refused = entry(on(llvm(21), refusal(), tangent()));
     assert_eq!(refused.gap(), Some(Gap::MathLibrary));
 }
 
@@ -245,9 +250,8 @@ fn a_diagnostic_in_the_place_of_a_crash_is_not_counted_as_a_fix() {
         finding.record(&llvm(23), night(2, &llvm(23)).started, false);
         entry(finding).is_newly_fixed()
     };
-    let message = "no libcall available".to_owned();
     assert!(is_newly_fixed(Outcome::Ok));
-    assert!(!is_newly_fixed(Outcome::Refused { message }));
+    assert!(!is_newly_fixed(refusal()));
 }
 
 #[test]

@@ -22,7 +22,23 @@ pub(crate) fn replay(
     toolchain: &Arc<Toolchain>,
     is_baseline: bool,
 ) -> Option<Outcome> {
-    let input = finding.primary_input();
+    replay_input(
+        runner,
+        finding,
+        finding.primary_input(),
+        toolchain,
+        is_baseline,
+    )
+}
+
+/// The same for either of its reproducers.
+pub(crate) fn replay_input(
+    runner: &Runner,
+    finding: &mut Finding,
+    input: Input,
+    toolchain: &Arc<Toolchain>,
+    is_baseline: bool,
+) -> Option<Outcome> {
     let seen = cell::observe(runner, finding, input, toolchain, finding.target)?;
     let mut outcome = seen.outcome.clone();
     let is_blind = finding.kind.needs_assertions() && !toolchain.identity.assertions;

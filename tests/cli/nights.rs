@@ -1,0 +1,125 @@
+//! What a campaign says about other builds: last night's, the baseline, and the newest.
+
+use serde_json::Value;
+
+use crate::sandbox::{MODF_ID, Ran, Sandbox, members, texts};
+
+const NIGHT: &str = "fuzz --seed 1 --lang ir --mcpu sm_80 --fail-on introduced --out out";
+const PLANTED: &str = "the planted bug";
+/// NVPTX has no sine of a double, so this meets an old bug as well as the planted one.
+const BOTH: &str = "lshr,sin,i32,f64";
+
+/// Runs a campaign whose `summary.json` holds `wanted`. A busy machine gets longer tries from the same start.
+fn night(sandbox: &Sandbox, llc: &str, focus: &str, wanted: &str) -> Ran {
+    sandbox
+        .run("sh -c 'rm -rf before; mkdir -p out; cp -a out before'")
+        .exits(0);
+    for seconds in [3, 12, 48] {
+        let aim = format!("--toolchain {llc} --focus {focus} --time {seconds}s");
+        let ran = sandbox.warpsmith(&format!("{NIGHT} {aim} --tune comparison_share=0.3"));
+        if ran.status != Some(2) && sandbox.read("out/summary.json").contains(wanted) {
+            return ran;
+        }
+        sandbox.run("sh -c 'rm -rf out; cp -a before out'").exits(0);
+    }
+    panic!("no campaign on {llc} met `{wanted}`");
+}
+
+fn quiet_night(sandbox: &Sandbox, llc: &str) {
+    night(sandbox, llc, "add,i32", "").exits(0);
+}
+
+fn with_origin(sandbox: &Sandbox, origin: &str) -> Vec<Value> {
+    let all = members(&sandbox.json("out/summary.json"));
+    let all = all.as_array().unwrap().iter();
+    all.filter(|one| one["origin"] == origin).cloned().collect()
+}
+
+/// Writes llc 22 with a bug that any `lshr` sets off.
+fn plant_bug(sandbox: &Sandbox, llc: &str) {
+    let has_lshr = r#"case $arg in *.ll) grep -q ' lshr ' "$arg" ;; *) false ;; esac"#;
+    let crash = format!("echo 'LLVM ERROR: {PLANTED}' >&2; kill -ABRT $$");
+    let script = format!("for arg; do if {has_lshr}; then {crash}; fi; done\nexec llc-22 \"$@\"");
+    sandbox.script(llc, &script);
+}
+
+#[track_caller]
+fn names_only_the_planted_bug(sandbox: &Sandbox, ran: Ran) {
+    let said = ran.exits(1).stdout + &sandbox.read("out/summary.md");
+    assert!(said.contains(PLANTED) && !said.contains("fsin"), "{said}");
+    let introduced = with_origin(sandbox, "introduced");
+    let is_planted = |one: &Value| one["title"].as_str().unwrap().contains(PLANTED);
+    assert!(!introduced.is_empty() && introduced.iter().all(is_planted));
+    assert_eq!(with_origin(sandbox, "unknown"), [] as [Value; 0]);
+}
+
+#[test]
+fn a_second_night_on_one_build_passes_the_gate_in_a_few_lines() {
+    let sandbox = Sandbox::new();
+    quiet_night(&sandbox, "22");
+    let said = night(&sandbox, "22", "sin,f64", "fsin").exits(0).stdout;
+    assert!(!with_origin(&sandbox, "newly-met").is_empty());
+    for text in [said, sandbox.read("out/summary.md")] {
+        assert!(
+            text.contains("0 introduced") && text.lines().count() <= 6,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_planted_bug_fails_the_gate_against_last_nights_build_wherever_that_is() {
+    let sandbox = Sandbox::new();
+    sandbox.script("old/llc", r#"exec llc-22 "$@""#);
+    plant_bug(&sandbox, "new/llc");
+    quiet_night(&sandbox, "./old/llc");
+    let old = sandbox.json("out/summary.json")["latest_run"]["toolchains"][0].clone();
+    names_only_the_planted_bug(&sandbox, night(&sandbox, "./new/llc", BOTH, PLANTED));
+    assert_eq!(with_origin(&sandbox, "introduced")[0]["since"], old);
+}
+
+#[test]
+fn a_planted_bug_fails_the_gate_when_the_build_was_replaced_in_place() {
+    let sandbox = Sandbox::new();
+    sandbox.script("build/llc", r#"exec llc-22 "$@""#);
+    quiet_night(&sandbox, "./build/llc");
+    plant_bug(&sandbox, "build/llc");
+    names_only_the_planted_bug(&sandbox, night(&sandbox, "./build/llc", BOTH, PLANTED));
+}
+
+#[test]
+#[ignore = "needs clang 19; scripts/test --full runs it"]
+fn an_upgrade_lists_the_known_bug_that_it_brings_and_the_cases_that_it_fixes() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.cu --target nvptx").exits(0);
+    let upgrade = "--toolchain 22 --baseline 19 --tune comparison_share=0.8";
+    let elsewhere = "--lang ir --mcpu sm_80 --focus add,i32 --out out";
+    let ran = sandbox.warpsmith(&format!("fuzz --time 15s {upgrade} {elsewhere} --json"));
+    let summary = ran.json();
+    assert_eq!(texts(&summary["upgrade"]["breaks"]), [MODF_ID]);
+    assert_eq!(summary["families"][0]["members"][0]["id"], MODF_ID);
+    assert!(
+        summary["upgrade"]["fixed_cases"]
+            .to_string()
+            .contains("fp128")
+    );
+}
+
+#[test]
+fn a_campaign_compares_the_families_that_lead_its_ranking() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let elsewhere = "--lang ir --mcpu sm_80 --focus add,i32 --tune comparison_share=0.7";
+    let ran = sandbox.warpsmith(&format!(
+        "fuzz --time 8s --toolchain 22 --out out {elsewhere}"
+    ));
+    ran.exits(0);
+    let cells =
+        &sandbox.json(&format!("out/findings/{MODF_ID}/finding.json"))["comparison"]["cells"];
+    let mut toolchains = cells
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|cell| &cell["toolchain"]);
+    assert!(toolchains.any(|toolchain| toolchain["name"] != "llvm-22"));
+}
