@@ -44,6 +44,9 @@ pub enum Error {
     /// No toolchain can do what the input needs.
     #[error("found no {0}; try `warpsmith toolchains add llvm@22`")]
     NoCompiler(String),
+    /// No toolchain has a tool that `toolchains add` does not bring.
+    #[error("found no {0}; install one beside an llc, or give the command after `--`")]
+    NoTool(warpsmith_driver::Tool),
     /// A compiler could not be found or started.
     #[error(transparent)]
     Driver(#[from] warpsmith_driver::Error),

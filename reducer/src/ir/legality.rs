@@ -1,6 +1,7 @@
 //! Misuse that LLVM's verifier lets through. A crash on such IR gets its report closed, so no edit may add any.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_ir::{Function, Inst, Module, Name, Op, Target, Text, Type, Value};
@@ -51,7 +52,11 @@ enum Misuse {
 
 /// The misuse that a module has. An edit may keep that, and must add none.
 #[derive(Clone, Debug)]
-pub struct Legality(BTreeSet<Misuse>);
+pub struct Legality {
+    misuse: BTreeSet<Misuse>,
+    /// The types of the builtins that it declares. A back end knows those by name, and trusts their types.
+    builtins: FxHashMap<Name, Vec<Type>>,
+}
 
 impl Legality {
     /// The standard that `module` sets.
@@ -73,12 +78,35 @@ impl Legality {
                 found.extend(has_constant_token(inst).then_some(Misuse::ConstantToken));
             }
         }
-        Self(found)
+        let is_builtin = |function: &&Arc<Function>| {
+            !function.is_defined()
+                && (function.name.starts_with("_Z") || function.name.starts_with("__"))
+        };
+        let types = |function: &Function| {
+            function
+                .params
+                .iter()
+                .map(|param| &param.ty)
+                .chain([&function.ret])
+                .cloned()
+                .collect()
+        };
+        let builtins = module
+            .functions
+            .iter()
+            .filter(is_builtin)
+            .map(|function| (function.name.clone(), types(function)));
+        Self {
+            misuse: found,
+            builtins: builtins.collect(),
+        }
     }
 
     /// Whether `candidate` is as legal as the module that set the standard.
     pub fn admits(&self, candidate: &Module) -> bool {
-        Self::of(candidate).0.is_subset(&self.0)
+        let other = Self::of(candidate);
+        let is_as_declared = |(name, types)| self.builtins.get(name).is_none_or(|own| own == types);
+        other.misuse.is_subset(&self.misuse) && other.builtins.iter().all(is_as_declared)
     }
 }
 
@@ -354,6 +382,7 @@ mod tests {
                 "@f()",
                 "@f(i32 %a)",
             ),
+            ("declare ptr @__builtin(i32)".to_owned(), "ptr", "void"),
             (in_function("void @f()", wmma), "v8f32", "v2f32"),
             (
                 in_function(

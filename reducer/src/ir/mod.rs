@@ -32,23 +32,10 @@ pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Modu
         sweeps: false,
     };
     jumps::jump(&mut reduction.search, hints);
-    loop {
-        reduction.sweeps = reduction.allows(tidy::sweep);
-        reduction.renames = reduction.allows(tidy::rename_locals);
-        while reduction.run(passes::SHRINKING) {}
-        let simplified = reduction.run(passes::SIMPLIFYING);
-        // A failure may need the dead code or the unused parameter that a smaller candidate would leave.
-        reduction.sweeps = false;
-        if !(reduction.run(passes::UNSWEPT) || simplified) {
-            break;
-        }
-    }
-    // An input that was minimal already should get its own names back.
-    reduction.search.allow_going_back();
-    reduction.run(passes::COSMETIC);
-    // A symbol with a plain name may lose the linkage that an odd name needed.
+    reduction.run_to_the_end();
+    // A symbol with a plain name may lose the linkage or the parameters that its own name needed.
     if was_held_back.get() {
-        reduction.run(passes::AFTER_RENAMING);
+        reduction.run_to_the_end();
     }
     reduction.search.into_best()
 }
@@ -63,6 +50,24 @@ struct Reduction<'a> {
 }
 
 impl Reduction<'_> {
+    /// Runs all passes until none helps, and then gives things plain names.
+    fn run_to_the_end(&mut self) {
+        loop {
+            self.sweeps = self.allows(tidy::sweep);
+            self.renames = self.allows(tidy::rename_locals);
+            while self.run(passes::SHRINKING) {}
+            let simplified = self.run(passes::SIMPLIFYING);
+            // A failure may need the dead code or the unused parameter that a smaller candidate would leave.
+            self.sweeps = false;
+            if !(self.run(passes::UNSWEPT) || simplified) {
+                break;
+            }
+        }
+        // An input that was minimal already should get its own names back.
+        self.search.allow_going_back();
+        self.run(passes::COSMETIC);
+    }
+
     /// Whether the best module is, or can be made, as `edit` leaves it.
     fn allows(&mut self, edit: fn(&mut Module)) -> bool {
         let mut candidate = self.search.best().clone();

@@ -81,9 +81,13 @@ fn reduce(
     if start.invocation.tool.takes_machine() && start.invocation.machine.triple.is_some() {
         module.triple = None;
     }
+    // The witness must compile the module as the reducer starts from it, and names can keep dead code alive.
+    module.name_numbered_locals();
     let reduced = reduction.reduce(start, Some(&module))?;
     let witness = match effort.witnesses {
-        Some(toolchains) if reduction.witness.is_none() => witness(reduction, start, toolchains),
+        Some(toolchains) if reduction.witness.is_none() => {
+            witness(reduction, &start.with_input(module.to_string()), toolchains)
+        }
         _ => None,
     };
     match witness {

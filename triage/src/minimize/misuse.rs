@@ -30,7 +30,7 @@ pub(super) fn advice(
     module: &Module,
     signature: &Signature,
 ) -> Option<String> {
-    if let Some(advice) = against_the_rules(compilation.target, module) {
+    if let Some(advice) = against_the_rules(compilation, module) {
         return Some(advice);
     }
     let Compilation {
@@ -95,7 +95,8 @@ pub(crate) fn nearest_machine(runner: &Runner, compilation: &Compilation) -> Opt
 }
 
 /// Misuse that needs no run to show, since the target's documentation forbids it.
-fn against_the_rules(target: Target, module: &Module) -> Option<String> {
+fn against_the_rules(compilation: &Compilation, module: &Module) -> Option<String> {
+    let target = compilation.target;
     let label = backend(target).label;
     let mut intrinsics = module
         .insts()
@@ -112,6 +113,15 @@ fn against_the_rules(target: Target, module: &Module) -> Option<String> {
     {
         return Some(format!(
             "a function asks for the CPU {cpu}, so this is IR for another target; compile its source for {label}"
+        ));
+    }
+    let triple = compilation.invocation.machine.triple.as_ref();
+    if triple.is_some_and(|triple| triple.vulkan().is_some())
+        && module.definitions().any(Function::is_kernel)
+    {
+        return Some(format!(
+            "a kernel is OpenCL's entry point, and Vulkan's has the attribute \"hlsl.shader\"; compile with -mtriple={}",
+            target.triple()
         ));
     }
     let stack = target.stack_space();

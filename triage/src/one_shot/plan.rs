@@ -238,6 +238,11 @@ impl Planner<'_> {
             Some(Mismatch::NoTarget(target)) if compilations.is_empty() => {
                 return Err(Error::no_back_end(first, *target));
             }
+            Some(Mismatch::NoTool(tool @ (Tool::LlvmSpirv | Tool::Lld)))
+                if compilations.is_empty() =>
+            {
+                return Err(Error::NoTool(*tool));
+            }
             Some(_) if compilations.is_empty() => {
                 return Err(Error::NoCompiler(invocation.tool.to_string()));
             }

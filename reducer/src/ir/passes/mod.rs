@@ -70,9 +70,6 @@ pub(super) const COSMETIC: &[Pass] = &[
     Pass::Delta(signatures::order_parameters),
 ];
 
-/// Passes that new names may have made legal.
-pub(super) const AFTER_RENAMING: &[Pass] = &[Pass::Delta(attributes::remove)];
-
 /// Removes all debug info, attributes and flags.
 pub(super) fn strip(module: &mut Module) {
     for pass in [debug_info::remove, attributes::remove] {
