@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod config;
+mod coverage;
 mod night;
 mod output;
 mod progress;

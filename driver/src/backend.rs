@@ -63,7 +63,10 @@ const BACKENDS: &[Backend] = &[
             cpu("gfx90a", ""), cpu("gfx900", ""), cpu("gfx908", ""), cpu("gfx942", ""), cpu("gfx950", ""),
             cpu("gfx1010", ""), cpu("gfx1030", ""), cpu("gfx1100", ""), cpu("gfx1200", ""), cpu("gfx1250", ""),
         ],
-        variants: &[variant(6, &[]), variant(3, &["-global-isel"]), variant(1, &["-global-isel", "-global-isel-abort=2"])],
+        variants: &[
+            variant(6, &[]), variant(3, &["-global-isel"]), variant(1, &["-global-isel", "-global-isel-abort=2"]),
+            variant(1, &["-mtriple=amdgcn-amd-amdpal"]),
+        ],
     },
     Backend {
         target: Target::Spirv, label: "SPIR-V", registered_as: "spirv64", lit_name: "spirv",
@@ -91,7 +94,7 @@ const CELLS: &[(Language, Target, &str)] = &[
     (Language::C, Target::Nvptx, "-x c --target=nvptx64-nvidia-cuda -march=sm_80 PTX70 -nogpulib"),
     (Language::C, Target::Amdgcn, "-x c --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib"),
     (Language::C, Target::Spirv, "-x c --target=spirv64 -fintegrated-objemitter"),
-    (Language::OpenMp, Target::Nvptx, "-x c -fopenmp --offload-arch=sm_80 -nogpulib -nogpuinc --offload-device-only"),
+    (Language::OpenMp, Target::Nvptx, "-x c -fopenmp --offload-arch=sm_80 PTX70 -nogpulib -nogpuinc --offload-device-only"),
     (Language::OpenMp, Target::Amdgcn, "-x c -fopenmp --offload-arch=gfx90a -nogpulib -nogpuinc --offload-device-only"),
     (Language::Hlsl, Target::Spirv, "-x hlsl --target=spirv-unknown-vulkan1.3-compute"),
 ];

@@ -46,7 +46,9 @@ pub use error::Error;
 pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
 pub use log::{Reading, read_log};
 pub use pipeline::Job;
-pub use run::{Limits, NotCompiled, Options, Pipeline, Run, Runner, interrupt, is_interrupted};
+pub use run::{
+    Coverage, Limits, NotCompiled, Options, Pipeline, Reach, Run, Runner, interrupt, is_interrupted,
+};
 pub use signature::{Kind, Signature, digest};
 pub use symbols::undefined_symbols;
 pub use toolchain::{Catalog, Identity, Mismatch, Toolchain, Toolchains, install};

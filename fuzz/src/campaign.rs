@@ -18,7 +18,7 @@ use crate::scheduler::{Pool, Scheduler, Task};
 use crate::source::{self, Context, Draw, ProgramSource};
 use crate::stats::Stats;
 use crate::target::{Unavailable, plan};
-use crate::{Error, Lang, Settings, record};
+use crate::{Error, Lang, Seed, Settings, record, seeds};
 
 /// How far a campaign has come.
 #[derive(Clone, Copy, Debug)]
@@ -42,10 +42,18 @@ pub fn campaign(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<RunRecord, Error> {
     let (started, stats) = (Instant::now(), Stats::default());
+    let mut settings = settings.clone();
+    settings
+        .seeds
+        .extend(settings.corpus.drain(..).map(Seed::of_module));
+    let settings = &settings;
     let configs = plan(lab.runner, lab.toolchains, settings, &stats)?;
     let parts = Parts::new(lab, archive, settings, &configs, &stats);
     let result = Campaign::new(&parts, settings, started).run(progress);
     lab.runner.set_deadline(None);
+    if !settings.seeds.is_empty() {
+        stats.note(seeds::summary(&settings.seeds));
+    }
     if is_interrupted() {
         stats.note("interrupted before its time was up");
     }
@@ -82,17 +90,13 @@ impl<'a> Campaign<'a> {
     fn new(parts: &'a Parts<'a>, settings: &'a Settings, started: Instant) -> Self {
         let (mut streams, mut claims) = (Vec::new(), Vec::new());
         for (number, config) in parts.configs.iter().enumerate() {
-            let context = Context {
-                config,
-                settings,
-                stats: parts.stats,
-            };
+            let context = Context { config, settings };
             let pool = if config.lang == Lang::Ir {
                 Pool::Ir
             } else {
                 Pool::Source
             };
-            for registration in source::ALL {
+            for registration in source::wanted(settings) {
                 if let Some(source) = (registration.create)(&context) {
                     claims.push((pool, config.weight * registration.weight));
                     streams.push(Stream {
@@ -147,7 +151,13 @@ impl<'a> Campaign<'a> {
         self.fuzz(deadline, &|| report("fuzzing"))?;
         if stats.functions.get() == 0 && !runner.is_stopped() {
             let reason = "no compiler accepts any type or operation that was asked for";
-            return Err(Error::Nothing(reason.to_owned()));
+            let mut reasons = stats.notes();
+            if self.settings.corpus_only {
+                reasons.push(seeds::summary(&self.settings.seeds));
+            } else if reasons.is_empty() {
+                reasons.push(reason.to_owned());
+            }
+            return Err(Error::Nothing(reasons.join("; ")));
         }
 
         report("comparing");
@@ -193,6 +203,7 @@ impl<'a> Campaign<'a> {
             tuning: parts.tuning,
             model: &parts.model,
             compiler: parts.lab.runner,
+            stats: parts.stats,
             random: self.next_random(),
             usual_size: stream.sizer.lock().batch_size(),
         };

@@ -88,9 +88,11 @@ impl Explorer<'_> {
     fn passed(&mut self, programs: &[TestProgram]) {
         self.parts.stats.inconclusive_in_a_row.reset();
         for program in programs {
-            self.parts
-                .model
-                .passed(&self.batch.setup.scope, &program.constructs);
+            if !self.batch.is_foreign {
+                self.parts
+                    .model
+                    .passed(&self.batch.setup.scope, &program.constructs);
+            }
             self.count(program, Tried::Compiles);
         }
         self.tally.passed += programs.len();
@@ -102,10 +104,12 @@ impl Explorer<'_> {
         let is_crash = verdict.signature().is_some();
         let mut expectation = Expectation::Expected;
         if let Some(culprit) = &failure.culprit {
-            expectation =
-                self.parts
-                    .model
-                    .failed(&self.batch.setup.scope, &culprit.constructs, &verdict);
+            if !self.batch.is_foreign {
+                expectation =
+                    self.parts
+                        .model
+                        .failed(&self.batch.setup.scope, &culprit.constructs, &verdict);
+            }
             self.count(
                 culprit,
                 if is_crash {

@@ -47,7 +47,9 @@ impl Guided {
         let configs = &*plan(lab.runner, lab.toolchains, settings, stats)?.leak();
         let parts = Parts::new(&lab, archive, settings, configs, stats);
         parts.resume()?;
-        let for_ir = (0..configs.len()).filter(|&number| !configs[number].cpus.is_empty());
+        let runs_llc =
+            |&number: &usize| !configs[number].cpus.is_empty() && !configs[number].is_optimiser();
+        let for_ir = (0..configs.len()).filter(runs_llc);
         let groups = for_ir.chunk_by(|&number| configs[number].target);
         let by_target = groups
             .into_iter()

@@ -1,9 +1,10 @@
 //! The parts that exploring and reducing share. Each owns its state, and any thread may call it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use warpsmith_corpus::{QueuedCrash, Tool};
-use warpsmith_driver::{Command, Program};
+use warpsmith_driver::{Command, Format, Invocation, Program};
 use warpsmith_triage::{Archive, Case, Lab};
 
 use crate::history::History;
@@ -12,7 +13,7 @@ use crate::queue::{CrashQueue, Sighting, Ticket};
 use crate::stats::Stats;
 use crate::target::TargetConfig;
 use crate::tuning::Tuning;
-use crate::{Error, Settings};
+use crate::{Error, Lang, Settings};
 
 pub(crate) struct Parts<'a> {
     pub(crate) lab: Lab<'a>,
@@ -87,7 +88,8 @@ impl<'a> Parts<'a> {
             if config.target != crash.target || is_older {
                 return None;
             }
-            // The folder may be a stranger's, so only flags that this run would use itself are run.
+            // The folder may be a stranger's, so only flags that this run would use itself are run, and those
+            // that it would take from a lit test.
             let mut own = config
                 .cpus
                 .iter()
@@ -99,17 +101,32 @@ impl<'a> Parts<'a> {
                 "-O3",
                 crate::setup::VERIFIER,
                 crate::setup::OBJECT,
+                crate::setup::TAIL_CALLS,
             ];
             let is_ours = |command: &&Command| {
                 let is_known =
                     |arg: &String| command.args.contains(arg) || varied.contains(&arg.as_str());
                 command.extension == crash.extension && crash.args.iter().all(is_known)
             };
-            Some(own.find(is_ours)?.with_args(crash.args.clone()))
+            match own.find(is_ours) {
+                Some(command) => Some(command.with_args(crash.args.clone())),
+                None => allowed_command(config, crash),
+            }
         };
         let configs = self.configs.iter().enumerate();
         let able = configs.filter_map(|(number, config)| Some((number, command_of(config)?)));
-        able.min_by_key(|(number, _)| self.configs[*number].toolchain.identity != crash.toolchain)
+        able.min_by_key(|(number, _)| {
+            let config = &self.configs[*number];
+            let has_variant = config
+                .variant
+                .iter()
+                .all(|flag| crash.args.iter().any(|arg| arg == flag));
+            (
+                config.toolchain.identity != crash.toolchain,
+                !has_variant,
+                Reverse(config.variant.len()),
+            )
+        })
     }
 
     /// A program and its command, as triage takes them.
@@ -145,4 +162,18 @@ impl<'a> Parts<'a> {
         crash.log = log;
         Ok(self.queue.push(ticket, crash, config, case.command)?)
     }
+}
+
+/// The command of a failure on IR, in a target's default config, if all its flags are safe to take from a stranger.
+fn allowed_command(config: &TargetConfig, crash: &QueuedCrash) -> Option<Command> {
+    let tool = match crash.tool {
+        Tool::Llc => warpsmith_driver::Tool::Llc,
+        Tool::Opt => warpsmith_driver::Tool::Opt,
+        _ => return None,
+    };
+    let (allowed, dropped) = Invocation::named(tool, &crash.args, Format::Ir).restricted();
+    let adopted = config.toolchain.adopt(&allowed).ok()?;
+    let is_default = config.lang == Lang::Ir && config.variant.is_empty();
+    (is_default && dropped.is_empty() && adopted.ignored_flag().is_none())
+        .then(|| Command::from(&adopted))
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use warpsmith_driver::Toolchain;
 use warpsmith_ir::{Language, Module, Target};
 
-use crate::Error;
 use crate::tuning::Tuning;
+use crate::{Error, Seed};
 
 /// What programs are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,8 +22,9 @@ pub enum Lang {
 
 impl Lang {
     pub(crate) fn all() -> Vec<Self> {
+        let languages = Language::ALL.iter().copied().chain([Language::OpenMp]);
         std::iter::once(Self::Ir)
-            .chain(Language::ALL.iter().map(|&language| Self::Source(language)))
+            .chain(languages.map(Self::Source))
             .collect()
     }
 
@@ -43,7 +44,7 @@ impl FromStr for Lang {
         let found = Self::all()
             .into_iter()
             .find(|lang| lang.to_string().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| "the languages are ir, sycl, cuda, hip and opencl".to_owned())
+        found.ok_or_else(|| "the languages are ir, sycl, cuda, hip, opencl and openmp".to_owned())
     }
 }
 
@@ -126,6 +127,12 @@ pub struct Settings {
     pub llc_args: Vec<String>,
     /// Modules to mutate, besides generating.
     pub corpus: Vec<Module>,
+    /// Files to mutate in the same way, under their own RUN lines.
+    pub seeds: Vec<Arc<Seed>>,
+    /// Whether to generate nothing, and only mutate.
+    pub corpus_only: bool,
+    /// Whether to record what runs in the builds under test, for [`warpsmith_driver::Runner::coverage`].
+    pub coverage: bool,
     pub(crate) tuning: Tuning,
 }
 
@@ -145,6 +152,9 @@ impl Settings {
             cpus,
             llc_args,
             corpus,
+            seeds: Vec::new(),
+            corpus_only: false,
+            coverage: false,
             tuning: Tuning::DEFAULT,
         }
     }

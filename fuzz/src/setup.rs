@@ -11,6 +11,8 @@ use crate::tuning::Tuning;
 pub(crate) const VERIFIER: &str = "-verify-machineinstrs";
 pub(crate) const OBJECT: &str = "-filetype=obj";
 
+pub(crate) const TAIL_CALLS: &str = "-tailcallopt";
+
 pub(crate) struct Setup<'a> {
     pub(crate) config: &'a TargetConfig,
     pub(crate) command: Command,
@@ -63,7 +65,14 @@ impl<'a> Setup<'a> {
         if is_open && random.f32() < tuning.object_odds {
             self.add_flag(OBJECT);
         }
-        let cpu = option(&self.command.args, "mcpu").map(|cpu| format!("-mcpu={cpu}"));
-        self.scope.flags.extend(cpu);
+        // The other instruction selector refuses every tail call under this flag.
+        let is_global_isel = self.config.variant == ["-global-isel"];
+        if is_global_isel && random.f32() < tuning.guaranteed_tail_call_odds {
+            self.add_flag(TAIL_CALLS);
+        }
+        for name in ["mcpu", "passes"] {
+            let flag = option(&self.command.args, name).map(|value| format!("-{name}={value}"));
+            self.scope.flags.extend(flag);
+        }
     }
 }

@@ -74,6 +74,8 @@ tuning! {
     verifier_odds: f32 = 0.5,
     /// The odds of `-filetype=obj`.
     object_odds: f32 = 0.1,
+    /// The odds of `-tailcallopt` under GlobalISel.
+    guaranteed_tail_call_odds: f32 = 0.2,
     /// The odds of looking for unresolved symbols in the output.
     symbols_odds: f32 = 0.3,
     /// The odds of giving the output to a validator, which takes longer than the compiler.
@@ -91,7 +93,15 @@ tuning! {
     /// The programs in a batch of the sweep.
     sweep_batch: usize = 96,
     /// The programs in a batch of mutants, each of which takes a run of its own.
-    mutant_batch: usize = 16,
+    mutant_batch: usize = 8,
+    /// The programs in a batch of tiled kernels, each of which takes a run of its own.
+    tiled_batch: usize = 4,
+    /// How many more target intrinsics have their trials before a batch.
+    intrinsic_trials: usize = 32,
+    /// A batch has at most this many programs for each target intrinsic that has passed its trial.
+    programs_per_intrinsic: usize = 4,
+    /// The odds that a batch of target intrinsics without new ones is of tiled kernels.
+    tiled_intrinsic_odds: f32 = 0.5,
     /// How many functions share one swarm config.
     swarm_size: u64 = 12,
 

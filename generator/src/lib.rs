@@ -20,4 +20,4 @@ mod module;
 
 pub use defined::DefinedConfig;
 pub use kernel::{Kernel, KernelConfig, Scalar};
-pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus};
+pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus, excerpt};

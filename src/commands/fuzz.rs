@@ -3,19 +3,19 @@
 #![allow(deprecated)]
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use itertools::Itertools;
 use warpsmith_corpus::Folder;
-use warpsmith_fuzz::{Lang, Settings, Shard, campaign};
-use warpsmith_ir::{Module, Target};
-use warpsmith_triage::{Content, Entry, Lab, Submission};
+use warpsmith_fuzz::{Lang, Seed, Settings, Shard, campaign};
+use warpsmith_ir::Target;
+use warpsmith_triage::{Entry, Lab};
 
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::night::{Gate, Night};
 use crate::progress::Progress;
-use crate::{Exit, output, session, values};
+use crate::{Exit, coverage, output, session, values};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// The back ends: nvptx, amdgcn, spirv [default: all]
     #[arg(long, value_delimiter = ',', value_parser = values::target)]
     target: Vec<Target>,
-    /// The languages: ir, sycl, cuda, hip, opencl [default: all]
+    /// The languages: ir, sycl, cuda, hip, opencl, openmp [default: all]
     #[arg(long, value_delimiter = ',')]
     lang: Vec<Lang>,
     /// A version, a program, or an install, build or triton folder [default: the newest for each target and language]
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     /// Exit with 1 if there are such findings. Known ones do not count
     #[arg(long, value_name = "WHAT")]
     fail_on: Option<Gate>,
-    /// Keep to these operations, families and types: modf, atomics, bf16, vectors, ...
+    /// Keep to these operations, families, types and target intrinsics: modf, atomics, bf16, mfma, tiled, opt, ...
     #[arg(long, value_delimiter = ',', value_name = "WORDS")]
     focus: Vec<String>,
     /// Keep to this CPU
@@ -55,9 +55,15 @@ pub(crate) struct Args {
     /// Give this flag to every llc run
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     llc_arg: Vec<String>,
-    /// Also mutate the .ll files in this folder
+    /// Also mutate the .ll and .bc files in this folder, each under its own RUN lines
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
+    /// Spend the whole run on the corpus
+    #[arg(long)]
+    corpus_only: bool,
+    /// Count the compiler's functions that the run enters, and write coverage.json
+    #[arg(long)]
+    coverage: bool,
     /// Change a number that steers the campaign; for benchmarks, and no part of the compatibility promise
     #[arg(long, hide = true, value_name = "NAME=VALUE")]
     tune: Vec<String>,
@@ -70,12 +76,13 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     settings.baseline = session::resolve(lab, &args.baseline)?.pop();
     settings.seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     settings.shard = args.shard.unwrap_or(Shard::WHOLE);
-    settings.corpus = args
-        .corpus
-        .as_deref()
-        .map(corpus)
-        .transpose()?
-        .unwrap_or_default();
+    match &args.corpus {
+        Some(folder) => settings.seeds = corpus(folder, lab, &settings)?,
+        None if args.corpus_only => bail!("--corpus-only needs files to mutate; add --corpus DIR"),
+        None => {}
+    }
+    settings.corpus_only = args.corpus_only;
+    settings.coverage = args.coverage;
     (settings.targets, settings.langs, settings.focus) = (args.target, args.lang, args.focus);
     (settings.cpus, settings.llc_args) = (args.mcpu, args.llc_arg);
     args.tune
@@ -110,6 +117,12 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         );
     }
     record.notes.iter().for_each(output::warn);
+    if args.coverage {
+        let lines = coverage::write(lab.runner, &args.out)?;
+        if !shared.json {
+            lines.into_iter().for_each(output::say);
+        }
+    }
     let night = Night {
         run: &record,
         overview: &overview,
@@ -117,29 +130,15 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     Ok(night.conclude(args.fail_on, &args.out, lab, shared))
 }
 
-fn corpus(folder: &Path) -> Result<Vec<Module>> {
-    let read = |path: &PathBuf| {
-        let submission = Submission::read(path)?;
-        let Content::Ir(text) = &submission.content else {
-            bail!("{} is not textual IR", path.display())
-        };
-        Ok(submission.parse(text)?)
-    };
-    let mut files = super::files_under(folder)?;
-    files.retain(|path| path.extension().is_some_and(|extension| extension == "ll"));
-    let modules = files
-        .iter()
-        .filter_map(|path| {
-            read(path)
-                .inspect_err(|error| output::warn(format!("left out of the corpus: {error}")))
-                .ok()
-        })
-        .collect_vec();
-    if modules.is_empty() {
+fn corpus(folder: &Path, lab: &Lab<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
+    // Text from the toolchain under test is sure to be readable by it.
+    let toolchains = [&settings.toolchains[..], lab.toolchains.all()].concat();
+    let seeds = Seed::read_all(&super::files_under(folder)?, lab.runner, &toolchains);
+    if seeds.is_empty() {
         bail!(
-            "{} holds no .ll file to mutate; give a folder that does",
+            "{} holds no .ll file to mutate, and no .bc file; give a folder that does",
             folder.display()
         );
     }
-    Ok(modules)
+    Ok(seeds)
 }

@@ -14,6 +14,7 @@ mod inputs;
 mod known;
 mod manual;
 mod nights;
+mod reach;
 mod reduce;
 mod sandbox;
 mod source;

@@ -2,7 +2,9 @@
 
 mod checks;
 mod compiled;
+mod coverage;
 mod execute;
+mod intrinsics;
 mod jobs;
 mod pool;
 mod process;
@@ -19,6 +21,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 pub use self::compiled::NotCompiled;
+use self::coverage::Recorder;
+pub use self::coverage::{Coverage, Reach};
 pub use self::jobs::Pipeline;
 use self::pool::Pool;
 use self::process::Janitor;
@@ -143,6 +147,7 @@ pub struct Runner {
     runs: AtomicU64,
     uses_fork_servers: bool,
     pool: Pool,
+    recorder: std::sync::OnceLock<Recorder>,
     /// What each driver's command runs.
     stages: Mutex<HashMap<Invocation, Arc<[Invocation]>>>,
     scratch: PathBuf,
@@ -165,6 +170,7 @@ impl Runner {
             runs: AtomicU64::default(),
             uses_fork_servers: true,
             pool: Pool::default(),
+            recorder: std::sync::OnceLock::new(),
             stages: Mutex::default(),
             scratch: scratch.keep(),
             janitor,

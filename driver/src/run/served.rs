@@ -62,6 +62,9 @@ impl Runner {
         let mut setup = self.setup(invocation, &place, Some(theirs.into()))?;
         let preload = Library::shared()?.environment(&place.input);
         setup.environment.extend(preload);
+        if let Some(recorder) = self.recorder.get() {
+            recorder.attach(&invocation.program, &mut setup.environment);
+        }
         let argv = invocation.argv(&place.input, &place.output);
         let process = Process::start(&argv, setup, &self.janitor)?;
         Server::connect(process, ours, place, &self.give_up_after(Duration::ZERO))

@@ -15,28 +15,35 @@ use super::workplace::Workplace;
 
 const READY: u32 = 0x7761_7270;
 
-/// The preload library, in memory, so that it works wherever the temporary folder forbids executables.
+/// A library to preload, in memory, so that it works wherever the temporary folder forbids executables.
 pub(super) struct Library(File);
 
 impl Library {
-    /// The one copy that all runners use.
+    pub(super) fn new(bytes: &[u8]) -> io::Result<Self> {
+        let mut file = File::from(memfd_create("warpsmith-preload", MemfdFlags::CLOEXEC)?);
+        file.write_all(bytes)?;
+        Ok(Self(file))
+    }
+
+    /// Where other processes find it.
+    pub(super) fn path(&self) -> String {
+        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd())
+    }
+
+    /// The fork server's library, of which all runners use one copy.
     pub(super) fn shared() -> io::Result<&'static Self> {
         static LIBRARY: OnceLock<Library> = OnceLock::new();
         if let Some(library) = LIBRARY.get() {
             return Ok(library);
         }
-        let mut file = File::from(memfd_create("warpsmith-forkserver", MemfdFlags::CLOEXEC)?);
-        file.write_all(include_bytes!(concat!(env!("OUT_DIR"), "/forkserver.so")))?;
-        Ok(LIBRARY.get_or_init(|| Self(file)))
+        let library = Self::new(include_bytes!(concat!(env!("OUT_DIR"), "/forkserver.so")))?;
+        Ok(LIBRARY.get_or_init(|| library))
     }
 
     /// What makes a compiler stop at `input` and serve.
     pub(super) fn environment(&self, input: &str) -> [(&'static str, String); 3] {
         [
-            (
-                "LD_PRELOAD",
-                format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd()),
-            ),
+            ("LD_PRELOAD", self.path()),
             ("WARPSMITH_FORK_AT", input.to_owned()),
             // Otherwise each child would look the same symbols up again.
             ("LD_BIND_NOW", "1".to_owned()),

@@ -4,6 +4,7 @@ mod adopt;
 mod catalog;
 mod find;
 mod install;
+mod libraries;
 mod probe;
 
 use std::path::{Path, PathBuf};

@@ -12,7 +12,7 @@ use warpsmith_ir::{Construct, Shape};
 use super::features::{Combination, Features};
 use super::rates::Feature;
 use super::{FailureModel, Scope};
-use crate::target::TargetConfig;
+use crate::target::{TargetConfig, VERIFY_EACH};
 
 /// The other instruction selector has other gaps, so no rule carries over to it or from it.
 const GLOBAL_ISEL: &str = "-global-isel";
@@ -168,7 +168,9 @@ impl FailureModel<'_> {
 fn conditions(config: &TargetConfig, rule: &Rule) -> Option<Vec<String>> {
     let fixed = config.fixed_flags();
     let has_global_isel = |flags: &[String]| flags.iter().any(|flag| flag == GLOBAL_ISEL);
+    let is_of_optimiser = |flag: &String| flag == VERIFY_EACH || flag.starts_with("-passes");
     let is_same_compiler = (config.target, config.lang.language()) == (rule.target, rule.language)
+        && config.is_optimiser() == rule.flags.iter().any(is_of_optimiser)
         && has_global_isel(&fixed) == has_global_isel(&rule.flags);
     let mut missing = rule.flags.clone();
     missing.retain(|flag| !fixed.contains(flag));

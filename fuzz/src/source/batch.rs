@@ -10,6 +10,7 @@ use crate::model::{Admission, FailureModel};
 use crate::oracle::{self, Oracle};
 use crate::program::{Code, TestProgram};
 use crate::setup::Setup;
+use crate::stats::Stats;
 use crate::target::{Compiler, CpuConfig, TargetConfig, Unavailable};
 use crate::tuning::Tuning;
 
@@ -32,7 +33,8 @@ pub(crate) struct Batch<'a> {
     pub(crate) is_single_operations: bool,
     /// The programs will not come again, so all are compiled however many of them fail.
     pub(crate) is_exhaustive: bool,
-    /// The programs derive from the user's files. They are all admitted, and an invalid one is no bug of ours.
+    /// The programs derive from the user's files. They are all admitted, an invalid one is no bug of ours,
+    /// and the failure model learns nothing from them, since it does not know their flags.
     pub(crate) is_foreign: bool,
     pub(crate) programs: Vec<TestProgram>,
 }
@@ -51,8 +53,10 @@ pub(crate) struct Draw<'a> {
     pub(crate) config_number: usize,
     pub(crate) tuning: &'a Tuning,
     pub(crate) model: &'a FailureModel<'a>,
-    /// Only for finding out once what a compiler supports.
+    /// Only for finding out what a compiler supports.
     pub(crate) compiler: &'a dyn Compiler,
+    /// For a note to the user.
+    pub(crate) stats: &'a Stats,
     pub(crate) random: Rng,
     /// How many programs make a batch of the usual duration, by this source's runs so far.
     pub(crate) usual_size: usize,

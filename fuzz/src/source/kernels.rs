@@ -1,4 +1,4 @@
-//! Kernels in SYCL, CUDA, HIP and OpenCL, for clang.
+//! Kernels in SYCL, CUDA, HIP, OpenCL and OpenMP, for clang.
 
 use warpsmith_generator::Kernel;
 

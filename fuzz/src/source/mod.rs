@@ -5,31 +5,52 @@
 mod batch;
 mod corpus;
 mod functions;
+mod intrinsics;
 mod kernels;
+mod libraries;
+mod mutants;
 mod operations;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tiled;
+mod trial;
 
 pub(crate) use self::batch::{Batch, Draw, random_bytes};
+pub(crate) use self::intrinsics::{legal_forms, trial_order};
+pub(crate) use self::tiled::tiled_kernel;
 use crate::Settings;
-use crate::stats::Stats;
+use crate::focus::{Focus, Kind};
 use crate::target::{TargetConfig, Unavailable};
 
 /// Every source. Each target config gets its own instance of those that serve it.
 #[rustfmt::skip]
 pub(crate) const ALL: &[Registration] = &[
-    Registration { name: "sweep", weight: 1.0, create: sweep::create },
-    Registration { name: "operations", weight: 0.4, create: operations::create },
-    Registration { name: "functions", weight: 0.6, create: functions::create },
-    Registration { name: "proven functions", weight: 0.6, create: functions::create_proven },
-    Registration { name: "corpus", weight: 2.0, create: corpus::create },
-    Registration { name: "kernels", weight: 1.0, create: kernels::create },
+    Registration { name: "sweep", kind: Kind::Operations, weight: 1.0, create: sweep::create },
+    Registration { name: "operations", kind: Kind::Operations, weight: 0.4, create: operations::create },
+    Registration { name: "functions", kind: Kind::Operations, weight: 0.6, create: functions::create },
+    Registration { name: "proven functions", kind: Kind::Operations, weight: 0.6, create: functions::create_proven },
+    Registration { name: "positions", kind: Kind::Operations, weight: 0.3, create: sweep::create_positions },
+    Registration { name: "tiled", kind: Kind::Tiled, weight: 0.15, create: tiled::create },
+    Registration { name: "intrinsics", kind: Kind::Intrinsics, weight: 0.2, create: intrinsics::create },
+    Registration { name: "libraries", kind: Kind::Libraries, weight: 0.1, create: libraries::create },
+    Registration { name: "corpus", kind: Kind::Corpus, weight: 2.0, create: corpus::create },
+    Registration { name: "kernels", kind: Kind::Operations, weight: 1.0, create: kernels::create },
 ];
+
+/// The sources that the settings leave in.
+pub(crate) fn wanted(settings: &Settings) -> impl Iterator<Item = &'static Registration> {
+    let (focus, corpus_only) = (Focus::new(&settings.focus), settings.corpus_only);
+    ALL.iter().filter(move |source| {
+        focus.wants(source.kind) && (source.kind == Kind::Corpus || !corpus_only)
+    })
+}
 
 pub(crate) struct Registration {
     /// What `-v` calls it.
     pub(crate) name: &'static str,
+    /// Decides which `--focus` leaves it in.
+    kind: Kind,
     /// Its claim on a target config's time, until its yield is known.
     pub(crate) weight: f64,
     /// Makes the source for a target config, or says with `None` that it has nothing for that one.
@@ -40,8 +61,6 @@ pub(crate) struct Registration {
 pub(crate) struct Context<'a> {
     pub(crate) config: &'a TargetConfig,
     pub(crate) settings: &'a Settings,
-    /// For a note to the user.
-    pub(crate) stats: &'a Stats,
 }
 
 /// Makes programs for one target config. Several threads may call it at once.

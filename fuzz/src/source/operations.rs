@@ -8,7 +8,8 @@ use crate::target::Unavailable;
 struct Operations;
 
 pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
-    (context.config.lang == Lang::Ir).then(|| Box::new(Operations) as _)
+    (context.config.lang == Lang::Ir && !context.config.is_optimiser())
+        .then(|| Box::new(Operations) as _)
 }
 
 impl ProgramSource for Operations {

@@ -1,4 +1,4 @@
-//! Every operation once on each type that matters, on the default CPU.
+//! Every operation once on each type that matters, and every type once in each position, on the default CPU.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -15,16 +15,35 @@ struct Sweep {
     /// This shard's part of the sweep.
     probes: Vec<Probe>,
     next: AtomicUsize,
+    subject: Subject,
 }
 
-pub(super) fn create(
-    Context {
-        config, settings, ..
-    }: &Context<'_>,
-) -> Option<Box<dyn ProgramSource>> {
-    let mut probes = config.cpus.first()?.generator.sweep();
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    Operations,
+    Positions,
+}
+
+pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    create_for(Subject::Operations, context)
+}
+
+pub(super) fn create_positions(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    create_for(Subject::Positions, context)
+}
+
+fn create_for(subject: Subject, context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    let Context { config, settings } = context;
+    if config.is_optimiser() {
+        return None;
+    }
+    let generator = &config.cpus.first()?.generator;
+    let mut probes = match subject {
+        Subject::Operations => generator.sweep(),
+        Subject::Positions => generator.positions(),
+    };
     // A target's variants share most of their gaps, so only the default one starts with the commonest types.
-    if !config.variant.is_empty() {
+    if !config.variant.is_empty() || subject == Subject::Positions {
         let salt: u64 = config.variant.concat().bytes().map(u64::from).sum();
         fastrand::Rng::with_seed(settings.seed ^ salt).shuffle(&mut probes);
     }
@@ -34,6 +53,7 @@ pub(super) fn create(
     Some(Box::new(Sweep {
         probes: ours.map(|(_, probe)| probe).collect(),
         next: AtomicUsize::new(0),
+        subject,
     }))
 }
 
@@ -45,9 +65,10 @@ impl ProgramSource for Sweep {
             return Err(Unavailable::Exhausted);
         }
         let mut batch = draw.batch_judged_by(&cpu.command, vec![&UnresolvedSymbols]);
-        (batch.is_single_operations, batch.is_exhaustive) = (true, true);
+        let is_of_operations = self.subject == Subject::Operations;
+        (batch.is_single_operations, batch.is_exhaustive) = (is_of_operations, true);
         // The default variant's sweep shows what users get. The others might as well check more.
-        if draw.config.variant.is_empty() {
+        if draw.config.variant.is_empty() && is_of_operations {
             batch.admission = Admission::EveryScalar(draw.tuning.sweep_threshold);
         } else {
             batch.admission = Admission::AtLeast(draw.tuning.sweep_threshold);

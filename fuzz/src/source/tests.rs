@@ -1,12 +1,13 @@
 use std::time::Duration;
 
-use itertools::Itertools;
 use warpsmith_driver::Verdict;
 use warpsmith_ir::Module;
 
 use super::*;
 use crate::model::FailureModel;
 use crate::program::text_of;
+use crate::seeds::{Seed, summary};
+use crate::stats::Stats;
 use crate::testing::{Always, nvptx_configs};
 use crate::tuning::Tuning;
 
@@ -17,7 +18,6 @@ fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<
     let context = Context {
         config: &configs[0],
         settings,
-        stats: &stats,
     };
     let registration = ALL.iter().find(|source| source.name == name).unwrap();
     let (source, mut texts) = ((registration.create)(&context), Vec::new());
@@ -28,6 +28,7 @@ fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<
             tuning: &Tuning::DEFAULT,
             model: &model,
             compiler: &Always(Verdict::Ok),
+            stats: &stats,
             random: fastrand::Rng::with_seed(seed),
             usual_size: 10,
         };
@@ -41,7 +42,7 @@ fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<
 #[test]
 fn the_same_seed_gives_the_same_programs() {
     let settings = Settings::new(Duration::ZERO);
-    for name in ["sweep", "operations", "functions"] {
+    for name in ["sweep", "operations", "functions", "positions", "tiled"] {
         let (first, _) = programs(name, &settings, 2);
         assert!(first.len() > 5, "{name}");
         assert_eq!(first, programs(name, &settings, 2).0, "{name}");
@@ -65,10 +66,13 @@ fn a_module_with_an_absurd_vector_is_left_out_of_the_corpus_with_a_note() {
         format!("define void @f(ptr %p) {{\n  store {ty} zeroinitializer, ptr %p\n  ret void\n}}\n")
     };
     let mut settings = Settings::new(Duration::ZERO);
-    settings.corpus = ["<0 x i16>", "<2000000000 x i16>", "<2 x i16>"]
-        .map(|ty| Module::parse(&store(ty)).unwrap())
+    settings.seeds = ["<0 x i16>", "<2000000000 x i16>", "<2 x i16>"]
+        .map(|ty| Seed::of_module(Module::parse(&store(ty)).unwrap()))
         .into();
-    let (mutants, notes) = programs("corpus", &settings, 1);
+    let (mutants, _) = programs("corpus", &settings, 1);
     assert!(!mutants.is_empty() && mutants.iter().all(|text| text.contains("store <2 x ")));
-    assert!(notes.iter().exactly_one().unwrap().contains("left out"));
+    assert!(
+        summary(&settings.seeds)
+            .starts_with("used 1 of the corpus's 3 files; left out 2 with a vector")
+    );
 }

@@ -1,26 +1,41 @@
 //! What a campaign tests: one [`TargetConfig`] for each toolchain, target, language and variant of the back end.
 
+mod material;
+mod optimiser;
 mod plan;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use warpsmith_driver::{Command, Options, Run, Runner, Toolchain, Verdict};
-use warpsmith_generator::{Config, Kernel, KernelConfig, Scalar};
+use warpsmith_driver::{Command, Invocation, Machine, Options, Run, Runner, Toolchain, Verdict};
+use warpsmith_generator::{Config, Intrinsic, Kernel, KernelConfig, Scalar};
 use warpsmith_ir::{Language, Target};
 
+pub(crate) use self::material::Material;
+pub(crate) use self::optimiser::VERIFY_EACH;
 #[cfg(test)]
 pub(crate) use self::plan::ir_configs;
-pub(crate) use self::plan::{plan, serving};
+pub(crate) use self::plan::{plan, serving, targets};
 use crate::Lang;
 
 /// Runs a compiler. Unit tests put a closure in its place.
 pub(crate) trait Compiler {
     fn compile(&self, command: &Command, text: &str, options: Options) -> Run;
+
+    /// The text of bitcode, if the converter can read it.
+    fn disassemble(&self, _converter: &Invocation, _bitcode: &[u8]) -> Option<String> {
+        None
+    }
 }
 
 impl Compiler for Runner {
     fn compile(&self, command: &Command, text: &str, options: Options) -> Run {
         self.run(command, text, options)
+    }
+
+    fn disassemble(&self, converter: &Invocation, bitcode: &[u8]) -> Option<String> {
+        let run = Runner::compile(self, converter, bitcode, Options::PLAIN);
+        (run.verdict == Verdict::Ok).then(|| run.output_text().into_owned())
     }
 }
 
@@ -50,9 +65,38 @@ pub(crate) struct TargetConfig {
     pub(crate) cpus: Vec<CpuConfig>,
     /// For source, clang.
     pub(crate) clang: Option<ClangConfig>,
+    /// The toolchain's target intrinsics that the focus asks for, and the CPUs to try them on.
+    pub(crate) intrinsics: Arc<[Intrinsic]>,
+    pub(crate) intrinsic_cpus: Vec<IntrinsicCpu>,
+    /// The toolchain's device libraries, and the tools that may be able to turn them into text, the best first.
+    pub(crate) libraries: Vec<PathBuf>,
+    pub(crate) converters: Vec<Invocation>,
 }
 
 impl TargetConfig {
+    /// The default variant, as yet without a compiler.
+    fn new(toolchain: &Arc<Toolchain>, target: Target, lang: Lang) -> Self {
+        Self {
+            toolchain: Arc::clone(toolchain),
+            target,
+            lang,
+            variant: &[],
+            user_flags: Vec::new(),
+            weight: 1.0,
+            cpus: Vec::new(),
+            clang: None,
+            intrinsics: Arc::default(),
+            intrinsic_cpus: Vec::new(),
+            libraries: Vec::new(),
+            converters: Vec::new(),
+        }
+    }
+
+    /// Whether it runs opt in the place of llc.
+    pub(crate) fn is_optimiser(&self) -> bool {
+        self.variant == [VERIFY_EACH]
+    }
+
     /// The flags that set all of its commands apart from the target's default one.
     pub(crate) fn fixed_flags(&self) -> Vec<String> {
         let of_variant = self.variant.iter().map(|&flag| flag.to_owned());
@@ -81,7 +125,47 @@ pub(crate) struct CpuConfig {
     trial: OnceLock<Result<(), Unavailable>>,
 }
 
+/// The generator's config for everything that a machine has on a toolchain.
+pub(crate) fn generator_for(toolchain: &Toolchain, target: Target, machine: &Machine) -> Config {
+    let triple = machine
+        .triple
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    Config::for_machine(
+        target,
+        toolchain.ir_version(),
+        &triple,
+        &machine.effective_cpu().unwrap_or_default(),
+    )
+}
+
+/// A CPU with all the features that target intrinsics may need.
+pub(crate) struct IntrinsicCpu {
+    pub(crate) config: CpuConfig,
+    /// The same run of a build that is known to be good.
+    pub(crate) baseline: Option<Invocation>,
+}
+
+impl IntrinsicCpu {
+    pub(crate) fn name(&self) -> String {
+        self.config.invocation().machine.cpu.unwrap_or_default()
+    }
+}
+
 impl CpuConfig {
+    fn new(command: Command, generator: Config) -> Self {
+        Self {
+            command,
+            generator,
+            trial: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn invocation(&self) -> Invocation {
+        Invocation::from(&self.command)
+    }
+
     /// Itself, if it compiles an empty function: an old compiler does not know new CPUs.
     pub(crate) fn checked(&self, compiler: &dyn Compiler) -> Result<&Self, Unavailable> {
         let trial = || {

@@ -1,13 +1,15 @@
 //! From the user's settings to target configs, or to an error that says what is missing.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
-use warpsmith_driver::{Runner, Toolchain, Toolchains, backend, option, set_option};
-use warpsmith_generator::Config;
+use warpsmith_driver::{Invocation, Runner, Tool, Toolchain, Toolchains, backend, set_option};
 use warpsmith_ir::Target;
 
-use super::{ClangConfig, CpuConfig, TargetConfig, Unavailable};
+use super::{
+    ClangConfig, CpuConfig, Material, TargetConfig, Unavailable, generator_for, optimiser,
+};
+use crate::focus::{Focus, check_known, is_part_of};
 use crate::stats::Stats;
 use crate::{Error, Lang, Settings};
 
@@ -19,25 +21,51 @@ pub(crate) fn plan(
     stats: &Stats,
 ) -> Result<Vec<TargetConfig>, Error> {
     let (targets, langs) = (targets(settings)?, langs(settings));
-    // A wrong word is an error even where no IR is generated.
-    Config::new(Target::Nvptx, u32::MAX).focus(&settings.focus)?;
+    let focus = Focus::new(&settings.focus);
 
+    if settings.coverage {
+        let tested = iproduct!(&targets, &langs)
+            .flat_map(|(&target, &lang)| serving(toolchains, settings, target, lang));
+        let programs = iproduct!(tested, [Tool::Llc, Tool::Opt, Tool::Clang])
+            .filter_map(|(toolchain, tool)| toolchain.program(tool));
+        runner
+            .record_coverage(programs.collect())
+            .map_err(warpsmith_triage::Error::from)?;
+    }
     let mut configs = Vec::new();
     for (&target, &lang) in iproduct!(&targets, &langs) {
-        for toolchain in serving(toolchains, settings, target, lang) {
-            match lang.language() {
-                None => configs.extend(ir_configs(&toolchain, target, settings)?),
-                Some(language) => configs.push(TargetConfig {
-                    clang: ClangConfig::new(&toolchain, language, target, &settings.focus),
+        for toolchain in &serving(toolchains, settings, target, lang) {
+            let Some(language) = lang.language() else {
+                let mut own =
+                    with_optimiser(ir_configs(toolchain, target, settings)?, &focus, settings);
+                Material {
+                    runner,
+                    toolchains,
+                    settings,
+                    stats,
                     toolchain,
                     target,
-                    lang,
-                    variant: &[],
-                    user_flags: Vec::new(),
-                    weight: 1.0,
-                    cpus: Vec::new(),
-                }),
-            }
+                }
+                .add_to(&mut own)?;
+                configs.extend(own);
+                continue;
+            };
+            configs.push(TargetConfig {
+                clang: ClangConfig::new(toolchain, language, target, &settings.focus),
+                ..TargetConfig::new(toolchain, target, lang)
+            });
+        }
+    }
+    let has_intrinsics =
+        |config: &TargetConfig| !config.intrinsics.is_empty() && !config.intrinsic_cpus.is_empty();
+    configs.retain(|config| {
+        config.lang != Lang::Ir || !config.cpus.is_empty() || has_intrinsics(config)
+    });
+    // A wrong word is an error even where no IR is generated.
+    for word in &focus.intrinsics {
+        let mut intrinsics = configs.iter().flat_map(|config| &*config.intrinsics);
+        if !intrinsics.any(|intrinsic| is_part_of(word, intrinsic.name())) {
+            check_known(word)?;
         }
     }
     for &target in &targets {
@@ -73,6 +101,25 @@ pub(crate) fn plan(
     Ok(configs)
 }
 
+/// Adds the config for opt to those for llc, or puts it in their place, as the focus says.
+fn with_optimiser(
+    mut configs: Vec<TargetConfig>,
+    focus: &Focus,
+    settings: &Settings,
+) -> Vec<TargetConfig> {
+    let is_aimed_elsewhere =
+        !focus.is_open() || !settings.llc_args.is_empty() || settings.corpus_only;
+    let default = configs.iter().find(|config| config.variant.is_empty());
+    let optimiser = default.and_then(optimiser::config);
+    if focus.is_on_optimiser {
+        return Vec::from_iter(optimiser);
+    }
+    if !is_aimed_elsewhere {
+        configs.extend(optimiser);
+    }
+    configs
+}
+
 /// The toolchains that serve a target and a language: all that were named, or else the newest.
 pub(crate) fn serving(
     toolchains: &Toolchains<'_>,
@@ -96,7 +143,7 @@ pub(crate) fn serving(
     }
 }
 
-fn targets(settings: &Settings) -> Result<Vec<Target>, Error> {
+pub(crate) fn targets(settings: &Settings) -> Result<Vec<Target>, Error> {
     let allowed = match &settings.targets[..] {
         [] => Target::ALL.to_vec(),
         asked => asked.iter().copied().unique().collect(),
@@ -117,8 +164,11 @@ fn targets(settings: &Settings) -> Result<Vec<Target>, Error> {
 
 fn langs(settings: &Settings) -> Vec<Lang> {
     // clang's commands have their own CPUs and take no flags of llc's.
+    let focus = Focus::new(&settings.focus);
     let is_aimed_at_llc =
-        !(settings.cpus.is_empty() && settings.llc_args.is_empty() && settings.corpus.is_empty());
+        !(settings.cpus.is_empty() && settings.llc_args.is_empty() && settings.seeds.is_empty())
+            || focus.is_on_optimiser
+            || !focus.wants(crate::focus::Kind::Operations);
     match &settings.langs[..] {
         [] if is_aimed_at_llc => vec![Lang::Ir],
         [] => Lang::all(),
@@ -143,48 +193,34 @@ pub(crate) fn ir_configs(
         ([], all) => all.iter().map(|cpu| Some(cpu.name)).collect(),
         _ => asked.iter().map(|cpu| Some(cpu.as_str())).collect(),
     };
-    let llc_args = with_features_joined(&settings.llc_args);
-    let mut user_flags = llc_args.clone();
+    let (focus, mut user_flags) = (
+        Focus::new(&settings.focus),
+        with_features_joined(&settings.llc_args),
+    );
     if let [only] = &asked[..] {
         user_flags.push(format!("-mcpu={only}"));
     }
     let mut configs = Vec::new();
     for variant in row.variants {
         let mut config = TargetConfig {
-            toolchain: Arc::clone(toolchain),
-            target,
-            lang: Lang::Ir,
             variant: variant.flags,
             user_flags: user_flags.clone(),
             weight: variant.weight.into(),
-            cpus: Vec::new(),
-            clang: None,
+            ..TargetConfig::new(toolchain, target, Lang::Ir)
         };
+        let words = focus.generators_words();
         for &cpu in &cpus {
-            let mut args = row.args_for(cpu);
-            for flag in variant
-                .flags
-                .iter()
-                .copied()
-                .chain(llc_args.iter().map(String::as_str))
-            {
-                set_option(&mut args, flag);
-            }
-            let [triple, cpu] =
-                ["mtriple", "mcpu"].map(|name| option(&args, name).unwrap_or_default());
-            let generator = Config::for_machine(target, toolchain.ir_version(), triple, cpu)
-                .focus(&settings.focus)?;
-            let command = toolchain.llc_for(args, "ptr");
-            let is_honoured = variant.flags.is_empty() || command.ignored_arg().is_none();
-            if let (Some(generator), true) = (generator, is_honoured) {
-                config.cpus.push(CpuConfig {
-                    command,
-                    generator,
-                    trial: OnceLock::new(),
-                });
-            }
+            config.cpus.extend(cpu_config(
+                toolchain,
+                target,
+                cpu,
+                variant.flags,
+                &words,
+                settings,
+            )?);
         }
-        if !config.cpus.is_empty() {
+        // The toolchain may have intrinsics for a word that the generator has nothing for.
+        if !config.cpus.is_empty() || !focus.intrinsics.is_empty() {
             configs.push(config);
         }
     }
@@ -192,6 +228,33 @@ pub(crate) fn ir_configs(
     let total: f64 = configs.iter().map(|config| config.weight).sum();
     configs.iter_mut().for_each(|config| config.weight /= total);
     Ok(configs)
+}
+
+/// llc for one CPU and variant. `None` if it cannot take the variant's flags, or has nothing that `words` name.
+pub(super) fn cpu_config(
+    toolchain: &Toolchain,
+    target: Target,
+    cpu: Option<&str>,
+    variant: &[&str],
+    words: &[String],
+    settings: &Settings,
+) -> Result<Option<CpuConfig>, Error> {
+    let mut args = backend(target).args_for(cpu);
+    let llc_args = with_features_joined(&settings.llc_args);
+    for flag in variant
+        .iter()
+        .copied()
+        .chain(llc_args.iter().map(String::as_str))
+    {
+        set_option(&mut args, flag);
+    }
+    let command = toolchain.llc_for(args, "ptr");
+    if !variant.is_empty() && command.ignored_arg().is_some() {
+        return Ok(None);
+    }
+    let generator =
+        generator_for(toolchain, target, &Invocation::from(&command).machine).focus(words)?;
+    Ok(generator.map(|generator| CpuConfig::new(command, generator)))
 }
 
 /// llc adds up its `-mattr` flags, so they become one.

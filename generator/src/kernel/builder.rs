@@ -219,8 +219,12 @@ impl<'a, 'data> Builder<'a, 'data> {
         let element = number.scalar.spelling(language);
         match number.lanes {
             None => element.to_owned(),
-            Some(lanes) if language != Language::OpenCl => format!("Vec<{element}, {lanes}>"),
-            Some(lanes) if number.is_standard() => format!("{element}{lanes}"),
+            Some(lanes) if !matches!(language, Language::OpenCl | Language::OpenMp) => {
+                format!("Vec<{element}, {lanes}>")
+            }
+            Some(lanes) if language == Language::OpenCl && number.is_standard() => {
+                format!("{element}{lanes}")
+            }
             Some(lanes) => {
                 let name = format!("k{}_{}x{lanes}", self.id, number.scalar.short_name());
                 let typedef =

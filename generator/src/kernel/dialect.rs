@@ -5,7 +5,7 @@ use warpsmith_ir::Language;
 use super::Scalar;
 use super::types::Ty;
 
-/// The work-items in a group. `device.hpp` holds the same number.
+/// The work-items in a group. `device.hpp` and OpenMP's `global_id` hold the same number.
 pub(super) const GROUP_SIZE: u32 = 64;
 
 pub(super) struct Dialect {
@@ -80,12 +80,32 @@ const OPENCL: Dialect = Dialect {
     local_array: |ty, name| format!("local {ty} {name}[{GROUP_SIZE}];"),
 };
 
+const OPENMP: Dialect = Dialect {
+    prelude: &[
+        "#define true 1\n#define false 0\n",
+        "int omp_get_team_num(void);\nint omp_get_thread_num(void);\n",
+    ],
+    kernel: "",
+    helper: "",
+    global: "",
+    constant: "const ",
+    global_id: "omp_get_team_num() * 64 + omp_get_thread_num()",
+    local_id: "omp_get_thread_num()",
+    barrier: "_Pragma(\"omp barrier\")",
+    // C has no `__builtin_bit_cast`, but allows the same through a union.
+    bit_cast: |ty, value| {
+        format!("((union {{ __typeof__({value}) from; {ty} to; }}){{{value}}}).to")
+    },
+    local_array: |ty, name| format!("{ty} {name}[{GROUP_SIZE}];"),
+};
+
 impl Dialect {
     pub(super) fn of(language: Language) -> &'static Self {
         match language {
             Language::Sycl => &SYCL,
             Language::Cuda | Language::Hip => &CUDA,
             Language::OpenCl => &OPENCL,
+            Language::OpenMp => &OPENMP,
             _ => unreachable!("every language has a dialect"),
         }
     }

@@ -1,4 +1,4 @@
-//! Generates kernels as source: SYCL, CUDA, HIP and OpenCL C from one typed model.
+//! Generates kernels as source: SYCL, CUDA, HIP, OpenCL C and C with OpenMP offload, from one typed model.
 //!
 //! A kernel is a chain of operations on typed values. Operands that no earlier statement provides become
 //! inputs, and results that no later statement uses are stored, so the optimiser has to keep all of it.

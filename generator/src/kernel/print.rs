@@ -29,6 +29,25 @@ pub(super) fn kernel(language: Language, id: u64, draft: &Draft) -> String {
     let index = format!("unsigned long i = {};", dialect.global_id);
     let body = [&[index][..], &draft.function.lines].concat();
 
+    if language == Language::OpenMp {
+        // What a team declares outside its parallel region, its threads share.
+        let params = parameter_list(&draft.params);
+        let (locals, body) = (indented(2, &draft.local_arrays), indented(3, &body));
+        return format!(
+            "
+#pragma omp declare target
+{definitions}#pragma omp end declare target
+void k{id}_kernel({params}) {{
+#pragma omp target teams thread_limit({GROUP_SIZE})
+  {{
+{locals}#pragma omp parallel num_threads({GROUP_SIZE})
+    {{
+{body}    }}
+  }}
+}}
+"
+        );
+    }
     if language != Language::Sycl {
         let (qualifiers, params) = (dialect.kernel, parameter_list(&draft.params));
         let (locals, body) = (indented(1, &draft.local_arrays), indented(1, &body));

@@ -79,7 +79,8 @@ impl fmt::Display for UnknownFocus {
         write!(
             f,
             "cannot focus on `{}`; give an operation (modf, fdiv), a type (f16, bf16, fp128, i24, ptr), vectors, \
-             aggregates, control-flow, or a family: {families}",
+             aggregates, control-flow, tiled, opt, a part of the name of one of the toolchain's target \
+             intrinsics (mfma), or a family: {families}",
             self.0
         )
     }
@@ -192,13 +193,17 @@ impl Config {
         Ok((!self.operations.is_empty()).then_some(self))
     }
 
+    /// Whether a word for [`Config::focus`] names a type or a shape, and so no operation.
+    pub fn names_type(word: &str) -> bool {
+        matches!(word, "vectors" | "aggregates" | "control-flow") || element(word).is_some()
+    }
+
     /// Whether a word for [`Config::focus`] may be a part of a target intrinsic's name. A word that names a type
     /// or an operation of every target means only that.
     pub fn may_name_intrinsic(word: &str) -> bool {
         let is_general =
             |operation: &Operation| !operation.is_of_target() && operation.answers_to(word);
-        let is_shape = matches!(word, "vectors" | "aggregates" | "control-flow");
-        !is_shape && element(word).is_none() && !ops::all().iter().any(is_general)
+        !Self::names_type(word) && !ops::all().iter().any(is_general)
     }
 
     /// A small random part of the operations and types that real kernels are full of, whatever the focus.

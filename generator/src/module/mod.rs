@@ -23,6 +23,7 @@ use warpsmith_ir::{Construct, Module, Type};
 use self::builder::Builder;
 pub use self::config::{Config, UnknownFocus};
 pub use self::intrinsic::{Form, Intrinsic};
+pub use self::mutate::excerpt;
 use self::ops::Operation;
 
 /// One operation on one type, to be tried alone.

@@ -44,6 +44,11 @@ struct Kernel<'f> {
 }
 
 impl Config {
+    /// Whether [`Config::tiled`] has anything for this machine. Graphics triples are there for their shaders.
+    pub fn has_tiled_kernels(&self) -> bool {
+        !self.memory.is_shader() && !self.is_graphics
+    }
+
     /// A tiled kernel with many live values, which also calls each of `forms`. It takes a hundred times longer
     /// to compile than what [`Config::generate`] gives, and a few thousand bytes to vary in full. `None` if the
     /// machine has no kernels, or if something that it needs is to be avoided.
@@ -54,7 +59,7 @@ impl Config {
         id: u64,
         avoid: &dyn Fn(&Construct) -> bool,
     ) -> Option<Module> {
-        if self.memory.is_shader() || self.is_graphics {
+        if !self.has_tiled_kernels() {
             return None;
         }
         let config = self.everyday(bytes);

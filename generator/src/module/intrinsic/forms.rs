@@ -39,6 +39,14 @@ pub(super) enum Argument {
     },
 }
 
+impl Argument {
+    pub(super) fn ty(&self) -> &Type {
+        match self {
+            Self::Value(ty) | Self::Immediate { ty, .. } | Self::Pinned { ty, .. } => ty,
+        }
+    }
+}
+
 /// Where the operands of a call may come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Operands {

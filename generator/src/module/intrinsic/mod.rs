@@ -5,6 +5,7 @@
 
 mod forms;
 mod overloads;
+mod retype;
 
 use arbitrary::Unstructured;
 use warpsmith_ir::{Construct, Function, Inst, Module, Name, Op, Operand, Param, Type, Value};

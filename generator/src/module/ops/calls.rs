@@ -143,11 +143,14 @@ pub(super) fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Opt
 fn tail(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let mut arguments = arguments(b, ty);
     let params = parameters(b, &mut arguments);
-    // Only fastcc lets a back end guarantee a tail call.
+    // Only fastcc lets a back end make every tail call one, and coldcc lets it make none.
     let convention = b.callee_convention().or_else(|| {
         let is_possible = !b.config.is_graphics && b.dice.chance(50);
         is_possible.then(|| "fastcc".into())
     });
+    if name == "call.musttail" && convention.as_deref() == Some("coldcc") {
+        return None;
+    }
     let (mut function, _) = identity(b, params);
     function.flags.extend(convention.clone());
     let mut next = function.clone();

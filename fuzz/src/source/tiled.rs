@@ -1,0 +1,57 @@
+//! Tiled kernels with many live values, for the scheduler, the register allocator and spilling.
+
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use warpsmith_generator::{Config, Form};
+use warpsmith_ir::{Construct, Module};
+
+use super::{Batch, Context, Draw, ProgramSource, random_bytes};
+use crate::program::Code;
+use crate::target::Unavailable;
+
+/// A kernel takes this many times the bytes of a function.
+const BYTES_FACTOR: usize = 4;
+
+struct Tiled;
+
+pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
+    let has_kernels = context.config.cpus.first()?.generator.has_tiled_kernels();
+    has_kernels.then(|| Box::new(Tiled) as _)
+}
+
+pub(crate) fn tiled_kernel(
+    generator: &Config,
+    forms: &[&Form],
+    random: &mut Rng,
+    id: u64,
+    avoid: &dyn Fn(&Construct) -> bool,
+) -> Option<Module> {
+    let bytes: Vec<u8> = (0..BYTES_FACTOR)
+        .flat_map(|_| random_bytes(random))
+        .collect();
+    generator.tiled(forms, &mut Unstructured::new(&bytes), id, avoid)
+}
+
+/// Fills a batch with tiled kernels, each of which calls what `forms` gives.
+pub(super) fn tiled_batch<'a, 'f>(
+    draw: &mut Draw<'a>,
+    batch: Batch<'a>,
+    generator: &Config,
+    mut forms: impl FnMut() -> Vec<&'f Form>,
+) -> Batch<'a> {
+    let mut random = draw.random.fork();
+    draw.fill(batch, draw.tuning.tiled_batch, |id, _, avoid| {
+        let kernel = tiled_kernel(generator, &forms(), &mut random, id, avoid)?;
+        // One kernel takes far longer than a compiler run does to start, so each gets its own.
+        let constructs = [kernel.constructs(), kernel.lesser_constructs()].concat();
+        Some(Code::File(kernel.to_string(), constructs))
+    })
+}
+
+impl ProgramSource for Tiled {
+    fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
+        let cpu = draw.any_cpu()?;
+        let batch = draw.llc_batch(cpu);
+        Ok(tiled_batch(draw, batch, &cpu.generator, Vec::new))
+    }
+}

@@ -1,0 +1,152 @@
+//! What a campaign can be aimed at: a toolchain's intrinsics, lit tests, opt and OpenMP.
+
+use crate::campaigns::fuzz_until;
+use crate::sandbox::{Ran, Sandbox, texts};
+
+/// Writes `./fake/llc`, which is llc 22 but for crashing when `condition` holds. `$input` is its input.
+fn plant(sandbox: &Sandbox, condition: &str) {
+    let crash = "echo 'LLVM ERROR: the planted bug' >&2; exit 134";
+    let find_input = r#"for arg; do case $arg in *.ll) input=$arg ;; esac; done"#;
+    let body = format!(
+        "{find_input}\nif [ -n \"$input\" ] && {condition}; then {crash}; fi\nexec llc-22 \"$@\""
+    );
+    sandbox.script("fake/llc", &body);
+}
+
+fn is_refused(ran: Ran, reason: &str) {
+    let complaint = ran.exits(2).stderr;
+    assert!(complaint.contains(reason), "{complaint}");
+}
+
+fn has_planted_bug(records: &[serde_json::Value]) -> bool {
+    records
+        .iter()
+        .any(|record| record["signature"]["what"] == "the planted bug")
+}
+
+#[test]
+fn a_sample_calls_the_toolchain_s_intrinsics_and_compiles_with_the_flags_that_it_names() {
+    let sandbox = Sandbox::new();
+    for (word, cpu) in [("mfma", "gfx942"), ("tcgen05", "sm_100a")] {
+        let args = format!("generate --seed 1 --focus {word} --mcpu {cpu} --toolchain 22");
+        let text = sandbox.warpsmith(&args).exits(0).stdout;
+        assert!(
+            text.lines()
+                .any(|line| line.contains("call ") && line.contains(word)),
+            "{text}"
+        );
+        let flags = text.lines().next().unwrap().strip_prefix("; llc ").unwrap();
+        sandbox.write("sample.ll", &text);
+        sandbox.run(&format!("llc-22 {flags} sample.ll")).exits(0);
+    }
+}
+
+#[test]
+fn a_focus_on_intrinsics_that_the_cpu_or_the_toolchain_lacks_is_refused() {
+    let sandbox = Sandbox::new();
+    for command in ["generate --seed 1", "fuzz --time 10m"] {
+        let on = |focus| {
+            sandbox.warpsmith(&format!(
+                "{command} --toolchain 22 --mcpu gfx1030 --focus {focus}"
+            ))
+        };
+        is_refused(
+            on("mfma.f64"),
+            "compiles no intrinsic with `mfma.f64` in its name for gfx1030",
+        );
+        is_refused(on("mfmfa"), "cannot focus on `mfmfa`");
+    }
+}
+
+#[test]
+fn a_bug_that_needs_an_intrinsic_in_a_loop_is_found_by_a_part_of_its_name() {
+    let sandbox = Sandbox::new();
+    plant(
+        &sandbox,
+        r#"grep -q 'call .*idp4a' "$input" && grep -q ' = phi ' "$input""#,
+    );
+    let args = "--toolchain ./fake/llc --mcpu sm_80 --focus dp4a.u.u --seed 1";
+    fuzz_until(&sandbox, args, has_planted_bug);
+}
+
+#[test]
+fn a_lit_test_is_mutated_under_its_run_line_and_the_other_files_are_accounted_for() {
+    let sandbox = Sandbox::new();
+    let is_retyped = r#"grep -q 'call .*ctpop\.i16' "$input""#;
+    plant(
+        &sandbox,
+        &format!("echo \"$*\" | grep -q nvptx-sched4reg && {is_retyped}"),
+    );
+    let test = "; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 -nvptx-sched4reg | FileCheck %s\n\
+                define i32 @f(i32 %x) {\n  %y = call i32 @llvm.ctpop.i32(i32 %x)\n  ret i32 %y\n}\n";
+    sandbox.write("tests/NVPTX/COUNT.LL", test);
+    sandbox.write("tests/prose.ll", "This is no IR.\n");
+    sandbox.write(
+        "tests/amd.ll",
+        "target triple = \"amdgcn-amd-amdhsa\"\ndefine void @f() {\n  ret void\n}\n",
+    );
+    sandbox.write(
+        "plain.ll",
+        "define i32 @f(i32 %x) {\n  %y = mul i32 %x, 3\n  ret i32 %y\n}\n",
+    );
+    sandbox
+        .run("llvm-as-22 plain.ll -o tests/plain.BC")
+        .exits(0);
+
+    let args = "--toolchain ./fake/llc --target nvptx --corpus tests --corpus-only --seed 1";
+    fuzz_until(&sandbox, args, has_planted_bug);
+    let notes = texts(&sandbox.json("out/summary.json")["latest_run"]["notes"]).join("\n");
+    for part in [
+        "of the corpus's 4 files",
+        "1 not readable as IR (tests/prose.ll)",
+        "1 for no target of this run (tests/amd.ll)",
+    ] {
+        assert!(notes.contains(part), "{notes}");
+    }
+}
+
+#[test]
+fn a_test_that_expects_a_crash_is_no_seed() {
+    let sandbox = Sandbox::new();
+    let test = format!(
+        "; RUN: not --crash llc -mtriple=nvptx64 -mcpu=sm_80 < %s\n{}",
+        sandbox.read("modf.ll")
+    );
+    sandbox.write("tests/error.ll", test);
+    let ran = sandbox
+        .warpsmith("fuzz --time 10m --toolchain 22 --target nvptx --corpus tests --corpus-only");
+    is_refused(ran, "1 failing or refused before any change");
+}
+
+#[test]
+fn a_crash_in_opt_is_a_finding_with_opt_s_command() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, "false");
+    let has_xor = r#"[ -f "$arg" ] && grep -q ' = xor ' "$arg""#;
+    let crash = format!(
+        "for arg; do if {has_xor}; then echo 'LLVM ERROR: the planted bug' >&2; exit 134; fi; done"
+    );
+    sandbox.script("fake/opt", &format!("{crash}\nexec opt-22 \"$@\""));
+    let args = "--toolchain ./fake/llc --target nvptx --focus opt,xor,i32 --seed 1";
+    let records = fuzz_until(&sandbox, args, has_planted_bug);
+    assert!(
+        texts(&records[0]["command"])[0].ends_with("opt"),
+        "{records:?}"
+    );
+}
+
+#[test]
+fn openmp_kernels_get_through_the_front_end_with_their_bodies() {
+    const FLAGS: &str = "-fopenmp --offload-arch=gfx90a -nogpulib -nogpuinc --offload-device-only";
+    let sandbox = Sandbox::new();
+    let args = "generate --seed 1 --lang openmp --target amdgcn --toolchain 22 --focus fdiv";
+    sandbox.write("kernel.c", sandbox.warpsmith(args).exits(0).stdout);
+    let ir = sandbox
+        .run(&format!("clang-22 {FLAGS} -S -emit-llvm kernel.c -o -"))
+        .exits(0)
+        .stdout;
+    assert!(
+        ir.contains("amdgpu_kernel") && ir.contains(" = fdiv "),
+        "{ir}"
+    );
+}
