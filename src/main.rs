@@ -25,7 +25,8 @@ const BAD_CALL: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
-    match config::arguments().and_then(commands::run) {
+    let result = config::arguments().and_then(commands::run);
+    match result.and_then(|exit| output::finish().map(|()| exit)) {
         // What fails after an interruption fails because of it.
         _ if warpsmith_driver::is_interrupted() => ExitCode::from(INTERRUPTED),
         Err(error) => {

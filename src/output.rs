@@ -1,7 +1,8 @@
 //! Writes to the terminal. A reader that has gone away, as `head` does, is no reason to fail.
 
 use std::fmt::Display;
-use std::io::{Write, stderr, stdout};
+use std::io::{self, Write, stderr, stdout};
+use std::sync::OnceLock;
 
 use console::style;
 use itertools::Itertools;
@@ -29,17 +30,35 @@ pub(crate) fn plain(text: impl Display) -> String {
         .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
 }
 
+/// Why a part of the result could not be printed.
+static LOST: OnceLock<io::Error> = OnceLock::new();
+
+fn print(line: impl Display) {
+    match writeln!(stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => drop(LOST.set(error)),
+        _ => {}
+    }
+}
+
+/// Fails if any of the result is lost.
+pub(crate) fn finish() -> anyhow::Result<()> {
+    match LOST.get() {
+        Some(error) => anyhow::bail!("cannot write to standard output: {error}; send it elsewhere"),
+        None => Ok(()),
+    }
+}
+
 /// Prints a part of the result.
 pub(crate) fn say(text: impl Display) {
-    let _ = writeln!(stdout(), "{}", plain(text).trim_end_matches('\n'));
+    print(plain(text).trim_end_matches('\n'));
 }
 
 pub(crate) fn heading(text: impl Display) {
-    let _ = writeln!(stdout(), "{}", style(plain(text)).bold());
+    print(style(plain(text)).bold());
 }
 
 pub(crate) fn json(value: &serde_json::Value) {
-    let _ = writeln!(stdout(), "{value:#}");
+    print(format_args!("{value:#}"));
 }
 
 /// Prints something that is no part of the result.

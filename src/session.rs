@@ -44,26 +44,32 @@ impl Shared {
         Ok(archive)
     }
 
-    /// Runs `work` with compilers at hand. Ctrl-C and SIGTERM end their runs, and let `work` finish in order.
+    /// Runs `work` with compilers at hand.
     pub(crate) fn with_triager<T>(&self, work: impl FnOnce(Triager<'_>) -> Result<T>) -> Result<T> {
         let mut limits = Limits::default();
         limits.cpu = self.timeout.unwrap_or(limits.cpu);
         limits.memory = self.memory.map_or(limits.memory, |mib| {
             (mib > 0).then_some(u64::from(mib) << 20)
         });
-        ctrlc::set_handler(|| {
-            // The second time means now. The janitor still clears up.
-            if warpsmith_driver::is_interrupted() {
-                std::process::exit(crate::INTERRUPTED.into());
-            }
-            warpsmith_driver::interrupt();
-        })?;
+        catch_interruptions()?;
         let mut runner = Runner::new(limits)?;
         if self.no_fork_server {
             runner.turn_off_fork_servers();
         }
         work(Triager::new(&runner, &Toolchains::new(&runner)))
     }
+}
+
+/// Makes Ctrl-C and SIGTERM end compiler runs and long loops, so that the command can finish in order.
+pub(crate) fn catch_interruptions() -> Result<()> {
+    ctrlc::set_handler(|| {
+        // The second time means now. The janitor still clears up.
+        if warpsmith_driver::is_interrupted() {
+            std::process::exit(crate::INTERRUPTED.into());
+        }
+        warpsmith_driver::interrupt();
+    })?;
+    Ok(())
 }
 
 pub(crate) fn resolve<'a>(

@@ -19,6 +19,8 @@ pub(crate) const LOG: &str = "stderr.txt";
 
 /// The field of a record that holds the verifier's complaint about IR that clang made.
 const INVALID_IR: &str = "invalid_ir";
+/// The field that holds a hash of the unreduced input, once its owner has said that it may be sent along.
+const SHARED_ORIGINAL: &str = "shared_original";
 
 /// Source that leads to a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +219,28 @@ impl Finding {
         let start = description.split(['\'', '%']).next().unwrap_or_default();
         let cause = start.trim_end().trim_end_matches(" for cast from");
         self.other.insert(INVALID_IR.to_owned(), cause.into());
+    }
+
+    /// Notes that this very unreduced input may be sent along. Another that takes its place may not.
+    pub fn share_original(&mut self) {
+        if let Some((_, text)) = &self.texts.original {
+            self.other
+                .insert(SHARED_ORIGINAL.to_owned(), digest([&**text]).into());
+        }
+    }
+
+    /// Whether some unreduced input has been shared, so that it is worth reading the stored one.
+    pub fn may_share_original(&self) -> bool {
+        self.other.contains_key(SHARED_ORIGINAL)
+    }
+
+    /// The unreduced input's extension and text, if it has been read and may be sent along.
+    pub fn shared_original(&self) -> Option<&(String, Arc<str>)> {
+        let hash = self.other.get(SHARED_ORIGINAL)?;
+        self.texts
+            .original
+            .as_ref()
+            .filter(|(_, text)| *hash == digest([&**text]))
     }
 
     /// Fills in what the first release kept only in the title.

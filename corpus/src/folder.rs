@@ -104,6 +104,11 @@ impl Folder {
         self.root.join(FINDINGS).join(id)
     }
 
+    /// The extension and the text of a finding's unreduced input.
+    pub fn original(&self, id: &str) -> Option<(String, std::sync::Arc<str>)> {
+        original_in(&self.place_of(id))
+    }
+
     /// All that it holds.
     pub fn contents(&self) -> Result<Contents, Error> {
         Contents::read(&self.root)

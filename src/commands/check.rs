@@ -42,6 +42,10 @@ pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
         ));
     }
     let results = triager.check(&findings, &toolchains);
+    if triager.runner.is_stopped() {
+        output::warn("interrupted before every finding was replayed");
+        return Ok(Exit::No);
+    }
     if let [first, ..] = &results[..]
         && let Outcome::NotComparable { reason } = &first.outcome
         && results.iter().all(|checked| checked.is_inconclusive)

@@ -19,8 +19,12 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
+    session::catch_interruptions()?;
     let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
     archive.merge(&args.dirs)?.iter().for_each(output::warn);
+    if warpsmith_driver::is_interrupted() {
+        output::warn("interrupted before every finding was merged; merge again for the rest");
+    }
     session::show(&session::write_reports(&archive)?, &args.out, shared);
     Ok(Exit::Done)
 }

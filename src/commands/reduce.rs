@@ -144,12 +144,10 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
             triager.runner.set_deadline(Some(started));
         }
     };
-    let result = triager.reduce(
-        &submission,
-        test,
-        args.time.map(|time| started + time),
-        &improved,
-    )?;
+    // The deadline also ends the runs that are under way.
+    let deadline = args.time.map(|time| started + time);
+    triager.runner.set_deadline(deadline);
+    let result = triager.reduce(&submission, test, deadline, &improved)?;
     drop(progress);
     failure.into_inner().map_or(Ok(()), Err)?;
 
@@ -162,6 +160,9 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
         } => (signature, flaky, command),
         Shrunk::Not(Verdict::Inconclusive(_)) if warpsmith_driver::is_interrupted() => {
             return Ok(Exit::No);
+        }
+        Shrunk::Not(Verdict::Inconclusive(_)) if triager.runner.is_stopped() => {
+            bail!("the time was up before the first run had ended; give more --time")
         }
         Shrunk::Not(Verdict::Inconclusive(reason)) => {
             bail!("the first run gave no verdict ({reason}); {NO_VERDICT}")

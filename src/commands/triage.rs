@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use warpsmith_corpus::Folder;
+use warpsmith_corpus::{Finding, Folder};
 use warpsmith_driver::{Format, Verdict};
 use warpsmith_ir::Target;
 use warpsmith_triage::{
@@ -172,19 +172,18 @@ pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<
     {
         return show::log(log, &args.out, shared);
     }
-    let options = warpsmith_reports::Options {
-        include_original: args.include_original,
-    };
-    let archive = shared.archive(Folder::create(&args.out)?, options)?;
+    let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
     let progress = Progress::new(None);
     let show_progress = |message: &str| progress.show(message);
     let mut talkative = triager;
     talkative.progress = &show_progress;
     let triage = |submission: Submission| {
         let name = submission.name.clone();
-        talkative
-            .triage(submission, &request)
-            .map(|result| (name, result))
+        let mut result = talkative.triage(submission, &request)?;
+        if args.include_original {
+            result.findings.iter_mut().for_each(Finding::share_original);
+        }
+        Ok((name, result))
     };
     let (is_batch, mut results) = (matches!(inputs, Inputs::Many(_)), Results::default());
     match inputs {

@@ -131,3 +131,10 @@ fn a_call_that_stores_nothing_leaves_nothing() {
     assert_eq!(sandbox.list("mine"), ["notes.txt"]);
     sandbox.is_left_clean();
 }
+
+#[test]
+fn a_result_that_cannot_be_written_is_an_error() {
+    Sandbox::new().run("sh -c 'warpsmith generate --seed 1 --target nvptx >/dev/full'").refuses_with(
+        "cannot write to standard output: No space left on device (os error 28); send it elsewhere",
+    );
+}

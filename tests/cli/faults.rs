@@ -1,6 +1,8 @@
 //! A compiler that misbehaves gets a clear message, and no finding that is not true.
 
-use crate::sandbox::{Ran, Sandbox, each};
+use rustix::process::Signal;
+
+use crate::sandbox::{Ran, Sandbox, each, wait_until};
 
 const TRIAGE: &str = "triage modf.ll --toolchain ./fake/llc --target nvptx --no-compare --out out";
 const FUZZ: &str =
@@ -83,4 +85,19 @@ fn a_compiler_that_eats_memory_meets_the_limit() {
         .warpsmith(&format!("{TRIAGE} --memory 1024 --json"))
         .json();
     assert_eq!(each(&result["findings"], "kind"), ["out-of-memory"]);
+}
+
+#[test]
+fn an_interrupted_check_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    sandbox.fake_llc(r#"touch "$0.started"; sleep 600"#);
+    let check = sandbox.start("check out --toolchain ./fake/llc");
+    wait_until("the compiler runs", || sandbox.has("fake/llc.started"));
+    let ran = check.signal(Signal::INT).exits(130);
+    assert_eq!(
+        ran.messages(),
+        ["warning: interrupted before every finding was replayed"]
+    );
+    assert_eq!(ran.stdout, "");
 }

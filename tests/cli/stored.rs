@@ -178,3 +178,19 @@ fn a_crash_in_tonight_s_build_of_the_same_version_is_a_regression() {
         "{story}"
     );
 }
+
+#[test]
+fn an_original_stays_in_the_attachment_once_it_is_asked_for() {
+    let sandbox = Sandbox::new();
+    let is_attached = || {
+        let listing = sandbox.run(&format!("unzip -l out/findings/{MODF_ID}/attachment.zip"));
+        listing.exits(0).stdout.contains("original.ll")
+    };
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    assert!(!is_attached());
+    sandbox
+        .triage("modf.ll --target nvptx --include-original")
+        .exits(0);
+    sandbox.warpsmith("report out").exits(0);
+    assert!(is_attached());
+}

@@ -11,7 +11,7 @@ use warpsmith_corpus::{
     Attachment, Contents, Error, Finding, Folder, KnownList, Learned, QueuedCrash, RunRecord,
     Status,
 };
-use warpsmith_driver::Identity;
+use warpsmith_driver::{Identity, is_interrupted};
 
 use crate::{Entry, Overview};
 
@@ -150,19 +150,23 @@ impl Archive {
             .iter()
             .map(|finding| finding.id.clone())
             .collect();
-        merged.findings.into_par_iter().try_for_each(|finding| {
-            let entry = Entry::new(finding, &self.known);
-            let (attachments, Finding { id, aliases, .. }) =
-                ((self.attach)(&entry), &entry.finding);
-            self.folder.save(&entry.finding, &attachments)?;
-            for (folder, old_id) in iproduct!(folders, aliases.difference(&ids).chain([id])) {
-                self.folder.copy_notes(folder, old_id, id, &attachments)?;
-            }
-            let mut finding = entry.finding;
-            finding.texts.original = None;
-            self.findings.lock().insert(finding.id.clone(), finding);
-            Ok::<_, Error>(())
-        })?;
+        merged
+            .findings
+            .into_par_iter()
+            .take_any_while(|_| !is_interrupted())
+            .try_for_each(|finding| {
+                let entry = Entry::new(finding, &self.known);
+                let (attachments, Finding { id, aliases, .. }) =
+                    ((self.attach)(&entry), &entry.finding);
+                self.folder.save(&entry.finding, &attachments)?;
+                for (folder, old_id) in iproduct!(folders, aliases.difference(&ids).chain([id])) {
+                    self.folder.copy_notes(folder, old_id, id, &attachments)?;
+                }
+                let mut finding = entry.finding;
+                finding.texts.original = None;
+                self.findings.lock().insert(finding.id.clone(), finding);
+                Ok::<_, Error>(())
+            })?;
         for folder in folders {
             let (queued, mut damaged) = QueuedCrash::read_all(folder)?;
             merged.damaged.append(&mut damaged);
@@ -184,7 +188,10 @@ impl Archive {
             .try_for_each(|finding| self.update(finding))
     }
 
-    fn write(&self, finding: Finding) -> Result<Entry, Error> {
+    fn write(&self, mut finding: Finding) -> Result<Entry, Error> {
+        if finding.may_share_original() && finding.texts.original.is_none() {
+            finding.texts.original = self.folder.original(&finding.id);
+        }
         let mut entry = Entry::new(finding, &self.known);
         self.folder.save(&entry.finding, &(self.attach)(&entry))?;
         entry.finding.texts.original = None;

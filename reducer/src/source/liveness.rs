@@ -1,4 +1,4 @@
-//! Which declarations a set of roots needs, judged by names alone.
+//! Which declarations a set of roots needs, judged by names and their scopes.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,11 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edit::Change;
 use super::outline::{Declaration, Kind};
 use super::program::Program;
+use super::scopes::Lookups;
 use super::tokens::Tokens;
 
 /// How much to keep that is not provably named. Each level keeps more than the one before.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Caution {
+    /// The same as the next, and only from the namespaces in which a needed name is looked up.
+    Scopes,
     /// Overloads, operators and specialisations only if the classes in their signatures are needed.
     Signatures,
     /// Everything that bears a needed name, and what the compiler looks up by itself.
@@ -20,7 +23,7 @@ pub(super) enum Caution {
 }
 
 impl Caution {
-    pub(super) const ALL: [Self; 3] = [Self::Signatures, Self::Names, Self::Classes];
+    pub(super) const ALL: [Self; 4] = [Self::Scopes, Self::Signatures, Self::Names, Self::Classes];
 }
 
 /// Names that range-based loops, structured bindings, braces and kernel launches use without spelling them.
@@ -67,6 +70,8 @@ struct Liveness<'a> {
     classes: FxHashSet<&'a str>,
     live: Vec<bool>,
     mentioned: FxHashSet<String>,
+    /// Where those are looked up, if that counts.
+    lookups: Option<Lookups<'a>>,
     namespaces: FxHashSet<&'a str>,
 }
 
@@ -88,6 +93,7 @@ impl<'a> Liveness<'a> {
                 .collect(),
             live: vec![false; outline.len()],
             mentioned: implicit.map(|&name| name.to_owned()).collect(),
+            lookups: (caution == Caution::Scopes).then(|| Lookups::new(tokens, outline)),
             namespaces: FxHashSet::default(),
         }
     }
@@ -125,6 +131,9 @@ impl<'a> Liveness<'a> {
                 members.unwrap_or(declaration.span.end..declaration.span.end),
             );
             for at in (span.start..members.start).chain(members.end..span.end) {
+                if let Some(lookups) = self.lookups.as_mut().filter(|_| self.tokens.is_word(at)) {
+                    lookups.note(declaration, at);
+                }
                 if let Some(line) = self.tokens.directive(at) {
                     self.mentioned
                         .extend(line.all().map(|word| line.at(word).to_owned()));
@@ -135,15 +144,21 @@ impl<'a> Liveness<'a> {
         }
     }
 
-    fn is_needed(&self, declaration: &Declaration) -> bool {
+    fn is_needed(&self, declaration: &'a Declaration) -> bool {
         let tokens = self.tokens;
         if declaration.is_member && declaration.parent.is_some_and(|class| !self.live[class]) {
             return false;
         }
+        let is_in_use = |namespace: &str| self.namespaces.contains(namespace);
+        let is_reached = |name: usize| {
+            self.lookups
+                .as_ref()
+                .is_none_or(|lookups| lookups.reaches(declaration, name, is_in_use))
+        };
         let is_named = declaration
             .names
             .iter()
-            .any(|&name| self.mentioned.contains(tokens.at(name)));
+            .any(|&name| self.mentioned.contains(tokens.at(name)) && is_reached(name));
         let span = declaration.span.clone();
         match declaration.kind {
             Kind::Directive => tokens

@@ -13,6 +13,7 @@ mod outline;
 mod passes;
 mod program;
 mod schedule;
+mod scopes;
 mod syntax;
 #[cfg(test)]
 mod tests;

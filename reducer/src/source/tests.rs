@@ -237,3 +237,25 @@ fn damaged_text_reduces_without_a_panic() {
         assert!(oracle(&reduce_source(&text, &hints(), &oracle)));
     }
 }
+
+#[test]
+fn a_name_keeps_only_the_declarations_that_its_lookup_reaches() {
+    let text = "namespace a { struct Op {}; int f(Op); }
+        namespace b { inline namespace v1 { struct Op {}; } int f(Op); int g(); }
+        namespace c { int g(); }
+        void k() { f(b::Op()); }";
+    let program = Program::verbatim(text);
+    let root = program.outline().iter().position(|declaration| {
+        declaration
+            .names
+            .iter()
+            .any(|&name| program.tokens.at(name) == "k")
+    });
+    let kept = program
+        .with([&keep_only(&program, &[root.unwrap()], Caution::Scopes)])
+        .to_string();
+    assert_eq!(
+        kept.split_whitespace().collect::<Vec<_>>().join(" "),
+        "namespace b { inline namespace v1 { struct Op {}; } int f(Op); } void k() { f(b::Op()); }"
+    );
+}

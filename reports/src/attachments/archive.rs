@@ -42,7 +42,11 @@ fn contents(
 ) -> BTreeMap<String, Vec<u8>> {
     let texts = &finding.texts;
     let source = finding.source.as_ref().zip(texts.source.as_ref());
-    let original = texts.original.as_ref().filter(|_| options.include_original);
+    let original = texts
+        .original
+        .as_ref()
+        .filter(|_| options.include_original)
+        .or(finding.shared_original());
     let stored = [
         source.map(|(source, text)| (source.file.clone(), mask(text))),
         original.map(|(extension, text)| (format!("original.{extension}"), mask(text))),

@@ -67,7 +67,12 @@ impl<'a> Reduction<'a> {
             allows_retyping: true,
             jobs,
             deadline: None,
-            most_cpu: runner.limits().cpu,
+            // A large input may take long to reach its crash.
+            most_cpu: if signature.kind.is_slow() {
+                runner.limits().cpu
+            } else {
+                control::raised_limit(runner, &failure.compilation)
+            },
             improved: &|_| {},
             flaky: false,
             options: Options {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use warpsmith_driver::{
-    Command, Format, Invocation, Options, Run, Runner, Signature, Tool, Verdict,
+    Command, Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict,
 };
 use warpsmith_ir::Module;
 use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
@@ -11,7 +11,7 @@ use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
 use super::flags;
 use super::reduction::Reduction;
 use crate::text::as_text;
-use crate::{Compilation, Failure};
+use crate::{Compilation, Failure, control};
 
 /// What makes a candidate interesting.
 #[derive(Clone, Debug)]
@@ -123,6 +123,21 @@ impl Standalone<'_> {
         // Each thread needs a fork server anyway, so the second opinion is free.
         let run = |options| self.start.run(self.runner, options);
         let (first, second) = rayon::join(|| run(Options::default()), || run(Options::default()));
+        // A large input may only be slow.
+        if first
+            .verdict
+            .signature()
+            .is_some_and(|signature| signature.kind == Kind::Hang)
+        {
+            let cpu = Some(control::raised_limit(self.runner, &self.start));
+            return (
+                run(Options {
+                    cpu,
+                    ..Options::default()
+                }),
+                false,
+            );
+        }
         if first.verdict.signature().is_some() {
             let is_flaky = first.verdict != second.verdict;
             return (first, is_flaky);
@@ -132,7 +147,7 @@ impl Standalone<'_> {
         } else {
             0
         };
-        let more = std::iter::repeat_with(|| run(crate::control::CHECKED)).take(tries);
+        let more = std::iter::repeat_with(|| run(control::CHECKED)).take(tries);
         match std::iter::once(second)
             .chain(more)
             .find(|run| run.verdict.signature().is_some())
