@@ -86,7 +86,7 @@ impl Flag {
     pub fn new(word: &str) -> Self {
         match word.split_once('=') {
             Some((name, value)) if word.starts_with('-') => {
-                Self::with_value(name, Separator::Equals, value)
+                Self::joining(name, Separator::Equals, value)
             }
             _ => Self::verbatim(word),
         }
@@ -94,7 +94,7 @@ impl Flag {
 
     /// A flag whose value is the next word: `-iquote DIR`.
     pub fn pair(name: &str, value: &str) -> Self {
-        Self::with_value(name, Separator::Space, value)
+        Self::joining(name, Separator::Space, value)
     }
 
     fn verbatim(word: &str) -> Self {
@@ -105,7 +105,7 @@ impl Flag {
         }
     }
 
-    fn with_value(name: &str, separator: Separator, value: &str) -> Self {
+    fn joining(name: &str, separator: Separator, value: &str) -> Self {
         Self {
             value: Some((separator, value.to_owned())),
             ..Self::verbatim(name)
@@ -151,6 +151,14 @@ impl Flag {
             "-internal-externc-isystem",
         ];
         NAMES.contains(&self.name())
+    }
+
+    pub(crate) fn with_value(&self, value: &str) -> Self {
+        let separator = self.separator().unwrap_or(Separator::Equals);
+        Self {
+            value: Some((separator, value.to_owned())),
+            ..self.clone()
+        }
     }
 
     /// The same flag for another file or folder.
@@ -222,7 +230,7 @@ impl Flag {
         };
         match rest.first() {
             Some(value) if flag.value.is_none() && is_value(value) => {
-                (Self::with_value(&flag.name, Separator::Equals, value), 1)
+                (Self::joining(&flag.name, Separator::Equals, value), 1)
             }
             _ => (flag, 0),
         }
@@ -251,7 +259,7 @@ impl Flag {
             .iter()
             .find_map(|name| Some((*name, first.strip_prefix(name)?)));
         match joined.or(output.map(|file| ("-o", file))) {
-            Some((name, value)) => (Self::with_value(name, Separator::Nothing, value), 0),
+            Some((name, value)) => (Self::joining(name, Separator::Nothing, value), 0),
             None => (Self::new(first), 0),
         }
     }

@@ -155,6 +155,8 @@ impl Invocation {
             Format::Source(_) => "void f(void) {}\n",
             Format::Mir => "---\nname: f\nbody: |\n  bb.0:\n...\n",
             _ if is_vulkan => SHADER,
+            // LLVM 14 can crash on any opaque pointer.
+            _ if self.has("-opaque-pointers") => "define void @f(ptr %p) {\n  ret void\n}\n",
             _ => {
                 let kernel = target.kernel_convention();
                 return format!(

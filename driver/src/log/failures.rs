@@ -237,12 +237,13 @@ pub(super) fn later_tool(log: &str) -> Option<Verdict> {
         !line.trim().is_empty() && !line.contains("warning") && !line.starts_with(' ')
     };
     match tool {
-        "linker" => None,
         "ptxas" => crate::Validator::Ptxas.complaint(log).map(Verdict::Failed),
-        _ => failed(
+        // These are given only what the compiler wrote. A linker's ordinary errors are about the user's program.
+        "llvm-spirv" | "sycl-post-link" | "llvm-foreach" => failed(
             Kind::FatalError,
             normalize(log.lines().find(is_message)?),
             tool,
         ),
+        _ => None,
     }
 }

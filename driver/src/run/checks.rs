@@ -5,8 +5,8 @@ use warpsmith_ir::Module;
 use super::{Options, Run, Runner};
 use crate::symbols::{could_be_libcall, is_from_device_library, is_named_in};
 use crate::{
-    Diagnostic, Format, Invocation, Kind, Machine, Signature, Tool, Triple, Validator, Verdict,
-    undefined_symbols,
+    Diagnostic, Flag, Format, Invocation, Kind, Machine, Signature, Tool, Triple, Validator,
+    Verdict, undefined_symbols,
 };
 
 impl Runner {
@@ -19,6 +19,15 @@ impl Runner {
     ) {
         if let Some(warning) = ignored_machine(invocation, run) {
             run.verdict = Verdict::Invalid(Diagnostic::new(warning));
+        }
+        if let Verdict::Failed(Signature {
+            kind: Kind::UnresolvedSymbol,
+            what,
+            ..
+        }) = &run.verdict
+            && !self.is_compilers_symbol(invocation, input, what)
+        {
+            run.verdict = Verdict::Invalid(Diagnostic::new(format!("undefined symbol: {what}")));
         }
         if run.verdict == Verdict::Ok
             && options.symbols
@@ -46,6 +55,16 @@ impl Runner {
             }
             _ => None,
         }
+    }
+
+    /// Whether a symbol that a linker misses is one that the compiler has brought in, and not the user.
+    fn is_compilers_symbol(&self, invocation: &Invocation, input: &[u8], symbol: &str) -> bool {
+        let device = invocation.with_flag(Flag::new("--cuda-device-only"));
+        is_from_device_library(symbol)
+            || (could_be_libcall(symbol)
+                && self
+                    .ir_of(&device, input)
+                    .is_some_and(|ir| !is_named_in(&ir, symbol)))
     }
 
     fn unresolved_symbol(

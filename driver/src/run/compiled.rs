@@ -16,7 +16,7 @@ pub enum NotCompiled {
     #[error("it runs no {} compiler for these flags", backend(*.0).label)]
     NoDeviceJob(Target),
     /// The output holds no function.
-    #[error("it emits no code for this input")]
+    #[error("it emits no machine code for this input")]
     NoCode,
     /// The output is for this CPU instead.
     #[error("it emits code for {0}")]

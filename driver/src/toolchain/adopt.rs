@@ -3,7 +3,7 @@
 use warpsmith_ir::{Language, Module, Target};
 
 use super::{Toolchain, find_tool, sibling};
-use crate::{Flag, Format, Invocation, OptLevel, Program, Tool, backend};
+use crate::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, backend};
 
 /// The first LLVM whose triples may start with `amdgpu`.
 const FIRST_WITH_AMDGPU_TRIPLES: u32 = 23;
@@ -103,6 +103,35 @@ impl Toolchain {
             &args,
             Format::Source(language),
         ))
+    }
+
+    /// Like [`Toolchain::compiler_for`], and for another CPU than the default.
+    pub fn compiler_for_cpu(
+        &self,
+        language: Language,
+        target: Target,
+        cpu: &str,
+    ) -> Result<Invocation, Mismatch> {
+        let mut compiler = self.compiler_for(language, target)?;
+        let version = Machine::new(target, Some(cpu))
+            .ptx_version()
+            .map(|version| format!("+ptx{version}"));
+        let default = compiler.machine.cpu.replace(cpu.to_owned());
+        compiler
+            .flags
+            .retain(|flag| flag.name() != "-target-feature" || version.is_some());
+        for flag in &mut compiler.flags {
+            match &version {
+                Some(version) if flag.name() == "-target-feature" => {
+                    *flag = flag.with_value(version)
+                }
+                _ if default.is_some() && flag.value() == default.as_deref() => {
+                    *flag = flag.with_value(cpu)
+                }
+                _ => {}
+            }
+        }
+        Ok(compiler)
     }
 
     /// The run that turns bitcode into text, or text into bitcode: by its own tool for that, or else by its clang.

@@ -34,6 +34,8 @@ enum Misuse {
     CallsKernel,
     /// One of [`OF_ENTRY_POINTS`], or `byref`, is in an ordinary function.
     OutsideEntryPoint,
+    /// A function that metadata makes a kernel returns a value. The verifier sees only calling conventions.
+    KernelResult,
     /// A kernel takes a pointer to memory that the host cannot know.
     PrivateKernelArgument,
     /// A Vulkan shader has parameters or no work-group size.
@@ -134,6 +136,20 @@ fn is_amd_shader(function: &Function) -> bool {
         .is_some_and(|name| name.starts_with("amdgpu_") && !is_callable(name))
 }
 
+/// Whether `!nvvm.annotations` makes it a kernel.
+fn is_annotated_kernel(module: &Module, function: &Function) -> bool {
+    let mut annotations = module
+        .entities
+        .iter()
+        .filter(|entity| entity.text.contains("!\"kernel\""));
+    annotations.any(|entity| {
+        entity
+            .text
+            .symbols()
+            .any(|(sigil, name)| sigil == '@' && name == function.name)
+    })
+}
+
 fn is_entry_point(module: &Module, function: &Function) -> bool {
     function.is_kernel() || is_amd_shader(function) || is_vulkan_shader(module, function)
 }
@@ -197,6 +213,9 @@ fn of_signature(module: &Module, function: &Function, found: &mut BTreeSet<Misus
         if has("byref") && !function.is_kernel() {
             found.insert(Misuse::OutsideEntryPoint);
         }
+    }
+    if function.ret != Type::Void && is_annotated_kernel(module, function) {
+        found.insert(Misuse::KernelResult);
     }
     let lacks_size = module
         .function_attribute(function, "hlsl.numthreads")
@@ -342,6 +361,11 @@ mod tests {
         let unit = "!llvm.dbg.cu = !{!0}\n!0 = distinct !DICompileUnit()\n!1 = !{i32 2, !\"Debug Info Version\", i32 3}\n";
         let wmma = "%r = call <8 x float> @llvm.amdgcn.wmma.x.v8f32(<8 x float> poison)";
         for (legal, part, edited) in [
+            (
+                in_function("void @f()", "") + "!0 = !{ptr @f, !\"kernel\", i32 1}",
+                "define void",
+                "define i32",
+            ),
             ("@a.b = private global i32 0".to_owned(), "private ", ""),
             (
                 call("fastcc void @g()", "call fastcc void @g()"),

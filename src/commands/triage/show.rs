@@ -160,6 +160,11 @@ fn finding(entry: &Entry, out: &Path) {
                 "Known or fixed, so it needs no new report: {}",
                 place.join("issue.md").display()
             )
+        } else if entry.is_refused_by_newest() {
+            format!(
+                "The newest compiler gives a diagnostic instead, so it needs no report: {}",
+                place.display()
+            )
         } else if entry.gap().is_some() {
             format!(
                 "Maintainers close this as expected, so it needs no report: {}",
@@ -178,7 +183,11 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
     kept.iter()
         .unique_by(|(_, entry)| &entry.finding.id)
         .for_each(|(_, entry)| finding(entry, out));
-    if kept.is_empty() {
+    let mut attempts = results.iter().flat_map(|(_, result)| &result.attempts);
+    let was_refused = attempts.any(|attempt| matches!(attempt.verdict, Verdict::Refused(_)));
+    if kept.is_empty() && was_refused {
+        output::say("no failure of the compiler's: it refuses the input on purpose");
+    } else if kept.is_empty() {
         output::say("no failure");
     }
 }

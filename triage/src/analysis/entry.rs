@@ -122,6 +122,11 @@ impl Entry {
         self.is_open() && !self.is_stale && matches!(self.status, Status::New | Status::BackAgain)
     }
 
+    /// Whether the newest toolchain that it was compared with gives a deliberate diagnostic for it.
+    pub fn is_refused_by_newest(&self) -> bool {
+        super::rank::refused_by_newest(&self.finding).is_some()
+    }
+
     /// Whether it is open, and used to compile.
     pub fn is_regression(&self) -> bool {
         self.is_open() && (self.trend.is_open_regression() || self.status == Status::BackAgain)

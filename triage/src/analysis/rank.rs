@@ -184,7 +184,7 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
 }
 
 /// The newest build that had something to say, if that declines on purpose where older ones fail.
-fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
+pub(super) fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
     let column = finding
         .comparison
         .column(finding.primary_input(), finding.target);

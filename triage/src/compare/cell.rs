@@ -165,9 +165,9 @@ pub(super) fn run(runner: &Runner, finding: &Finding, prepared: &Prepared) -> Op
     if !is_own && let Some(doubt) = doubt_about_command(prepared, &run) {
         return Some(not_comparable(doubt).into());
     }
-    if (!is_own || signature.kind.is_bad_output())
-        && control::is_command_at_fault(runner, &compilation, &signature)
-    {
+    // Such a signature says too little to tell the bug from a fault of the command.
+    let is_vague = signature.kind.is_bad_output() || signature.kind == Kind::Signal;
+    if (!is_own || is_vague) && control::is_command_at_fault(runner, &compilation, &signature) {
         return Some(not_comparable("a trivial program fails there too").into());
     }
     let outcome = Outcome::Failed {

@@ -26,9 +26,9 @@ pub(super) fn fewest(reduction: &Reduction<'_>, compilation: &Compilation) -> Co
     let mut optional: Vec<usize> = (0..flags.len())
         .filter(|&at| !is_essential(invocation.tool, &flags[at]))
         .collect();
-    // The level goes by the position after the flags. Triton's is not ours to choose.
+    // The level goes by the position after the flags. Triton's is not ours to choose, and clang's changes the IR.
     let level = flags.len();
-    if invocation.level.is_some() && !invocation.is_triton() {
+    if invocation.level.is_some() && !invocation.is_triton() && !invocation.tool.is_clang() {
         optional.push(level);
     }
     let with = |kept: &[usize]| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use warpsmith_driver::{
-    Flag, Invocation, Kind, Machine, Options, Runner, Signature, Tool, Verdict, backend,
+    Flag, Invocation, Kind, Machine, Options, Runner, Signature, Tool, Toolchain, Verdict, backend,
 };
 use warpsmith_ir::{Block, Function, Inst, Module, Op, Target, Type};
 
@@ -20,12 +20,21 @@ const LANE_MASKS: &[&str] = &[
     "llvm.amdgcn.fcmp",
 ];
 const MATRIX_OPERATIONS: &[&str] = &["llvm.amdgcn.wmma", "llvm.amdgcn.swmmac", "llvm.amdgcn.mfma"];
+/// Intrinsics that only the back end itself may write, as it lowers control flow.
+const INTERNAL: &[&str] = &[
+    "llvm.amdgcn.if",
+    "llvm.amdgcn.else",
+    "llvm.amdgcn.if.break",
+    "llvm.amdgcn.loop",
+    "llvm.amdgcn.end.cf",
+];
 /// Features that are a mode of a CPU. Turning on any other would give instructions that it does not have.
 const MODES: &[&str] = &["wavefrontsize32", "wavefrontsize64"];
 
 /// What the user should change, if the reduced `module` or its command is to blame.
 pub(super) fn advice(
     effort: &Effort<'_>,
+    original: &Compilation,
     compilation: &Compilation,
     module: &Module,
     signature: &Signature,
@@ -61,14 +70,20 @@ pub(super) fn advice(
         {
             format!("{label} needs a CPU")
         }
+        // The CPU has the instruction, and it is this version that does not know so.
+        Some((_, alone))
+            if search.is_known_to_newer(&alone, effort.witnesses.unwrap_or_default()) =>
+        {
+            return None;
+        }
         Some((name, alone)) => {
             if let Some(advice) = search.other_form(&alone, name) {
                 return Some(advice);
             }
-            let what = if *target == Target::Nvptx {
-                "CPU or PTX version"
-            } else {
-                "CPU"
+            let what = match &invocation.machine.effective_cpu() {
+                _ if *target == Target::Nvptx => "CPU or PTX version",
+                Some(cpu) if has_two_wave_sizes(cpu) => "CPU or wave size",
+                _ => "CPU",
             };
             format!("this {what} does not have {name}")
         }
@@ -78,10 +93,15 @@ pub(super) fn advice(
         }
         None => return None,
     };
-    Some(format!(
-        "{cause}; it compiles with {}",
-        search.nearest(compilation)?
-    ))
+    let flags = search.nearest(compilation)?;
+    // NVPTX takes no notice of the attribute.
+    let is_overridden = *target == Target::Amdgcn && original.text().contains("\"target-cpu\"=");
+    let place = if is_overridden {
+        ", if the functions' \"target-cpu\" and \"target-features\" say the same"
+    } else {
+        ""
+    };
+    Some(format!("{cause}; it compiles with {flags}{place}"))
 }
 
 /// The flags of the nearest machine for which a program compiles, among all that its toolchain lists.
@@ -92,6 +112,10 @@ pub(crate) fn nearest_machine(runner: &Runner, compilation: &Compilation) -> Opt
         asks_toolchain: true,
     }
     .nearest(compilation)
+}
+
+fn has_two_wave_sizes(cpu: &str) -> bool {
+    cpu.starts_with("gfx1")
 }
 
 /// Misuse that needs no run to show, since the target's documentation forbids it.
@@ -113,6 +137,15 @@ fn against_the_rules(compilation: &Compilation, module: &Module) -> Option<Strin
     {
         return Some(format!(
             "a function asks for the CPU {cpu}, so this is IR for another target; compile its source for {label}"
+        ));
+    }
+    if let Some(name) = module
+        .insts()
+        .filter_map(Inst::intrinsic)
+        .find(|name| INTERNAL.contains(name))
+    {
+        return Some(format!(
+            "{name} is internal to the back end, so this IR has been through it; give llc the IR from before"
         ));
     }
     let triple = compilation.invocation.machine.triple.as_ref();
@@ -203,6 +236,24 @@ impl Search<'_> {
                 Verdict::Failed(_) | Verdict::Refused(_)
             );
             fails.then_some((name.as_str(), alone))
+        })
+    }
+
+    /// Whether a newer toolchain compiles the same for the same machine.
+    fn is_known_to_newer(&self, compilation: &Compilation, toolchains: &[Arc<Toolchain>]) -> bool {
+        let own = compilation.toolchain.identity.order().0;
+        let mut newer = toolchains
+            .iter()
+            .filter(|other| other.identity.order().0 > own);
+        // An assembler has the last word on what a CPU has.
+        let options = Options {
+            validate: true,
+            ..self.options
+        };
+        newer.any(|other| {
+            compilation
+                .on(other)
+                .is_ok_and(|moved| control::compiles(self.runner, &moved, options))
         })
     }
 
@@ -310,8 +361,7 @@ impl Search<'_> {
             .into_iter()
             .chain(around)
             .map(|cpu| own.with_cpu(cpu));
-        // Only gfx10 and later have two sizes of wave.
-        let has_modes = own_cpu.as_ref().is_some_and(|cpu| cpu.starts_with("gfx1"));
+        let has_modes = own_cpu.as_ref().is_some_and(|cpu| has_two_wave_sizes(cpu));
         let machines: Vec<Machine> = once(own.clone())
             .chain(modes.filter(|_| has_modes))
             .chain(cpus)

@@ -158,9 +158,15 @@ pub(super) fn finding(
             invocation.tool
         },
         args: invocation.args(),
-        advice: module
-            .as_ref()
-            .and_then(|module| misuse::advice(effort, &compilation, module, &signature)),
+        advice: module.as_ref().and_then(|module| {
+            misuse::advice(
+                effort,
+                &failure.compilation,
+                &compilation,
+                module,
+                &signature,
+            )
+        }),
         signature,
         constructs,
         source: None,

@@ -1,14 +1,14 @@
 //! From a failure on source to a finding with both reproducers.
 
 use warpsmith_corpus::{Finding, Source};
-use warpsmith_driver::{Flag, digest};
-use warpsmith_ir::{Construct, Module};
+use warpsmith_driver::{Flag, Invocation, digest};
+use warpsmith_ir::{Construct, Language, Module};
 
 use super::ir::{self, Types};
 use super::reduction::{Confirmed, Reduction};
 use super::stage::{self, Blame, Part};
 use super::{Effort, flags, record};
-use crate::Failure;
+use crate::{Compilation, Failure};
 
 /// `wanted` is asked, once the IR is reduced, whether the source is worth its time too.
 pub(super) fn minimize(
@@ -117,11 +117,11 @@ fn reduce(
     let mut reduction = Reduction::new(effort.runner, failure, effort.jobs);
     let language = given.invocation.input.language()?;
     let is_in_compiler = blame.part.is_some() && failure.accepted_by.is_none();
-    let portable = given
-        .toolchain
-        .compiler_for(language, given.target)
-        .ok()
-        .filter(|_| is_in_compiler);
+    let portable = if is_in_compiler {
+        portable(effort, given, language)
+    } else {
+        Vec::new()
+    };
     let alone = blame
         .alone
         .as_ref()
@@ -142,7 +142,7 @@ fn reduce(
             .iter()
             .map(move |&invocation| input.with(invocation.clone()))
     });
-    let is_given = |start: &crate::Compilation| {
+    let is_given = |start: &Compilation| {
         (&start.invocation, &start.input) == (&given.invocation, &given.input)
     };
     let start = starts.find(|start| is_given(start) || reduction.holds(start))?;
@@ -164,7 +164,7 @@ fn reduce(
     };
     reduction.emits = operation.filter(can_emit);
     let reduced = reduction.reduce(&start, None)?;
-    if portable.as_ref() == Some(&start.invocation) {
+    if portable.contains(&start.invocation) {
         return Some(reduced);
     }
     // Include paths are the user's own, and mean nothing once the file includes nothing.
@@ -180,4 +180,27 @@ fn reduce(
         .iter()
         .find_map(|candidate| reduction.confirm(candidate))
         .or(Some(reduced))
+}
+
+/// The commands that need no SDK and that every version takes: for the user's CPU and level, and then the defaults.
+fn portable(effort: &Effort<'_>, given: &Compilation, language: Language) -> Vec<Invocation> {
+    let Compilation {
+        toolchain,
+        invocation,
+        target,
+        ..
+    } = given;
+    let Ok(default) = toolchain.compiler_for(language, *target) else {
+        return Vec::new();
+    };
+    let cpu = invocation.machine.cpu.as_ref();
+    let own = cpu.and_then(|cpu| toolchain.compiler_for_cpu(language, *target, cpu).ok());
+    let own = own
+        .unwrap_or_else(|| default.clone())
+        .with_level(invocation.level);
+    if effort.prefers_default_cpu || own == default {
+        vec![default]
+    } else {
+        vec![own, default]
+    }
 }
