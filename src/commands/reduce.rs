@@ -17,6 +17,8 @@ use crate::cli::Shared;
 use crate::progress::Progress;
 use crate::{Exit, output, values};
 
+/// How long after `--time` a run may still take, so that the result can be confirmed.
+const GRACE: Duration = Duration::from_millis(1500);
 /// Longer than anybody waits.
 const NO_TIME_LIMIT: Duration = Duration::from_hours(24 * 365);
 
@@ -131,8 +133,15 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
         Mutex::new(None),
         Progress::new(args.time),
     );
+    let deadline = args.time.map(|time| started + time);
     let improved = |text: &str| {
         let mut sizes = sizes.lock();
+        // The first run says whether there is anything to reduce, so only those after it are ended.
+        if sizes.is_empty() {
+            triager
+                .runner
+                .set_deadline(deadline.map(|deadline| deadline + GRACE));
+        }
         sizes.truncate(1);
         let &mut (lines, bytes) = sizes.push_mut((text.lines().count(), text.len()));
         progress.show(&format!(
@@ -144,9 +153,6 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
             triager.runner.set_deadline(Some(started));
         }
     };
-    // The deadline also ends the runs that are under way.
-    let deadline = args.time.map(|time| started + time);
-    triager.runner.set_deadline(deadline);
     let result = triager.reduce(&submission, test, deadline, &improved)?;
     drop(progress);
     failure.into_inner().map_or(Ok(()), Err)?;
@@ -160,9 +166,6 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
         } => (signature, flaky, command),
         Shrunk::Not(Verdict::Inconclusive(_)) if warpsmith_driver::is_interrupted() => {
             return Ok(Exit::No);
-        }
-        Shrunk::Not(Verdict::Inconclusive(_)) if triager.runner.is_stopped() => {
-            bail!("the time was up before the first run had ended; give more --time")
         }
         Shrunk::Not(Verdict::Inconclusive(reason)) => {
             bail!("the first run gave no verdict ({reason}); {NO_VERDICT}")
