@@ -27,10 +27,13 @@ macro_rules! pattern {
 
 mod backend;
 mod compat;
+mod diagnostic;
 mod error;
 mod invocation;
 mod log;
+mod message;
 mod pipeline;
+mod programs;
 mod run;
 mod signature;
 mod symbols;
@@ -42,6 +45,7 @@ pub use backend::{Backend, Cpu, Variant, backend};
 pub use compat::Command;
 #[expect(deprecated, reason = "released items stay")]
 pub use compat::{option, set_option, target_of};
+pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
 pub use log::{Reading, read_log};
@@ -53,4 +57,4 @@ pub use signature::{Kind, Signature, digest};
 pub use symbols::undefined_symbols;
 pub use toolchain::{Catalog, Identity, Mismatch, Toolchain, Toolchains, install};
 pub use validator::Validator;
-pub use verdict::{Diagnostic, Verdict};
+pub use verdict::Verdict;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Diagnostic;
+use crate::message::{BLANK, normalize};
 
 /// A way to fail.
 #[derive(
@@ -81,9 +82,6 @@ impl Kind {
     }
 }
 
-/// What stands in a message for a name or a number that belongs to the input.
-pub(crate) const BLANK: &str = "_";
-
 /// The cause of a failure. It holds no addresses, node numbers, paths or names from the input.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Signature {
@@ -122,7 +120,7 @@ impl Signature {
     pub fn of_diagnostic(kind: Kind, diagnostic: &Diagnostic) -> Self {
         // The type's name follows, and says as much.
         let message = pattern!(r"[0-9]+ bit size ").replace_all(&diagnostic.message, "");
-        Self::new(kind, crate::log::normalize(&message))
+        Self::new(kind, normalize(&message))
     }
 
     /// Whether a diagnostic says what this failure does. The same error in politer form is no fix.

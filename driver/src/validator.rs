@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use warpsmith_ir::Target;
 
-use crate::log::normalize;
-use crate::toolchain::{find_tool, sibling};
-use crate::{Format, Invocation, Kind, Machine, Program, Signature, Tool};
+use crate::log::first_complaint;
+use crate::programs::{find_tool, sibling};
+use crate::{Format, Invocation, Machine, Program, Tool};
 
 /// A tool that checks one target's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -110,28 +110,9 @@ impl Validator {
         Some(args)
     }
 
-    /// What a failed validator's log holds against the compiler, if anything.
-    pub(crate) fn complaint(self, log: &str) -> Option<Signature> {
-        // The validator is too old for the target, or the program asks too much of the hardware.
-        let excuse = pattern!(
-            r"Unsupported \.version|not defined for option|Unsupported \.target|32-Bit|Invalid SPIR-V binary version|Invalid (capability operand|opcode)|too much|exceeds|too large|\blimits?\b"
-        );
-        let message = Self::message(log)?;
-        let signature = Signature {
-            place: self.to_string(),
-            ..Signature::new(Kind::InvalidOutput, normalize(message))
-        };
-        (!excuse.is_match(message)).then_some(signature)
-    }
-
     /// The first complaint in a validator's log, in its own words.
     pub fn message(log: &str) -> Option<&str> {
-        Some(
-            pattern!(r"(?m)(?:error|fatal) *: (?:line [0-9]+: )?(.+)")
-                .captures(log)?
-                .get(1)?
-                .as_str(),
-        )
+        first_complaint(log)
     }
 
     /// Whether the line of `output` that the log points to is not the back end's to answer for.

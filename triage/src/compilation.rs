@@ -130,3 +130,21 @@ impl Failure {
         })
     }
 }
+
+/// The text of bitcode, as `toolchain` reads it. `None` if it has no tool for that.
+pub(crate) fn disassemble(
+    runner: &Runner,
+    toolchain: &Toolchain,
+    bitcode: &[u8],
+) -> Option<Result<String, Verdict>> {
+    let run = runner.compile(&toolchain.converter(Format::Ir)?, bitcode, Options::PLAIN);
+    if run.verdict != Verdict::Ok {
+        return Some(Err(run.verdict));
+    }
+    // The first line names the copy that was read.
+    let text = run.output_text();
+    Some(Ok(text
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with("; ModuleID"))
+        .collect()))
+}

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_driver::{
-    Format, Kind, Options, Program, Run, Runner, Signature, Tool, Toolchain, Validator, Verdict,
+    Format, Invocation, Kind, Options, Program, Run, Runner, Signature, Tool, Toolchain, Validator,
+    Verdict,
 };
 use warpsmith_ir::Target;
 
@@ -152,6 +153,24 @@ pub(crate) fn is_command_at_fault(
         }
         _ => false,
     }
+}
+
+/// What the machine verifier holds against machine IR as it is given. No pass runs that check on its input.
+pub(crate) fn mir_complaint(runner: &Runner, compilation: &Compilation) -> Option<Signature> {
+    let machine = compilation.invocation.machine.clone();
+    let flags = ["-run-pass=none", "-verify-machineinstrs"].map(str::to_owned);
+    let verifier = Invocation::llc(machine)
+        .reading(Format::Mir)
+        .with_args(&flags);
+    let run = compilation
+        .with(verifier)
+        .on(&compilation.toolchain)
+        .ok()?
+        .run(runner, Options::PLAIN);
+    run.verdict
+        .signature()
+        .filter(|signature| signature.kind == Kind::MachineVerifier)
+        .cloned()
 }
 
 /// The time limit that a run must outlast as well before its size is no excuse.

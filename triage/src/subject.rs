@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use warpsmith_driver::{Flag, Format, Invocation, Options, Runner, Toolchain, Toolchains, Verdict};
+use warpsmith_driver::{Flag, Format, Invocation, Runner, Tool, Toolchain, Toolchains};
 use warpsmith_ir::Module;
 
+use crate::compilation::disassemble;
 use crate::{Error, Submission};
 
 /// What is to be compiled.
@@ -32,7 +33,7 @@ impl Subject {
             None => {
                 let others = std::iter::once_with(|| toolchains.all().iter().rev()).flatten();
                 let (text, reader) =
-                    disassemble(runner, submission, compiler.into_iter().chain(others))?;
+                    read_bitcode(runner, submission, compiler.into_iter().chain(others))?;
                 (text, Some(reader))
             }
         };
@@ -56,7 +57,7 @@ impl Subject {
             .as_ref()
             .filter(|_| is_source && self.text.contains("include"))
         {
-            let name = if invocation.tool == warpsmith_driver::Tool::Dxc {
+            let name = if invocation.tool == Tool::Dxc {
                 "-I"
             } else {
                 "-iquote"
@@ -69,26 +70,18 @@ impl Subject {
     }
 }
 
-fn disassemble<'t>(
+fn read_bitcode<'t>(
     runner: &Runner,
     submission: &Submission,
     readers: impl Iterator<Item = &'t Arc<Toolchain>>,
 ) -> Result<(String, Arc<Toolchain>), Error> {
     let mut complaint = None;
-    for (toolchain, tool) in
-        readers.filter_map(|toolchain| Some((toolchain, toolchain.converter(Format::Ir)?)))
-    {
-        let run = runner.compile(&tool, &submission.bytes, Options::PLAIN);
-        if run.verdict == Verdict::Ok {
-            // The first line names the copy that was read.
-            let text = run.output_text();
-            let text = text
-                .split_inclusive('\n')
-                .filter(|line| !line.starts_with("; ModuleID"))
-                .collect();
-            return Ok((text, Arc::clone(toolchain)));
+    for toolchain in readers {
+        match disassemble(runner, toolchain, &submission.bytes) {
+            Some(Ok(text)) => return Ok((text, Arc::clone(toolchain))),
+            Some(Err(verdict)) => complaint = Some(verdict),
+            None => {}
         }
-        complaint = Some(run.verdict);
     }
     Err(match complaint {
         Some(verdict) => Error::Unusable(

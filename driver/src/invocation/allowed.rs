@@ -4,9 +4,8 @@
 //! value none unless it names a file or a program. Switches and numbers therefore pass by their shape, and other
 //! values only for the flags that are listed here.
 
-use super::flag::Separator;
 use super::tool::Syntax;
-use super::{Flag, Invocation};
+use super::{Flag, Invocation, Tool};
 
 /// Words in the names of LLVM's switches that open a viewer, run a program or only write files.
 const LLVM_SIDE_EFFECTS: &[&str] = &[
@@ -50,10 +49,16 @@ const CLANG_CHOICES: &[&str] = &[
     "-fopenmp", "-fopenmp-targets", "-foffload-lto", "-flto", "-ffp-*", "-fdenormal-fp-math*", "-fvisibility", "-fgnuc-version",
     "-fexcess-precision", "-ffloat16-*", "-fbfloat16-*", "-fcomplex-arithmetic", "-complex-range", "-fgpu-default-stream",
     "-fsanitize", "-fno-sanitize", "-fcf-protection", "-ftrivial-auto-var-init", "-fclang-abi-compat", "-fveclib",
-    "-fspv-*", "-debug-info-kind", "-debugger-tuning", "-W*", "--driver-mode",
+    "-fspv-*", "-debug-info-kind", "-debugger-tuning", "-W*",
 ];
-/// clang's flags whose value is only read, or is no file at all.
-const CLANG_READS: &[&str] = &["-D", "-U", "-mlink-builtin-bitcode", "-mlink-bitcode-file"];
+/// The compiler proper's flags for a file or a folder that it only reads. The driver would take their values for
+/// something else.
+const CC1_READS: &[&str] = &[
+    "-internal-isystem",
+    "-internal-externc-isystem",
+    "-mlink-builtin-bitcode",
+    "-mlink-bitcode-file",
+];
 /// What clang puts into every crash script. It is dropped like the rest, but is not worth a word.
 const BOOKKEEPING: &[&str] = &[
     "-main-file-name",
@@ -118,16 +123,29 @@ fn llvm_allows(flag: &Flag) -> bool {
     }
 }
 
+fn is_path_or_macro(flag: &Flag) -> bool {
+    flag.is_include() || ["-D", "-U"].contains(&flag.name()) || CC1_READS.contains(&flag.name())
+}
+
 fn clang_allows(flag: &Flag) -> bool {
     let name = flag.name();
     match flag.value() {
         _ if is_listed(CLANG_SIDE_EFFECTS, name) => false,
-        Some(value) if flag.is_include() || is_listed(CLANG_READS, name) => !value.starts_with('@'),
+        Some(value) if is_path_or_macro(flag) => {
+            !value.is_empty() && !value.starts_with(['@', '-'])
+        }
+        Some(value) if name == "--driver-mode" => ["gcc", "g++"].contains(&value),
+        // A feature that is turned off looks like a flag, and must not be one that takes a value.
+        Some(value) if name == "-target-feature" => {
+            is_name(value) && !is_listed(&["-load", "-plugin", "-add-plugin"], value)
+        }
         Some(value) if name == "-mllvm" => allows(Syntax::Llvm, &Flag::new(value)),
         Some(value) if is_listed(&["-Xarch_*", "-Xopenmp-target*"], name) => {
             allows(Syntax::Clang, &Flag::new(value))
         }
-        Some(value) if is_listed(CLANG_CHOICES, name) => is_choice(value),
+        Some(value) if is_listed(CLANG_CHOICES, name) => {
+            is_choice(value) && !value.starts_with('-')
+        }
         Some(value) => {
             is_number(value)
                 && is_listed(
@@ -178,13 +196,17 @@ impl Invocation {
     pub fn restricted(&self) -> (Self, Vec<Flag>) {
         let syntax = self.tool.row().syntax;
         let flags = self.flags.iter().cloned();
-        let (mut flags, mut dropped): (Vec<_>, Vec<_>) =
-            flags.partition(|flag| allows(syntax, flag));
-        // A switch that takes a value without our knowing would make an operand of a path after it.
-        flags.sort_by_key(|flag| {
-            flag.separator() != Some(Separator::Space)
-                || flag.value().is_none_or(|value| !value.contains('/'))
-        });
+        let is_allowed = |flag: &Flag| {
+            allows(syntax, flag) && (self.tool == Tool::Cc1 || !CC1_READS.contains(&flag.name()))
+        };
+        let (allowed, mut dropped): (Vec<_>, Vec<_>) = flags.partition(is_allowed);
+        // A switch may take a value without our knowing, and so set the next flag's value free. Paths and macros,
+        // which can hold anything, therefore come before every switch.
+        let (mut flags, switches): (Vec<_>, Vec<_>) =
+            allowed.into_iter().partition(is_path_or_macro);
+        // clang's driver for HLSL takes a word that starts with a slash for a flag.
+        flags.retain(|flag| self.tool != Tool::Dxc || ["-I", "-D"].contains(&flag.name()));
+        flags.extend(switches);
         let is_bookkeeping = |flag: &Flag| {
             let carried = flag
                 .value()
@@ -234,7 +256,7 @@ mod tests {
             (Tool::Opt, "-passes=default<O2>,function(sroa)"),
             (
                 Tool::Clang,
-                "-I /usr/include -x cuda --cuda-device-only -Xclang -target-feature -Xclang +ptx70 -DN=1/2 -S",
+                "-I/a -I /usr/include -DN=1/2 -x cuda --cuda-device-only -Xclang -target-feature -Xclang +ptx70 -S",
             ),
             (
                 Tool::Clang,
@@ -290,6 +312,10 @@ mod tests {
             "--cuda-path=.",
             "-Xarch_device -fplugin=p",
             "-fmodules",
+            "--driver-mode=cl",
+            "-internal-isystem /clang:-MD",
+            "-D -fplugin=p",
+            "-x -fplugin=p",
         ];
         let lld = [
             "-plugin p",
@@ -311,7 +337,7 @@ mod tests {
 
     #[test]
     fn a_path_never_becomes_a_second_input() {
-        assert_eq!(kept(Tool::Clang, "-S -I -D /other.o"), "-S -I -D");
+        assert_eq!(kept(Tool::Clang, "-S -I -D /other.o"), "-S");
         assert_eq!(
             kept(Tool::Clang, "-funheard-of -D /other.o"),
             "-D /other.o -funheard-of"

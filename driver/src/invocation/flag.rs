@@ -66,7 +66,7 @@ const GNU_SEPARATE: &[&str] = &[
 
 /// What stands between a flag and its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Separator {
+enum Separator {
     Nothing,
     Equals,
     Space,
@@ -129,7 +129,7 @@ impl Flag {
         self.value.as_ref().map(|(_, value)| value.as_str())
     }
 
-    pub(super) fn separator(&self) -> Option<Separator> {
+    fn separator(&self) -> Option<Separator> {
         self.value.as_ref().map(|(separator, _)| *separator)
     }
 

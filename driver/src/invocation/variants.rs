@@ -92,7 +92,9 @@ impl Invocation {
             Tool::Llc => ["-stop-after", "-stop-before", "-run-pass"]
                 .iter()
                 .any(|name| self.has(name)),
-            Tool::Opt | Tool::LlvmLink => !self.has("-disable-output"),
+            Tool::Opt | Tool::LlvmLink | Tool::LlvmAs | Tool::LlvmDis => {
+                !self.has("-disable-output")
+            }
             tool => tool.is_clang() && (self.has("-emit-llvm") || self.has("-emit-llvm-bc")),
         }
     }

@@ -81,14 +81,14 @@ pub(super) fn is_refusal(message: &str) -> bool {
 /// Whether an error from inside code generation is about something that the input's author wrote, or a limit.
 fn is_about_input(message: &str) -> bool {
     pattern!(
-        r"(?i)constraint|inline as(m|sembly)|dontcall|attribute|invalid register|invalid type for register|already defined|(non-)?hsa intrinsic|does not match module|must (be|have|not)|only (be|valid|available)|not (valid|available)|exceeds|too (large|many)|out of range|(un|mis)aligned|calling convention"
+        r"(?i)constraint|inline as(m|sembly)|dontcall|attribute|invalid register|invalid type for register|already defined|(non-)?hsa intrinsic|does not match module|must (be|have|not)|only (be|valid|available)|not (valid|available)|too (large|many)|out of range|unaligned|calling convention"
     )
     .is_match(&without_names(message))
 }
 
 /// Whether a message can only come from a back end that has lost its way, wherever in the source it points.
 fn is_internal(message: &str) -> bool {
-    pattern!(r"illegal .* copy|ran out of registers|no registers from class|failed to find free scratch register")
+    pattern!(r"illegal .* copy|Illegal instruction detected|ran out of registers|no registers from class|failed to find free scratch register")
         .is_match(&without_names(message))
 }
 
@@ -114,14 +114,26 @@ pub(super) fn error(log: &str) -> Option<Verdict> {
     let is_from_back_end = message.contains("in function ")
         || line.starts_with("<unknown>:0: error: ")
         || line.starts_with("error: ");
-    let is_in_assembly = log.contains("<inline asm>:");
+    let is_in_assembly = log.split_once(line).is_some_and(|(_, rest)| {
+        line.starts_with("<inline asm>:") || rest.trim_start().starts_with("<inline asm>:")
+    });
     let message = &diagnostic.message;
-    let is_deliberate = is_refusal(message) || is_about_input(message) || is_in_assembly;
+    // What the assembler says without a place is about code that the back end made.
+    let is_from_assembler =
+        line.starts_with("<unknown>:0: error: ") && !message.contains("already defined");
+    let is_deliberate = is_refusal(message) || (is_about_input(message) && !is_from_assembler);
     Some(if is_about_the_call.is_match(line) {
         Verdict::Invalid(diagnostic)
+    } else if is_in_assembly {
+        // The compiler chooses the operands, so only another version can tell whose fault this is.
+        if diagnostic.blames_operand() {
+            Verdict::Refused(diagnostic)
+        } else {
+            Verdict::Invalid(diagnostic)
+        }
     } else if is_internal(message) || (is_from_back_end && !is_deliberate) {
         Verdict::Failed(Signature::new(Kind::FatalError, normalize(message)))
-    } else if is_from_back_end || is_in_assembly || is_refusal(message) {
+    } else if is_from_back_end || is_refusal(message) {
         Verdict::Refused(diagnostic)
     } else {
         Verdict::Invalid(diagnostic)

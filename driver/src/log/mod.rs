@@ -5,13 +5,13 @@ mod diagnostics;
 mod failures;
 mod frames;
 mod instruction;
-
-use std::borrow::Cow;
+mod validators;
 
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::signature::BLANK;
+pub(crate) use self::validators::{complaint, first_complaint};
+use crate::message::{BLANK, clipped, normalize};
 use crate::{Diagnostic, Kind, Signature, Verdict};
 
 /// What a log says.
@@ -93,7 +93,11 @@ fn evidence(log: &str) -> String {
     kept.flat_map(|(line, _)| [line, "\n"]).collect()
 }
 
-fn judge(log: &str, ending: Ending) -> Verdict {
+fn judge(whole: &str, ending: Ending) -> Verdict {
+    // An error at a place in the source can quote the source, or be worded by it.
+    let quotes_source =
+        pattern!(r"(?m)^[^\s<][^:\n]*\.[[:alpha:]+]+:[0-9]+:[0-9]+: (fatal )?error: .*$");
+    let log = &*quotes_source.replace_all(whole, "");
     if let Some(trouble) = diagnostics::machine_trouble(log) {
         return Verdict::Inconclusive(trouble);
     }
@@ -103,7 +107,7 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     if ending == Ending::Success {
         // From LLVM 24 on a library reports an error and goes on, so Triton exits 0 with wrong output.
         let reports_error = log.lines().any(|line| line.starts_with("error: "));
-        let error = || reports_error.then(|| diagnostics::error(log)).flatten();
+        let error = || reports_error.then(|| diagnostics::error(whole)).flatten();
         return failures::sanitizer(log)
             .or_else(error)
             .unwrap_or(Verdict::Ok);
@@ -119,7 +123,7 @@ fn judge(log: &str, ending: Ending) -> Verdict {
     // Past its limit of errors clang prints no more, not even the one that it aborts with.
     if let Some(verdict) = log
         .contains("too many errors emitted")
-        .then(|| diagnostics::error(log))
+        .then(|| diagnostics::error(whole))
         .flatten()
     {
         return verdict;
@@ -131,7 +135,7 @@ fn judge(log: &str, ending: Ending) -> Verdict {
         ));
     }
     failures::later_tool(log)
-        .or_else(|| diagnostics::error(log))
+        .or_else(|| diagnostics::error(whole))
         .unwrap_or_else(|| match ending {
             Ending::Error(status) => {
                 let first = log.lines().map(str::trim).find(|line| !line.is_empty());
@@ -190,43 +194,4 @@ fn function(log: &str, verdict: &Verdict) -> Option<String> {
         log.split_once("in function ")?.1.split_whitespace().next()
     };
     Some(name?.trim().trim_start_matches('@').to_owned())
-}
-
-pub(crate) fn clipped(text: &str) -> String {
-    const LONGEST: usize = 200;
-    text.trim()
-        .chars()
-        .map(|c| if c.is_control() { ' ' } else { c })
-        .take(LONGEST)
-        .collect()
-}
-
-/// A message without what belongs to one instance of it: names, numbers, addresses and paths.
-pub(crate) fn normalize(message: &str) -> String {
-    let message = clipped(message);
-    let message = pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)")
-        .replace(&message, "");
-    let instance = pattern!(
-        r#""[^"]*"|\B'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
-    );
-    // A quoted type or instruction is what the message is about; a quoted name is not.
-    let subject = pattern!(
-        r"^'(__float128|_Float16|__bf16|__fp16|__int128|long double|half|double|\.[a-z][a-z0-9.]*|(atom|cvt|ld|st|mov|selp|setp|fma|red|fence)(\.[a-z0-9.]+)?)'$"
-    );
-    let replace = |found: &regex::Captures<'_>| {
-        if subject.is_match(&found[0]) {
-            found[0].replace(
-                |c: char| c.is_ascii_digit() && found[0].starts_with("'."),
-                "",
-            )
-        } else {
-            BLANK.to_owned()
-        }
-    };
-    let normalized: Cow<'_, str> = instance.replace_all(&message, replace);
-    normalized
-        .split_whitespace()
-        .join(" ")
-        .trim_end_matches(['.', '!', ':'])
-        .to_owned()
 }

@@ -17,6 +17,23 @@ impl Runner {
         options: Options,
         run: &mut Run,
     ) {
+        // A bare `error:` is a back end's only from a tool that has one.
+        if let Verdict::Failed(Signature {
+            kind: Kind::FatalError,
+            what,
+            ..
+        }) = &run.verdict
+            && invocation.tool == Tool::LlvmLink
+            && run.status == Some(1)
+            && run
+                .log
+                .lines()
+                .all(|line| !line.contains("LLVM ERROR") && !line.contains("Sanitizer"))
+        {
+            run.verdict = Verdict::Invalid(Diagnostic::new(
+                Validator::message(&run.log).unwrap_or(what),
+            ));
+        }
         if let Some(warning) = ignored_machine(invocation, run) {
             run.verdict = Verdict::Invalid(Diagnostic::new(warning));
         }
@@ -151,8 +168,7 @@ impl Runner {
         if run.status == Some(0) {
             return Some((check, None));
         }
-        let signature = validator
-            .complaint(&run.log)
+        let signature = crate::log::complaint(&validator.to_string(), &run.log)
             .filter(|_| !validator.blames_input(&run.log, output))?;
         Some((check, Some((signature, run.log))))
     }

@@ -2,7 +2,8 @@
 
 use warpsmith_ir::{Language, Module, Target};
 
-use super::{Toolchain, find_tool, sibling};
+use super::Toolchain;
+use crate::programs::{find_tool, sibling};
 use crate::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, backend};
 
 /// The first LLVM whose triples may start with `amdgpu`.

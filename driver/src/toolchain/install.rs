@@ -3,11 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::find::{home, which};
 use crate::Error;
-
-/// The extension of the file that marks a folder whose installation has not finished.
-pub(super) const UNFINISHED: &str = "unfinished";
+use crate::programs::{UNFINISHED, home, which};
 
 /// Where a package comes from, with the sets of packages to try there, best first.
 enum Source {

@@ -6,7 +6,7 @@ use itertools::{Itertools, iproduct};
 use warpsmith_ir::Target;
 
 use super::Toolchain;
-use super::find::entries;
+use crate::programs::entries;
 
 /// The folders that may hold them. The first two start from Triton's package, and the others from LLVM's prefix.
 #[rustfmt::skip]

@@ -16,7 +16,6 @@ use warpsmith_ir::Target;
 pub use self::adopt::Mismatch;
 pub use self::catalog::Catalog;
 pub use self::find::Toolchains;
-pub(crate) use self::find::{find_tool, sibling};
 pub use self::install::install;
 
 /// What tells one toolchain from another, on any machine.

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use warpsmith_ir::Target;
 
-use super::find::{entries, home, sibling, which};
 use super::{Identity, Toolchain};
 use crate::invocation::TRITON_SCRIPT;
+use crate::programs::{entries, home, sibling, which};
 use crate::{Error, Program, Runner, backend, digest};
 
 /// The sizes and dates of a build's compilers and of the libraries beside them, where a rebuild shows first.

@@ -63,6 +63,16 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
             .flags
             .retain(|flag| !matches!(flag.name(), Command::INPUT | "%s" | "-"));
     }
+    // A finding's command is run in its own folder, and must still find a link step's other inputs.
+    for operand in invocation
+        .flags
+        .iter_mut()
+        .filter(|flag| flag.is_operand() && Path::new(flag.name()).is_file())
+    {
+        if let Ok(path) = std::path::absolute(operand.name()) {
+            *operand = Flag::new(&path.to_string_lossy());
+        }
+    }
     // Without a path among its flags, a compiler can run where nothing that it writes is left behind.
     let holds_path = |flag: &Flag| {
         flag.is_operand()

@@ -75,7 +75,7 @@ pub(super) fn read(text: &str) -> Option<(Content, Suggestions)> {
         best,
         Suggestions {
             commands,
-            skipped: Vec::new(),
+            ..Suggestions::default()
         },
     ))
 }

@@ -163,7 +163,7 @@ impl Submission {
         Self {
             suggestions: Suggestions {
                 commands: vec![command],
-                skipped: Vec::new(),
+                ..Suggestions::default()
             },
             provenance: Provenance::Build,
             ..self

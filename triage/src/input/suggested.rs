@@ -3,12 +3,19 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use warpsmith_driver::{Flag, Format, Invocation, Program, Tool};
 
 use super::shell::{self, Simple};
 
-/// Programs that only look at a result. Nobody expects triage to run them.
-const CHECKERS: &[&str] = &[
+/// How many inputs of one link step are followed.
+const MOST_INPUTS: usize = 16;
+/// Programs that only move files about or look at a result. Nobody expects triage to run them.
+const UNREMARKABLE: &[&str] = &[
+    "cat",
+    "cd",
+    "mkdir",
+    "rm",
     "FileCheck",
     "ptxas-verify",
     "count",
@@ -33,7 +40,7 @@ pub struct SuggestedCommand {
 }
 
 /// Where a command's input comes from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     /// The part of a split file, or else the whole file.
     pub(crate) part: Option<String>,
@@ -46,6 +53,8 @@ pub(crate) struct Origin {
 pub(crate) struct Suggestions {
     pub(crate) commands: Vec<SuggestedCommand>,
     pub(crate) skipped: Vec<String>,
+    /// Whether some command links several files, which are tried one by one.
+    pub(crate) has_several_inputs: bool,
 }
 
 impl SuggestedCommand {
@@ -97,17 +106,30 @@ fn program_name(word: &str) -> &str {
     name.trim_start_matches('%').trim_end_matches(".exe")
 }
 
-/// The files of a script so far, each with its origin. `None` is for one that we cannot make.
+/// The files of a script so far, each with its origins. What is linked from several files has one for each of them.
 #[derive(Default)]
-struct Files(HashMap<String, Option<Origin>>);
+struct Files(HashMap<String, Vec<Origin>>);
 
 impl Files {
-    fn origin(&self, name: &str) -> Option<Origin> {
+    fn origins(&self, name: &str) -> Vec<Origin> {
         match self.0.get(name) {
-            Some(origin) => origin.clone(),
+            Some(origins) => origins.clone(),
             // People call their file anything, but in a lit test only `%s` is the test itself.
-            None => (name == "%s" || !name.contains('%')).then(Origin::default),
+            None if name == "%s"
+                || (!name.contains('%') && Path::new(name).extension().is_some()) =>
+            {
+                vec![Origin::default()]
+            }
+            None => Vec::new(),
         }
+    }
+
+    fn origins_of_all<'a>(&self, names: impl Iterator<Item = &'a str>) -> Vec<Origin> {
+        names
+            .flat_map(|name| self.origins(name))
+            .unique()
+            .take(MOST_INPUTS)
+            .collect()
     }
 }
 
@@ -116,80 +138,94 @@ impl Suggestions {
     pub(super) fn of_script(script: &str, parts: &[&str]) -> Self {
         let (mut found, mut files) = (Self::default(), Files::default());
         for pipeline in shell::pipelines(script) {
-            let mut piped = Some(Origin::default());
+            let mut piped = vec![Origin::default()];
             for simple in pipeline {
                 let simple = simple.without_launchers();
                 if let Some(file) = &simple.stdin {
-                    piped = files.origin(file);
+                    piped = files.origins(file);
                 }
-                piped = found.follow(&simple.words, piped, &mut files, parts);
+                piped = match SuggestedCommand::parse(&simple.words) {
+                    Some(command) => found.follow_tool(command, piped, &mut files),
+                    None => found.follow_other(&simple.words, piped, &mut files, parts),
+                };
                 if let Some(file) = simple.stdout {
-                    files.0.insert(file, piped.take());
+                    files.0.insert(file, std::mem::take(&mut piped));
                 }
             }
         }
         found
     }
 
-    /// Notes one command, and returns the origin of its standard output.
-    fn follow(
+    /// Notes a program that is none of our tools, and returns the origins of its standard output. It is not run, so
+    /// what it reads is passed on as it is.
+    fn follow_other(
         &mut self,
         words: &[String],
-        stdin: Option<Origin>,
+        stdin: Vec<Origin>,
         files: &mut Files,
         parts: &[&str],
-    ) -> Option<Origin> {
-        let Some(mut command) = SuggestedCommand::parse(words) else {
-            match (program_name(words.first()?), words.last()) {
-                ("split-file", Some(folder)) => {
-                    let origin = |part: &str| {
-                        Some(Origin {
-                            part: Some(part.to_owned()),
-                            steps: Vec::new(),
-                        })
-                    };
-                    let names = parts.iter().flat_map(|part| {
-                        [format!("{folder}/{part}"), (*part).to_owned()]
-                            .map(|name| (name, origin(part)))
-                    });
-                    files.0.extend(names);
-                }
-                ("cat", Some(file)) if words.len() == 2 => return files.origin(file),
-                ("rm" | "mkdir" | "cd", _) => {}
-                (name, _) => self
-                    .skipped
-                    .extend((!CHECKERS.contains(&name)).then(|| name.to_owned())),
-            }
-            return None;
+    ) -> Vec<Origin> {
+        let Some((program, args)) = words.split_first() else {
+            return Vec::new();
         };
+        match (program_name(program), args.last()) {
+            ("split-file", Some(folder)) => {
+                for &part in parts {
+                    let origin = Origin {
+                        part: Some(part.to_owned()),
+                        steps: Vec::new(),
+                    };
+                    files.0.extend(
+                        [format!("{folder}/{part}"), part.to_owned()]
+                            .map(|name| (name, vec![origin.clone()])),
+                    );
+                }
+            }
+            (name, _) if !UNREMARKABLE.contains(&name) => self.skipped.push(name.to_owned()),
+            _ => {}
+        }
+        let named = files.origins_of_all(
+            args.iter()
+                .map(String::as_str)
+                .filter(|word| word.starts_with('%')),
+        );
+        if named.is_empty() { stdin } else { named }
+    }
+
+    /// Notes a run of one of our tools, once for each input, and returns the origins of its standard output.
+    fn follow_tool(
+        &mut self,
+        mut command: SuggestedCommand,
+        stdin: Vec<Origin>,
+        files: &mut Files,
+    ) -> Vec<Origin> {
         let invocation = &mut command.invocation;
         let output = invocation.take_output().filter(|file| file != "-");
         let is_file = |flag: &mut Flag| flag.is_operand() && !flag.name().starts_with('@');
         let operands: Vec<Flag> = invocation.flags.extract_if(.., is_file).collect();
-        let input = match operands.iter().map(Flag::name).collect::<Vec<_>>()[..] {
-            [] | ["-"] => stdin,
-            [only] => files.origin(only),
-            // The others are lit's substitutions for flags, or files that we do not have.
-            ref several => several
-                .iter()
-                .find(|name| **name == "%s" || Path::new(name).extension().is_some())
-                .and_then(|name| files.origin(name)),
+        let is_piped = operands.iter().all(|operand| operand.name() == "-");
+        let mut results = if is_piped {
+            stdin
+        } else {
+            files.origins_of_all(operands.iter().map(Flag::name))
         };
-        let result = match (invocation.tool, input) {
-            (Tool::LlvmAs | Tool::LlvmDis, input) => input,
-            (tool, Some(input)) if tool.is_compiler() => {
-                let mut result = input.clone();
-                result.steps.push(invocation.clone());
-                let makes_ir = invocation.emits_ir();
-                self.commands.push(SuggestedCommand { input, ..command });
-                makes_ir.then_some(result)
+        if invocation.tool.is_compiler() {
+            self.has_several_inputs |= results.len() > 1;
+            for result in &mut results {
+                self.commands.push(SuggestedCommand {
+                    input: result.clone(),
+                    ..command.clone()
+                });
+                result.steps.push(command.invocation.clone());
             }
-            _ => None,
-        };
-        match output {
-            Some(file) => files.0.insert(file, result).and(None),
-            None => result,
         }
+        if !command.invocation.emits_ir() {
+            results.clear();
+        }
+        if let Some(file) = output {
+            files.0.insert(file, std::mem::take(&mut results));
+        }
+        results
     }
 }
 
@@ -209,7 +245,7 @@ mod tests {
                 .map(|step| step.tool.to_string());
             command.input.part.iter().cloned().chain(tools).join(" > ")
         };
-        Suggestions::of_script(script, &["a.ll"])
+        Suggestions::of_script(script, &["a.ll", "b.ll"])
             .commands
             .into_iter()
             .map(chain)
@@ -226,10 +262,23 @@ mod tests {
     }
 
     #[test]
-    fn a_command_whose_input_we_cannot_make_is_left_out() {
+    fn a_program_that_we_do_not_run_passes_its_input_on() {
         assert_eq!(
-            chains("sed s/A/B/ %s | llc\nllc %S/Inputs/other.ll\nsed s/A/B/ %s > x.ll; llc x.ll"),
-            [""; 0]
+            chains("sed s/A/B/ %s | llc\nllc %S/Inputs/other.ll"),
+            ["llc"]
+        );
+    }
+
+    #[test]
+    fn each_input_of_a_link_step_is_followed() {
+        assert_eq!(
+            chains("split-file %s %t\nllvm-link %t/a.ll %t/b.ll | llc"),
+            [
+                "a.ll > llvm-link",
+                "b.ll > llvm-link",
+                "a.ll > llvm-link > llc",
+                "b.ll > llvm-link > llc"
+            ]
         );
     }
 }

@@ -5,12 +5,14 @@ use warpsmith_driver::{Flag, Format, Invocation, Options, Tool, Verdict};
 
 use super::reduction::Reduction;
 use super::{Effort, flags, record};
-use crate::{Compilation, Failure};
+use crate::{Compilation, Failure, control};
 
 pub(super) fn minimize(effort: &Effort<'_>, failure: &Failure) -> Option<Finding> {
     (effort.progress)(&format!("reducing machine IR: {}", failure.signature));
     let reduction = Reduction::new(effort.runner, failure, effort.jobs);
-    let smaller = by_llvm_reduce(effort, failure).filter(|smaller| reduction.holds(smaller));
+    let smaller = by_llvm_reduce(effort, failure).filter(|smaller| {
+        reduction.holds(smaller) && control::mir_complaint(effort.runner, smaller).is_none()
+    });
     let best = flags::fewest(&reduction, smaller.as_ref().unwrap_or(&failure.compilation));
     record::finding(effort, failure, reduction.confirm(&best)?)
 }
@@ -51,7 +53,9 @@ fn by_llvm_reduce(effort: &Effort<'_>, failure: &Failure) -> Option<Compilation>
         &format!("-test-arg={script}"),
         "-test-arg=sh",
     ];
-    reduce.flags.extend(test.map(Flag::new));
+    reduce
+        .flags
+        .extend(test.into_iter().chain(["-simplify-mir"]).map(Flag::new));
     let options = Options {
         cpu: Some(effort.source_time / 4),
         ..Options::PLAIN
@@ -59,6 +63,25 @@ fn by_llvm_reduce(effort: &Effort<'_>, failure: &Failure) -> Option<Compilation>
     let run = effort
         .runner
         .compile(&toolchain.adopt(&reduce).ok()?, input, options);
-    let is_smaller = run.verdict == Verdict::Ok && (1..input.len()).contains(&run.output.len());
+    let text = run.output_text();
+    let is_smaller = run.verdict == Verdict::Ok
+        && (1..instruction_count(&failure.compilation.text())).contains(&instruction_count(&text));
     is_smaller.then(|| failure.compilation.with_input(&run.output))
+}
+
+/// llvm-reduce adds a module and fields to what people write by hand, so only the bodies tell which text is smaller.
+fn instruction_count(mir: &str) -> usize {
+    let bodies = mir
+        .split("\nbody:")
+        .skip(1)
+        .flat_map(|body| body.lines().skip(1).take_while(|line| *line != "..."));
+    bodies
+        .map(str::trim)
+        .filter(|line| {
+            !line.is_empty()
+                && !line.starts_with([';', '#'])
+                && !line.contains(": ")
+                && !line.ends_with(':')
+        })
+        .count()
 }

@@ -6,6 +6,7 @@ use warpsmith_driver::{
     Flag, Format, Invocation, Job, OptLevel, Options, Pipeline, Runner, Tool, Verdict,
 };
 
+use crate::compilation::disassemble;
 use crate::text::as_text;
 use crate::{Compilation, Failure, control};
 
@@ -105,14 +106,8 @@ impl HandOff<'_> {
         if Format::of_ir(&output) != Format::Bitcode {
             return Some(output);
         }
-        let disassembler = self.failure.compilation.toolchain.converter(Format::Ir)?;
-        let run = self.runner.compile(&disassembler, output, Options::PLAIN);
-        // The first lines name the file in the scratch folder that was read.
-        let lines = run
-            .output
-            .split_inclusive(|&byte| byte == b'\n')
-            .filter(|line| !line.starts_with(b"; ModuleID"));
-        (run.verdict == Verdict::Ok).then(|| lines.flatten().copied().collect())
+        let text = disassemble(self.runner, &self.failure.compilation.toolchain, &output)?;
+        text.ok().map(String::into_bytes)
     }
 
     fn to(&self, tool: Invocation, ir: &[u8]) -> Option<Compilation> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Diagnostic, Format, Kind, Options, Run, Runner, Tool, Verdict, undefined_symbols,
+    Diagnostic, Format, Invocation, Kind, Options, Run, Runner, Tool, Verdict, undefined_symbols,
 };
 use warpsmith_ir::Module;
 
 use super::plan::Plan;
 use crate::Compilation;
+use crate::compilation::disassemble;
 use crate::control::{self, CHECKED};
 use crate::minimize::nearest_machine;
 
@@ -23,12 +24,17 @@ pub(super) struct FirstRun {
 }
 
 impl FirstRun {
-    /// Runs one of a plan's compilations. `None` if a tool before it fails, which has a plan of its own.
-    pub(super) fn of(runner: &Runner, plan: &Plan, planned: &Compilation) -> Option<Self> {
+    /// Runs one of a plan's compilations, or the tool before it if that one fails.
+    pub(super) fn of(runner: &Runner, plan: &Plan, planned: &Compilation) -> Self {
         let (given, text) = if plan.earlier.is_empty() {
             (planned.clone(), Some(Arc::clone(&plan.text)))
         } else {
-            after_earlier_steps(runner, plan, planned)?
+            let given = after_earlier_steps(runner, plan, planned);
+            let is_bitcode = Format::of_ir(&given.input) == Format::Bitcode;
+            let text = is_bitcode
+                .then(|| disassemble(runner, &given.toolchain, &given.input)?.ok())
+                .flatten();
+            (given, text.map(|text| text.into_bytes().into()))
         };
         let (compilation, run) = control::run_checked(runner, &given, CHECKED);
         let mut first = Self {
@@ -46,12 +52,13 @@ impl FirstRun {
         if plan.is_guess {
             first.rule_out_our_ptx_version(runner);
         }
+        first.rule_out_invalid_mir(runner);
         first.rule_out_the_command(runner);
         first.remark = first
             .remark
             .take()
             .or_else(|| first.remark(runner, plan.compilations.len() == 1));
-        Some(first)
+        first
     }
 
     /// Goes over to the clean text if the compiler cannot read the file's own bytes, or fails on both alike.
@@ -166,6 +173,19 @@ impl FirstRun {
         }
     }
 
+    fn rule_out_invalid_mir(&mut self, runner: &Runner) {
+        if self.compilation.invocation.input == Format::Mir
+            && self.kind().is_some()
+            && let Some(complaint) = control::mir_complaint(runner, &self.compilation)
+        {
+            let message = format!("the machine verifier says: {}", complaint.what);
+            self.run.verdict = Verdict::Invalid(Diagnostic {
+                message,
+                line: None,
+            });
+        }
+    }
+
     /// What fails for a trivial program too says nothing about this one.
     fn rule_out_the_command(&mut self, runner: &Runner) {
         let Some(signature) =
@@ -212,6 +232,9 @@ impl FirstRun {
                 (!undefined.is_empty())
                     .then(|| format!("a device library must provide {undefined}"))
             }
+            Verdict::Invalid(why) if why.message.contains("'hlsl.h' file not found") => {
+                Some("it lacks HLSL's header, so give a command with `--driver-mode=dxc -hlsl-no-stdinc`".to_owned())
+            }
             Verdict::Invalid(why) | Verdict::Refused(why)
                 if is_only_toolchain && invocation.tool == Tool::Llc =>
             {
@@ -238,38 +261,30 @@ impl FirstRun {
     }
 }
 
-/// The compilation on what the plan's earlier tools make of the input, and the text of that if it is bitcode.
-fn after_earlier_steps(
-    runner: &Runner,
-    plan: &Plan,
-    last: &Compilation,
-) -> Option<(Compilation, Option<Arc<[u8]>>)> {
-    let toolchain = &last.toolchain;
-    let mut data = Arc::clone(&plan.text);
-    let reading = |invocation: &warpsmith_driver::Invocation, data: &[u8]| match invocation.input {
-        Format::Source(_) => invocation.clone(),
-        _ if invocation.tool.needs_bitcode() => invocation.reading(Format::Bitcode),
-        _ => invocation.reading(Format::of_ir(data)),
+/// The compilation on what the plan's earlier tools make of the input, or the first of those that fails. One that this
+/// toolchain cannot run, say for a pass that is newer, is left out.
+fn after_earlier_steps(runner: &Runner, plan: &Plan, last: &Compilation) -> Compilation {
+    let on = |invocation: &Invocation, data: &[u8]| {
+        let format = match invocation.input {
+            source @ Format::Source(_) => source,
+            _ if invocation.tool.needs_bitcode() => Format::Bitcode,
+            _ => Format::of_ir(data),
+        };
+        last.with(invocation.reading(format))
+            .with_input(data)
+            .on(&last.toolchain)
     };
-    for step in &plan.earlier {
-        let step = last
-            .with(reading(step, &data))
-            .with_input(&data)
-            .on(toolchain)
-            .ok()?;
-        let (_, run) = control::run_as_llc_would(runner, &step, Options::PLAIN);
-        data = (run.verdict == Verdict::Ok).then(|| run.output.into())?;
+    let mut data = Arc::clone(&plan.text);
+    for invocation in &plan.earlier {
+        let Ok(step) = on(invocation, &data) else {
+            continue;
+        };
+        let (step, run) = control::run_as_llc_would(runner, &step, Options::PLAIN);
+        match run.verdict {
+            Verdict::Ok => data = run.output.into(),
+            Verdict::Invalid(_) if invocation.input.language().is_none() => {}
+            _ => return step,
+        }
     }
-    let compilation = last
-        .with(reading(&last.invocation, &data))
-        .with_input(&data)
-        .on(toolchain)
-        .ok()?;
-    let disassembler = toolchain
-        .converter(Format::Ir)
-        .filter(|_| Format::of_ir(&data) == Format::Bitcode);
-    Some((
-        compilation,
-        disassembler.map(|tool| runner.compile(&tool, &data, Options::PLAIN).output.into()),
-    ))
+    on(&last.invocation, &data).unwrap_or_else(|_| last.with_input(data))
 }

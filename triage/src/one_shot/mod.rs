@@ -103,9 +103,7 @@ impl OneShot<'_> {
                 planned.target,
                 planned.toolchain.name()
             ));
-            let Some(first) = FirstRun::of(self.effort.runner, plan, planned) else {
-                continue;
-            };
+            let first = FirstRun::of(self.effort.runner, plan, planned);
             let failure = Failure::of(first.compilation.clone(), &first.run)
                 .or_else(|| self.wrong_refusal(&first));
             let FirstRun {
@@ -154,14 +152,15 @@ impl OneShot<'_> {
             .chain(older)
             .find_map(|other| by(Kind::NewlyRejected, other));
         // A newer version that supports more shows no bug. But the operands of inline assembly are the compiler's choice.
-        let blames_operand = diagnostic
-            .message
-            .starts_with("invalid operand for instruction");
+        let newer = if diagnostic.blames_operand() {
+            newer
+        } else {
+            Vec::new()
+        };
         newly_rejected.or_else(|| {
             newer
                 .into_iter()
                 .rev()
-                .filter(|_| blames_operand)
                 .find_map(|other| by(Kind::FatalError, other))
         })
     }

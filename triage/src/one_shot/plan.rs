@@ -73,6 +73,12 @@ impl Planner<'_> {
                 "only compilers are run from the file's own commands, so not: {programs}"
             ));
         }
+        if suggestions.has_several_inputs {
+            notes.push(
+                "the inputs of the file's own link step are tried one by one, and not together"
+                    .to_owned(),
+            );
+        }
         let mut plans = Vec::new();
         for command in &suggestions.commands {
             match self.of_suggestion(submission, command, notes) {

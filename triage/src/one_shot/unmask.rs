@@ -19,7 +19,7 @@ pub(super) fn unexplained(runner: &Runner, failure: &Failure) -> String {
     let why = if runner.is_stopped() {
         "was not explained in time"
     } else {
-        "did not happen again in several tries"
+        "did not happen again in several tries, or came to be the command's fault"
     };
     format!(
         "{} on {} {why}",
@@ -46,10 +46,10 @@ pub(super) fn unmask(
     let principal = |finding: &Finding| Construct::principal(&finding.constructs).cloned();
     let (mut cause, mut is_repeat) = (findings.last().and_then(principal), false);
     for _ in 0..MOST_ROUNDS {
-        let edits = [is_repeat, true].into_iter().filter_map(|whole| {
+        let mut edits = [is_repeat, true].into_iter().filter_map(|whole| {
             without(&module, cause.as_ref(), failure.function.as_deref(), whole)
         });
-        let Some(edited) = { edits }.find(|edited| legality.admits(edited)) else {
+        let Some(edited) = edits.find(|edited| legality.admits(edited)) else {
             return Ok(());
         };
         module = edited;
