@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Identity, Signature, digest};
+use warpsmith_driver::{Format, Identity, Invocation, Signature, digest};
 use warpsmith_ir::{Construct, Target};
 
 use crate::contents::entries;
@@ -51,22 +51,35 @@ pub struct QueuedCrash {
 }
 
 impl QueuedCrash {
-    /// A failure of llc on `text`, without arguments or a log so far.
-    pub fn new(target: Target, toolchain: Identity, signature: Signature, text: Arc<str>) -> Self {
+    /// A failure of `invocation` on `text`, without a log so far.
+    pub fn new(
+        target: Target,
+        toolchain: Identity,
+        invocation: &Invocation,
+        signature: Signature,
+        text: Arc<str>,
+    ) -> Self {
         Self {
             format: FORMAT,
             id: digest([&target.to_string(), &signature.to_string(), &*text]),
             target,
             toolchain,
-            tool: Tool::Llc,
-            args: Vec::new(),
-            extension: "ll".to_owned(),
+            tool: invocation.tool,
+            args: invocation.args(),
+            extension: invocation.input.extension().to_owned(),
             signature,
             constructs: Vec::new(),
             attempts: 0,
             text,
             log: String::new(),
         }
+    }
+
+    /// What fails on it, with the tool by its usual name. Its flags are as stored, and the folder may be a
+    /// stranger's: see [`Invocation::restricted`].
+    pub fn invocation(&self) -> Invocation {
+        let format = Format::of_extension(&self.extension).unwrap_or(Format::Ir);
+        Invocation::named(self.tool, &self.args, format)
     }
 
     /// All that wait in a findings folder, and an error for each that is damaged.

@@ -4,7 +4,7 @@
 // The protocol runs over standard input, which is a socket. Every message is one native uint32_t.
 //   server: READY
 //   client: a limit in milliseconds of CPU time
-//   server: the wait status of the child that it forked
+//   server: the wait status of the child that it forked, then its CPU time in microseconds
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 #define _GNU_SOURCE
@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -132,10 +133,12 @@ static void serve(void) {
       return;
     }
     int status;
-    while (waitpid(child, &status, 0) < 0)
+    struct rusage usage;
+    while (wait4(child, &status, 0, &usage) < 0)
       if (errno != EINTR)
         _exit(0);
     say((uint32_t)status);
+    say((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
   }
   _exit(0);
 }

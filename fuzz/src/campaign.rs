@@ -7,7 +7,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use warpsmith_corpus::RunRecord;
 use warpsmith_driver::is_interrupted;
-use warpsmith_triage::{Archive, Lab};
+use warpsmith_triage::{Archive, Triager};
 
 use crate::explore::{explore, ignore_run};
 use crate::pack::{LogTrust, PackSizer};
@@ -36,7 +36,7 @@ pub struct Progress {
 ///
 /// Whatever ends it, an interruption or an error included, the archive has all that was found until then.
 pub fn campaign(
-    lab: &Lab<'_>,
+    triager: &Triager<'_>,
     archive: &Archive,
     settings: &Settings,
     progress: &(dyn Fn(Progress) + Sync),
@@ -47,10 +47,10 @@ pub fn campaign(
         .seeds
         .extend(settings.corpus.drain(..).map(Seed::of_module));
     let settings = &settings;
-    let configs = plan(lab.runner, lab.toolchains, settings, &stats)?;
-    let parts = Parts::new(lab, archive, settings, &configs, &stats);
+    let configs = plan(triager.runner, triager.toolchains, settings, &stats)?;
+    let parts = Parts::new(triager, archive, settings, &configs, &stats);
     let result = Campaign::new(&parts, settings, started).run(progress);
-    lab.runner.set_deadline(None);
+    triager.runner.set_deadline(None);
     if !settings.seeds.is_empty() {
         stats.note(seeds::summary(&settings.seeds));
     }
@@ -121,7 +121,7 @@ impl<'a> Campaign<'a> {
     /// Returns the titles of the built-in cases that the move from the baseline fixes.
     fn run(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Vec<String>, Error> {
         let Parts { tuning, stats, .. } = self.parts;
-        let runner = self.parts.lab.runner;
+        let runner = self.parts.triager.runner;
         let report = |phase| {
             progress(Progress {
                 phase,
@@ -167,7 +167,7 @@ impl<'a> Campaign<'a> {
 
     /// Gives every thread one task after another, until the deadline or the first error.
     fn fuzz(&self, deadline: Instant, report: &(dyn Fn() + Sync)) -> Result<(), Error> {
-        let (runner, queue) = (self.parts.lab.runner, &self.parts.queue);
+        let (runner, queue) = (self.parts.triager.runner, &self.parts.queue);
         let (has_failed, last_saved) = (AtomicBool::new(false), Mutex::new(Instant::now()));
         let work = || {
             while !runner.is_stopped() && !has_failed.load(Relaxed) {
@@ -202,14 +202,14 @@ impl<'a> Campaign<'a> {
             config_number: stream.config,
             tuning: parts.tuning,
             model: &parts.model,
-            compiler: parts.lab.runner,
+            compiler: parts.triager.runner,
             stats: parts.stats,
             random: self.next_random(),
             usual_size: stream.sizer.lock().batch_size(),
         };
         let tally = match stream.source.next_batch(&mut draw) {
             Ok(batch) => explore(parts, batch, &stream.sizer, &self.trust)?,
-            Err(Unavailable::Inconclusive(_)) if parts.lab.runner.is_stopped() => return Ok(()),
+            Err(Unavailable::Inconclusive(_)) if parts.triager.runner.is_stopped() => return Ok(()),
             // A stall is not the source's fault, so it is not charged, and soon gets another turn.
             Err(Unavailable::Inconclusive(reason)) => return ignore_run(parts, reason),
             Err(unavailable) => {

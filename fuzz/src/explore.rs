@@ -9,7 +9,7 @@ use warpsmith_driver::{Kind, Signature, Verdict};
 use crate::Error;
 use crate::model::Expectation;
 use crate::oracle::compile_and_judge;
-use crate::pack::{Failure, LogTrust, Outcome, PackRunner, PackSizer};
+use crate::pack::{FailedRun, LogTrust, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
 use crate::program::TestProgram;
 use crate::queue::{Input, Priority, Sighting};
@@ -43,7 +43,13 @@ pub(crate) fn explore(
 ) -> Result<Tally, Error> {
     let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
     let compile = |text: &str, cpu| {
-        compile_and_judge(parts.lab.runner, &batch.setup, &batch.oracles, text, cpu)
+        compile_and_judge(
+            parts.triager.runner,
+            &batch.setup,
+            &batch.oracles,
+            text,
+            Some(cpu),
+        )
     };
     let suspicion = |program: &TestProgram, symptom| {
         parts
@@ -65,7 +71,7 @@ pub(crate) fn explore(
                     && explorer.tally.known_failures >= parts.tuning.most_known_failures;
                 packs.retain(|program| !has_had_enough && batch.admits(&parts.model, program));
             }
-            Outcome::Inconclusive(_) if parts.lab.runner.is_stopped() => break,
+            Outcome::Inconclusive(_) if parts.triager.runner.is_stopped() => break,
             Outcome::Inconclusive(reason) => ignore_run(parts, reason)?,
         }
     }
@@ -99,7 +105,7 @@ impl Explorer<'_> {
         self.tally.reward += programs.len() as f64 * self.parts.tuning.program_reward;
     }
 
-    fn failed(&mut self, failure: Failure, packs: &PackRunner<'_, '_>) -> Result<(), Error> {
+    fn failed(&mut self, failure: FailedRun, packs: &PackRunner<'_, '_>) -> Result<(), Error> {
         let (verdict, elapsed) = (failure.run.verdict.clone(), failure.run.elapsed);
         let is_crash = verdict.signature().is_some();
         let mut expectation = Expectation::Expected;
@@ -144,7 +150,7 @@ impl Explorer<'_> {
     /// Queues a failure, unless a finding already explains it or it is not its message's turn.
     fn offer(
         &mut self,
-        mut failure: Failure,
+        mut failure: FailedRun,
         signature: &Signature,
         expectation: Expectation,
         packs: &PackRunner<'_, '_>,
@@ -156,17 +162,13 @@ impl Explorer<'_> {
             .map(|culprit| culprit.constructs.clone());
         let sighting = Sighting {
             target: setup.config.target,
-            input: if setup.command.reads_ir() {
-                Input::Ir
-            } else {
-                Input::Source
-            },
+            input: Input::of(&setup.invocation),
             signature,
             constructs: constructs.as_deref().unwrap_or_default(),
         };
         // A pack may run out of time although nothing in it hangs.
         let is_slow_pack =
-            |failure: &Failure| signature.kind == Kind::Hang && failure.culprit.is_none();
+            |failure: &FailedRun| signature.kind == Kind::Hang && failure.culprit.is_none();
         if is_slow_pack(&failure) {
             return Ok(());
         }
@@ -174,20 +176,11 @@ impl Explorer<'_> {
             return Ok(());
         };
         packs.isolate(&mut failure);
-        let case = parts.case(
-            setup.scope.config,
-            &setup.command,
-            failure.text.as_str().into(),
-        );
-        let is_refused_as_before = || {
-            let older = parts.history.predecessor(setup.config);
-            older
-                .and_then(|older| parts.lab.newly_rejected(&case, &failure.run, older))
-                .is_none()
+        let compilation = setup.compilation(&failure.text);
+        let Some(confirmed) = parts.failure_in(setup.config, compilation, &failure.run) else {
+            return Ok(());
         };
-        if is_slow_pack(&failure)
-            || (signature.kind == Kind::NewlyRejected && is_refused_as_before())
-        {
+        if is_slow_pack(&failure) {
             return Ok(());
         }
         self.tally.queued += 1;
@@ -198,7 +191,13 @@ impl Explorer<'_> {
             Priority::NewMessage => parts.tuning.deep_reward,
             Priority::Variant | Priority::Slow => parts.tuning.variant_reward,
         };
-        parts.enqueue(ticket, setup.scope.config, case, &sighting, failure.run.log)
+        parts.enqueue(
+            ticket,
+            setup.scope.config,
+            confirmed,
+            sighting.constructs,
+            failure.run.log,
+        )
     }
 
     fn invalid(&self, complaint: &str) {

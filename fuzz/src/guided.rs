@@ -6,7 +6,7 @@ use arbitrary::Unstructured;
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::Verdict;
-use warpsmith_triage::{Archive, Lab};
+use warpsmith_triage::{Archive, Failure, Triager};
 
 use crate::model::Expectation;
 use crate::oracle::{Oracle, UnresolvedSymbols, compile_and_judge};
@@ -38,14 +38,14 @@ pub enum Step {
 impl Guided {
     /// Replays the folder's findings and takes up its queue. Such a fuzzer never returns, so nothing is ever freed.
     pub fn new(
-        lab: Lab<'static>,
+        triager: Triager<'static>,
         archive: &'static Archive,
         settings: Settings,
     ) -> Result<Self, Error> {
         let (settings, stats): (&_, &Stats) =
             (Box::leak(settings.into()), Box::leak(Box::default()));
-        let configs = &*plan(lab.runner, lab.toolchains, settings, stats)?.leak();
-        let parts = Parts::new(&lab, archive, settings, configs, stats);
+        let configs = &*plan(triager.runner, triager.toolchains, settings, stats)?.leak();
+        let parts = Parts::new(&triager, archive, settings, configs, stats);
         parts.resume()?;
         let runs_llc =
             |&number: &usize| !configs[number].cpus.is_empty() && !configs[number].is_optimiser();
@@ -70,7 +70,7 @@ impl Guided {
         let Ok(cpu) = bytes
             .choose(&config.cpus)
             .map_err(no_ir)?
-            .checked(parts.lab.runner)
+            .checked(parts.triager.runner)
         else {
             return Ok(Step::Failed(Vec::new()));
         };
@@ -78,23 +78,29 @@ impl Guided {
         let module = cpu.generator.swarm(bytes).generate(bytes, 0, &|_| false);
         let (text, mut setup) = (
             module.to_string(),
-            Setup::new(number, config, cpu.command.clone()),
+            Setup::new(number, config, cpu.invocation.clone()),
         );
         UnresolvedSymbols.prepare(&mut setup);
-        let run = compile_and_judge(parts.lab.runner, &setup, &[&UnresolvedSymbols], &text, None);
+        let run = compile_and_judge(
+            parts.triager.runner,
+            &setup,
+            &[&UnresolvedSymbols],
+            &text,
+            None,
+        );
         if run.verdict == Verdict::Ok {
             return Ok(Step::Compiled(run.output_text().into_owned()));
         }
-        if let Some(signature) = run.verdict.signature() {
+        if let Some(failure) = Failure::of(setup.compilation(&text), &run) {
+            let constructs = module.constructs();
             let sighting = Sighting {
                 target: config.target,
                 input: Input::Ir,
-                signature,
-                constructs: &module.constructs(),
+                signature: &failure.signature,
+                constructs: &constructs,
             };
             if let Some(ticket) = parts.queue.admit(&sighting, Expectation::Expected) {
-                let case = parts.case(number, &setup.command, text.into());
-                parts.enqueue(ticket, number, case, &sighting, run.log.clone())?;
+                parts.enqueue(ticket, number, failure, &constructs, run.log)?;
             }
         }
         self.reduce_all().map(Step::Failed)
@@ -106,7 +112,7 @@ impl Guided {
         let budget = Budget {
             whole_run: HOUR,
             left: HOUR,
-            hang_limit: self.parts.lab.runner.limits().cpu,
+            hang_limit: self.parts.triager.runner.limits().cpu,
         };
         let mut findings = Vec::new();
         for priority in Priority::ALL {

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_corpus::{Finding, Outcome, Status};
 use warpsmith_driver::{Kind, Toolchain};
-use warpsmith_triage::{Archive, Lab, Survey};
+use warpsmith_triage::{Archive, Survey, Triager};
 
 use crate::target::TargetConfig;
 use crate::{Error, Lang, Settings};
 
 pub(crate) struct History<'a> {
-    lab: Lab<'a>,
+    triager: Triager<'a>,
     archive: &'a Archive,
     settings: &'a Settings,
     configs: &'a [TargetConfig],
@@ -29,7 +29,7 @@ enum Replay {
 
 impl<'a> History<'a> {
     pub(crate) fn new(
-        lab: Lab<'a>,
+        triager: Triager<'a>,
         archive: &'a Archive,
         settings: &'a Settings,
         configs: &'a [TargetConfig],
@@ -37,11 +37,16 @@ impl<'a> History<'a> {
         let builds = configs.iter().map(|config| Arc::clone(&config.toolchain));
         let builds = builds.unique_by(|toolchain| toolchain.identity.build.clone());
         Self {
-            lab,
+            triager,
             archive,
             settings,
             configs,
-            survey: Survey::new(lab, archive, builds.collect(), settings.baseline.clone()),
+            survey: Survey::new(
+                triager,
+                archive,
+                builds.collect(),
+                settings.baseline.clone(),
+            ),
         }
     }
 
@@ -132,7 +137,7 @@ impl<'a> History<'a> {
             .map_or(&finding.toolchain, |(_, last)| &last.toolchain);
         let can_have_fixed = toolchain.identity.order().0 >= last_failing.order().0
             || finding.status() == Status::Fixed;
-        match self.lab.replay(finding, toolchain, false) {
+        match self.triager.replay(finding, toolchain, false) {
             Some(Outcome::Failed { .. }) => Replay::Fails,
             Some(Outcome::Ok) if can_have_fixed => Replay::Fixed,
             _ => Replay::CannotTell,
@@ -156,7 +161,7 @@ impl<'a> History<'a> {
             .baseline
             .as_ref()
             .or(self.survey.previous().first());
-        named.or_else(|| self.lab.toolchains.all().iter().find(is_older))
+        named.or_else(|| self.triager.toolchains.all().iter().find(is_older))
     }
 
     /// Compares findings with other toolchains for as long as there is time.

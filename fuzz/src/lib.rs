@@ -8,7 +8,7 @@
 //! use warpsmith_corpus::{Folder, KnownList};
 //! use warpsmith_driver::{Limits, Runner, Toolchains};
 //! use warpsmith_fuzz::{Settings, campaign};
-//! use warpsmith_triage::{Archive, Lab};
+//! use warpsmith_triage::{Archive, Triager};
 //!
 //! let runner = Runner::new(Limits::default())?;
 //! let toolchains = Toolchains::new(&runner);
@@ -18,12 +18,10 @@
 //! let mut settings = Settings::new(Duration::from_secs(5));
 //! settings.toolchains = vec![toolchains.resolve("llc-22")?];
 //! settings.focus = vec!["modf".to_owned()];
-//! campaign(&Lab::new(&runner, &toolchains), &archive, &settings, &|_| {})?;
+//! campaign(&Triager::new(&runner, &toolchains), &archive, &settings, &|_| {})?;
 //! assert!(archive.findings().iter().any(|finding| finding.title.contains("fmodf")));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-
-#![allow(deprecated)]
 
 mod campaign;
 mod error;

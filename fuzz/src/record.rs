@@ -47,7 +47,7 @@ pub(crate) fn save(
         .as_ref()
         .map(|build| build.identity.clone());
     record.functions = stats.functions.get();
-    record.compiler_runs = parts.lab.runner.runs();
+    record.compiler_runs = parts.triager.runner.runs();
     record.invalid = stats.invalid.get();
     record.new = count_tried(|finding| finding.status() == Status::New);
     record.fixed = count_tried(Finding::is_newly_fixed);
@@ -59,7 +59,7 @@ pub(crate) fn save(
     record.unconfirmed = stats.unconfirmed.get();
     record.known_crash_share = stats.known_crash_share();
     record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
-    record.notes = [stats.notes(), parts.lab.runner.notes()].concat();
+    record.notes = [stats.notes(), parts.triager.runner.notes()].concat();
 
     let builds = record.toolchains.iter().map(|build| {
         let mut learned = Learned::new(build.clone(), time);

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Verdict};
-use warpsmith_triage::Crash;
+use warpsmith_triage::Failure;
 
 use crate::Error;
 use crate::model::Expectation;
@@ -63,25 +63,29 @@ pub(crate) fn reduce_next(
 
 fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduction, Error> {
     let gave_up = || {
-        if parts.lab.runner.is_stopped() {
+        if parts.triager.runner.is_stopped() {
             Reduction::Postponed
         } else {
             Reduction::Unconfirmed
         }
     };
-    let crash = match reproduce(parts, entry) {
-        Ok(crash) => crash,
-        Err(Verdict::Inconclusive(_)) if !parts.lab.runner.is_stopped() => {
+    let failure = match entry
+        .fresh
+        .take()
+        .map_or_else(|| reproduce(parts, entry), Ok)
+    {
+        Ok(failure) => failure,
+        Err(Verdict::Inconclusive(_)) if !parts.triager.runner.is_stopped() => {
             entry.crash.attempts += 1;
             entry.is_from_earlier_run = false;
             return Ok(Reduction::Postponed);
         }
         Err(_) => return Ok(gave_up()),
     };
-    let (mut lab, started) = (parts.lab, Instant::now());
-    lab.ir_time = Some(time);
+    let (mut triager, started) = (parts.triager, Instant::now());
+    triager.ir_time = Some(time);
     let lacks_source = |finding: &Finding| !parts.queue.has_finding(Input::Source, &finding.id);
-    let (finding, met_on_the_way) = lab.explain(&crash, &lacks_source);
+    let (finding, met_on_the_way) = triager.minimize(&failure, &lacks_source);
     for other in met_on_the_way {
         offer(parts, entry.config, other)?;
     }
@@ -100,61 +104,61 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         }
         return Ok(Reduction::Postponed);
     }
-    keep(parts, &crash, finding)
+    keep(parts, &failure, finding)
 }
 
 /// Runs a queued failure again, with the oracle that saw it. The error is what that run said instead.
-fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Crash, Verdict> {
+fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Failure, Verdict> {
     let (config, kind) = (&parts.configs[entry.config], entry.crash.signature.kind);
-    let mut setup = Setup::new(entry.config, config, entry.command.clone());
+    let mut setup = Setup::new(entry.config, config, entry.invocation.clone());
     setup.options = setup.options.seeing(kind);
     let mut oracles = oracle::ALL.to_vec();
     oracles.retain(|oracle| oracle.kind() == kind);
     // Triage confirms a hang under the whole limit. This run only sorts out what was merely slow.
     let limit = (kind == Kind::Hang).then(|| {
         parts
-            .lab
+            .triager
             .runner
             .limits()
             .cpu
             .mul_f64(parts.tuning.hang_screening_share)
     });
-    let run = compile_and_judge(parts.lab.runner, &setup, &oracles, &entry.crash.text, limit);
-    let case = parts.case(entry.config, &entry.command, entry.crash.text.clone());
-    let crash = match parts.history.predecessor(config) {
-        Some(older) if kind == Kind::NewlyRejected => parts.lab.newly_rejected(&case, &run, older),
-        _ => Crash::of(case, &run),
-    };
-    crash.ok_or(run.verdict)
+    let run = compile_and_judge(
+        parts.triager.runner,
+        &setup,
+        &oracles,
+        &entry.crash.text,
+        limit,
+    );
+    let compilation = setup.compilation(&entry.crash.text);
+    parts
+        .failure_in(config, compilation, &run)
+        .ok_or(run.verdict)
 }
 
 /// Queues a crash that a reduction ran into, if its message is new.
-fn offer(parts: &Parts<'_>, config: usize, crash: Crash) -> Result<(), Error> {
+fn offer(parts: &Parts<'_>, config: usize, failure: Failure) -> Result<(), Error> {
     let sighting = Sighting {
-        target: crash.case.target,
+        target: failure.compilation.target,
         input: Input::Ir,
-        signature: &crash.signature,
+        signature: &failure.signature,
         constructs: &[],
     };
     if parts.queue.is_unheard_of(&sighting)
         && let Some(ticket) = parts.queue.admit(&sighting, Expectation::Expected)
     {
-        parts.enqueue(
-            ticket,
-            config,
-            crash.case.clone(),
-            &sighting,
-            crash.signature.to_string(),
-        )?;
+        // Triage keeps only the signature of such a run, and not its log.
+        let log = failure.signature.to_string();
+        parts.enqueue(ticket, config, failure, &[], log)?;
     }
     Ok(())
 }
 
-fn keep(parts: &Parts<'_>, crash: &Crash, mut finding: Finding) -> Result<Reduction, Error> {
+fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Reduction, Error> {
     parts.history.check_builds()?;
     parts
         .model
-        .learn_from(&crash.case.toolchain.identity, &finding);
+        .learn_from(&failure.compilation.toolchain.identity, &finding);
     let is_first = !parts.queue.has_finding(Input::Ir, &finding.id);
     let adds_source =
         finding.source.is_some() && !parts.queue.has_finding(Input::Source, &finding.id);

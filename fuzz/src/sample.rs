@@ -6,7 +6,7 @@ use itertools::Itertools;
 use warpsmith_driver::backend;
 use warpsmith_generator::{Config, Kernel};
 use warpsmith_ir::{Language, Module, Target};
-use warpsmith_triage::Lab;
+use warpsmith_triage::Triager;
 
 use crate::focus::{Focus, Kind, check_known};
 use crate::source::{legal_forms, random_bytes, tiled_kernel, trial_order};
@@ -20,9 +20,9 @@ const TRIED_TOGETHER: usize = 16;
 const CALLED: usize = 3;
 
 /// The program that `settings.seed` stands for, in the first target, CPU and language of the settings.
-pub fn sample(lab: &Lab<'_>, settings: &Settings) -> Result<String, Error> {
+pub fn sample(triager: &Triager<'_>, settings: &Settings) -> Result<String, Error> {
     let sampler = Sampler {
-        lab,
+        triager,
         settings,
         target: targets(settings)?.first().copied().unwrap_or(Target::Nvptx),
         focus: Focus::new(&settings.focus),
@@ -38,7 +38,7 @@ pub fn sample(lab: &Lab<'_>, settings: &Settings) -> Result<String, Error> {
 }
 
 struct Sampler<'a> {
-    lab: &'a Lab<'a>,
+    triager: &'a Triager<'a>,
     settings: &'a Settings,
     target: Target,
     focus: Focus,
@@ -82,18 +82,18 @@ impl Sampler<'_> {
     /// A function around some of the toolchain's intrinsics, after a comment with the flags that it needs.
     fn around_intrinsics(&self, random: &mut Rng) -> Result<String, Error> {
         let Self {
-            lab,
+            triager,
             settings,
             target,
             ..
         } = *self;
-        let toolchains = serving(lab.toolchains, settings, target, Lang::Ir);
+        let toolchains = serving(triager.toolchains, settings, target, Lang::Ir);
         let toolchain = toolchains
             .first()
             .ok_or_else(|| self.nothing("toolchain"))?;
         let material = Material {
-            runner: lab.runner,
-            toolchains: lab.toolchains,
+            runner: triager.runner,
+            toolchains: triager.toolchains,
             settings,
             stats: &Stats::default(),
             toolchain,
@@ -110,12 +110,12 @@ impl Sampler<'_> {
             .into_iter()
             .map(|at| &intrinsics[at])
             .collect_vec();
-        let cpus = material.intrinsic_cpus(&toolchain.catalog(lab.runner, target), &[])?;
+        let cpus = material.intrinsic_cpus(&toolchain.catalog(triager.runner, target), &[])?;
         for (some, cpu) in order.chunks(TRIED_TOGETHER).cartesian_product(&cpus) {
             let legal = cpu
                 .config
-                .checked(lab.runner)
-                .and_then(|_| legal_forms(lab.runner, cpu, some, random));
+                .checked(triager.runner)
+                .and_then(|_| legal_forms(triager.runner, cpu, some, random));
             let legal = match legal {
                 Err(Unavailable::Inconclusive(reason)) => return Err(Error::Machine(reason)),
                 other => other.unwrap_or_default(),
@@ -134,7 +134,7 @@ impl Sampler<'_> {
                 );
                 return Ok(format!(
                     "; llc {}\n{}",
-                    cpu.config.command.args.join(" "),
+                    cpu.config.invocation.args().join(" "),
                     self.text(module)
                 ));
             }
@@ -151,20 +151,20 @@ impl Sampler<'_> {
 
     fn kernel(&self, language: Language, random: &mut Rng) -> Result<String, Error> {
         let Self {
-            lab,
+            triager,
             settings,
             target,
             ..
         } = *self;
         let probed = |toolchain: std::sync::Arc<_>| {
             let clang = ClangConfig::new(&toolchain, language, target, &settings.focus)?;
-            match clang.generator(lab.runner) {
+            match clang.generator(triager.runner) {
                 Ok(config) => Some(Some(config.clone())),
                 Err(Unavailable::Exhausted) => Some(None),
                 Err(_) => None,
             }
         };
-        let toolchains = serving(lab.toolchains, settings, target, Lang::Source(language));
+        let toolchains = serving(triager.toolchains, settings, target, Lang::Source(language));
         let config = toolchains.into_iter().find_map(probed);
         let config =
             config.ok_or_else(|| self.nothing(&format!("clang that compiles {language}")))?;

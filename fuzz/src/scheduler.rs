@@ -10,6 +10,9 @@ use crate::tuning::Tuning;
 /// What a task is charged before it runs, so that two threads do not both take the same one.
 const ADVANCE_SECONDS: f64 = 0.02;
 
+/// About how long a source's first batch takes.
+const FIRST_BATCH_SECONDS: f64 = 0.2;
+
 /// Something to spend a slice of time on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
@@ -65,8 +68,10 @@ impl<'a> Scheduler<'a> {
             accounts: accounts.collect(),
             now: 0.0,
         };
-        // Starting each task one step in makes the weightiest go first.
-        (0..scheduler.accounts.len()).for_each(|at| scheduler.advance(at, ADVANCE_SECONDS));
+        // If all started level, every source would get a batch before any got a second, whatever its weight.
+        for source in Priority::ALL.len()..scheduler.accounts.len() {
+            scheduler.advance(source, FIRST_BATCH_SECONDS);
+        }
         scheduler
     }
 

@@ -1,8 +1,9 @@
 //! How a batch is compiled: the command, and what the failure model has to know about it.
 
 use fastrand::Rng;
-use warpsmith_driver::{Command, Options, option, set_option};
+use warpsmith_driver::{Flag, Invocation, OptLevel, Options, Tool};
 use warpsmith_ir::Target;
+use warpsmith_triage::Compilation;
 
 use crate::model::Scope;
 use crate::target::TargetConfig;
@@ -15,17 +16,17 @@ pub(crate) const TAIL_CALLS: &str = "-tailcallopt";
 
 pub(crate) struct Setup<'a> {
     pub(crate) config: &'a TargetConfig,
-    pub(crate) command: Command,
+    pub(crate) invocation: Invocation,
     pub(crate) options: Options,
     pub(crate) scope: Scope,
 }
 
 impl<'a> Setup<'a> {
-    /// `command` as it is, for the target config with this number.
-    pub(crate) fn new(number: usize, config: &'a TargetConfig, command: Command) -> Self {
+    /// `invocation` as it is, for the target config with this number.
+    pub(crate) fn new(number: usize, config: &'a TargetConfig, invocation: Invocation) -> Self {
         Self {
             config,
-            command,
+            invocation,
             options: Options::default(),
             scope: Scope {
                 config: number,
@@ -34,28 +35,45 @@ impl<'a> Setup<'a> {
         }
     }
 
+    /// A program with this way to compile it, as triage takes them.
+    pub(crate) fn compilation(&self, text: &str) -> Compilation {
+        let TargetConfig {
+            toolchain, target, ..
+        } = self.config;
+        Compilation::new(toolchain.clone(), self.invocation.clone(), *target, text)
+    }
+
     /// Adds a flag for llc, unless the user has set the same thing or the compiler cannot take it.
     pub(crate) fn add_flag(&mut self, flag: &str) {
-        let mut of_user = self.config.user_flags.clone();
-        set_option(&mut of_user, flag);
-        let is_free = of_user.len() > self.config.user_flags.len();
-        let mut command = self.command.clone();
-        set_option(&mut command.args, flag);
-        if is_free && command.program.is_back_end() && command.ignored_arg().is_none() {
-            self.command = command;
-            self.scope.flags.push(flag.to_owned());
+        let parsed = Flag::new(flag);
+        if !self.invocation.has(parsed.name()) {
+            self.change_to(self.invocation.with_flag(parsed), flag.to_owned());
+        }
+    }
+
+    /// Sets llc's optimisation level, on the same terms.
+    fn set_level(&mut self, level: OptLevel) {
+        if self.invocation.level.is_none() {
+            self.change_to(self.invocation.with_level(Some(level)), format!("-{level}"));
+        }
+    }
+
+    fn change_to(&mut self, changed: Invocation, flag: String) {
+        if changed.tool == Tool::Llc && changed.ignored_flag().is_none() {
+            self.invocation = changed;
+            self.scope.flags.push(flag);
         }
     }
 
     /// Draws llc's optimisation level, whether it verifies machine code, and the form of its output.
     pub(crate) fn vary_flags(&mut self, tuning: &Tuning, random: &mut Rng) {
         let levels = [
-            ("-O0", tuning.o0_odds),
-            ("-O1", tuning.o1_odds),
-            ("-O3", tuning.o3_odds),
+            (OptLevel::O0, tuning.o0_odds),
+            (OptLevel::O1, tuning.o1_odds),
+            (OptLevel::O3, tuning.o3_odds),
         ];
         if let Some((level, _)) = levels.iter().find(|(_, odds)| random.f32() < *odds) {
-            self.add_flag(level);
+            self.set_level(*level);
         }
         if random.f32() < tuning.verifier_odds {
             self.add_flag(VERIFIER);
@@ -70,9 +88,16 @@ impl<'a> Setup<'a> {
         if is_global_isel && random.f32() < tuning.guaranteed_tail_call_odds {
             self.add_flag(TAIL_CALLS);
         }
-        for name in ["mcpu", "passes"] {
-            let flag = option(&self.command.args, name).map(|value| format!("-{name}={value}"));
-            self.scope.flags.extend(flag);
-        }
+        let cpu = self
+            .invocation
+            .machine
+            .cpu
+            .as_ref()
+            .map(|cpu| format!("-mcpu={cpu}"));
+        let passes = self
+            .invocation
+            .value_of("-passes")
+            .map(|passes| format!("-passes={passes}"));
+        self.scope.flags.extend(cpu.into_iter().chain(passes));
     }
 }

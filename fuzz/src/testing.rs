@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use warpsmith_driver::{Command, Kind, Options, Run, Signature, Verdict};
+use warpsmith_driver::{Invocation, Kind, Options, Run, Signature, Verdict};
 use warpsmith_ir::Target;
 
 use crate::Settings;
@@ -13,7 +13,7 @@ use crate::target::{Compiler, TargetConfig, ir_configs};
 pub(crate) struct Always(pub(crate) Verdict);
 
 impl Compiler for Always {
-    fn compile(&self, _: &Command, _: &str, _: Options) -> Run {
+    fn compile(&self, _: &Invocation, _: &str, _: Options) -> Run {
         run_with(self.0.clone())
     }
 }

@@ -52,7 +52,7 @@ tuning! {
     /// What it earns for a variant of a known message.
     variant_reward: f64 = 0.1,
     /// What it earns for a program that compiles. This steers time away from known failures.
-    program_reward: f64 = 0.001,
+    program_reward: f64 = 0.008,
     /// The seconds of its own work over which a source's yield is averaged.
     yield_memory: f64 = 3.0,
     /// A reward that every source is credited with at all times, so that none starves.
@@ -85,11 +85,15 @@ tuning! {
     /// It has no more programs than would give this many failures.
     failures_per_batch: f64 = 20.0,
     /// The fewest programs that are generated for a batch.
-    smallest_batch: usize = 24,
+    smallest_batch: usize = 32,
     /// The most programs that are generated for a batch.
     largest_batch: usize = 2048,
     /// A batch is dropped after this many known failures, because the next one will avoid them better.
     most_known_failures: u32 = 6,
+    /// A batch stays short if it turns down this many programs for each one that it wants.
+    tries_per_program: u64 = 3,
+    /// The fewest instructions, `ret` included, in a function of several operations.
+    fewest_instructions: usize = 3,
     /// The programs in a batch of the sweep.
     sweep_batch: usize = 96,
     /// The programs in a batch of mutants, each of which takes a run of its own.
@@ -112,9 +116,11 @@ tuning! {
     /// What each run leaves of the earlier measurements from which packs are sized.
     pack_memory: f64 = 0.95,
     /// A pack is suspected of a hang after this much CPU time, and `hang_slowdown` times its usual time.
-    hang_patience: f64 = 0.25,
+    hang_patience: f64 = 0.08,
     /// See `hang_patience`.
-    hang_slowdown: f64 = 8.0,
+    hang_slowdown: f64 = 4.0,
+    /// Whole files differ too much in size for a usual time, so one is suspected of a hang after this much.
+    file_patience: f64 = 2.0,
     /// The function that a log names is believed without a run of its own, once logs with that symptom
     /// have been right this many times and never wrong.
     trusted_after: u32 = 2,
@@ -158,11 +164,11 @@ tuning! {
     /// A reduction that ran out of time is still good enough if it has got down to this many lines.
     most_unfinished_lines: usize = 36,
     /// A hang takes about this many time limits to confirm and reduce.
-    limits_per_hang: f64 = 3.0,
+    limits_per_hang: f64 = 5.0,
     /// A program that finishes within this part of the time limit is only slow, and is not tried under all of it.
     hang_screening_share: f64 = 0.2,
     /// A slow reduction that would take more of the run than this waits for the next run.
-    slow_reduction_share: f64 = 0.2,
+    slow_reduction_share: f64 = 0.3,
     /// One that has waited may take this much of what is left of the run.
     waited_reduction_share: f64 = 0.7,
 }

@@ -1,7 +1,5 @@
 //! `warpsmith fuzz`.
 
-#![allow(deprecated)]
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +8,7 @@ use anyhow::{Result, bail};
 use warpsmith_corpus::Folder;
 use warpsmith_fuzz::{Lang, Seed, Settings, Shard, campaign};
 use warpsmith_ir::Target;
-use warpsmith_triage::{Entry, Lab};
+use warpsmith_triage::{Entry, Triager};
 
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::night::{Gate, Night};
@@ -69,15 +67,15 @@ pub(crate) struct Args {
     tune: Vec<String>,
 }
 
-pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let started = Instant::now();
     let mut settings = Settings::new(args.time);
-    settings.toolchains = session::resolve(lab, &args.toolchain)?;
-    settings.baseline = session::resolve(lab, &args.baseline)?.pop();
+    settings.toolchains = session::resolve(triager, &args.toolchain)?;
+    settings.baseline = session::resolve(triager, &args.baseline)?.pop();
     settings.seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     settings.shard = args.shard.unwrap_or(Shard::WHOLE);
     match &args.corpus {
-        Some(folder) => settings.seeds = corpus(folder, lab, &settings)?,
+        Some(folder) => settings.seeds = corpus(folder, triager, &settings)?,
         None if args.corpus_only => bail!("--corpus-only needs files to mutate; add --corpus DIR"),
         None => {}
     }
@@ -93,7 +91,7 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     // Writing the reports takes about as long as reading the folder did.
     settings.time = args.time.saturating_sub(started.elapsed() * 2);
     let progress = Progress::new(Some(args.time));
-    let result = campaign(lab, &archive, &settings, &|now| {
+    let result = campaign(triager, &archive, &settings, &|now| {
         progress.show(&format!(
             "{}: {} functions compiled, {} new findings",
             now.phase, now.functions, now.new_findings
@@ -118,7 +116,7 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
     }
     record.notes.iter().for_each(output::warn);
     if args.coverage {
-        let lines = coverage::write(lab.runner, &args.out)?;
+        let lines = coverage::write(triager.runner, &args.out)?;
         if !shared.json {
             lines.into_iter().for_each(output::say);
         }
@@ -127,13 +125,13 @@ pub(super) fn run(args: Args, lab: &Lab<'_>, shared: &Shared) -> Result<Exit> {
         run: &record,
         overview: &overview,
     };
-    Ok(night.conclude(args.fail_on, &args.out, lab, shared))
+    Ok(night.conclude(args.fail_on, &args.out, triager, shared))
 }
 
-fn corpus(folder: &Path, lab: &Lab<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
+fn corpus(folder: &Path, triager: &Triager<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
     // Text from the toolchain under test is sure to be readable by it.
-    let toolchains = [&settings.toolchains[..], lab.toolchains.all()].concat();
-    let seeds = Seed::read_all(&super::files_under(folder)?, lab.runner, &toolchains);
+    let toolchains = [&settings.toolchains[..], triager.toolchains.all()].concat();
+    let seeds = Seed::read_all(&super::files_under(folder)?, triager.runner, &toolchains);
     if seeds.is_empty() {
         bail!(
             "{} holds no .ll file to mutate, and no .bc file; give a folder that does",

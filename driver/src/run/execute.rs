@@ -177,6 +177,7 @@ impl Runner {
             output,
             status: status.code(),
             elapsed: Duration::ZERO,
+            cpu_time: None,
             validator: None,
         })
     }

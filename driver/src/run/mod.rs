@@ -6,6 +6,7 @@ mod coverage;
 mod execute;
 mod intrinsics;
 mod jobs;
+mod memo;
 mod pool;
 mod process;
 mod served;
@@ -24,6 +25,7 @@ pub use self::compiled::NotCompiled;
 use self::coverage::Recorder;
 pub use self::coverage::{Coverage, Reach};
 pub use self::jobs::Pipeline;
+use self::memo::Memo;
 use self::pool::Pool;
 use self::process::Janitor;
 use crate::{Error, Format, Invocation, Kind, Verdict};
@@ -109,6 +111,8 @@ pub struct Run {
     pub status: Option<i32>,
     /// How long it took, checks included.
     pub elapsed: Duration,
+    /// The CPU time of the compiler alone, if a fork server has measured it.
+    pub cpu_time: Option<Duration>,
     /// The validator that has passed or rejected its output.
     pub validator: Option<Invocation>,
 }
@@ -123,6 +127,7 @@ impl From<Verdict> for Run {
             output: Vec::new(),
             status: None,
             elapsed: Duration::ZERO,
+            cpu_time: None,
             validator: None,
         }
     }
@@ -148,6 +153,7 @@ pub struct Runner {
     uses_fork_servers: bool,
     pool: Pool,
     recorder: std::sync::OnceLock<Recorder>,
+    memo: Memo,
     /// What each driver's command runs.
     stages: Mutex<HashMap<Invocation, Arc<[Invocation]>>>,
     scratch: PathBuf,
@@ -171,6 +177,7 @@ impl Runner {
             uses_fork_servers: true,
             pool: Pool::default(),
             recorder: std::sync::OnceLock::new(),
+            memo: Memo::default(),
             stages: Mutex::default(),
             scratch: scratch.keep(),
             janitor,

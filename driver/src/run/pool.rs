@@ -16,7 +16,7 @@ use super::server::Server;
 use crate::{Invocation, Kind, Verdict};
 
 /// How many idle fork servers to keep for each thread.
-const SERVERS_PER_THREAD: usize = 8;
+const SERVERS_PER_THREAD: usize = 20;
 /// How long runs are plain after a server has failed to start. It doubles with each failure in a row.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MOST_DOUBLINGS: u32 = 9;

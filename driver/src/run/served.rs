@@ -24,6 +24,9 @@ impl Runner {
         if !self.uses_fork_servers || is_unknown || !self.pool.admits(compiler) {
             return Ok(None);
         }
+        if let Some(run) = self.memo.recall(invocation, input) {
+            return Ok(Some(run));
+        }
         let waiting = self.pool.take(invocation);
         let server = match waiting.map_or_else(|| self.start_server(invocation, input), Ok) {
             Ok(server) => server,
@@ -37,17 +40,20 @@ impl Runner {
         };
         let cpu = options.cpu.unwrap_or(self.limits.cpu);
         server.prepare(input)?;
-        let Ok(status) = server.run(cpu, &self.give_up_after(cpu)) else {
+        let Ok(ending) = server.run(cpu, &self.give_up_after(cpu)) else {
             self.pool.pause(compiler, "it died");
             return Ok(None);
         };
-        let served = self.conclude(invocation, status, &server.place)?;
+        let (status, cpu_time) = ending.unzip();
+        let mut served = self.conclude(invocation, status, &server.place)?;
+        served.cpu_time = cpu_time;
         if status.is_none() {
             return Ok(Some(served));
         }
         self.pool.put_back(invocation.clone(), server);
         let is_slow = served.verdict.signature().is_some_and(|s| s.kind.is_slow());
         if is_slow || !self.pool.is_check_due(compiler) {
+            self.memo.remember(invocation, input, &served);
             return Ok(Some(served));
         }
         let plain = self.run_afresh(invocation, input, options)?;

@@ -104,17 +104,21 @@ impl Server {
         self.place.log_file()?.write_all(self.early_log.as_bytes())
     }
 
-    /// Compiles the input as it now is. After `None`, which means that `give_up` held, the server is spent.
+    /// Compiles the input as it now is, and returns the status and CPU time of that.
+    /// After `None`, which means that `give_up` held, the server is spent.
     pub(super) fn run(
         &self,
         cpu: Duration,
         give_up: &dyn Fn() -> bool,
-    ) -> io::Result<Option<ExitStatus>> {
+    ) -> io::Result<Option<(ExitStatus, Duration)>> {
         let milliseconds = u32::try_from(cpu.as_millis()).unwrap_or(u32::MAX).max(1);
         (&self.socket).write_all(&milliseconds.to_ne_bytes())?;
-        Ok(self
-            .receive(give_up)?
-            .map(|status| ExitStatus::from_raw(status.cast_signed())))
+        let Some(status) = self.receive(give_up)? else {
+            return Ok(None);
+        };
+        let status = ExitStatus::from_raw(status.cast_signed());
+        let microseconds = self.receive(give_up)?;
+        Ok(microseconds.map(|count| (status, Duration::from_micros(count.into()))))
     }
 
     fn receive(&self, give_up: &dyn Fn() -> bool) -> io::Result<Option<u32>> {

@@ -25,7 +25,7 @@ use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{Limits, Runner, Toolchains};
 use warpsmith_fuzz::{Guided, Lang, Settings, Step};
 use warpsmith_reports::{attachments, write_overview};
-use warpsmith_triage::{Archive, Lab};
+use warpsmith_triage::{Archive, Triager};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -55,7 +55,7 @@ fn start() -> Result<(Guided, &'static Archive)> {
     })?;
     let archive = &*Box::leak(Box::new(archive));
     Ok((
-        Guided::new(Lab::new(runner, toolchains), archive, settings)?,
+        Guided::new(Triager::new(runner, toolchains), archive, settings)?,
         archive,
     ))
 }

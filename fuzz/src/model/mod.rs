@@ -92,6 +92,11 @@ impl<'a> FailureModel<'a> {
         admission: Admission,
         program: &[Construct],
     ) -> bool {
+        // The generator cannot steer around lesser constructs, so it is enough that those have not failed.
+        let admission = match admission {
+            Admission::Proven => Admission::AtLeast(self.tuning.proven_threshold),
+            other => other,
+        };
         let is_avoided = |construct| self.avoids(scope, admission, construct);
         !program.iter().any(is_avoided)
             && !self.any_is_below(self.combinations_in(scope, program), admission)

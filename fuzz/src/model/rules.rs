@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use warpsmith_corpus::{Finding, Learned, Rule, Tried};
-use warpsmith_driver::{Identity, Signature, Verdict, backend};
+use warpsmith_driver::{Identity, Machine, Signature, Verdict, backend};
 use warpsmith_ir::{Construct, Shape};
 
 use super::features::{Combination, Features};
@@ -166,7 +166,10 @@ impl FailureModel<'_> {
 
 /// The flags that a batch of this config must add for the rule to hold, or `None` if it never holds there.
 fn conditions(config: &TargetConfig, rule: &Rule) -> Option<Vec<String>> {
-    let fixed = config.fixed_flags();
+    let mut fixed = config.fixed_flags();
+    // Triton has a level of its own.
+    let level = config.cpus.first().and_then(|cpu| cpu.invocation.level);
+    fixed.extend(level.map(|level| format!("-{level}")));
     let has_global_isel = |flags: &[String]| flags.iter().any(|flag| flag == GLOBAL_ISEL);
     let is_of_optimiser = |flag: &String| flag == VERIFY_EACH || flag.starts_with("-passes");
     let is_same_compiler = (config.target, config.lang.language()) == (rule.target, rule.language)
@@ -208,17 +211,16 @@ fn rule_of(finding: &Finding) -> Option<Rule> {
     let principal = Construct::principal(&finding.constructs)?;
     let mut constructs = finding.constructs.clone();
     constructs.retain(|construct| !construct.is_plumbing() || construct == principal);
-    let row = backend(finding.target);
-    let comes_with_a_cpu = |features| row.cpus.iter().any(|cpu| cpu.features == features);
-    let default = row.default_args();
-    let mut flags = finding.args.clone();
-    flags.retain(|flag| {
-        let is_implied = flag == "-opaque-pointers"
-            || flag
-                .strip_prefix("-mattr=")
-                .is_some_and(|features| comes_with_a_cpu(features.to_owned()));
-        !is_implied && !default.contains(flag)
-    });
+    let mut needed = finding.invocation().for_any_version();
+    let (machine, default) = (&mut needed.machine, Machine::default_of(finding.target));
+    if machine.features == Machine::new(finding.target, machine.cpu.as_deref()).features {
+        machine.features.clear();
+    }
+    machine
+        .triple
+        .take_if(|triple| default.triple.as_ref() == Some(triple));
+    machine.cpu.take_if(|cpu| default.cpu.as_ref() == Some(cpu));
+    let flags = needed.args();
     Some(Rule {
         target: finding.target,
         language: None,

@@ -80,10 +80,10 @@ fn passing_under_a_flag_of_the_user_s_does_not_unlearn_a_rule_for_other_runs() {
 }
 
 #[test]
-fn a_proven_batch_admits_only_what_has_compiled() {
+fn a_proven_batch_avoids_what_has_never_compiled() {
     session(&[], &mut nothing_learned(), |model| {
         model.passed(&SCOPE, &[on_i32("add")]);
-        assert!(model.admits(&SCOPE, Admission::Proven, &[on_i32("add")]));
-        assert!(!model.admits(&SCOPE, Admission::Proven, &[on_i32("add"), on_i32("mul")]));
+        assert!(!model.avoids(&SCOPE, Admission::Proven, &on_i32("add")));
+        assert!(model.avoids(&SCOPE, Admission::Proven, &on_i32("mul")));
     });
 }

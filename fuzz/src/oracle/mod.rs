@@ -39,7 +39,7 @@ pub(crate) fn compile_and_judge(
 ) -> Run {
     let mut options = setup.options;
     options.cpu = cpu;
-    let mut run = compiler.compile(&setup.command, text, options);
+    let mut run = compiler.compile(&setup.invocation, text, options);
     for oracle in oracles {
         if run.verdict == Verdict::Ok {
             oracle.judge(setup, text, &mut run);
@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn an_oracle_can_fail_a_run_that_passed_but_hides_no_crash() {
         let configs = nvptx_configs(&[]);
-        let setup = Setup::new(0, &configs[0], configs[0].cpus[0].command.clone());
+        let setup = Setup::new(0, &configs[0], configs[0].cpus[0].invocation.clone());
         let judged = |verdict| {
             compile_and_judge(&Always(verdict), &setup, &[&NeverContent], "", None).verdict
         };

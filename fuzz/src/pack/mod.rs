@@ -23,13 +23,13 @@ use crate::program::{TestProgram, named_by, text_of};
 /// What became of some of a batch's programs.
 pub(crate) enum Outcome {
     Passed(Vec<TestProgram>),
-    Failed(Box<Failure>),
+    Failed(Box<FailedRun>),
     /// A run said nothing, for this reason. Its programs are dropped.
     Inconclusive(String),
 }
 
 /// A run that crashed or was refused.
-pub(crate) struct Failure {
+pub(crate) struct FailedRun {
     /// The program at fault, or `None` if it takes several of them.
     pub(crate) culprit: Option<TestProgram>,
     /// The smallest input that has been seen to fail, and its run.
@@ -39,8 +39,8 @@ pub(crate) struct Failure {
     has_bystanders: bool,
 }
 
-/// Compiles a text, under a limit of CPU time if one is given.
-pub(crate) type Compile<'a> = &'a dyn Fn(&str, Option<Duration>) -> Run;
+/// Compiles a text, under a limit of CPU time.
+pub(crate) type Compile<'a> = &'a dyn Fn(&str, Duration) -> Run;
 /// How likely a program is to be behind a symptom, against others.
 pub(crate) type Suspicion<'a> = &'a dyn Fn(&TestProgram, Symptom) -> f32;
 
@@ -81,7 +81,7 @@ impl<'a, 't> PackRunner<'a, 't> {
     }
 
     /// Makes a failure's text the culprit alone, if that fails too.
-    pub(crate) fn isolate(&self, failure: &mut Failure) {
+    pub(crate) fn isolate(&self, failure: &mut FailedRun) {
         if let (Some(culprit), true) = (&failure.culprit, failure.has_bystanders) {
             let (text, run) = self.run(slice::from_ref(culprit));
             if Symptom::of(&run.verdict) == Symptom::of(&failure.run.verdict) {
@@ -94,9 +94,11 @@ impl<'a, 't> PackRunner<'a, 't> {
     }
 
     fn run(&self, pack: &[TestProgram]) -> (String, Run) {
-        // Whole files differ too much in size for their usual time to say anything.
-        let is_uniform = pack.iter().all(TestProgram::can_share_a_run);
-        let patience = is_uniform.then(|| self.sizer.lock().patience(pack.len()));
+        let patience = if pack.iter().all(TestProgram::can_share_a_run) {
+            self.sizer.lock().patience(pack.len())
+        } else {
+            self.sizer.lock().patience_with_a_file()
+        };
         let text = text_of(pack);
         let run = (self.compile)(&text, patience);
         (text, run)
@@ -115,12 +117,14 @@ impl<'a, 't> PackRunner<'a, 't> {
         let (text, run) = self.run(&pack);
         let outcome = match run.verdict {
             Verdict::Ok => {
-                self.sizer.lock().passed(pack.len(), run.elapsed);
+                self.sizer
+                    .lock()
+                    .passed(pack.len(), run.cpu_time.unwrap_or(run.elapsed));
                 Outcome::Passed(pack)
             }
             Verdict::Inconclusive(reason) => Outcome::Inconclusive(reason),
             _ => {
-                self.sizer.lock().failed(pack.len(), run.elapsed);
+                self.sizer.lock().failed(pack.len());
                 self.find_culprit(pack, text, run)
             }
         };
@@ -131,7 +135,7 @@ impl<'a, 't> PackRunner<'a, 't> {
     /// Finds the program that made a pack fail: by the log if that names it, or else by bisection.
     fn find_culprit(&mut self, mut pack: Vec<TestProgram>, text: String, run: Run) -> Outcome {
         let symptom = Symptom::of(&run.verdict);
-        let mut failure = Failure {
+        let mut failure = FailedRun {
             culprit: None,
             text,
             run,
@@ -167,7 +171,7 @@ impl<'a, 't> PackRunner<'a, 't> {
     }
 
     /// Compiles the likeliest suspects of a pack, then the next likeliest, until some of them fail.
-    fn bisect(&mut self, pack: Vec<TestProgram>, failure: Failure) -> Outcome {
+    fn bisect(&mut self, pack: Vec<TestProgram>, failure: FailedRun) -> Outcome {
         let symptom = Symptom::of(&failure.run.verdict);
         let mut ranked: Vec<_> = pack
             .into_iter()

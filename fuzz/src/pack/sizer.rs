@@ -8,7 +8,7 @@ use crate::tuning::Tuning;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PackSizer<'a> {
     tuning: &'a Tuning,
-    /// The seconds of the quickest run, which is about what a run costs whatever is in it.
+    /// The seconds of the quickest run that passed, which is about what a run costs whatever is in it.
     overhead: f64,
     /// The programs that compiled, and the seconds that they took beyond the overhead.
     compiled: f64,
@@ -25,7 +25,7 @@ impl<'a> PackSizer<'a> {
             tuning,
             overhead: 0.05,
             compiled: 1.0,
-            seconds: 0.02,
+            seconds: 0.01,
             reached: 8.0,
             failures: 1.0,
         }
@@ -34,18 +34,18 @@ impl<'a> PackSizer<'a> {
     /// Notes a run in which all of this many programs compiled.
     pub(crate) fn passed(&mut self, programs: usize, elapsed: Duration) {
         let memory = self.tuning.pack_memory;
-        self.count(programs as f64, 0.0, elapsed);
+        self.count(programs as f64, 0.0);
+        self.overhead = self.overhead.min(elapsed.as_secs_f64());
         self.compiled = self.compiled * memory + programs as f64;
         self.seconds = self.seconds * memory + elapsed.as_secs_f64() - self.overhead;
     }
 
     /// Notes a run that one of this many programs stopped. On average the compiler got to half of them.
-    pub(crate) fn failed(&mut self, programs: usize, elapsed: Duration) {
-        self.count(programs as f64 / 2.0, 1.0, elapsed);
+    pub(crate) fn failed(&mut self, programs: usize) {
+        self.count(programs as f64 / 2.0, 1.0);
     }
 
-    fn count(&mut self, reached: f64, failures: f64, elapsed: Duration) {
-        self.overhead = self.overhead.min(elapsed.as_secs_f64());
+    fn count(&mut self, reached: f64, failures: f64) {
         self.reached = self.reached * self.tuning.pack_memory + reached;
         self.failures = self.failures * self.tuning.pack_memory + failures;
     }
@@ -62,6 +62,11 @@ impl<'a> PackSizer<'a> {
     pub(crate) fn patience(&self, programs: usize) -> Duration {
         let usual = self.overhead + self.seconds_each() * programs as f64;
         Duration::from_secs_f64(self.tuning.hang_patience + self.tuning.hang_slowdown * usual)
+    }
+
+    /// The same for a whole file.
+    pub(crate) fn patience_with_a_file(&self) -> Duration {
+        Duration::from_secs_f64(self.tuning.file_patience)
     }
 
     /// The size at which the overhead of a run balances the work that a failure throws away.
@@ -92,7 +97,7 @@ mod tests {
         sizer.passed(1, overhead);
         for run in 1..=200 {
             if run % period == 0 {
-                sizer.failed(20, overhead + each * 10);
+                sizer.failed(20);
             } else {
                 sizer.passed(20, overhead + each * 20);
             }

@@ -21,7 +21,7 @@ fn programs() -> Vec<TestProgram> {
 }
 
 /// How many programs pass, the failures, and the number of runs, with a compiler that `fails` describes.
-fn outcomes(fails: impl Fn(&str) -> Option<Option<&str>>) -> (usize, Vec<Failure>, u32) {
+fn outcomes(fails: impl Fn(&str) -> Option<Option<&str>>) -> (usize, Vec<FailedRun>, u32) {
     let runs = Cell::new(0);
     let compile = |text: &str, _| {
         runs.set(runs.get() + 1);
@@ -50,8 +50,8 @@ fn first_division(text: &str) -> Option<&'static str> {
         .find(|name| text.contains(&format!("@{name}")))
 }
 
-fn are_the_two_divisions(failures: &[Failure]) -> bool {
-    let is_alone = |failure: &Failure| {
+fn are_the_two_divisions(failures: &[FailedRun]) -> bool {
+    let is_alone = |failure: &FailedRun| {
         let is_one = failure.text.matches("define").count() == 1;
         failure.culprit.is_some() && is_one && failure.text.contains("sdiv")
     };

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use warpsmith_corpus::{Error, Finding, Folder, QueuedCrash};
-use warpsmith_driver::Command;
+use warpsmith_driver::Invocation;
+use warpsmith_ir::Construct;
+use warpsmith_triage::{Compilation, Failure};
 
 pub(crate) use self::novelty::{Input, Sighting};
 use self::novelty::{Novelty, NoveltyIndex};
@@ -45,9 +47,11 @@ pub(crate) struct Ticket {
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub(crate) crash: QueuedCrash,
-    /// The number of the target config whose toolchain [`Entry::command`] belongs to.
+    /// The number of the target config whose toolchain [`Entry::invocation`] belongs to.
     pub(crate) config: usize,
-    pub(crate) command: Command,
+    pub(crate) invocation: Invocation,
+    /// The failure as this run saw it, which saves reproducing it.
+    pub(crate) fresh: Option<Failure>,
     pub(crate) is_from_earlier_run: bool,
     ticket: Ticket,
 }
@@ -56,11 +60,7 @@ impl Entry {
     pub(crate) fn sighting(&self) -> Sighting<'_> {
         Sighting {
             target: self.crash.target,
-            input: if self.command.reads_ir() {
-                Input::Ir
-            } else {
-                Input::Source
-            },
+            input: Input::of(&self.invocation),
             signature: &self.crash.signature,
             constructs: &self.crash.constructs,
         }
@@ -148,41 +148,57 @@ impl<'a> CrashQueue<'a> {
         })
     }
 
-    /// Stores a failure that was admitted.
+    /// Stores a failure that was admitted. `config` is the number of the target config that it happened on.
     pub(crate) fn push(
         &self,
         ticket: Ticket,
-        crash: QueuedCrash,
         config: usize,
-        command: Command,
+        failure: Failure,
+        constructs: &[Construct],
+        log: String,
     ) -> Result<(), Error> {
+        let Compilation {
+            toolchain,
+            invocation,
+            target,
+            ..
+        } = &failure.compilation;
+        let (build, text) = (
+            toolchain.identity.clone(),
+            failure.compilation.text().into(),
+        );
+        let mut crash =
+            QueuedCrash::new(*target, build, invocation, failure.signature.clone(), text);
+        (crash.constructs, crash.log) = (constructs.to_vec(), log);
         tracing::info!(
-            "queued {} ({:?}): [{}] {}",
+            "queued {} ({:?}): [{target}] {}",
             crash.id,
             ticket.priority,
-            crash.target,
             crash.signature
         );
         self.put_back(Entry {
             crash,
             config,
-            command,
+            invocation: invocation.clone(),
+            // What has only outlasted a pack's patience is screened before it is taken for a hang.
+            fresh: (!failure.signature.kind.is_slow()).then_some(failure),
             is_from_earlier_run: false,
             ticket,
         })
     }
 
     /// Takes up a failure that an earlier run left. `compiler` is a config and a command that can reproduce it.
-    pub(crate) fn resume(&self, crash: QueuedCrash, compiler: Option<(usize, Command)>) {
+    pub(crate) fn resume(&self, crash: QueuedCrash, compiler: Option<(usize, Invocation)>) {
         let mut state = self.state.lock();
-        let Some((config, command)) = compiler else {
+        let Some((config, invocation)) = compiler else {
             state.for_other_runs += 1;
             return;
         };
         let mut entry = Entry {
             crash,
             config,
-            command,
+            invocation,
+            fresh: None,
             is_from_earlier_run: true,
             ticket: Ticket {
                 priority: Priority::Variant,

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Kind, Signature};
+use warpsmith_driver::{Invocation, Kind, Signature};
 use warpsmith_ir::{Construct, Shape, Target};
 
 use crate::tuning::Tuning;
@@ -24,6 +24,15 @@ pub(crate) enum Input {
     Source,
 }
 
+impl Input {
+    pub(crate) fn of(invocation: &Invocation) -> Self {
+        invocation
+            .input
+            .language()
+            .map_or(Self::Ir, |_| Self::Source)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Novelty {
     /// No finding has its message.
@@ -42,7 +51,7 @@ impl Sighting<'_> {
     pub(super) fn message(&self) -> Message {
         let mut general = self.signature.clone();
         general.types.clear();
-        if !general.kind.is_mute() {
+        if !general.kind.has_no_message() {
             general.pass.clear();
         }
         // `unable to translate instruction: llvm.x` is one message, whatever the intrinsic.

@@ -1,9 +1,9 @@
 use warpsmith_corpus::built_in_cases;
-use warpsmith_driver::{Kind, Signature};
+use warpsmith_driver::{Kind, Signature, Verdict};
 use warpsmith_ir::Target;
 
 use super::*;
-use crate::testing::{nvptx_configs, signature};
+use crate::testing::{nvptx_configs, run_with, signature};
 
 const MINUTE: Budget = Budget {
     whole_run: Duration::from_secs(60),
@@ -29,16 +29,11 @@ fn offer(queue: &CrashQueue<'_>, signature: &Signature) -> Option<Priority> {
     };
     let ticket = queue.admit(&sighting, Expectation::Expected)?;
     let config = nvptx_configs(&[]).remove(0);
-    let build = config.toolchain.identity.clone();
-    let mut crash = QueuedCrash::new(
-        Target::Nvptx,
-        build,
-        signature.clone(),
-        "the program".into(),
-    );
-    crash.log = "the log".to_owned();
+    let invocation = config.cpus[0].invocation.clone();
+    let compilation = Compilation::new(config.toolchain, invocation, Target::Nvptx, "the program");
+    let failure = Failure::of(compilation, &run_with(Verdict::Failed(signature.clone())))?;
     queue
-        .push(ticket, crash, 0, config.cpus[0].command.clone())
+        .push(ticket, 0, failure, &[], "the log".to_owned())
         .unwrap();
     Some(ticket.priority)
 }
@@ -112,8 +107,8 @@ fn a_hang_that_a_short_run_cannot_afford_waits_for_the_next_run() {
         assert!(!queue.has_work(Priority::Slow, MINUTE));
 
         let next = CrashQueue::new(&Tuning::DEFAULT, queue.folder);
-        let command = nvptx_configs(&[])[0].cpus[0].command.clone();
-        next.resume(on_disk(queue).remove(0), Some((0, command)));
+        let invocation = nvptx_configs(&[])[0].cpus[0].invocation.clone();
+        next.resume(on_disk(queue).remove(0), Some((0, invocation)));
         assert!(next.pop(Priority::Slow, MINUTE).is_some());
     });
 }

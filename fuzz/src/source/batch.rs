@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use warpsmith_driver::Command;
+use warpsmith_driver::Invocation;
 use warpsmith_generator::KernelConfig;
 use warpsmith_ir::Construct;
 
@@ -81,18 +81,18 @@ impl<'a> Draw<'a> {
     }
 
     /// clang, and the generator's config for the types that it accepts.
-    pub(crate) fn clang(&self) -> Result<(&'a Command, &'a KernelConfig), Unavailable> {
+    pub(crate) fn clang(&self) -> Result<(&'a Invocation, &'a KernelConfig), Unavailable> {
         let clang = self.config.clang.as_ref().ok_or(Unavailable::Exhausted)?;
-        Ok((&clang.command, clang.generator(self.compiler)?))
+        Ok((&clang.invocation, clang.generator(self.compiler)?))
     }
 
-    /// An empty batch for `command`, with just these oracles, and with random odds of admission.
+    /// An empty batch for `invocation`, with just these oracles, and with random odds of admission.
     pub(crate) fn batch_judged_by(
         &mut self,
-        command: &Command,
+        invocation: &Invocation,
         oracles: Vec<&'static dyn Oracle>,
     ) -> Batch<'a> {
-        let mut setup = Setup::new(self.config_number, self.config, command.clone());
+        let mut setup = Setup::new(self.config_number, self.config, invocation.clone());
         oracles.iter().for_each(|oracle| oracle.prepare(&mut setup));
         Batch {
             setup,
@@ -106,20 +106,20 @@ impl<'a> Draw<'a> {
     }
 
     /// The same with random oracles.
-    pub(crate) fn batch(&mut self, command: &Command) -> Batch<'a> {
+    pub(crate) fn batch(&mut self, invocation: &Invocation) -> Batch<'a> {
         let mut oracles = oracle::ALL.to_vec();
         oracles.retain(|oracle| self.random.f32() < oracle.odds(self.tuning));
-        self.batch_judged_by(command, oracles)
+        self.batch_judged_by(invocation, oracles)
     }
 
     /// The same for llc, with random flags too.
     pub(crate) fn llc_batch(&mut self, cpu: &CpuConfig) -> Batch<'a> {
-        let mut batch = self.batch(&cpu.command);
+        let mut batch = self.batch(&cpu.invocation);
         batch.setup.vary_flags(self.tuning, &mut self.random);
         batch
     }
 
-    /// Calls `make` `count` times, and keeps the programs that the batch admits.
+    /// Calls `make` until the batch has admitted `count` programs, or has turned too many down.
     ///
     /// `make` gets a program's ID, random bytes, and a test for the constructs that it should leave out.
     pub(crate) fn fill(
@@ -136,9 +136,10 @@ impl<'a> Draw<'a> {
             let bytes = random_bytes(&mut self.random);
             TestProgram::new(id, make(id, &mut Unstructured::new(&bytes), &avoid)?)
         };
-        let programs = (0..count as u64).filter_map(program);
+        let programs = (0..count as u64 * self.tuning.tries_per_program).filter_map(program);
         batch.programs = programs
             .filter(|program| batch.admits(self.model, program))
+            .take(count)
             .collect();
         batch
     }

@@ -62,7 +62,10 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
 impl Entry {
     /// `None` if the file is not for this config.
     fn new(seed: &Arc<Seed>, config: &TargetConfig, settings: &Settings) -> Option<Self> {
-        let (original, default) = (seed.module.as_ref()?, config.cpus.first()?.invocation());
+        let (original, default) = (
+            seed.module.as_ref()?,
+            config.cpus.first()?.invocation.clone(),
+        );
         let named = seed
             .commands
             .iter()
@@ -170,7 +173,7 @@ impl Command {
         };
         let passes = match draw
             .compiler
-            .compile(&(&self.invocation).into(), &module.to_string(), options)
+            .compile(&self.invocation, &module.to_string(), options)
             .verdict
         {
             Verdict::Inconclusive(reason) => return Err(Unavailable::Inconclusive(reason)),
@@ -193,18 +196,23 @@ impl ProgramSource for Corpus {
 
         let (batch, llc, generator) = if entry.commands.is_empty() {
             let cpu = draw.any_cpu()?;
-            (draw.llc_batch(cpu), cpu.invocation(), cpu.generator.clone())
+            (
+                draw.llc_batch(cpu),
+                cpu.invocation.clone(),
+                cpu.generator.clone(),
+            )
         } else {
             let command = &entry.commands[entry.turn.fetch_add(1, Relaxed) % entry.commands.len()];
             // A test's command may write anything, so only crashes count.
-            let batch = draw.batch_judged_by(&(&command.invocation).into(), Vec::new());
+            let batch = draw.batch_judged_by(&command.invocation, Vec::new());
             if !command.passes(&entry.module, draw)? {
                 entry.seed.note(Fate::FailsUnchanged);
                 return Ok(batch);
             }
             let llc = draw
                 .default_cpu()?
-                .invocation()
+                .invocation
+                .clone()
                 .with_machine(command.invocation.machine.clone());
             let generator = generator_for(&draw.config.toolchain, draw.config.target, &llc.machine);
             let focused = generator.clone().focus(&self.focus).ok().flatten();

@@ -29,11 +29,14 @@ impl ProgramSource for Functions {
             batch.admission = Admission::Proven;
         }
         let (mut swarm, swarm_size) = (None, draw.tuning.swarm_size);
+        let fewest_instructions = draw.tuning.fewest_instructions;
         Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
             if id.is_multiple_of(swarm_size) {
                 swarm = Some(cpu.generator.swarm(bytes));
             }
-            Some(Code::Ir(swarm.as_ref()?.generate(bytes, id, avoid)))
+            let module = swarm.as_ref()?.generate(bytes, id, avoid);
+            // Where most operations were avoided, too little may be left to be worth a place in a pack.
+            (module.insts().count() >= fewest_instructions).then_some(Code::Ir(module))
         }))
     }
 }

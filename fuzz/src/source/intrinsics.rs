@@ -88,7 +88,7 @@ pub(crate) fn legal_forms(
     random: &mut Rng,
 ) -> Result<Vec<Legal>, Unavailable> {
     let generator = &cpu.config.generator;
-    let own = cpu.config.invocation();
+    let own = cpu.config.invocation.clone();
     let trial = |llc| Trial {
         compiler,
         llc,
@@ -204,7 +204,7 @@ impl ProgramSource for Intrinsics {
         let legal = self.trials[at].lock().legal.clone();
 
         // A validator knows rules for operands that neither the declarations nor the trials tell.
-        let mut batch = draw.batch_judged_by(&cpu.command, Vec::new());
+        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
         batch.setup.vary_flags(draw.tuning, &mut draw.random);
         if legal.is_empty() {
             return Ok(batch);

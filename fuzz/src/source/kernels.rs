@@ -18,8 +18,8 @@ pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
 
 impl ProgramSource for Kernels {
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
-        let (command, generator) = draw.clang()?;
-        let batch = draw.batch(command);
+        let (invocation, generator) = draw.clang()?;
+        let batch = draw.batch(invocation);
         Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
             let swarm = generator.swarm(bytes).ok()?;
             Kernel::generate(bytes, &swarm, id, avoid)

@@ -46,7 +46,7 @@ impl ProgramSource for Libraries {
         let open: Vec<_> = (0..self.modules.len()).filter(is_open).collect();
         let at = draw.random.choice(open).ok_or(Unavailable::Exhausted)?;
         let (cpu, path) = (draw.any_cpu()?, &draw.config.libraries[at]);
-        let mut batch = draw.batch_judged_by(&cpu.command, Vec::new());
+        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
         batch.setup.vary_flags(draw.tuning, &mut draw.random);
         let Some(library) = self.modules[at].get_or_init(|| read(path, draw)) else {
             draw.stats.note(format!(
@@ -62,9 +62,11 @@ impl ProgramSource for Libraries {
             )
         });
         // A library has code for every CPU, behind conditions that only linking resolves.
-        let unchanged =
-            draw.compiler
-                .compile(&batch.setup.command, &seed.to_string(), Options::default());
+        let unchanged = draw.compiler.compile(
+            &batch.setup.invocation,
+            &seed.to_string(),
+            Options::default(),
+        );
         if unchanged.verdict != Verdict::Ok {
             return Ok(batch);
         }
@@ -72,7 +74,7 @@ impl ProgramSource for Libraries {
             seed: &seed,
             donor: &donor,
             generator: &cpu.generator,
-            llc: &cpu.invocation(),
+            llc: &cpu.invocation,
         };
         self.mutator.fill(draw, batch, &parents)
     }

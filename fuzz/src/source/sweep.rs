@@ -64,7 +64,7 @@ impl ProgramSource for Sweep {
         if start >= self.probes.len() {
             return Err(Unavailable::Exhausted);
         }
-        let mut batch = draw.batch_judged_by(&cpu.command, vec![&UnresolvedSymbols]);
+        let mut batch = draw.batch_judged_by(&cpu.invocation, vec![&UnresolvedSymbols]);
         let is_of_operations = self.subject == Subject::Operations;
         (batch.is_single_operations, batch.is_exhaustive) = (is_of_operations, true);
         // The default variant's sweep shows what users get. The others might as well check more.
@@ -74,7 +74,7 @@ impl ProgramSource for Sweep {
             batch.admission = Admission::AtLeast(draw.tuning.sweep_threshold);
             batch.setup.add_flag(VERIFIER);
         }
-        let mut probes = self.probes[start..].iter();
+        let mut probes = self.probes[start..].iter().take(count);
         Ok(draw.fill(batch, count, |id, bytes, avoid| {
             cpu.generator
                 .probe(probes.next()?, bytes, id, avoid)

@@ -55,9 +55,9 @@ impl Trial<'_> {
                 cpu: Some(PATIENCE),
                 ..Options::default()
             };
-            let run =
-                self.compiler
-                    .compile(&llc.into(), &Module::link(&modules).to_string(), options);
+            let run = self
+                .compiler
+                .compile(llc, &Module::link(&modules).to_string(), options);
             if let Verdict::Inconclusive(reason) = run.verdict {
                 return Err(Unavailable::Inconclusive(reason));
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use warpsmith_driver::{Catalog, Command, Format, Runner, Toolchain, Toolchains, backend};
+use warpsmith_driver::{Catalog, Format, Runner, Toolchain, Toolchains, backend};
 use warpsmith_generator::Intrinsic;
 use warpsmith_ir::Target;
 
@@ -143,10 +143,10 @@ impl Material<'_> {
             else {
                 continue;
             };
-            let mut llc = config.invocation();
+            let mut llc = config.invocation.clone();
             if newest_ptx.is_some() {
                 llc.machine = llc.machine.with_ptx_version(newest_ptx);
-                config.command = Command::from(&llc);
+                config.invocation = llc;
             }
             let baseline = self
                 .settings

@@ -7,7 +7,7 @@ mod plan;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use warpsmith_driver::{Command, Invocation, Machine, Options, Run, Runner, Toolchain, Verdict};
+use warpsmith_driver::{Invocation, Machine, Options, Run, Runner, Toolchain, Verdict};
 use warpsmith_generator::{Config, Intrinsic, Kernel, KernelConfig, Scalar};
 use warpsmith_ir::{Language, Target};
 
@@ -20,7 +20,7 @@ use crate::Lang;
 
 /// Runs a compiler. Unit tests put a closure in its place.
 pub(crate) trait Compiler {
-    fn compile(&self, command: &Command, text: &str, options: Options) -> Run;
+    fn compile(&self, invocation: &Invocation, text: &str, options: Options) -> Run;
 
     /// The text of bitcode, if the converter can read it.
     fn disassemble(&self, _converter: &Invocation, _bitcode: &[u8]) -> Option<String> {
@@ -29,8 +29,8 @@ pub(crate) trait Compiler {
 }
 
 impl Compiler for Runner {
-    fn compile(&self, command: &Command, text: &str, options: Options) -> Run {
-        self.run(command, text, options)
+    fn compile(&self, invocation: &Invocation, text: &str, options: Options) -> Run {
+        Runner::compile(self, invocation, text, options)
     }
 
     fn disassemble(&self, converter: &Invocation, bitcode: &[u8]) -> Option<String> {
@@ -120,7 +120,7 @@ impl std::fmt::Display for TargetConfig {
 
 /// llc for one CPU, and what may be generated for it.
 pub(crate) struct CpuConfig {
-    pub(crate) command: Command,
+    pub(crate) invocation: Invocation,
     pub(crate) generator: Config,
     trial: OnceLock<Result<(), Unavailable>>,
 }
@@ -149,31 +149,31 @@ pub(crate) struct IntrinsicCpu {
 
 impl IntrinsicCpu {
     pub(crate) fn name(&self) -> String {
-        self.config.invocation().machine.cpu.unwrap_or_default()
+        self.config
+            .invocation
+            .machine
+            .cpu
+            .clone()
+            .unwrap_or_default()
     }
 }
 
 impl CpuConfig {
-    fn new(command: Command, generator: Config) -> Self {
+    fn new(invocation: Invocation, generator: Config) -> Self {
         Self {
-            command,
+            invocation,
             generator,
             trial: OnceLock::new(),
         }
     }
 
-    pub(crate) fn invocation(&self) -> Invocation {
-        Invocation::from(&self.command)
-    }
-
     /// Itself, if it compiles an empty function: an old compiler does not know new CPUs.
     pub(crate) fn checked(&self, compiler: &dyn Compiler) -> Result<&Self, Unavailable> {
         let trial = || {
-            // A shader can export nothing, and LLVM 19's AMDGCN crashes on an internal function that nothing calls.
-            let is_shader = self.command.args.iter().any(|arg| arg.contains("vulkan"));
-            let linkage = if is_shader { "internal " } else { "" };
-            let empty = format!("define {linkage}void @f() {{\n  ret void\n}}\n");
-            match conclusive(compiler, &self.command, &empty)? {
+            let empty = self
+                .invocation
+                .trivial_input(self.invocation.target().ok_or(Unavailable::Exhausted)?);
+            match conclusive(compiler, &self.invocation, &empty)? {
                 Verdict::Ok => Ok(()),
                 other => Err(Unavailable::Unsupported(other.to_string())),
             }
@@ -184,7 +184,7 @@ impl CpuConfig {
 
 /// clang for one language and target, and what may be generated for it.
 pub(crate) struct ClangConfig {
-    pub(crate) command: Command,
+    pub(crate) invocation: Invocation,
     language: Language,
     target: Target,
     version: u32,
@@ -201,7 +201,7 @@ impl ClangConfig {
         focus: &[String],
     ) -> Option<Self> {
         Some(Self {
-            command: toolchain.clang_for(language, target)?,
+            invocation: toolchain.compiler_for(language, target).ok()?,
             language,
             target,
             version: toolchain.major(),
@@ -217,7 +217,7 @@ impl ClangConfig {
 
     fn probe(&self, compiler: &dyn Compiler) -> Result<KernelConfig, Unavailable> {
         let config = |types| KernelConfig::new(self.language, self.target, self.version, types);
-        let (all, front_end) = (config(Scalar::ALL), self.command.emitting_ir());
+        let (all, front_end) = (config(Scalar::ALL), self.invocation.emitting_ir());
         let kernel_on = |scalar| Kernel::unit(&[&Kernel::probe(&all, scalar, 0)]);
         let mut types = Vec::new();
         for &scalar in Scalar::ALL {
@@ -228,7 +228,7 @@ impl ClangConfig {
         let no_type = || Unavailable::Unsupported("it accepts no kernel".to_owned());
         // An old clang has a SPIR-V target that it cannot generate code for.
         let simplest = kernel_on(*types.first().ok_or_else(no_type)?);
-        if let Verdict::Invalid(complaint) = conclusive(compiler, &self.command, &simplest)? {
+        if let Verdict::Invalid(complaint) = conclusive(compiler, &self.invocation, &simplest)? {
             return Err(Unavailable::Unsupported(complaint.message));
         }
         match &self.focus[..] {
@@ -240,10 +240,13 @@ impl ClangConfig {
 
 fn conclusive(
     compiler: &dyn Compiler,
-    command: &Command,
+    invocation: &Invocation,
     text: &str,
 ) -> Result<Verdict, Unavailable> {
-    match compiler.compile(command, text, Options::default()).verdict {
+    match compiler
+        .compile(invocation, text, Options::default())
+        .verdict
+    {
         Verdict::Inconclusive(reason) => Err(Unavailable::Inconclusive(reason)),
         verdict => Ok(verdict),
     }

@@ -1,6 +1,6 @@
 //! The target config for opt: the whole optimiser as a GPU target sets it up, and the target's own IR passes.
 
-use warpsmith_driver::{Command, Flag, Format, Invocation, Tool};
+use warpsmith_driver::{Flag, Format, Invocation, Tool};
 use warpsmith_ir::Target;
 
 use super::{CpuConfig, TargetConfig};
@@ -43,10 +43,10 @@ pub(super) fn config(llc: &TargetConfig) -> Option<TargetConfig> {
         .adopt(&Invocation::new(Tool::Opt, Format::Ir))
         .ok()?;
     let running = |cpu: &CpuConfig, passes: &str| {
-        let mut opt = opt.with_machine(cpu.invocation().machine);
+        let mut opt = opt.with_machine(cpu.invocation.machine.clone());
         opt.flags
             .extend([&format!("-passes={passes}"), VERIFY_EACH, "-S"].map(Flag::new));
-        CpuConfig::new(Command::from(&opt), cpu.generator.clone())
+        CpuConfig::new(opt, cpu.generator.clone())
     };
     let (default, (first, others)) = (llc.cpus.first()?, PIPELINES.split_first()?);
     let on_each_cpu = llc.cpus.iter().map(|cpu| running(cpu, first));

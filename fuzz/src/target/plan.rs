@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
-use warpsmith_driver::{Invocation, Runner, Tool, Toolchain, Toolchains, backend, set_option};
+use warpsmith_driver::{Format, Invocation, Machine, Runner, Tool, Toolchain, Toolchains, backend};
 use warpsmith_ir::Target;
 
 use super::{
@@ -129,7 +129,7 @@ pub(crate) fn serving(
 ) -> Vec<Arc<Toolchain>> {
     let serves = |toolchain: &&Arc<Toolchain>| match lang {
         Lang::Ir => toolchain.targets.contains(&target),
-        Lang::Source(language) => toolchain.clang_for(language, target).is_some(),
+        Lang::Source(language) => toolchain.compiler_for(language, target).is_ok(),
     };
     match &settings.toolchains[..] {
         [] => toolchains
@@ -193,10 +193,8 @@ pub(crate) fn ir_configs(
         ([], all) => all.iter().map(|cpu| Some(cpu.name)).collect(),
         _ => asked.iter().map(|cpu| Some(cpu.as_str())).collect(),
     };
-    let (focus, mut user_flags) = (
-        Focus::new(&settings.focus),
-        with_features_joined(&settings.llc_args),
-    );
+    let focus = Focus::new(&settings.focus);
+    let mut user_flags = Invocation::named(Tool::Llc, &settings.llc_args, Format::Ir).args();
     if let [only] = &asked[..] {
         user_flags.push(format!("-mcpu={only}"));
     }
@@ -239,41 +237,28 @@ pub(super) fn cpu_config(
     words: &[String],
     settings: &Settings,
 ) -> Result<Option<CpuConfig>, Error> {
-    let mut args = backend(target).args_for(cpu);
-    let llc_args = with_features_joined(&settings.llc_args);
-    for flag in variant
-        .iter()
-        .copied()
-        .chain(llc_args.iter().map(String::as_str))
-    {
-        set_option(&mut args, flag);
-    }
-    let command = toolchain.llc_for(args, "ptr");
-    if !variant.is_empty() && command.ignored_arg().is_some() {
+    let of_user = Invocation::named(Tool::Llc, &settings.llc_args, Format::Ir);
+    let Ok(invocation) = toolchain.adopt(&llc(Machine::new(target, cpu), variant, &of_user)) else {
+        return Ok(None);
+    };
+    // All generated IR has opaque pointers.
+    let invocation = toolchain.reading(&invocation, "ptr");
+    if !variant.is_empty() && invocation.ignored_flag().is_some() {
         return Ok(None);
     }
-    let generator =
-        generator_for(toolchain, target, &Invocation::from(&command).machine).focus(words)?;
-    Ok(generator.map(|generator| CpuConfig::new(command, generator)))
+    let generator = generator_for(toolchain, target, &invocation.machine).focus(words)?;
+    Ok(generator.map(|generator| CpuConfig::new(invocation, generator)))
 }
 
-/// llc adds up its `-mattr` flags, so they become one.
-fn with_features_joined(args: &[String]) -> Vec<String> {
-    let features = |arg: &String| {
-        Some(
-            arg.trim_start_matches('-')
-                .strip_prefix("mattr=")?
-                .to_owned(),
-        )
-    };
-    let (features, mut others): (Vec<_>, Vec<_>) = args
-        .iter()
-        .map(|arg| features(arg).ok_or_else(|| arg.clone()))
-        .partition_result();
-    if !features.is_empty() {
-        others.push(format!("-mattr={}", features.join(",")));
+/// llc with the flags of a variant and of the user. Where both set the same thing, the user has the last word.
+fn llc(mut machine: Machine, variant: &[&str], of_user: &Invocation) -> Invocation {
+    if !of_user.machine.features.is_empty() {
+        machine.features.clear();
     }
-    others
+    let variant = variant.iter().map(|&flag| flag.to_owned()).collect_vec();
+    let base = Invocation::llc(machine).with_args(&variant);
+    base.without(|flag| of_user.has(flag.name()))
+        .with_args(&of_user.args())
 }
 
 fn no_back_end(settings: &Settings, target: Target) -> warpsmith_triage::Error {
@@ -289,10 +274,10 @@ fn no_back_end(settings: &Settings, target: Target) -> warpsmith_triage::Error {
 /// A configuration error must not pass for thousands of findings.
 fn check(runner: &Runner, toolchain: &Toolchain, cpu: &CpuConfig) -> Result<(), Error> {
     let misconfigured = |complaint| {
-        let command = format!("{} {}", toolchain.name(), cpu.command.args.join(" "));
+        let command = format!("{} {}", toolchain.name(), cpu.invocation.args().join(" "));
         Err(Error::Misconfigured(command, complaint))
     };
-    if let Some(flag) = cpu.command.ignored_arg() {
+    if let Some(flag) = cpu.invocation.ignored_flag() {
         return misconfigured(format!("{} cannot take {flag}", toolchain.name()));
     }
     // A second try keeps one slow start from ending the campaign.
@@ -312,7 +297,7 @@ mod tests {
     fn repeated_feature_flags_all_reach_every_command() {
         let configs = nvptx_configs(&["-mattr=+a", "-mattr=+b"]);
         for cpu in configs.iter().flat_map(|config| &config.cpus) {
-            assert!(cpu.command.args.join(" ").contains("+a,+b"));
+            assert!(cpu.invocation.args().join(" ").contains("+a,+b"));
         }
     }
 }
