@@ -1,4 +1,4 @@
-//! Every number that steers a campaign. `docs/benchmarks.md` shows what happens without each throttle.
+//! Every number that steers a campaign. `scripts/bench throttles` shows what happens without each throttle.
 
 use serde::{Deserialize, Serialize};
 
@@ -130,6 +130,9 @@ tuning! {
     /// How strongly a failure rate keeps a feature out. With 2000, a rate of 1% lets it into a third of
     /// the batches, and one of 10% into almost none. With 0 nothing is avoided.
     aversion: f32 = 2000.0,
+    /// Nothing is avoided in a target config until this many of its programs have compiled. Before that the blame
+    /// falls on what all programs have, and avoiding that would leave none to clear it.
+    warm_up_passes: usize = 30,
     /// Past this many failures or passes, more of them add no certainty.
     certain_after: f32 = 3.0,
     /// The same for the times that a feature has been there when one symptom showed.

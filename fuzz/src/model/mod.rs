@@ -18,6 +18,7 @@ use self::features::{Combination, Features};
 pub(crate) use self::rates::Symptom;
 use self::rates::{FailureRates, Feature};
 use self::rules::Notebook;
+use crate::stats::Counter;
 use crate::target::TargetConfig;
 use crate::tuning::Tuning;
 
@@ -54,6 +55,8 @@ pub(crate) struct FailureModel<'a> {
     rates: FailureRates<'a>,
     /// By target config.
     combinations: Vec<RwLock<Vec<Combination>>>,
+    /// By target config, how many programs have compiled.
+    passes: Vec<Counter>,
     notebook: Mutex<Notebook>,
 }
 
@@ -64,6 +67,7 @@ impl<'a> FailureModel<'a> {
             configs,
             rates: FailureRates::new(tuning),
             combinations: configs.iter().map(|_| RwLock::default()).collect(),
+            passes: configs.iter().map(|_| Counter::default()).collect(),
             notebook: Mutex::default(),
         }
     }
@@ -76,7 +80,9 @@ impl<'a> FailureModel<'a> {
         construct: &Construct,
     ) -> bool {
         let features = Features::of(scope.config, construct);
+        let is_warm = self.passes[scope.config].get() >= self.tuning.warm_up_passes as u64;
         match admission {
+            Admission::AtLeast(_) | Admission::EveryScalar(_) if !is_warm => false,
             Admission::EveryScalar(_) if construct.shape == Shape::Scalar => {
                 !construct.is_plumbing() && self.is_avoided(features.exact())
             }
@@ -104,6 +110,7 @@ impl<'a> FailureModel<'a> {
 
     /// Learns from a program that compiled.
     pub(crate) fn passed(&self, scope: &Scope, program: &[Construct]) {
+        self.passes[scope.config].add(1);
         for feature in self.features_of(scope, program) {
             self.rates.add_pass(feature);
         }

@@ -20,6 +20,7 @@ fn session(llc_args: &[&str], learned: &mut Learned, work: impl FnOnce(&FailureM
     let configs = nvptx_configs(llc_args);
     let model = FailureModel::new(&Tuning::DEFAULT, &configs);
     model.load(learned);
+    (0..50).for_each(|_| model.passed(&SCOPE, &[on_i32("xor")]));
     work(&model);
     model.store(learned);
 }
@@ -86,4 +87,18 @@ fn a_proven_batch_avoids_what_has_never_compiled() {
         assert!(!model.avoids(&SCOPE, Admission::Proven, &on_i32("add")));
         assert!(model.avoids(&SCOPE, Admission::Proven, &on_i32("mul")));
     });
+}
+
+#[test]
+fn failures_before_anything_has_compiled_do_not_shut_a_config_down() {
+    let configs = nvptx_configs(&[]);
+    let model = FailureModel::new(&Tuning::DEFAULT, &configs);
+    for operation in ["sdiv", "udiv", "srem", "urem", "shl", "lshr"] {
+        model.failed(
+            &SCOPE,
+            &[on_i32(operation), on_i32("ret")],
+            &crash(Kind::Signal, ""),
+        );
+    }
+    assert!(model.admits(&SCOPE, EVEN_ODDS, &[on_i32("add"), on_i32("ret")]));
 }

@@ -146,7 +146,7 @@ impl Material<'_> {
             let mut llc = config.invocation.clone();
             if newest_ptx.is_some() {
                 llc.machine = llc.machine.with_ptx_version(newest_ptx);
-                config.invocation = llc;
+                config.invocation = llc.clone();
             }
             let baseline = self
                 .settings
