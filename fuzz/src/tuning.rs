@@ -101,8 +101,10 @@ tuning! {
     /// The programs in a batch of tiled kernels, each of which takes a run of its own.
     tiled_batch: usize = 4,
     /// How many more target intrinsics have their trials before a batch.
-    intrinsic_trials: usize = 32,
-    /// A batch has at most this many programs for each target intrinsic that has passed its trial.
+    intrinsic_trials: usize = 8,
+    /// The same in a run that is focused on them.
+    focused_intrinsic_trials: usize = 32,
+    /// A batch has at most this many programs for each target intrinsic that it is about.
     programs_per_intrinsic: usize = 4,
     /// The odds that a batch of target intrinsics without new ones is of tiled kernels.
     tiled_intrinsic_odds: f32 = 0.5,

@@ -34,6 +34,7 @@ struct Intrinsics {
     trials: Vec<Mutex<Trials>>,
     /// The words of `--focus`, if `--mcpu` was given too.
     promised: Vec<String>,
+    trials_per_batch: usize,
 }
 
 pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
@@ -51,6 +52,11 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
     let is_promised = !settings.cpus.is_empty() && config.variant.is_empty();
     Some(Box::new(Intrinsics {
         trials: trials.collect(),
+        trials_per_batch: if settings.focus.is_empty() {
+            settings.tuning.intrinsic_trials
+        } else {
+            settings.tuning.focused_intrinsic_trials
+        },
         promised: if is_promised {
             Focus::new(&settings.focus).intrinsics
         } else {
@@ -152,10 +158,7 @@ impl Intrinsics {
         let next = {
             let mut trials = state.lock();
             trials.under_way += 1;
-            let left = trials
-                .untried
-                .len()
-                .saturating_sub(draw.tuning.intrinsic_trials);
+            let left = trials.untried.len().saturating_sub(self.trials_per_batch);
             trials.untried.split_off(left)
         };
         let cpu = &config.intrinsic_cpus[at];
@@ -169,6 +172,13 @@ impl Intrinsics {
             Err(_) => trials.untried.extend(next),
         }
         if trials.is_over() {
+            if !intrinsics.is_empty() {
+                let (legal, all) = (trials.legal.len(), config.intrinsics.len());
+                tracing::info!(
+                    "{legal} of {all} intrinsics compile on {config} for {}",
+                    cpu.name()
+                );
+            }
             for word in &self.promised {
                 if !trials
                     .legal
@@ -223,10 +233,11 @@ impl ProgramSource for Intrinsics {
         if fresh.is_empty() && draw.random.f32() < draw.tuning.tiled_intrinsic_odds {
             return Ok(tiled_batch(draw, batch, &cpu.generator, forms));
         }
-        // A few intrinsics soon have nothing more to show, so the batch grows with their number.
+        // While trials bring new intrinsics, small batches leave time for the next trials.
+        let subjects = if fresh.is_empty() { &legal } else { &fresh };
         let count = draw
             .usual_size
-            .min(draw.tuning.programs_per_intrinsic * legal.len())
+            .min(draw.tuning.programs_per_intrinsic * subjects.len())
             .max(fresh.len());
         Ok(draw.fill(batch, count, |id, bytes, avoid| {
             Some(Code::Ir(cpu.generator.around(&forms(), bytes, id, avoid)))

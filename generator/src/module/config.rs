@@ -60,7 +60,7 @@ const LANES: &[u32] = &[
 #[rustfmt::skip]
 const EVERYDAY_OPERATIONS: &[&str] = &[
     "add", "sub", "mul", "shl", "lshr", "and", "or", "xor", "icmp", "fadd", "fsub", "fmul", "fneg", "fcmp", "select",
-    "select.compare", "freeze", "bitcast", "extractelement", "insertelement", "shufflevector", "splat", "load", "store",
+    "select.compare", "freeze", "bitcast", "extractelement", "insertelement", "shufflevector", "splat", "global.shared",
     "alloca.array", "fabs", "fma", "minnum", "smax", "asm", "asm.tied",
 ];
 const EVERYDAY_LANES: [u32; 4] = [0, 0, 2, 4];
@@ -101,6 +101,8 @@ pub struct Config {
     pub(super) has_accumulators: bool,
     /// Whether only some operations were asked for.
     pub(super) is_focused: bool,
+    /// Whether only some element types were asked for.
+    has_chosen_types: bool,
     /// Whether conversions keep to the types that hardware has.
     pub(super) is_everyday: bool,
     pub(super) memory: &'static MemoryModel,
@@ -138,6 +140,7 @@ impl Config {
                 .iter()
                 .any(|start| cpu.starts_with(start)),
             is_focused: false,
+            has_chosen_types: false,
             is_everyday: false,
             memory,
             operations: Vec::new(),
@@ -180,7 +183,7 @@ impl Config {
             }
         }
         if !elements.is_empty() {
-            self.elements = elements;
+            (self.elements, self.has_chosen_types) = (elements, true);
             // An operation without a type has nothing to do with them, unless it is asked for too.
             self.operations
                 .retain(|operation| operation.domain.is_typed() || !names.is_empty());
@@ -206,7 +209,8 @@ impl Config {
         !Self::names_type(word) && !ops::all().iter().any(is_general)
     }
 
-    /// A small random part of the operations and types that real kernels are full of, whatever the focus.
+    /// A small random part of the operations and types that real kernels are full of. Of a focus it keeps
+    /// only the types.
     pub(super) fn everyday(&self, bytes: &mut Unstructured<'_>) -> Self {
         let is_everyday = |operation: &&Operation| {
             let is_plain = operation.family != "atomics" && !operation.is_strict();
@@ -215,7 +219,7 @@ impl Config {
                 && EVERYDAY_OPERATIONS.contains(&operation.name)
         };
         let mut elements = self.elements.clone();
-        elements.retain(|ty| self.is_native(ty));
+        elements.retain(|ty| self.has_chosen_types || is_everyday_type(ty));
         elements.push(Type::I32);
         let all = Self {
             operations: ops::all().iter().filter(is_everyday).collect(),
@@ -226,14 +230,6 @@ impl Config {
             ..*self
         };
         all.swarm(bytes)
-    }
-
-    /// Whether the target's registers hold scalars of this type.
-    pub(super) fn is_native(&self, ty: &Type) -> bool {
-        match ty {
-            Type::Float(Float::Bfloat) => self.target != Target::Spirv && self.version >= 19,
-            _ => matches!(ty.bits(), Some(16 | 32 | 64)),
-        }
     }
 
     /// The lanes of an AMDGCN wave, unless a feature says otherwise.
@@ -262,6 +258,11 @@ impl Config {
             ..*self
         }
     }
+}
+
+/// Whether every target and instruction selector handles scalars of this type.
+pub(super) fn is_everyday_type(ty: &Type) -> bool {
+    matches!(ty.bits(), Some(16 | 32 | 64)) && *ty != Type::Float(Float::Bfloat)
 }
 
 fn generation(cpu: &str) -> u32 {

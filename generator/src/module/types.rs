@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 use warpsmith_ir::{Float, Type};
 
 use super::builder::Builder;
-use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR};
+use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR, is_everyday_type};
 use super::dice::Percent;
 
 /// An aggregate is packed, or has no members.
@@ -186,7 +186,7 @@ impl Builder<'_, '_> {
             .map(Type::Int)
             .into_iter()
             .chain(floats)
-            .filter(|ty| !self.config.is_everyday || self.config.is_native(ty))
+            .filter(|ty| !self.config.is_everyday || is_everyday_type(ty))
             .collect_vec();
         let fitting = |types: &[Type]| {
             types
