@@ -28,8 +28,16 @@ impl Trial<'_> {
     /// The forms that compile to code that passes the machine verifier.
     pub(crate) fn legal(&self, forms: Vec<Form>) -> Result<Vec<Form>, Unavailable> {
         let verifying = self.llc.with_flag(Flag::new(VERIFIER));
-        let is_taken = verifying.ignored_flag().is_none();
-        self.passing(if is_taken { &verifying } else { self.llc }, forms)
+        if verifying.ignored_flag().is_some() {
+            return self.passing(self.llc, forms);
+        }
+        // GlobalISel selects some intrinsics without asking whether the CPU has them, so the other selector decides.
+        let by_dag = verifying.without(|flag| flag.name().starts_with("-global-isel"));
+        let forms = self.passing(&by_dag, forms)?;
+        if by_dag == verifying {
+            return Ok(forms);
+        }
+        self.passing(&verifying, forms)
     }
 
     /// Those of the legal forms that compile without optimisation too, so that none has passed by being folded.
@@ -131,6 +139,10 @@ mod tests {
 
     /// The legal calls of those intrinsics of LLVM 22 whose names hold `word`.
     fn legal(version: &str, cpu: &str, word: &str) -> Vec<String> {
+        legal_under(&[], version, cpu, word)
+    }
+
+    fn legal_under(flags: &[String], version: &str, cpu: &str, word: &str) -> Vec<String> {
         let runner = Runner::new(Limits::default()).unwrap();
         let toolchains = Toolchains::new(&runner);
         let [toolchain, lister] = [version, "llc-22"].map(|name| toolchains.resolve(name).unwrap());
@@ -142,7 +154,9 @@ mod tests {
         let forms = intrinsics
             .iter()
             .flat_map(|intrinsic| generator.forms(intrinsic));
-        let llc = &toolchain.adopt(&Invocation::llc(machine)).unwrap();
+        let llc = &toolchain
+            .adopt(&Invocation::llc(machine).with_args(flags))
+            .unwrap();
         let trial = Trial {
             compiler: &runner,
             llc,
@@ -168,6 +182,14 @@ mod tests {
             [format!("{NAME}.v8f32.v8f16")]
         );
         assert_eq!(legal("llc-22", "gfx942", NAME), [""; 0]);
+    }
+
+    #[test]
+    fn global_isel_makes_nothing_legal_that_the_cpu_lacks() {
+        const NAME: &str = "llvm.amdgcn.smfmac.f32.16x16x128.bf8.fp8";
+        let on = |cpu| legal_under(&["-global-isel".to_owned()], "llc-22", cpu, NAME);
+        assert_eq!(on("gfx950"), [NAME]);
+        assert_eq!(on("gfx942"), [""; 0]);
     }
 
     #[test]
