@@ -1,6 +1,7 @@
 //! A fork server gives the verdicts that plain runs give.
 
-use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains};
+use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains, Verdict};
+use warpsmith_ir::{Language, Target};
 
 #[test]
 fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
@@ -21,5 +22,15 @@ fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
             assert_eq!(served.verdict, plain.verdict, "{flag}: {input}");
         }
     }
+    assert_eq!(runner.notes(), [""; 0]);
+}
+
+#[test]
+fn openmp_runs_plainly_and_costs_other_languages_no_fork_server() {
+    let runner = Runner::new(Limits::default()).unwrap();
+    let clang = Toolchains::new(&runner).resolve("22").unwrap();
+    let openmp = clang.compiler_for(Language::OpenMp, Target::Nvptx).unwrap();
+    let run = runner.compile(&openmp, "void f(void) {}\n", Options::default());
+    assert_eq!(run.verdict, Verdict::Ok);
     assert_eq!(runner.notes(), [""; 0]);
 }

@@ -21,7 +21,10 @@ impl Runner {
         let compiler = invocation.program.path();
         // An unknown program may have done anything by the time that it opens its input.
         let is_unknown = matches!(invocation.program, Program::Other(_));
-        if !self.uses_fork_servers || is_unknown || !self.pool.admits(compiler) {
+        // For OpenMP the driver starts a compiler for the host first, and never opens the input itself.
+        let has_several_jobs = invocation.tool.is_driver() && invocation.has("-fopenmp");
+        if !self.uses_fork_servers || is_unknown || has_several_jobs || !self.pool.admits(compiler)
+        {
             return Ok(None);
         }
         if let Some(run) = self.memo.recall(invocation, input) {
