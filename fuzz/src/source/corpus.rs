@@ -8,7 +8,7 @@ use itertools::Itertools;
 use warpsmith_driver::{Invocation, Machine, Options, Verdict};
 use warpsmith_ir::{Module, Target};
 
-use super::mutants::{Mutator, Parents};
+use super::mutants::{Mutator, Parents, seed_for};
 use super::{Batch, Context, Draw, ProgramSource};
 use crate::focus::Focus;
 use crate::seeds::{Fate, Seed};
@@ -86,7 +86,7 @@ impl Entry {
         // The generator never tries a test's own flags, so the lines that have some go first.
         invocations.sort_by_key(|invocation| invocation.flags.is_empty());
         let module = if invocations.is_empty() {
-            original.retargeted(config.target)?
+            seed_for(original, config.target)?
         } else {
             original.clone()
         };
@@ -132,7 +132,8 @@ fn is_portable(seed: &Seed, module: &Module) -> bool {
         .insts()
         .filter_map(|inst| inst.callee())
         .any(|name| Target::of_intrinsic(name).is_some());
-    seed.commands.is_empty() && !is_for_host && !has_target_intrinsic
+    let has_asm = module.insts().any(|inst| inst.is_inline_asm());
+    seed.commands.is_empty() && !is_for_host && !has_target_intrinsic && !has_asm
 }
 
 /// A RUN line on the config's toolchain, and with the user's own flags. `None` if it cannot run as it is meant.

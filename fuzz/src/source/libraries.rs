@@ -8,7 +8,7 @@ use warpsmith_driver::{Options, Verdict};
 use warpsmith_generator::excerpt;
 use warpsmith_ir::Module;
 
-use super::mutants::{Mutator, Parents};
+use super::mutants::{Mutator, Parents, seed_for};
 use super::{Batch, Context, Draw, ProgramSource, random_bytes};
 use crate::target::Unavailable;
 
@@ -36,8 +36,7 @@ fn read(path: &Path, draw: &Draw<'_>) -> Option<Module> {
     let bytes = std::fs::read(path).ok()?;
     let mut converters = draw.config.converters.iter();
     let text = converters.find_map(|converter| draw.compiler.disassemble(converter, &bytes))?;
-    // The command names the machine, and a library's data layout may be that of an older LLVM.
-    Module::parse(&text).ok()?.retargeted(draw.config.target)
+    seed_for(&Module::parse(&text).ok()?, draw.config.target)
 }
 
 impl ProgramSource for Libraries {

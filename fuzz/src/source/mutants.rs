@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use warpsmith_driver::Invocation;
 use warpsmith_generator::{Config, Form, excerpt};
-use warpsmith_ir::Module;
+use warpsmith_ir::{Module, Target};
 
 use super::trial::Trial;
 use super::{Batch, Draw, random_bytes};
@@ -17,6 +17,19 @@ use crate::target::Unavailable;
 const RETYPED_CALLS: usize = 2;
 /// How many new intrinsic calls one mutant gets at most.
 const CALLS_PER_MUTANT: usize = 6;
+
+/// A module as a seed for `target`, unless it has what only another target does. The command names the machine, and
+/// the module's data layout may be that of an older LLVM, so both go.
+pub(super) fn seed_for(module: &Module, target: Target) -> Option<Module> {
+    if module.target() != Some(target) {
+        return module.retargeted(target);
+    }
+    Some(Module {
+        triple: None,
+        header: Vec::new(),
+        ..module.clone()
+    })
+}
 
 /// Remembers which calls have had their trial on which machine.
 #[derive(Default)]

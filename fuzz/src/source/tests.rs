@@ -1,20 +1,38 @@
 use std::time::Duration;
 
-use warpsmith_driver::Verdict;
-use warpsmith_ir::Module;
+use warpsmith_driver::{Limits, Runner, Toolchains, Verdict};
+use warpsmith_ir::{Module, Target};
 
 use super::*;
 use crate::model::FailureModel;
 use crate::program::text_of;
 use crate::seeds::{Seed, summary};
 use crate::stats::Stats;
+use crate::target::{Compiler, plan};
 use crate::testing::{Always, nvptx_configs};
 use crate::tuning::Tuning;
 
 /// The text of each program in a source's first batches, and the notes that it left.
 fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<String>) {
-    let (configs, stats) = (nvptx_configs(&[]), Stats::default());
-    let model = FailureModel::new(&Tuning::DEFAULT, &configs);
+    programs_on(
+        &nvptx_configs(&[]),
+        &Always(Verdict::Ok),
+        name,
+        settings,
+        batches,
+    )
+}
+
+/// The same for the first of these configs.
+fn programs_on(
+    configs: &[TargetConfig],
+    compiler: &dyn Compiler,
+    name: &str,
+    settings: &Settings,
+    batches: u64,
+) -> (Vec<String>, Vec<String>) {
+    let stats = Stats::default();
+    let model = FailureModel::new(&Tuning::DEFAULT, configs);
     let context = Context {
         config: &configs[0],
         settings,
@@ -27,7 +45,7 @@ fn programs(name: &str, settings: &Settings, batches: u64) -> (Vec<String>, Vec<
             config_number: 0,
             tuning: &Tuning::DEFAULT,
             model: &model,
-            compiler: &Always(Verdict::Ok),
+            compiler,
             stats: &stats,
             random: fastrand::Rng::with_seed(seed),
             usual_size: 10,
@@ -74,5 +92,22 @@ fn a_module_with_an_absurd_vector_is_left_out_of_the_corpus_with_a_note() {
     assert!(
         summary(&settings.seeds)
             .starts_with("used 1 of the corpus's 3 files; left out 2 with a vector")
+    );
+}
+
+#[test]
+fn the_device_library_in_a_triton_package_gives_mutants() {
+    let runner = Runner::new(Limits::default()).unwrap();
+    let toolchains = Toolchains::new(&runner);
+    let mut settings = Settings::new(Duration::ZERO);
+    settings.toolchains = vec![toolchains.resolve("triton-3.1.0").unwrap()];
+    settings.targets = vec![Target::Nvptx];
+    let configs = plan(&runner, &toolchains, &settings, &Stats::default()).unwrap();
+    let (mutants, notes) = programs_on(&configs, &runner, "libraries", &settings, 3);
+    assert_eq!(notes, [""; 0]);
+    assert!(
+        mutants
+            .iter()
+            .any(|text| text.contains("@__nv_") && text.contains("%mutant"))
     );
 }
