@@ -1,8 +1,9 @@
 //! What a campaign says about other builds: last night's, the baseline, and the newest.
 
+use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::sandbox::{MODF_ID, Ran, Sandbox, members, texts};
+use crate::sandbox::{MODF_ID, Ran, Sandbox, members, texts, wait_until};
 
 const NIGHT: &str = "fuzz --seed 1 --lang ir --mcpu sm_80 --fail-on introduced --out out";
 const PLANTED: &str = "the planted bug";
@@ -103,6 +104,24 @@ fn an_upgrade_lists_the_known_bug_that_it_brings_and_the_cases_that_it_fixes() {
             .to_string()
             .contains("fp128")
     );
+}
+
+#[test]
+fn a_run_with_a_baseline_finds_a_bug_that_only_the_newest_cpus_have() {
+    let sandbox = Sandbox::new();
+    let aim = "--target nvptx --lang ir --focus bswap,i32,vectors --tune other_cpu_odds=0";
+    let running = sandbox.start(&format!(
+        "fuzz --time 10m --toolchain 22 --baseline 19 --out out {aim}"
+    ));
+    let is_swap = |id: &String| {
+        sandbox
+            .read(&format!("out/findings/{id}/stderr.txt"))
+            .contains("v2i32 = bswap")
+    };
+    wait_until("the swap is found", || {
+        sandbox.list("out/findings").iter().any(is_swap)
+    });
+    running.signal(Signal::TERM).exits(130);
 }
 
 #[test]

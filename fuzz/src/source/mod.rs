@@ -9,6 +9,7 @@ mod intrinsics;
 mod kernels;
 mod libraries;
 mod mutants;
+mod newest_cpu;
 mod operations;
 mod sweep;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use crate::target::{TargetConfig, Unavailable};
 #[rustfmt::skip]
 pub(crate) const ALL: &[Registration] = &[
     Registration { name: "sweep", kind: Kind::Operations, weight: 1.0, create: sweep::create },
+    Registration { name: "newest CPU", kind: Kind::Operations, weight: 1.5, create: newest_cpu::create },
     Registration { name: "operations", kind: Kind::Operations, weight: 0.4, create: operations::create },
     Registration { name: "functions", kind: Kind::Operations, weight: 0.6, create: functions::create },
     Registration { name: "proven functions", kind: Kind::Operations, weight: 0.6, create: functions::create_proven },

@@ -53,7 +53,15 @@ impl Config {
 
     /// Every operation on the types that matter most, the most telling first.
     pub fn sweep(&self) -> Vec<Probe> {
-        let types = types::sweep(self);
+        self.probes_on(&types::sweep(self))
+    }
+
+    /// Every operation on the numbers that GPU code is made of: in pairs, then alone, then in fours.
+    pub fn ordinary_sweep(&self) -> Vec<Probe> {
+        self.probes_on(&types::ordinary(self))
+    }
+
+    fn probes_on(&self, types: &[Type]) -> Vec<Probe> {
         let probes = types.iter().enumerate().flat_map(|(position, ty)| {
             let fits = move |operation: &&&Operation| {
                 operation.domain.accepts(ty) && (operation.domain.is_typed() || position == 0)

@@ -130,6 +130,18 @@ pub(super) fn sweep(config: &Config) -> Vec<Type> {
         .collect()
 }
 
+/// The config's numbers of 8 to 64 bits. Pairs come first, since new CPUs mostly add instructions for those.
+pub(super) fn ordinary(config: &Config) -> Vec<Type> {
+    let elements = config.elements.iter().unique();
+    let numbers = elements.filter(|ty| matches!(ty.bits(), Some(8 | 16 | 32 | 64)));
+    let lanes = [2, 0, 4]
+        .into_iter()
+        .filter(|lanes| config.lanes.contains(lanes));
+    iproduct!(lanes, numbers)
+        .map(|(lanes, element)| shaped(element, lanes))
+        .collect()
+}
+
 /// Each element of the config in each of its widths: first bare, then in an array, a struct and a packed struct.
 pub(super) fn product(config: &Config) -> Vec<Type> {
     let bare = iproduct!(&config.lanes, &config.elements)
