@@ -71,6 +71,8 @@ pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
         Kind::CannotSelect if signature.what.contains("ISD::") => {
             signature.what.ends_with("CALL") || principal(finding).is_some_and(is_target_intrinsic)
         }
+        // The encoder says this of an instruction that the back end itself has made wrongly.
+        _ if aborts_saying(finding, &["unsupported instruction"]) => false,
         _ if aborts_saying(finding, UNWRITTEN) => true,
         _ => signature.is_missing_lowering(),
     }
