@@ -141,6 +141,35 @@ impl Signature {
         self.what.split([' ', ':', ',']).any(|word| word == BLANK)
     }
 
+    /// The same with its blanks filled in from `log`, for people to read. A blank that the log does not explain, or
+    /// that stands for an address or a path, becomes an ellipsis.
+    pub fn as_worded_in(&self, log: &str) -> Self {
+        const FILLING: &str = r#"("[^"\n]*"|'[^'\n]*'|/\S+|[%@$]?[\w.]*\w)"#;
+        let blank = pattern!(r"\b_\b");
+        let literal = |part: &str| regex::escape(part).replace(' ', r"\s+");
+        let parts: Vec<String> = blank.split(&self.what).map(literal).collect();
+        if parts.len() == 1 {
+            return self.clone();
+        }
+        // A message may join two lines of the log, so its start may be missing from the line that has the blanks.
+        let start = parts[0].rsplit(r":\s+").next().unwrap_or_default();
+        let found = [&parts[0], start].into_iter().find_map(|start| {
+            let message = format!("{start}{FILLING}{}", parts[1..].join(FILLING));
+            regex::Regex::new(&message).ok()?.captures(log)
+        });
+        let mut fillings = found.iter().flat_map(|found| found.iter().skip(1).flatten());
+        let what = blank.replace_all(&self.what, |_: &regex::Captures<'_>| {
+            match fillings.next().map(|filling| filling.as_str()) {
+                Some(text) if !text.starts_with("0x") && !text.contains('/') => text,
+                _ => "...",
+            }
+        });
+        Self {
+            what: what.into_owned(),
+            ..self.clone()
+        }
+    }
+
     /// Whether two runs failed in the same way. Passes get renamed, so they count only where there is
     /// little else to go by.
     pub fn matches(&self, other: &Self) -> bool {

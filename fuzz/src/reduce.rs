@@ -169,6 +169,7 @@ fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Re
     }
     // Even a known finding needs this, since a reproducer that replaces another comes without its grid.
     parts.history.survey.compare_with_the_past(&mut finding);
+    finding.set_generated();
     // A known finding is stored too, because the smaller of two reproducers stays.
     let stored = parts.archive.keep(finding)?.finding;
     parts.stats.new_findings.add(is_first.into());

@@ -10,10 +10,11 @@ use serde::Serialize;
 
 use crate::{escape, privacy};
 
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 7] = [
     ("issue.md", include_str!("../templates/issue.md.jinja")),
     ("repro.sh", include_str!("../templates/repro.sh.jinja")),
     ("test.ll", include_str!("../templates/test.ll.jinja")),
+    ("pass-test.ll", include_str!("../templates/pass-test.jinja")),
     ("index.html", include_str!("../templates/index.html.jinja")),
     ("summary.md", include_str!("../templates/summary.md.jinja")),
     ("junit.xml", include_str!("../templates/junit.xml.jinja")),

@@ -26,6 +26,8 @@ async function findingBody(listed) {
     actions(finding, shown, issue),
     element("p", {}, `Versions: ${shown.trend}. `, first && quiet(`First seen ${when(first)}, last ${when(last)}.`)),
     since && element("p", {}, `The build before, ${build(since)}, does not have it.`),
+    ...shown.boundaries.map((boundary) => element("p", {}, boundary)),
+    shown.culprit && element("p", {}, `Pass: ${shown.culprit}.`),
     finding.advice && warning(finding.advice),
     finding.gap && warning(`Maintainers close this as expected, so it needs no report. Advice: ${finding.gap_advice}.`),
     known && element("p", {}, `Known: ${known.status}. ${known.note ?? ""} `, link(known.link, known.link)),
@@ -35,6 +37,7 @@ async function findingBody(listed) {
       block(command, "Copy the command", "m"),
     ]),
     ...(shown.log ? [element("h3", {}, "Log"), block(shown.log, "Copy the log")] : []),
+    ...(shown.trace ? [element("h3", {}, "Stack trace"), block(shown.trace, "Copy the stack trace")] : []),
     ...grid(shown.grid),
   ];
 }

@@ -1,5 +1,6 @@
 //! `warpsmith triage`.
 
+mod cause;
 mod show;
 
 use std::path::{Path, PathBuf};

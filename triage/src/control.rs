@@ -97,12 +97,17 @@ pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Opti
     {
         (compilation, run) = run_checked(runner, &alone, options);
     }
+    has_compiled(runner, &compilation, &run)
+}
+
+/// Whether a run of `compilation` has passed, and has really compiled the program.
+pub(crate) fn has_compiled(runner: &Runner, compilation: &Compilation, run: &Run) -> bool {
     let Compilation {
         invocation, target, ..
-    } = &compilation;
+    } = compilation;
     run.verdict == Verdict::Ok
         && runner
-            .confirm_compiled(invocation, *target, &compilation.text(), &run)
+            .confirm_compiled(invocation, *target, &compilation.text(), run)
             .is_ok()
 }
 

@@ -19,10 +19,12 @@
 mod analysis;
 mod archive;
 mod case;
+mod cause;
 mod compare;
 mod compat;
 mod compilation;
 mod control;
+mod edit;
 mod error;
 mod input;
 mod minimize;
@@ -35,6 +37,7 @@ mod triager;
 pub use analysis::{Entry, Family, Gap, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
 pub use case::Case;
+pub use cause::{Guidance, Location, Workaround};
 pub use compare::{Change, Checked};
 #[expect(deprecated, reason = "released items stay")]
 pub use compat::{Crash, Lab, llc_style};

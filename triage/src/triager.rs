@@ -13,7 +13,7 @@ use crate::one_shot::OneShot;
 use crate::subject::Subject;
 use crate::{
     Change, Checked, Compilation, Error, Failure, Request, Shrunk, Submission, Test, Triaged,
-    compare, control,
+    cause, compare, control,
 };
 
 /// The compilers, and how much effort to spend on each failure.
@@ -126,7 +126,7 @@ impl<'a> Triager<'a> {
     }
 
     /// Fills in a finding's grid: every target on each of `toolchains` and on the baseline, and the CPUs
-    /// and optimisation levels on its own toolchain, if that is among them.
+    /// and optimisation levels on its own toolchain, if that is among them. There it also finds the pass to blame.
     pub fn compare(
         &self,
         finding: &mut Finding,
@@ -135,6 +135,7 @@ impl<'a> Triager<'a> {
     ) {
         (self.progress)(&format!("comparing: {}", finding.title));
         compare::compare(self.runner, finding, toolchains, baseline);
+        cause::diagnose(&self.effort(), finding, toolchains);
     }
 
     /// Replays each finding on each of `toolchains` or, if there are none, on the newest that can run it.

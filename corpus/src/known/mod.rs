@@ -63,10 +63,11 @@ impl Known {
 
     /// Whether it speaks of this finding.
     pub fn matches(&self, finding: &Finding) -> bool {
+        let fits = |title: &str| self.fits(Some(finding.target), &finding.signature, title);
         self.id
             .as_ref()
             .is_none_or(|id| *id == finding.id || finding.aliases.contains(id))
-            && self.fits(Some(finding.target), &finding.signature, &finding.title)
+            && (fits(&finding.title) || fits(&finding.general_title()))
             && self
                 .reproducer
                 .iter()

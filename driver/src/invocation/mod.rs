@@ -308,6 +308,14 @@ impl Invocation {
         }
     }
 
+    /// The same for another program of the same tool.
+    pub fn with_program(&self, program: Program) -> Self {
+        Self {
+            program,
+            ..self.clone()
+        }
+    }
+
     /// The same at another level.
     pub fn with_level(&self, level: Option<OptLevel>) -> Self {
         Self {

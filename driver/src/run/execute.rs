@@ -176,6 +176,7 @@ impl Runner {
             log,
             output,
             status: status.code(),
+            signal: status.signal(),
             elapsed: Duration::ZERO,
             cpu_time: None,
             validator: None,

@@ -109,6 +109,8 @@ pub struct Run {
     pub output: Vec<u8>,
     /// Its exit status, unless a signal ended it.
     pub status: Option<i32>,
+    /// The signal that ended it.
+    signal: Option<i32>,
     /// How long it took, checks included.
     pub elapsed: Duration,
     /// The CPU time of the compiler alone, if a fork server has measured it.
@@ -126,6 +128,7 @@ impl From<Verdict> for Run {
             log: String::new(),
             output: Vec::new(),
             status: None,
+            signal: None,
             elapsed: Duration::ZERO,
             cpu_time: None,
             validator: None,
@@ -136,6 +139,20 @@ impl From<Verdict> for Run {
 impl Run {
     fn inconclusive(reason: String) -> Self {
         Verdict::Inconclusive(reason).into()
+    }
+
+    /// The name of the signal with which it crashed.
+    pub fn signal_name(&self) -> Option<&'static str> {
+        use rustix::process::Signal;
+        Some(match Signal::from_named_raw(self.signal?)? {
+            Signal::SEGV => "SIGSEGV",
+            Signal::ABORT => "SIGABRT",
+            Signal::ILL => "SIGILL",
+            Signal::BUS => "SIGBUS",
+            Signal::FPE => "SIGFPE",
+            Signal::TRAP => "SIGTRAP",
+            _ => return None,
+        })
     }
 
     /// The output as text.

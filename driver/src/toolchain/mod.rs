@@ -2,6 +2,7 @@
 
 mod adopt;
 mod catalog;
+mod commit;
 mod find;
 mod install;
 mod libraries;

@@ -4,6 +4,7 @@
 //! to avoid, and tell triage what to take out of a file to see the next bug.
 
 mod lesser;
+mod spelling;
 
 use std::fmt;
 

@@ -8,10 +8,9 @@ use crate::privacy::redact;
 
 const MESSAGE_LINES: usize = 8;
 const PASSES: usize = 2;
-const FRAMES: usize = 5;
 const LONGEST_LINE: usize = 400;
 
-/// The message, the pass that was running and, if there is no message, the top of the stack.
+/// The message, and the pass that was running.
 pub(crate) fn of(finding: &Finding) -> String {
     let lines = finding
         .texts
@@ -36,22 +35,11 @@ pub(crate) fn of(finding: &Finding) -> String {
         .iter()
         .filter(|line| line.contains("Running pass") && !line.contains("Pass Manager"))
         .tail(PASSES);
-    let is_frame =
-        |line: &&&str| line.contains(" 0x") && line.contains("::") && !line.contains("llvm::sys::");
-    let frames = dump
-        .iter()
-        .filter(is_frame)
-        .take(if finding.kind.has_no_message() {
-            FRAMES
-        } else {
-            0
-        });
     let chosen = message
         .iter()
         .skip(start)
         .take(MESSAGE_LINES)
-        .chain(passes)
-        .chain(frames);
+        .chain(passes);
     chosen
         .map(|line| clip(&redact(line), LONGEST_LINE).into_owned())
         .join("\n")

@@ -3,7 +3,7 @@
 use std::io;
 
 use serde::Serialize;
-use warpsmith_corpus::{Finding, Tool};
+use warpsmith_corpus::{Finding, PassTest, Tool};
 use warpsmith_driver::{Kind, backend};
 use warpsmith_ir::Target;
 
@@ -95,6 +95,25 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
         ir,
     };
     render("test.ll", test)
+}
+
+/// A test that runs the guilty pass alone.
+pub(super) fn pass_test(finding: &Finding, test: &PassTest) -> io::Result<String> {
+    let args = test.invocation().for_any_version().args();
+    let args = words(args.iter().map(|arg| redact(arg)));
+    let (comment, run) = match test.tool {
+        Tool::Llc => ("#", format!("llc {args} %s -o /dev/null")),
+        _ => (";", format!("opt {args} -disable-output %s")),
+    };
+    let text = mask(test.text.trim());
+    let is_written = |word: &str| text.contains(word) || run.contains(word);
+    let values = minijinja::context! {
+        comment, run, text,
+        target => backend(finding.target).lit_name,
+        needs_assertions => finding.kind.needs_assertions(),
+        hides_keywords => LIT_KEYWORDS.into_iter().any(is_written),
+    };
+    render("pass-test.ll", values)
 }
 
 /// Words for a RUN line, where `%` starts a substitution even inside quotes.

@@ -7,10 +7,14 @@ pub(crate) mod issue;
 mod lit;
 mod portable;
 mod script;
+mod trace;
 
-use warpsmith_corpus::Attachment;
+use warpsmith_corpus::{Attachment, Tool};
 use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
+
+/// Callers may count on the order of the first four attachments.
+const ARCHIVE_POSITION: usize = 3;
 
 /// What to put into the attachments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +23,7 @@ pub struct Options {
     pub include_original: bool,
 }
 
-/// A finding's `issue.md`, `repro.sh`, `test.ll` and `attachment.zip`, in that order.
+/// A finding's `issue.md`, `repro.sh`, `test.ll`, `attachment.zip`, `pass.ll` and `pass.mir`, in that order.
 ///
 /// One that does not apply has no bytes: misuse gets only the script, and source gets no lit test. None of
 /// them names a home folder or a user.
@@ -32,6 +36,11 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
             .texts
             .reproducer
             .contains(&format!("@{}(", finding.signature.what));
+    let test = finding.diagnosis().and_then(|diagnosis| diagnosis.test);
+    let pass_test = |tool: Tool| {
+        let test = test.as_ref().filter(|test| test.tool == tool)?;
+        lit::pass_test(finding, test).ok()
+    };
     let texts = [
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),
@@ -41,6 +50,8 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
                 .then(|| lit::text(finding).ok())
                 .flatten(),
         ),
+        ("pass.ll", pass_test(Tool::Opt)),
+        ("pass.mir", pass_test(Tool::Llc)),
     ];
     let mut files = texts
         .map(|(name, text)| Attachment {
@@ -51,9 +62,7 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
     let bytes = is_bug
         .then(|| archive::zip(finding, &files, options).ok())
         .flatten();
-    files.push(Attachment {
-        name: "attachment.zip",
-        bytes,
-    });
+    let name = "attachment.zip";
+    files.insert(ARCHIVE_POSITION, Attachment { name, bytes });
     files
 }

@@ -8,8 +8,9 @@ use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
 use warpsmith_driver::{Command, Tool, Toolchain, Verdict, backend, read_log};
 use warpsmith_ir::Target;
-use warpsmith_triage::{Attempt, Entry, Triaged};
+use warpsmith_triage::{Attempt, Entry, Guidance, Triaged};
 
+use super::cause;
 use crate::cli::Shared;
 use crate::{Exit, output};
 
@@ -97,7 +98,7 @@ fn reproducer(text: &str, command: &[String]) {
     ));
 }
 
-fn finding(entry: &Entry, out: &Path) {
+fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
     let Finding {
         id,
         title,
@@ -137,7 +138,8 @@ fn finding(entry: &Entry, out: &Path) {
             .as_ref()
             .map(|known| format!("known: {}", known_text(known))),
     ];
-    output::say(output::indented(&facts.into_iter().flatten().join("\n")));
+    let mut facts = (facts.into_iter().flatten()).chain(cause::facts(entry, guidance));
+    output::say(output::indented(&facts.join("\n")));
     if let Some((source, text)) = source.as_ref().zip(texts.source.as_ref()) {
         reproducer(text, &source.command);
     }
@@ -151,6 +153,8 @@ fn finding(entry: &Entry, out: &Path) {
         ));
     }
     let place = out.join("findings").join(id);
+    cause::show_test(entry, &place);
+    cause::show_workarounds(entry, guidance);
     output::say(format!(
         "\n  {}",
         if advice.is_some() {
@@ -182,7 +186,7 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
         .for_each(|(_, result)| output::say(tried(&result.attempts)));
     kept.iter()
         .unique_by(|(_, entry)| &entry.finding.id)
-        .for_each(|(_, entry)| finding(entry, out));
+        .for_each(|(name, entry)| finding(entry, cause::guidance(results, name, entry), out));
     let mut attempts = results.iter().flat_map(|(_, result)| &result.attempts);
     let was_refused = attempts.any(|attempt| matches!(attempt.verdict, Verdict::Refused(_)));
     if kept.is_empty() && was_refused {
@@ -231,6 +235,8 @@ pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out:
     let finding = |(name, entry): &(String, Entry)| {
         let mut described = warpsmith_reports::describe(entry);
         described["input"] = json!(name);
+        described["diagnosis"] = json!(entry.finding.diagnosis());
+        described["guidance"] = json!(cause::guidance(results, name, entry));
         described["comparison"] = json!(entry.finding.comparison);
         described
     };

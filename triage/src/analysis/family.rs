@@ -104,7 +104,11 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
     for (at, entry) in entries.into_iter().enumerate() {
         let position = *positions.entry(sets.first_of(at)).or_insert(families.len());
         if let Some(family) = families.get_mut(position) {
-            family.title = family.members[0].cause().to_owned();
+            // A cause with blanks for names and numbers is no title, so the first member's stands for it.
+            let cause = family.members[0].cause();
+            if !cause.split([' ', ':', ',', '.', '(', ')']).any(|word| word == "_") {
+                family.title = cause.to_owned();
+            }
             family.members.push(entry);
             continue;
         }

@@ -14,6 +14,13 @@ use warpsmith_ir::Target;
 use self::cell::Observation;
 pub(crate) use self::check::check;
 pub use self::check::{Change, Checked};
+use crate::Compilation;
+
+/// The compilation that fails on a finding's reproducer, by `toolchain`.
+pub(crate) fn own_compilation(finding: &Finding, toolchain: &Arc<Toolchain>) -> Option<Compilation> {
+    let prepared = cell::prepare(finding, finding.primary_input(), toolchain, finding.target);
+    Some(prepared.ok()?.compilation)
+}
 
 /// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run says nothing.
 pub(crate) fn replay(

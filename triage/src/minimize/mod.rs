@@ -87,3 +87,8 @@ pub(crate) fn minimize(
         _ => of_ir(failure.clone()),
     }
 }
+
+/// A failure of clang as llc or opt has it, on the whole input's IR.
+pub(crate) fn failure_on_ir(runner: &Runner, failure: &Failure) -> Option<Failure> {
+    stage::blame(runner, failure).on_ir
+}

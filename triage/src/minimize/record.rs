@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use warpsmith_corpus::{Cell, Comparison, FORMAT, Finding, Outcome, Texts};
-use warpsmith_driver::{Format, Invocation, Kind, Signature, Tool, Toolchains, Validator};
+use warpsmith_driver::{Format, Invocation, Kind, Signature, Tool, Toolchains};
 use warpsmith_ir::{Construct, Module};
 
 use super::reduction::Confirmed;
 use super::{Effort, misuse};
 use crate::{Compilation, Failure, control};
-
-const LONGEST_TITLE: usize = 150;
 
 /// A tool's command line, with the shortest name that leads to its program.
 fn spelled(invocation: &Invocation, input: &str, output: &str) -> Vec<String> {
@@ -52,34 +50,6 @@ pub(super) fn argv(compilation: &Compilation, file: &str) -> Vec<String> {
             vec!["sh".to_owned(), "-c".to_owned(), lines.join(" && ")]
         }
         None => spelled(invocation, file, "/dev/null"),
-    }
-}
-
-/// The signature, and what the reproducer adds to one that does not name its cause.
-fn title(signature: &Signature, log: &str, constructs: &[Construct]) -> String {
-    let mut title = match Validator::message(log) {
-        // What a validator quotes is the very thing that it cannot read.
-        Some(what) if signature.kind == Kind::InvalidOutput && signature.has_blank() => Signature {
-            what: what.to_owned(),
-            ..signature.clone()
-        }
-        .to_string(),
-        _ => signature.to_string(),
-    };
-    if let Some((end, _)) = title.char_indices().nth(LONGEST_TITLE) {
-        title.replace_range(end.., "...");
-    }
-    match Construct::principal(constructs).filter(|_| !signature.is_specific()) {
-        Some(cause) if Finding::is_from_initialiser(signature, constructs) => {
-            format!("Crash from a global's initialiser ({})", cause.type_name())
-        }
-        Some(cause) if title.ends_with(&*cause.operation) => {
-            format!("{title} on {}", cause.type_name())
-                .trim_end_matches(" on ")
-                .to_owned()
-        }
-        Some(cause) => format!("{title} ({cause})"),
-        None => title,
     }
 }
 
@@ -146,7 +116,7 @@ pub(super) fn finding(
         format: FORMAT,
         id: Finding::identify(*target, &signature, &constructs),
         kind: signature.kind,
-        title: title(&signature, &run.log, &constructs),
+        title: String::new(),
         target: *target,
         command: argv(&compilation, &reproducer),
         reproducer,
@@ -188,6 +158,7 @@ pub(super) fn finding(
             original: Some((extension.to_owned(), failure.compilation.text().into())),
         },
     };
+    finding.set_title(module.as_ref());
     finding.note_build(toolchain);
     finding.comparison.add([finding.own_cell()]);
     if let Some(other) = &failure.accepted_by {

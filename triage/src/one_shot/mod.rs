@@ -15,7 +15,7 @@ use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
 use crate::minimize::{Effort, minimize};
-use crate::{Case, Compilation, Error, Failure, Submission, compare, control};
+use crate::{Case, Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub struct Triaged {
     pub findings: Vec<Finding>,
     /// Always empty: a bug that only a reduced candidate runs into is not the input's, and is not reported.
     pub incidental: Vec<Finding>,
+    /// For each finding, its line in the input and the ways round it.
+    pub guidance: Vec<Guidance>,
     /// What was tried.
     pub attempts: Vec<Attempt>,
     /// What the user should know.
@@ -68,12 +70,13 @@ impl OneShot<'_> {
         .plans(submission, &mut result.notes)?;
         for mut part in plans
             .par_iter()
-            .map(|plan| self.follow(plan))
+            .map(|plan| self.follow(plan, &submission.name))
             .collect::<Vec<_>>()
         {
             result.attempts.append(&mut part.attempts);
             result.notes.append(&mut part.notes);
             result.findings.append(&mut part.findings);
+            result.guidance.append(&mut part.guidance);
         }
         result.findings = result
             .findings
@@ -95,7 +98,7 @@ impl OneShot<'_> {
     }
 
     /// Tries each toolchain of a plan until one fails, and explains that.
-    fn follow(&self, plan: &Plan) -> Triaged {
+    fn follow(&self, plan: &Plan, name: &str) -> Triaged {
         let mut result = Triaged::default();
         for planned in &plan.compilations {
             (self.effort.progress)(&format!(
@@ -119,10 +122,25 @@ impl OneShot<'_> {
             });
             if let Some(failure) = failure {
                 self.explain(&failure, &mut result);
+                self.guide(&failure, name, &mut result);
                 break;
             }
         }
         result
+    }
+
+    /// Finds the causes of a failure's findings, and what the user can do about them.
+    fn guide(&self, failure: &Failure, name: &str, result: &mut Triaged) {
+        let own = [Arc::clone(&failure.compilation.toolchain)];
+        for finding in &mut result.findings {
+            cause::diagnose(&self.effort, finding, &own);
+        }
+        let others = if self.request.skips_comparison {
+            Vec::new()
+        } else {
+            self.toolchains.besides(&self.request.baseline)
+        };
+        result.guidance = cause::guide(&self.effort, failure, name, &result.findings, &others);
     }
 
     /// The failure that a diagnostic is, if another toolchain shows that there is nothing wrong with the program.

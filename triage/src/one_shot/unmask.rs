@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Options, Runner, Verdict};
-use warpsmith_ir::{Construct, Function, Inst, Module, Op, Target, Type, Value};
+use warpsmith_ir::{Construct, Function, Module, Target, Value};
 use warpsmith_reducer::Legality;
 
 use crate::Failure;
+use crate::edit::remove_instructions;
 use crate::minimize::{Effort, minimize};
 
-const GLOBAL_MEMORY: u32 = 1;
 /// How many times a cause is taken out of one input before we stop looking for more.
 const MOST_ROUNDS: usize = 16;
 
@@ -126,7 +126,7 @@ fn without(
         result
             .definitions_mut()
             .filter(|candidate| is_culprit(candidate))
-            .for_each(|culprit| remove(culprit, &is_cause));
+            .for_each(|culprit| remove_instructions(culprit, &|inst| is_cause(inst.construct())));
         for global in result
             .globals
             .iter_mut()
@@ -167,38 +167,3 @@ fn without(
     Some(result)
 }
 
-/// Removes instructions, and stores what they used: a bug in computing that must not die with them.
-fn remove(function: &mut Function, is_cause: &dyn Fn(Construct) -> bool) {
-    let is_doomed = |inst: &Inst| !inst.is_terminator() && is_cause(inst.construct());
-    let survivors: Vec<_> = function
-        .insts()
-        .filter(|inst| !is_doomed(inst) && !inst.construct().is_plumbing())
-        .filter_map(Inst::result)
-        .collect();
-    let mut blocks = std::mem::take(&mut function.blocks);
-    let mut results = Vec::new();
-    for block in &mut blocks {
-        for inst in std::mem::take(&mut block.insts) {
-            if !is_doomed(&inst) {
-                block.insts.push(inst);
-                continue;
-            }
-            results.extend(inst.result());
-            let inputs = survivors.iter().filter(|result| {
-                result.ty.is_passable()
-                    && inst
-                        .operands
-                        .iter()
-                        .any(|operand| operand.value == result.value)
-            });
-            for input in inputs.filter(|_| !matches!(inst.op, Op::Phi | Op::Store(_))) {
-                block.insts.push(Inst::store(
-                    input.clone(),
-                    function.add_param(Type::Ptr(GLOBAL_MEMORY)),
-                ));
-            }
-        }
-    }
-    function.blocks = blocks;
-    function.supply(results);
-}

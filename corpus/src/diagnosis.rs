@@ -1,0 +1,251 @@
+//! What further runs have shown about a finding: the pass to blame, and the change that brought or fixed it.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use warpsmith_driver::{Format, Invocation, Tool, digest};
+
+use crate::{Finding, Input};
+
+const DIAGNOSIS: &str = "diagnosis";
+/// The field that says which reproducer and build the diagnosis is of. Merging may replace those.
+const DIAGNOSED: &str = "diagnosed";
+const BISECTED: &str = "bisected";
+const GENERATED: &str = "generated";
+
+/// What a closer look at the reproducer has shown, on the finding's own toolchain.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The signal that ends the compiler, such as `SIGSEGV`.
+    pub signal: Option<String>,
+    /// The commit that the compiler was built from.
+    pub commit: Option<String>,
+    /// A log whose stack dump has more names than the finding's own.
+    pub symbolized_log: Option<String>,
+    /// What the verifier says, where an earlier stage than the one that fails has made something invalid.
+    pub verifier_log: Option<String>,
+    /// The pass to blame.
+    pub culprit: Option<Culprit>,
+    /// A test that runs that pass alone, and fails.
+    pub test: Option<PassTest>,
+}
+
+/// The pass that is to blame for a failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Culprit {
+    /// Its name on a command line, or else in logs.
+    pub pass: String,
+    /// What it does wrong.
+    pub fault: Fault,
+}
+
+/// What a pass does wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Fault {
+    /// The compiler stops in it.
+    Fails,
+    /// The IR verifies before it, and not after it.
+    BreaksIr,
+    /// The machine verifier first complains after it.
+    BreaksMachineCode,
+    /// The compiler stops later, but not if the optional passes end before this one.
+    LeadsThere,
+}
+
+impl Culprit {
+    /// Blames `pass`.
+    pub fn new(pass: impl Into<String>, fault: Fault) -> Self {
+        let pass = pass.into();
+        Self { pass, fault }
+    }
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.fault {
+            Fault::Fails => "fails",
+            Fault::BreaksIr => "leaves invalid IR",
+            Fault::BreaksMachineCode => "leaves bad machine code",
+            Fault::LeadsThere => "leads there (it compiles if -opt-bisect-limit stops before that)",
+        };
+        write!(f, "{} {what}", self.pass)
+    }
+}
+
+/// IR or machine IR on which one pass fails by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PassTest {
+    /// opt for IR, llc for machine IR.
+    pub tool: Tool,
+    /// Its arguments, without input and output.
+    pub args: Vec<String>,
+    /// Its input.
+    pub text: String,
+}
+
+impl PassTest {
+    /// The test that runs `invocation` on `text`.
+    pub fn new(invocation: &Invocation, text: String) -> Self {
+        let (tool, args) = (invocation.tool, invocation.args());
+        Self { tool, args, text }
+    }
+
+    /// What fails on it, with the tool by its usual name.
+    pub fn invocation(&self) -> Invocation {
+        let format = match self.tool {
+            Tool::Llc => Format::Mir,
+            _ => Format::Ir,
+        };
+        Invocation::named(self.tool, &self.args, format)
+    }
+}
+
+/// Which way a change went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Direction {
+    /// The failure came.
+    Introduced,
+    /// The failure went.
+    Fixed,
+}
+
+/// A commit or a ready-made build.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Revision {
+    /// The commit's hash, or the build's name.
+    pub name: String,
+    /// The commit's subject, or the build's version.
+    pub description: String,
+}
+
+impl Revision {
+    /// A revision with this name and description.
+    pub fn new(name: String, description: String) -> Self {
+        Self { name, description }
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name, self.description)
+    }
+}
+
+/// The place in a history at which a failure comes or goes. Both sides of it were run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Boundary {
+    /// Whether it comes or goes.
+    pub direction: Direction,
+    /// Which reproducer was run.
+    pub input: Input,
+    /// The last revision before the change.
+    pub before: Revision,
+    /// The first revision that is known to have the change.
+    pub after: Revision,
+    /// The names of those between them, which could not be tested. The change may be in any.
+    pub untested: Vec<String>,
+    /// The diagnostic, if the side without the failure does not compile the reproducer either.
+    pub refusal: Option<String>,
+}
+
+impl Boundary {
+    /// The boundary between two neighbours.
+    pub fn new(direction: Direction, input: Input, before: Revision, after: Revision) -> Self {
+        Self {
+            direction,
+            input,
+            before,
+            after,
+            untested: Vec::new(),
+            refusal: None,
+        }
+    }
+}
+
+impl fmt::Display for Boundary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { before, after, .. } = self;
+        let input = match self.input {
+            Input::Ir => "IR",
+            Input::Source => "source",
+        };
+        let (verb, earlier) = match (self.direction, &self.refusal) {
+            (Direction::Introduced, None) => ("Introduced", "compiles"),
+            (Direction::Introduced, Some(_)) => ("Introduced", "refuses"),
+            (Direction::Fixed, None) => ("Fixed", "fails on"),
+            (Direction::Fixed, Some(_)) => ("Turned into a diagnostic", "fails on"),
+        };
+        write!(f, "{verb} by {after}")?;
+        if !self.untested.is_empty() {
+            let names = self.untested.join(", ");
+            write!(f, ", or by one that could not be tested: {names}")?;
+        }
+        write!(f, ". Before that, {before} {earlier} the {input}.")?;
+        let mut refusal = self.refusal.iter();
+        refusal.try_for_each(|message| write!(f, " The diagnostic is: {message}"))
+    }
+}
+
+impl Finding {
+    fn field<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.other.get(name)?).ok()
+    }
+
+    fn set_field(&mut self, name: &str, value: impl Serialize) {
+        let value = serde_json::to_value(value).unwrap_or_default();
+        self.other.insert(name.to_owned(), value);
+    }
+
+    fn run_digest(&self) -> String {
+        let start = [&self.toolchain.build, &self.texts.reproducer];
+        digest(start.into_iter().chain(&self.args))
+    }
+
+    /// Its diagnosis, if this very reproducer has had one.
+    pub fn diagnosis(&self) -> Option<Diagnosis> {
+        if self.field::<String>(DIAGNOSED)? != self.run_digest() {
+            return None;
+        }
+        self.field(DIAGNOSIS)
+    }
+
+    /// Stores the diagnosis of its present reproducer.
+    pub fn set_diagnosis(&mut self, diagnosis: &Diagnosis) {
+        self.set_field(DIAGNOSED, self.run_digest());
+        self.set_field(DIAGNOSIS, diagnosis);
+    }
+
+    /// Where bisection has seen it come or go.
+    pub fn boundaries(&self) -> Vec<Boundary> {
+        self.field(BISECTED).unwrap_or_default()
+    }
+
+    /// Stores what a bisection has found, in the place of older results with the same direction.
+    pub fn add_boundaries(&mut self, found: &[Boundary]) {
+        let mut all = self.boundaries();
+        all.retain(|old| found.iter().all(|new| new.direction != old.direction));
+        all.extend_from_slice(found);
+        self.set_field(BISECTED, all);
+    }
+
+    /// Whether a campaign has met it.
+    pub fn is_generated(&self) -> bool {
+        self.field(GENERATED).unwrap_or(false)
+    }
+
+    /// Says that a campaign has met it.
+    pub fn set_generated(&mut self) {
+        self.set_field(GENERATED, true);
+    }
+}

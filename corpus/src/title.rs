@@ -1,0 +1,113 @@
+//! Puts a finding into a line.
+
+use warpsmith_driver::{Kind, Signature, Validator};
+use warpsmith_ir::{Construct, Module};
+
+use crate::Finding;
+
+const LONGEST_MESSAGE: usize = 150;
+const LONGEST_TYPE: usize = 60;
+
+fn clipped(mut text: String, longest: usize) -> String {
+    if let Some((end, _)) = text.char_indices().nth(longest) {
+        text.replace_range(end.., "...");
+    }
+    text
+}
+
+impl Finding {
+    /// Sets the title: the failure in the compiler's own words and, where those do not name the cause, the
+    /// operation and the type that `reproducer` has.
+    pub fn set_title(&mut self, reproducer: Option<&Module>) {
+        let signature = self.signature_with_validator_message();
+        let real_type = |cause: &Construct| {
+            let spelled = reproducer.and_then(|module| module.type_of(cause));
+            clipped(spelled.unwrap_or_default(), LONGEST_TYPE)
+        };
+        self.title = self.title_of(&signature.as_worded_in(&self.texts.log), real_type);
+    }
+
+    /// The title with a class for the type (`odd-int`), and with blanks for names and numbers. Known lists match
+    /// this too, so that one entry covers every reproducer of a bug.
+    pub(crate) fn general_title(&self) -> String {
+        self.title_of(
+            &self.signature_with_validator_message(),
+            Construct::type_name,
+        )
+    }
+
+    /// What a validator quotes is the very thing that it cannot read.
+    fn signature_with_validator_message(&self) -> Signature {
+        let mut signature = self.signature.clone();
+        if signature.kind == Kind::InvalidOutput
+            && signature.has_blank()
+            && let Some(message) = Validator::message(&self.texts.log)
+        {
+            message.clone_into(&mut signature.what);
+        }
+        signature
+    }
+
+    fn title_of(&self, worded: &Signature, type_name: impl Fn(&Construct) -> String) -> String {
+        let message = clipped(worded.to_string(), LONGEST_MESSAGE);
+        let cause = match Construct::principal(&self.constructs) {
+            Some(cause) if !self.signature.is_specific() => cause,
+            _ => return message,
+        };
+        let (operation, ty) = (&*cause.operation, type_name(cause));
+        let on_type = if ty.is_empty() {
+            String::new()
+        } else {
+            format!(" on {ty}")
+        };
+        if Self::is_from_initialiser(&self.signature, &self.constructs) {
+            format!("Crash from a global's initialiser ({ty})")
+        } else if message.ends_with(operation) {
+            format!("{message}{on_type}")
+        } else {
+            format!("{message} ({operation}{on_type})")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::built_in_cases;
+
+    fn retitled(mut finding: Finding) -> Finding {
+        finding.set_title(Module::parse(&finding.texts.reproducer).ok().as_ref());
+        finding
+    }
+
+    #[test]
+    fn titles_have_real_types_and_no_blanks_and_differ() {
+        let cases = built_in_cases().unwrap().into_iter().map(retitled);
+        let cases = cases.collect_vec();
+        for Finding { title, .. } in &cases {
+            let coined = ["odd-", "wide-int", "fat-ptr", "vector1", "aggregate of"];
+            assert!(!coined.iter().any(|word| title.contains(word)), "{title}");
+            assert!(!title.split([' ', '.']).any(|word| word == "_"), "{title}");
+        }
+        let mut titles = cases.iter().map(|case| (case.target, &case.title));
+        assert!(titles.all_unique());
+        for part in [
+            "(llvm.prefetch on ptr addrspace(7))",
+            "(ret on <12 x i8>)",
+            "in address space 0 (llvm.memmove on ptr)",
+        ] {
+            assert!(cases.iter().any(|case| case.title.contains(part)), "{part}");
+        }
+    }
+
+    #[test]
+    fn the_general_title_is_the_one_that_the_first_release_stored() {
+        for case in built_in_cases().unwrap() {
+            if case.is_ir() && case.kind != Kind::InvalidOutput {
+                assert_eq!(retitled(case.clone()).general_title(), case.title);
+            }
+        }
+    }
+}

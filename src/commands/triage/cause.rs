@@ -1,0 +1,66 @@
+//! Prints a finding's cause, and the ways round it.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use warpsmith_corpus::{Culprit, Fault};
+use warpsmith_triage::{Entry, Guidance, Triaged};
+
+use crate::output;
+
+/// The guidance for a finding of the input called `name`. The folder may keep the finding under another ID.
+pub(super) fn guidance<'a>(
+    results: &'a [(String, Triaged)],
+    name: &str,
+    Entry { finding, .. }: &Entry,
+) -> Option<&'a Guidance> {
+    let (_, result) = results.iter().find(|(input, _)| input == name)?;
+    let all = || result.guidance.iter();
+    all()
+        .find(|guidance| guidance.finding == finding.id)
+        .or_else(|| all().find(|guidance| finding.aliases.contains(&guidance.finding)))
+}
+
+/// A line each for the place in the source, the pass to blame, and the commit that bisection has found.
+pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
+    let location = guidance.and_then(|guidance| guidance.location.as_ref());
+    let culprit = entry.finding.diagnosis().and_then(|found| found.culprit);
+    let leader = guidance
+        .and_then(|guidance| guidance.leading_pass.as_ref())
+        .filter(|pass| culprit.as_ref().is_none_or(|known| known.pass != **pass))
+        .map(|pass| Culprit::new(pass, Fault::LeadsThere));
+    let passes = culprit.iter().chain(&leader);
+    let boundaries = entry.finding.boundaries();
+    (location.map(|location| format!("line: {location}")).into_iter())
+        .chain(passes.map(|pass| format!("pass: {pass}")))
+        .chain(boundaries.iter().map(ToString::to_string))
+        .collect()
+}
+
+/// Prints the command that runs the guilty pass alone. `place` is the finding's folder.
+pub(super) fn show_test(entry: &Entry, place: &Path) {
+    if let Some(test) = entry.finding.diagnosis().and_then(|found| found.test) {
+        let invocation = test.invocation();
+        let file = place.join(format!("pass.{}", invocation.input.extension()));
+        let args = invocation.args_with(&file.to_string_lossy(), "/dev/null");
+        output::say(format!(
+            "\n  That pass alone shows it:\n  $ {} {}",
+            test.tool,
+            output::shell(&args)
+        ));
+    }
+}
+
+pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
+    let Some(Guidance { workarounds, .. }) = guidance else {
+        return;
+    };
+    if !workarounds.is_empty() {
+        let lines = workarounds.iter().join("\n    ");
+        output::say(format!(
+            "\n  workaround (each compiles the whole file; least costly first):\n    {lines}"
+        ));
+    } else if entry.finding.advice.is_none() {
+        output::say("\n  No other flag or compiler that was tried compiles the whole file.");
+    }
+}

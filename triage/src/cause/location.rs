@@ -1,0 +1,263 @@
+//! Finds the line of the user's source that leads to a finding.
+//!
+//! The source is compiled again with line tables. Some messages then name the place. For the others, instructions
+//! are taken out of the IR until the one is found that the failure needs.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::iter::successors;
+use std::path::Path;
+
+use itertools::Itertools;
+use serde::Serialize;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Flag, Kind, Options, Runner, Tool};
+use warpsmith_ir::{Construct, Function, Inst, Module, Text};
+
+use super::{fails_with, first_where};
+use crate::minimize::failure_on_ir;
+use crate::edit::remove_instructions;
+use crate::{Compilation, Failure};
+
+/// A line of source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The input, by the name that the user gave it, or a header.
+    pub file: String,
+    /// The first is 1.
+    pub line: u32,
+    /// The line of a header that was inlined here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inlined: Option<Box<Location>>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        let mut inlined = self.inlined.iter();
+        inlined.try_for_each(|inner| write!(f, ", through {inner}"))
+    }
+}
+
+/// A file as the compiler names it, and a line.
+type Frame = (String, u32);
+
+/// The place of each finding, if the input is source that goes by `name`.
+pub(super) fn find(
+    runner: &Runner,
+    failure: &Failure,
+    name: &str,
+    findings: &[Finding],
+) -> Vec<Option<Location>> {
+    let mut stacks = vec![Vec::new(); findings.len()];
+    let given = &failure.compilation;
+    if given.invocation.input.language().is_some() && !failure.signature.kind.is_slow() {
+        let traced = with_line_tables(given);
+        let run = traced.run(runner, Options::PLAIN);
+        // A run that exits 0 has only warnings in its log.
+        if !failure.signature.kind.is_bad_output() && fails_with(runner, &traced, &failure.signature)
+        {
+            stacks[0] = frames_in_log(&run.log, failure.signature.kind);
+        }
+        if stacks.iter().any(Vec::is_empty) {
+            let traced = Failure {
+                compilation: traced,
+                ..failure.clone()
+            };
+            search_ir(runner, &traced, findings, &mut stacks);
+        }
+    }
+    let copy = format!("input.{}", given.invocation.input.extension());
+    let location = |stack: Vec<Frame>| own_line(&stack, &copy, name);
+    stacks.into_iter().map(location).collect()
+}
+
+fn with_line_tables(given: &Compilation) -> Compilation {
+    let flag = match given.invocation.tool {
+        Tool::Cc1 => "-debug-info-kind=line-tables-only",
+        _ => "-gline-tables-only",
+    };
+    given.with(given.invocation.with_flag(Flag::new(flag)))
+}
+
+/// The innermost frame in the input, of which the compiler has read a `copy`. Without one, the innermost of all.
+fn own_line(stack: &[Frame], copy: &str, name: &str) -> Option<Location> {
+    let is_input = |(file, _): &&Frame| Path::new(file).ends_with(copy);
+    let location = |frame @ (file, line): &Frame| Location {
+        file: if is_input(&frame) { name } else { file }.to_owned(),
+        line: *line,
+        inlined: None,
+    };
+    // Line 0 stands for code that has no single line.
+    let mut frames = stack.iter().filter(|(_, line)| *line > 0);
+    let innermost = frames.clone().next()?;
+    let own = frames.find(is_input).unwrap_or(innermost);
+    Some(Location {
+        inlined: (own != innermost).then(|| location(innermost).into()),
+        ..location(own)
+    })
+}
+
+/// `k.cu:2:64`, with or without a colon after it.
+fn frame(word: &str) -> Option<Frame> {
+    let (rest, column) = word.trim_end_matches(':').rsplit_once(':')?;
+    let (file, line) = rest.rsplit_once(':')?;
+    column.parse::<u32>().ok()?;
+    Some((file.to_owned(), line.parse().ok()?))
+}
+
+/// The frames in the line of a log that says what has failed, the innermost first.
+fn frames_in_log(log: &str, kind: Kind) -> Vec<Frame> {
+    let frames = |text: &str| -> Vec<Frame> {
+        let places = text.split(" @[ ").map(|place| place.trim_end_matches([' ', ']']));
+        places.filter_map(frame).collect()
+    };
+    let of_line = |line: &str| match kind {
+        Kind::CannotSelect | Kind::CannotLegalize => {
+            let (_, node) = line.split_once("error in backend: ")?;
+            let start = node.split(" @[ ").next()?.rfind([',', ';'])?;
+            Some(frames(node[start + 1..].trim()))
+        }
+        _ => {
+            // An error begins with its place, and so does a numbered line of the front end's crash report.
+            let (place, _) = line
+                .split_once(": error: ")
+                .or_else(|| line.split_once(".\t")?.1.split_once(": "))?;
+            Some(frames(place.split(" <Spelling=").next()?))
+        }
+    };
+    let found = log.lines().filter_map(of_line);
+    // A crash report goes from the outside in.
+    let found = found.filter(|frames| !frames.is_empty()).collect_vec();
+    let chosen = match kind {
+        Kind::NewlyRejected => found.first(),
+        _ => found.last(),
+    };
+    chosen.cloned().unwrap_or_default()
+}
+
+/// Fills in the stacks that are still empty.
+fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &mut [Vec<Frame>]) {
+    let Some(on_ir) = failure_on_ir(runner, traced) else {
+        return;
+    };
+    let Ok(mut module) = Module::parse(&on_ir.compilation.text()) else {
+        return;
+    };
+    module.name_numbered_locals();
+    let nodes = DebugNodes::of(&module);
+    let mut function = on_ir.function.as_deref();
+    for (finding, stack) in findings.iter().zip(stacks) {
+        let cause = Construct::principal(&finding.constructs);
+        if stack.is_empty() {
+            let fails = |module: &Module| {
+                let edited = on_ir.compilation.with_input(module.to_string());
+                fails_with(runner, &edited, &finding.signature)
+            };
+            let node = guilty_node(&module, function, cause, &fails);
+            *stack = node.map(|node| nodes.stack(&node)).unwrap_or_default();
+        }
+        // The next finding shows only once this one's cause is gone, and may be in any function.
+        module = without(&module, &|inst| Some(&inst.construct()) == cause);
+        function = None;
+    }
+}
+
+fn debug_node(attachments: &[Text]) -> Option<&str> {
+    let mut nodes = attachments.iter();
+    nodes.find_map(|text| text.split_once("!dbg ")?.1.split([' ', ',']).next())
+}
+
+fn without(module: &Module, is_unwanted: &dyn Fn(&Inst) -> bool) -> Module {
+    let mut edited = module.clone();
+    for function in edited.definitions_mut() {
+        remove_instructions(function, is_unwanted);
+    }
+    edited.repair_calls();
+    edited
+}
+
+/// The debug node of the first instruction that the failure needs, or else of the function whose signature it needs.
+fn guilty_node(
+    module: &Module,
+    function: Option<&str>,
+    cause: Option<&Construct>,
+    fails: &dyn Fn(&Module) -> bool,
+) -> Option<String> {
+    if !fails(module) {
+        return None;
+    }
+    let is_suspect = |candidate: &&Function| {
+        function.is_none_or(|name| candidate.name.trim_matches('"') == name)
+    };
+    let suspects = || module.definitions().filter(is_suspect);
+    let search = |is_candidate: &dyn Fn(&Inst) -> bool| {
+        let insts = suspects().flat_map(Function::insts);
+        let candidates = insts.filter(|inst| !inst.is_terminator() && is_candidate(inst));
+        let nodes = candidates.filter_map(|inst| debug_node(&inst.options));
+        let nodes = nodes.unique().collect_vec();
+        let position: HashMap<&str, usize> = nodes.iter().copied().zip(0..).collect();
+        let fails_with_first = |count: usize| {
+            fails(&without(module, &|inst| {
+                let at = debug_node(&inst.options).and_then(|node| position.get(node));
+                at.is_some_and(|&at| at >= count) && is_candidate(inst)
+            }))
+        };
+        let needed = first_where(nodes.len(), fails_with_first);
+        nodes.get(needed.checked_sub(1)?).copied()
+    };
+    let has_operation =
+        |inst: &Inst| cause.is_some_and(|cause| cause.operation == inst.construct().operation);
+    let has_signature = |candidate: &&Function| {
+        let params = candidate.params.iter();
+        let params = params.map(|param| candidate.param_construct(param));
+        let mut signature = params.chain([Construct::new("ret", &candidate.ret)]);
+        signature.any(|construct| Some(&construct) == cause)
+    };
+    let by_signature = || {
+        let only = suspects().filter(has_signature).exactly_one().ok()?;
+        debug_node(&only.attributes)
+    };
+    let node = search(&has_operation)
+        .or_else(by_signature)
+        .or_else(|| search(&|_| true));
+    node.map(str::to_owned)
+}
+
+/// A module's numbered metadata, by names such as `!12`.
+struct DebugNodes(HashMap<String, String>);
+
+impl DebugNodes {
+    fn of(module: &Module) -> Self {
+        let definitions = module.entities.iter();
+        let nodes = definitions.filter_map(|entity| entity.text.split_once(" = "));
+        let owned = nodes.map(|(name, node)| (name.to_owned(), node.to_owned()));
+        Self(owned.collect())
+    }
+
+    /// The value of a field such as `line`, without any quotes.
+    fn field(&self, node: &str, name: &str) -> Option<&str> {
+        let text = self.0.get(node)?;
+        let (_, value) = (text.split_once(&format!("({name}: ")))
+            .or_else(|| text.split_once(&format!(", {name}: ")))?;
+        match value.strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next(),
+            None => value.split([',', ')']).next(),
+        }
+    }
+
+    fn frame(&self, node: &str) -> Option<Frame> {
+        let scope = self.field(node, "scope").unwrap_or(node);
+        let file = (self.field(node, "file")).or_else(|| self.field(scope, "file"))?;
+        let line = self.field(node, "line")?.parse().ok()?;
+        Some((self.field(file, "filename")?.to_owned(), line))
+    }
+
+    /// The place of a location or a function, and each place that it was inlined at.
+    fn stack(&self, node: &str) -> Vec<Frame> {
+        let nodes = successors(Some(node), |node| self.field(node, "inlinedAt"));
+        let frames = nodes.take(self.0.len()).filter_map(|node| self.frame(node));
+        frames.collect()
+    }
+}

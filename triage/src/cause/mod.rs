@@ -1,0 +1,139 @@
+//! Looks behind a failure: the pass to blame, the line of the user's source, and ways round it.
+
+mod culprit;
+mod limit;
+mod location;
+mod passes;
+mod workaround;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use warpsmith_corpus::{Diagnosis, Finding};
+use warpsmith_driver::{
+    Format, Invocation, Kind, Options, Program, Runner, Signature, Toolchain, Verdict,
+};
+
+pub use self::location::Location;
+pub use self::workaround::Workaround;
+use crate::minimize::Effort;
+use crate::{Compilation, Failure, compare};
+
+/// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Guidance {
+    /// The finding's ID.
+    #[serde(skip)]
+    pub finding: String,
+    /// The place in the source that leads to it.
+    pub location: Option<Location>,
+    /// The optional pass with which the whole input begins to fail.
+    pub leading_pass: Option<String>,
+    /// What was seen to compile the whole input, least costly first.
+    pub workarounds: Vec<Workaround>,
+}
+
+/// The guidance for each of the `findings` that `failure` has given, in the order in which they were unmasked.
+/// `others` are the toolchains to which the user might move.
+pub(crate) fn guide(
+    effort: &Effort<'_>,
+    failure: &Failure,
+    name: &str,
+    findings: &[Finding],
+    others: &[Arc<Toolchain>],
+) -> Vec<Guidance> {
+    let Some(first) = findings.first() else {
+        return Vec::new();
+    };
+    (effort.progress)("looking for a workaround");
+    // Misuse has its advice, and a flag that hides it would mend nothing.
+    let search = match first.advice {
+        Some(_) => workaround::Found::default(),
+        None => workaround::search(effort.runner, failure, first, others),
+    };
+    let locations = location::find(effort.runner, failure, name, findings);
+    let guidance = |(finding, location): (&Finding, Option<Location>)| Guidance {
+        finding: finding.id.clone(),
+        location,
+        leading_pass: if finding.id == first.id {
+            search.leading_pass.clone()
+        } else {
+            None
+        },
+        workarounds: search.workarounds.clone(),
+    };
+    findings.iter().zip(locations).map(guidance).collect()
+}
+
+/// Gives a finding its diagnosis, unless it has one or its own toolchain is not among `toolchains`.
+pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &[Arc<Toolchain>]) {
+    let is_own = |toolchain: &&Arc<Toolchain>| toolchain.identity == finding.toolchain;
+    let Some(toolchain) = toolchains.iter().find(is_own) else {
+        return;
+    };
+    if finding.advice.is_some() || finding.diagnosis().is_some() {
+        return;
+    }
+    let runner = effort.runner;
+    let mut diagnosis = Diagnosis::default();
+    diagnosis.commit = toolchain.commit(runner);
+    // Each run of a hang takes the whole time limit.
+    if !finding.kind.is_slow()
+        && let Some(own) = compare::own_compilation(finding, toolchain)
+    {
+        let run = own.run(runner, Options::PLAIN);
+        diagnosis.signal = run.signal_name().map(str::to_owned);
+        if finding.kind == Kind::Signal {
+            diagnosis.symbolized_log = symbolized_log(runner, &own, &finding.texts.log);
+        }
+        if finding.invalid_ir().is_some() {
+            diagnosis.verifier_log = complaint_about_emitted_ir(runner, &own);
+        } else if let Some(failure) = Failure::of(own, &run) {
+            culprit::blame(effort, &failure, &mut diagnosis);
+        }
+    }
+    if !runner.is_stopped() {
+        finding.set_diagnosis(&diagnosis);
+    }
+}
+
+/// Whether a compilation fails in the way of `signature`.
+fn fails_with(runner: &Runner, compilation: &Compilation, signature: &Signature) -> bool {
+    let options = Options::default().seeing(signature.kind);
+    match compilation.run(runner, options).verdict {
+        Verdict::Failed(other) => other.matches(signature),
+        Verdict::Refused(diagnostic) => signature.is_repeated_by(&diagnostic),
+        _ => false,
+    }
+}
+
+/// The first index below `count` at which `holds`, given that it holds from there on. `count` if there is none.
+fn first_where(count: usize, holds: impl Fn(usize) -> bool) -> usize {
+    let indices: Vec<usize> = (0..count).collect();
+    indices.partition_point(|&index| !holds(index))
+}
+
+/// The log of a run that may use llvm-symbolizer, if that gives source lines. Other runs save that time.
+fn symbolized_log(runner: &Runner, own: &Compilation, plain_log: &str) -> Option<String> {
+    let (Program::Llc(path) | Program::Opt(path)) = &own.invocation.program else {
+        return None;
+    };
+    let args = own.invocation.args_with("{input}", "/dev/null");
+    let as_typed = Invocation::verbatim(path.clone(), &args, own.invocation.input);
+    let log = own.with(as_typed).run(runner, Options::PLAIN).log;
+    let names = |log: &str| log.lines().filter(|line| line.contains("::")).count();
+    (names(&log) > names(plain_log)).then_some(log)
+}
+
+/// What the parser or the verifier says against `ir`.
+fn complaint_about(runner: &Runner, toolchain: &Toolchain, ir: &str) -> Option<String> {
+    let run = runner.compile(&toolchain.converter(Format::Bitcode)?, ir, Options::PLAIN);
+    matches!(run.verdict, Verdict::Invalid(_)).then_some(run.log)
+}
+
+fn complaint_about_emitted_ir(runner: &Runner, source: &Compilation) -> Option<String> {
+    let front_end = source.with(source.invocation.emitting_ir());
+    let emitted = front_end.run(runner, Options::PLAIN);
+    complaint_about(runner, &source.toolchain, &emitted.output_text())
+}

@@ -1,0 +1,262 @@
+//! Tries other flags and other compilers on the user's whole input.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Serialize;
+use warpsmith_corpus::Finding;
+use warpsmith_driver::{Flag, Invocation, Kind, OptLevel, Runner, Tool, Toolchain, Toolchains};
+use warpsmith_ir::Target;
+
+use super::limit::{self, Dependence, with_llvm_option};
+use crate::control::{self, CHECKED};
+use crate::{Compilation, Failure};
+
+/// How long to go on starting runs, for each of the two searches: for the pass, and for what compiles.
+const TIME: Duration = Duration::from_secs(45);
+
+/// clang's own switches for passes, by the passes' names.
+const CLANG_SWITCHES: &[(&str, &str)] = &[
+    ("slp-vectorizer", "-fno-slp-vectorize"),
+    ("SLPVectorizerPass", "-fno-slp-vectorize"),
+    ("loop-vectorize", "-fno-vectorize"),
+    ("LoopVectorizePass", "-fno-vectorize"),
+    ("loop-unroll", "-fno-unroll-loops"),
+    ("loop-unroll-full", "-fno-unroll-loops"),
+    ("LoopUnrollPass", "-fno-unroll-loops"),
+    ("LoopFullUnrollPass", "-fno-unroll-loops"),
+    ("inline", "-fno-inline-functions"),
+    ("InlinerPass", "-fno-inline-functions"),
+];
+/// LLVM's options that turn a pass off, by its names. Before `-opt-disable` there were only these.
+#[rustfmt::skip]
+const LLVM_SWITCHES: &[(&[&str], &[&str])] = &[
+    (&["vector-combine", "VectorCombinePass"], &["-disable-vector-combine"]),
+    (&["loop-idiom", "LoopIdiomRecognizePass"], &["-disable-loop-idiom-all"]),
+    (&["loop-reduce", "Loop Strength Reduction"], &["-disable-lsr"]),
+    (&["codegenprepare", "CodeGen Prepare"], &["-disable-cgp"]),
+    (&["load-store-vectorizer", "GPU Load and Store Vectorizer"],
+     &["-amdgpu-load-store-vectorizer=0", "-disable-nvptx-load-store-vectorizer"]),
+    (&["amdgpu-promote-alloca", "AMDGPU Promote Alloca", "amdgpu-promote-alloca-to-vector", "AMDGPUPromoteAllocaToVectorPass"],
+     &["-disable-promote-alloca-to-vector"]),
+    (&["amdgpu-atomic-optimizer", "AMDGPU Atomic Optimizer"], &["-amdgpu-atomic-optimizer-strategy=None"]),
+    (&["machine-sink", "Machine code sinking"], &["-disable-machine-sink"]),
+    (&["machine-cse", "Machine Common Subexpression Elimination"], &["-disable-machine-cse"]),
+    (&["peephole-opt", "Peephole Optimizations"], &["-disable-peephole"]),
+];
+
+/// A change with which the whole input was seen to compile.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "change", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Workaround {
+    /// More flags, after the user's own.
+    Flags {
+        /// Their words.
+        flags: Vec<String>,
+        /// What they give up.
+        cost: &'static str,
+    },
+    /// The same command with another compiler.
+    Toolchain {
+        /// Its name.
+        name: String,
+        /// Its version of LLVM.
+        version: String,
+        /// What to run.
+        program: String,
+    },
+}
+
+impl fmt::Display for Workaround {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flags { flags, cost } => write!(f, "add {} ({cost})", flags.join(" ")),
+            Self::Toolchain {
+                version, program, ..
+            } => write!(f, "use {program} (LLVM {version})"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) leading_pass: Option<String>,
+    /// The least costly first.
+    pub(super) workarounds: Vec<Workaround>,
+}
+
+/// Changes of one sort, from the best to the worst. Only the first that compiles is worth a line.
+type Choices = Vec<(Workaround, Compilation)>;
+
+pub(super) fn search(
+    runner: &Runner,
+    failure: &Failure,
+    finding: &Finding,
+    others: &[Arc<Toolchain>],
+) -> Found {
+    let given = &failure.compilation;
+    // Each run of a hang takes the whole time limit.
+    let dependence = if finding.kind.is_slow() || finding.flaky {
+        Dependence::Unknown
+    } else {
+        limit::dependence(runner, failure, Instant::now() + TIME)
+    };
+    let leading_pass = match dependence {
+        Dependence::On(pass) => Some(pass),
+        Dependence::None | Dependence::Unknown => None,
+    };
+    let culprit = finding.diagnosis().and_then(|diagnosis| diagnosis.culprit);
+    let passes = (leading_pass.iter().cloned())
+        .chain(culprit.map(|culprit| culprit.pass))
+        .unique();
+    let (high, none): (Vec<_>, Vec<_>) =
+        lower_levels(given).partition(|(_, lower)| lower.invocation.level != Some(OptLevel::O0));
+    let (newer, older) = other_versions(given, others);
+    let mut sorts: Vec<Choices> = passes.map(|pass| without_pass(given, &pass)).collect();
+    sorts.extend([
+        without_builtins(given),
+        high,
+        other_selector(given),
+        newer,
+        older,
+        none,
+    ]);
+
+    let deadline = Instant::now() + TIME;
+    let first_to_compile = |choices: Choices| {
+        let mut in_time = choices
+            .into_iter()
+            .take_while(|_| Instant::now() < deadline);
+        in_time.find(|(_, changed)| compiles(runner, changed, finding))
+    };
+    let found = sorts.into_par_iter().filter_map(first_to_compile);
+    Found {
+        leading_pass,
+        workarounds: found.map(|(workaround, _)| workaround).collect(),
+    }
+}
+
+/// Whether the input compiles as it is, to output that passes every check, and does so each time.
+fn compiles(runner: &Runner, changed: &Compilation, finding: &Finding) -> bool {
+    const TRIES_IF_FLAKY: usize = 4;
+    let once = || {
+        let (ran, run) = control::run_checked(runner, changed, CHECKED);
+        let is_unchecked = finding.kind == Kind::InvalidOutput && run.validator.is_none();
+        // IR that had to be respelled for an older version is not the user's file.
+        ran.input == changed.input && !is_unchecked && control::has_compiled(runner, &ran, &run)
+    };
+    (0..if finding.flaky { TRIES_IF_FLAKY } else { 1 }).all(|_| once())
+}
+
+fn adding(given: &Compilation, flag: &str, cost: &'static str) -> (Workaround, Compilation) {
+    let flags = vec![flag.to_owned()];
+    let changed = given.with(given.invocation.clone().with_args(&flags));
+    (Workaround::Flags { flags, cost }, changed)
+}
+
+fn adding_llvm_option(
+    given: &Compilation,
+    option: &str,
+    cost: &'static str,
+) -> Option<(Workaround, Compilation)> {
+    let changed: Invocation = with_llvm_option(&given.invocation, option)?;
+    let flags = changed.flags.last().map(Flag::words)?;
+    Some((Workaround::Flags { flags, cost }, given.with(changed)))
+}
+
+fn without_pass(given: &Compilation, pass: &str) -> Choices {
+    const COST: &str = "turns one pass off";
+    let of_clang = CLANG_SWITCHES
+        .iter()
+        .filter(|(name, _)| *name == pass && given.invocation.tool.is_driver())
+        .map(|(_, flag)| adding(given, flag, COST));
+    let of_llvm = LLVM_SWITCHES
+        .iter()
+        .filter(|(names, _)| names.contains(&pass))
+        .flat_map(|(_, options)| options.iter().map(|&option| option.to_owned()));
+    let by_name = (!pass.contains(' ')).then(|| format!("-opt-disable={pass}"));
+    let options = of_llvm.chain(by_name);
+    of_clang
+        .chain(options.filter_map(|option| adding_llvm_option(given, &option, COST)))
+        .collect()
+}
+
+/// clang turns calls of the C library into intrinsics, which a back end may lack.
+fn without_builtins(given: &Compilation) -> Choices {
+    let is_source = given.invocation.input.language().is_some();
+    let choice = || adding(given, "-fno-builtin", "library calls stay calls");
+    is_source.then(choice).into_iter().collect()
+}
+
+fn lower_levels(given: &Compilation) -> impl Iterator<Item = (Workaround, Compilation)> {
+    use OptLevel::{O0, O1, O2, O3, Ofast, Og};
+    let invocation = &given.invocation;
+    let has_levels = invocation.tool == Tool::Llc || invocation.tool.is_clang();
+    let lower: &[OptLevel] = match invocation.level {
+        _ if !has_levels || invocation.is_triton() => &[],
+        Some(O0) => &[],
+        Some(O1 | Og) => &[O0],
+        Some(O3 | Ofast) => &[O2, O1, O0],
+        _ => &[O1, O0],
+    };
+    lower.iter().map(move |&level| {
+        let cost = match level {
+            O0 => "no optimisation",
+            _ => "less optimisation",
+        };
+        let flags = vec![format!("-{level}")];
+        let changed = given.with(invocation.with_level(Some(level)));
+        (Workaround::Flags { flags, cost }, changed)
+    })
+}
+
+/// Only AMDGPU has two instruction selectors.
+fn other_selector(given: &Compilation) -> Choices {
+    if given.target != Target::Amdgcn || given.invocation.tool == Tool::Opt {
+        return Vec::new();
+    }
+    let choices = [
+        ("-global-isel", "selects instructions with GlobalISel"),
+        ("-global-isel=0", "selects instructions with SelectionDAG"),
+    ];
+    choices
+        .into_iter()
+        .filter_map(|(option, cost)| adding_llvm_option(given, option, cost))
+        .collect()
+}
+
+/// The newer and the older toolchains, the nearest first.
+fn other_versions(given: &Compilation, others: &[Arc<Toolchain>]) -> (Choices, Choices) {
+    let own = &given.toolchain.identity;
+    let choice = |toolchain: &Arc<Toolchain>| {
+        let mut moved = given.on(toolchain).ok()?;
+        // The user is told to change the program and nothing else, so no flag may be adapted.
+        moved.invocation = given.invocation.with_program(moved.invocation.program);
+        let program = moved.invocation.program.path();
+        // A stand-in for llc is nothing that a build could run.
+        if Tool::of_program(program) != Tool::of_program(given.invocation.program.path())
+            || moved.invocation.is_triton()
+        {
+            return None;
+        }
+        let workaround = Workaround::Toolchain {
+            name: toolchain.name().to_owned(),
+            version: toolchain.identity.version.clone(),
+            program: Toolchains::short_name(program),
+        };
+        Some((workaround, moved))
+    };
+    let (newer, older): (Vec<_>, Vec<_>) = others
+        .iter()
+        .filter(|other| other.identity.build != own.build)
+        .sorted_by_key(|other| other.identity.order())
+        .partition(|other| other.identity.order() >= own.order());
+    (
+        newer.into_iter().filter_map(choice).collect(),
+        older.into_iter().rev().filter_map(choice).collect(),
+    )
+}

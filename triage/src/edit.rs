@@ -1,0 +1,41 @@
+//! Takes instructions out of a function.
+
+use warpsmith_ir::{Function, Inst, Op, Type};
+
+const GLOBAL_MEMORY: u32 = 1;
+
+/// Removes instructions, and stores what they used: a bug in computing that must not die with them.
+pub(crate) fn remove_instructions(function: &mut Function, is_cause: &dyn Fn(&Inst) -> bool) {
+    let is_doomed = |inst: &Inst| !inst.is_terminator() && is_cause(inst);
+    let survivors: Vec<_> = function
+        .insts()
+        .filter(|inst| !is_doomed(inst) && !inst.construct().is_plumbing())
+        .filter_map(Inst::result)
+        .collect();
+    let mut blocks = std::mem::take(&mut function.blocks);
+    let mut results = Vec::new();
+    for block in &mut blocks {
+        for inst in std::mem::take(&mut block.insts) {
+            if !is_doomed(&inst) {
+                block.insts.push(inst);
+                continue;
+            }
+            results.extend(inst.result());
+            let inputs = survivors.iter().filter(|result| {
+                result.ty.is_passable()
+                    && inst
+                        .operands
+                        .iter()
+                        .any(|operand| operand.value == result.value)
+            });
+            for input in inputs.filter(|_| !matches!(inst.op, Op::Phi | Op::Store(_))) {
+                block.insts.push(Inst::store(
+                    input.clone(),
+                    function.add_param(Type::Ptr(GLOBAL_MEMORY)),
+                ));
+            }
+        }
+    }
+    function.blocks = blocks;
+    function.supply(results);
+}
