@@ -81,6 +81,12 @@ pub(crate) enum Command {
         after_help = "Examples:\n  warpsmith check --toolchain ~/llvm/build\n  warpsmith check nightly --toolchain 22"
     )]
     Check(commands::check::Args),
+    /// Find the commit or the nightly build that brought a finding, or that fixed it
+    #[command(
+        after_help = "Examples:\n  warpsmith bisect 3f9a1c --builds ~/nightlies\n  \
+        warpsmith bisect 3f9a1c --repo ~/llvm-project --good llvmorg-21.1.0 --bad main --build ~/build-llc.sh"
+    )]
+    Bisect(commands::bisect::Args),
     /// Write a findings folder's reports again
     #[command(after_help = "Example:\n  warpsmith report warpsmith-out --compare")]
     Report(commands::report::Args),

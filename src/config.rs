@@ -24,6 +24,7 @@ const SHARED_KEYS: &[(&str, &[&str])] = &[
     ("check", &["toolchain"]),
     ("generate", &["toolchain"]),
     ("llc", &["toolchain"]),
+    ("bisect", &["out"]),
     ("known", &["out"]),
     ("merge", &["out"]),
 ];

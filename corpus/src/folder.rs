@@ -298,7 +298,7 @@ fn is_stored_file(name: &Path) -> bool {
     (is_input
         && name
             .file_stem()
-            .is_some_and(|stem| stem == "reduced" || stem == ORIGINAL))
+            .is_some_and(|stem| stem == "reduced" || stem == "pass" || stem == ORIGINAL))
         || name == RECORD
         || name == LOG
 }

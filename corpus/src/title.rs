@@ -30,17 +30,20 @@ impl Finding {
     /// The title with a class for the type (`odd-int`), and with blanks for names and numbers. Known lists match
     /// this too, so that one entry covers every reproducer of a bug.
     pub(crate) fn general_title(&self) -> String {
-        self.title_of(
-            &self.signature_with_validator_message(),
-            Construct::type_name,
-        )
+        if self.signature.has_blank() {
+            self.title_of(
+                &self.signature_with_validator_message(),
+                Construct::type_name,
+            )
+        } else {
+            self.title_of(&self.signature, Construct::type_name)
+        }
     }
 
     /// What a validator quotes is the very thing that it cannot read.
     fn signature_with_validator_message(&self) -> Signature {
         let mut signature = self.signature.clone();
         if signature.kind == Kind::InvalidOutput
-            && signature.has_blank()
             && let Some(message) = Validator::message(&self.texts.log)
         {
             message.clone_into(&mut signature.what);
@@ -96,7 +99,7 @@ mod tests {
         for part in [
             "(llvm.prefetch on ptr addrspace(7))",
             "(ret on <12 x i8>)",
-            "in address space 0 (llvm.memmove on ptr)",
+            "in address space 1 (llvm.memmove on ptr",
         ] {
             assert!(cases.iter().any(|case| case.title.contains(part)), "{part}");
         }

@@ -157,7 +157,9 @@ impl Signature {
             let message = format!("{start}{FILLING}{}", parts[1..].join(FILLING));
             regex::Regex::new(&message).ok()?.captures(log)
         });
-        let mut fillings = found.iter().flat_map(|found| found.iter().skip(1).flatten());
+        let mut fillings = found
+            .iter()
+            .flat_map(|found| found.iter().skip(1).flatten());
         let what = blank.replace_all(&self.what, |_: &regex::Captures<'_>| {
             match fillings.next().map(|filling| filling.as_str()) {
                 Some(text) if !text.starts_with("0x") && !text.contains('/') => text,

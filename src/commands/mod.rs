@@ -1,5 +1,6 @@
 //! One file for each command.
 
+pub(crate) mod bisect;
 pub(crate) mod check;
 pub(crate) mod fuzz;
 pub(crate) mod generate;
@@ -42,6 +43,9 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
         Command::Check(args) => shared.with_triager(|triager| check::run(&args, &triager, &shared)),
         Command::Report(args) => {
             shared.with_triager(|triager| report::run(&args, triager, &shared))
+        }
+        Command::Bisect(args) => {
+            shared.with_triager(|triager| bisect::run(&args, triager, &shared))
         }
         Command::Known(args) => known::run(args, &shared),
         Command::Merge(args) => merge::run(&args, &shared),

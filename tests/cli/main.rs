@@ -4,7 +4,9 @@
 //! machine change nothing. Scripts stand in for a compiler only where it has to misbehave.
 
 mod bad_calls;
+mod bisect;
 mod campaigns;
+mod causes;
 mod config;
 mod crash_queue;
 mod faults;

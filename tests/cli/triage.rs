@@ -258,7 +258,7 @@ fn a_crash_from_an_initialiser_is_one_finding_wherever_it_strikes() {
         let result = sandbox.triage(&format!("{file} --target nvptx")).json();
         assert_eq!(
             result["findings"][0]["title"],
-            "Crash from a global's initialiser (vector of odd-int)"
+            "Crash from a global's initialiser (<8 x i24>)"
         );
     }
     assert_eq!(sandbox.list("out/findings").len(), 1);

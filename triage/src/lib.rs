@@ -18,6 +18,7 @@
 
 mod analysis;
 mod archive;
+mod bisect;
 mod case;
 mod cause;
 mod compare;
@@ -36,6 +37,7 @@ mod triager;
 
 pub use analysis::{Entry, Family, Gap, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
+pub use bisect::{BisectError, Bisected, History};
 pub use case::Case;
 pub use cause::{Guidance, Location, Workaround};
 pub use compare::{Change, Checked};

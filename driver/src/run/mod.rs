@@ -11,6 +11,7 @@ mod pool;
 mod process;
 mod served;
 mod server;
+mod unlimited;
 mod workplace;
 
 use std::collections::HashMap;

@@ -35,11 +35,7 @@ pub(crate) fn of(finding: &Finding) -> String {
         .iter()
         .filter(|line| line.contains("Running pass") && !line.contains("Pass Manager"))
         .tail(PASSES);
-    let chosen = message
-        .iter()
-        .skip(start)
-        .take(MESSAGE_LINES)
-        .chain(passes);
+    let chosen = message.iter().skip(start).take(MESSAGE_LINES).chain(passes);
     chosen
         .map(|line| clip(&redact(line), LONGEST_LINE).into_owned())
         .join("\n")

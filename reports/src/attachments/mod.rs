@@ -13,9 +13,6 @@ use warpsmith_corpus::{Attachment, Tool};
 use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
 
-/// Callers may count on the order of the first four attachments.
-const ARCHIVE_POSITION: usize = 3;
-
 /// What to put into the attachments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -23,7 +20,8 @@ pub struct Options {
     pub include_original: bool,
 }
 
-/// A finding's `issue.md`, `repro.sh`, `test.ll`, `attachment.zip`, `pass.ll` and `pass.mir`, in that order.
+/// A finding's `issue.md`, `repro.sh`, `test.ll` and `attachment.zip`, in that order, and then its `pass.ll` or
+/// `pass.mir` if it has one.
 ///
 /// One that does not apply has no bytes: misuse gets only the script, and source gets no lit test. None of
 /// them names a home folder or a user.
@@ -36,11 +34,6 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
             .texts
             .reproducer
             .contains(&format!("@{}(", finding.signature.what));
-    let test = finding.diagnosis().and_then(|diagnosis| diagnosis.test);
-    let pass_test = |tool: Tool| {
-        let test = test.as_ref().filter(|test| test.tool == tool)?;
-        lit::pass_test(finding, test).ok()
-    };
     let texts = [
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),
@@ -50,8 +43,6 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
                 .then(|| lit::text(finding).ok())
                 .flatten(),
         ),
-        ("pass.ll", pass_test(Tool::Opt)),
-        ("pass.mir", pass_test(Tool::Llc)),
     ];
     let mut files = texts
         .map(|(name, text)| Attachment {
@@ -59,10 +50,19 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
             bytes: text.map(String::into_bytes),
         })
         .to_vec();
+    let position = files.len();
+    if let Some(test) = finding.diagnosis().and_then(|diagnosis| diagnosis.test) {
+        let name = match test.tool {
+            Tool::Llc => "pass.mir",
+            _ => "pass.ll",
+        };
+        let bytes = lit::pass_test(finding, &test).ok().map(String::into_bytes);
+        files.push(Attachment { name, bytes });
+    }
     let bytes = is_bug
         .then(|| archive::zip(finding, &files, options).ok())
         .flatten();
     let name = "attachment.zip";
-    files.insert(ARCHIVE_POSITION, Attachment { name, bytes });
+    files.insert(position, Attachment { name, bytes });
     files
 }

@@ -31,10 +31,12 @@ pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
         .map(|pass| Culprit::new(pass, Fault::LeadsThere));
     let passes = culprit.iter().chain(&leader);
     let boundaries = entry.finding.boundaries();
-    (location.map(|location| format!("line: {location}")).into_iter())
-        .chain(passes.map(|pass| format!("pass: {pass}")))
-        .chain(boundaries.iter().map(ToString::to_string))
-        .collect()
+    (location
+        .map(|location| format!("line: {location}"))
+        .into_iter())
+    .chain(passes.map(|pass| format!("pass: {pass}")))
+    .chain(boundaries.iter().map(ToString::to_string))
+    .collect()
 }
 
 /// Prints the command that runs the guilty pass alone. `place` is the finding's folder.
@@ -61,6 +63,6 @@ pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
             "\n  workaround (each compiles the whole file; least costly first):\n    {lines}"
         ));
     } else if entry.finding.advice.is_none() {
-        output::say("\n  No other flag or compiler that was tried compiles the whole file.");
+        output::say("\n  Nothing else that was tried compiles the whole file.");
     }
 }

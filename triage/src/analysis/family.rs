@@ -106,7 +106,10 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
         if let Some(family) = families.get_mut(position) {
             // A cause with blanks for names and numbers is no title, so the first member's stands for it.
             let cause = family.members[0].cause();
-            if !cause.split([' ', ':', ',', '.', '(', ')']).any(|word| word == "_") {
+            if !cause
+                .split([' ', ':', ',', '.', '(', ')'])
+                .any(|word| word == "_")
+            {
                 family.title = cause.to_owned();
             }
             family.members.push(entry);

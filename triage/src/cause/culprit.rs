@@ -104,7 +104,11 @@ impl Search<'_> {
     fn in_optimiser(&self) -> Option<Found> {
         let signature = &self.failure.signature;
         let verifying = self.given.invocation.with_flag(Flag::new("-verify-each"));
-        let log = self.given.with(verifying).run(self.runner, Options::PLAIN).log;
+        let log = self
+            .given
+            .with(verifying)
+            .run(self.runner, Options::PLAIN)
+            .log;
         if let Some((complaint, rest)) = log.split_once(" found after pass \"") {
             let complaint = complaint.rsplit_once('\n').map(|(lines, _)| lines);
             return Some(Found {
@@ -154,7 +158,10 @@ impl Search<'_> {
         // The verifier says more of IR in memory than the parser does of its text.
         let of_test = test.as_ref().and_then(|test| {
             let opt = self.given.with(test.invocation()).with_input(&test.text);
-            let run = opt.on(&opt.toolchain).ok()?.run(self.runner, Options::PLAIN);
+            let run = opt
+                .on(&opt.toolchain)
+                .ok()?
+                .run(self.runner, Options::PLAIN);
             Some(run.log.split_once("LLVM ERROR")?.0.to_owned())
         });
         Some(Found {
@@ -185,7 +192,9 @@ impl Search<'_> {
         }
         let complaint = run.log.find("*** Bad machine code").map(|start| {
             let lines = run.log[start..].lines();
-            lines.take_while(|line| !line.contains("LLVM ERROR")).join("\n")
+            lines
+                .take_while(|line| !line.contains("LLVM ERROR"))
+                .join("\n")
         });
         let is_news = self.failure.signature.kind != Kind::MachineVerifier;
         Some(Found {
@@ -232,7 +241,9 @@ impl Search<'_> {
     /// A test in which llc runs one step alone, on the machine IR that `llc` has just before it.
     fn machine_test(&self, step: &Step, llc: &Compilation, wanted: &Signature) -> Option<PassTest> {
         // These read IR, so the reproducer is their test already.
-        if step.pass.ends_with("isel") && step.pass != "finalize-isel" || step.pass == "irtranslator" {
+        if step.pass.ends_with("isel") && step.pass != "finalize-isel"
+            || step.pass == "irtranslator"
+        {
             return None;
         }
         let plain = llc.invocation.without(|flag| flag.name() == "-filetype");

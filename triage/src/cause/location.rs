@@ -11,12 +11,12 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Flag, Kind, Options, Runner, Tool};
+use warpsmith_driver::{Flag, Invocation, Kind, Options, Runner, Tool};
 use warpsmith_ir::{Construct, Function, Inst, Module, Text};
 
 use super::{fails_with, first_where};
-use crate::minimize::failure_on_ir;
 use crate::edit::remove_instructions;
+use crate::minimize::failure_on_ir;
 use crate::{Compilation, Failure};
 
 /// A line of source.
@@ -56,7 +56,8 @@ pub(super) fn find(
         let traced = with_line_tables(given);
         let run = traced.run(runner, Options::PLAIN);
         // A run that exits 0 has only warnings in its log.
-        if !failure.signature.kind.is_bad_output() && fails_with(runner, &traced, &failure.signature)
+        if !failure.signature.kind.is_bad_output()
+            && fails_with(runner, &traced, &failure.signature)
         {
             stacks[0] = frames_in_log(&run.log, failure.signature.kind);
         }
@@ -110,7 +111,9 @@ fn frame(word: &str) -> Option<Frame> {
 /// The frames in the line of a log that says what has failed, the innermost first.
 fn frames_in_log(log: &str, kind: Kind) -> Vec<Frame> {
     let frames = |text: &str| -> Vec<Frame> {
-        let places = text.split(" @[ ").map(|place| place.trim_end_matches([' ', ']']));
+        let places = text
+            .split(" @[ ")
+            .map(|place| place.trim_end_matches([' ', ']']));
         places.filter_map(frame).collect()
     };
     let of_line = |line: &str| match kind {
@@ -139,7 +142,11 @@ fn frames_in_log(log: &str, kind: Kind) -> Vec<Frame> {
 
 /// Fills in the stacks that are still empty.
 fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &mut [Vec<Frame>]) {
-    let Some(on_ir) = failure_on_ir(runner, traced) else {
+    let on_ir = match traced.accepted_by {
+        Some(_) => rejection_on_ir(runner, traced),
+        None => failure_on_ir(runner, traced),
+    };
+    let Some(on_ir) = on_ir else {
         return;
     };
     let Ok(mut module) = Module::parse(&on_ir.compilation.text()) else {
@@ -162,6 +169,19 @@ fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &m
         module = without(&module, &|inst| Some(&inst.construct()) == cause);
         function = None;
     }
+}
+
+/// A back end's diagnostic as llc would give it, on the IR that clang makes.
+fn rejection_on_ir(runner: &Runner, traced: &Failure) -> Option<Failure> {
+    let given = &traced.compilation;
+    let stages = runner.stages(&given.invocation);
+    let llc = stages.iter().find_map(Invocation::as_llc)?;
+    let emitting = given.with(given.invocation.emitting_ir());
+    let ir = emitting.run(runner, Options::PLAIN).output;
+    Some(Failure {
+        compilation: given.with(llc).with_input(ir).on(&given.toolchain).ok()?,
+        ..traced.clone()
+    })
 }
 
 fn debug_node(attachments: &[Text]) -> Option<&str> {

@@ -60,6 +60,11 @@ pub enum Workaround {
         /// What they give up.
         cost: &'static str,
     },
+    /// A lower level, in the place of the user's own.
+    Level {
+        /// Its flag.
+        level: String,
+    },
     /// The same command with another compiler.
     Toolchain {
         /// Its name.
@@ -75,6 +80,7 @@ impl fmt::Display for Workaround {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flags { flags, cost } => write!(f, "add {} ({cost})", flags.join(" ")),
+            Self::Level { level } => write!(f, "use {level}"),
             Self::Toolchain {
                 version, program, ..
             } => write!(f, "use {program} (LLVM {version})"),
@@ -204,13 +210,9 @@ fn lower_levels(given: &Compilation) -> impl Iterator<Item = (Workaround, Compil
         _ => &[O1, O0],
     };
     lower.iter().map(move |&level| {
-        let cost = match level {
-            O0 => "no optimisation",
-            _ => "less optimisation",
-        };
-        let flags = vec![format!("-{level}")];
         let changed = given.with(invocation.with_level(Some(level)));
-        (Workaround::Flags { flags, cost }, changed)
+        let level = format!("-{level}");
+        (Workaround::Level { level }, changed)
     })
 }
 

@@ -17,9 +17,22 @@ pub use self::check::{Change, Checked};
 use crate::Compilation;
 
 /// The compilation that fails on a finding's reproducer, by `toolchain`.
-pub(crate) fn own_compilation(finding: &Finding, toolchain: &Arc<Toolchain>) -> Option<Compilation> {
+pub(crate) fn own_compilation(
+    finding: &Finding,
+    toolchain: &Arc<Toolchain>,
+) -> Option<Compilation> {
     let prepared = cell::prepare(finding, finding.primary_input(), toolchain, finding.target);
     Some(prepared.ok()?.compilation)
+}
+
+/// What a toolchain makes of one of a finding's reproducers. `None` if the run says nothing.
+pub(crate) fn outcome(
+    runner: &Runner,
+    finding: &Finding,
+    input: Input,
+    toolchain: &Arc<Toolchain>,
+) -> Option<Outcome> {
+    cell::observe(runner, finding, input, toolchain, finding.target).map(|seen| seen.outcome)
 }
 
 /// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run says nothing.

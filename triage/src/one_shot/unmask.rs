@@ -166,4 +166,3 @@ fn without(
     result.prune();
     Some(result)
 }
-
