@@ -47,7 +47,7 @@ impl ProgramSource for NewestCpu {
             .get(start..)
             .ok_or(Unavailable::Exhausted)?
             .iter();
-        let mut batch = draw.batch_judged_by(&cpu.command, Vec::new());
+        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
         (batch.is_single_operations, batch.is_exhaustive) = (true, true);
         batch.admission = Admission::AtLeast(draw.tuning.sweep_threshold);
         Ok(draw.fill(batch, count, |id, bytes, avoid| {
