@@ -170,9 +170,11 @@ impl CpuConfig {
     /// Itself, if it compiles an empty function: an old compiler does not know new CPUs.
     pub(crate) fn checked(&self, compiler: &dyn Compiler) -> Result<&Self, Unavailable> {
         let trial = || {
-            let empty = self
-                .invocation
-                .trivial_input(self.invocation.target().ok_or(Unavailable::Exhausted)?);
+            // A shader can export nothing, and LLVM 19's AMDGCN crashes on an internal function that nothing calls.
+            let triple = self.invocation.machine.triple.as_ref();
+            let is_shader = triple.is_some_and(|triple| triple.vulkan().is_some());
+            let linkage = if is_shader { "internal " } else { "" };
+            let empty = format!("define {linkage}void @f() {{\n  ret void\n}}\n");
             match conclusive(compiler, &self.invocation, &empty)? {
                 Verdict::Ok => Ok(()),
                 other => Err(Unavailable::Unsupported(other.to_string())),
