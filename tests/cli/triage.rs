@@ -232,7 +232,7 @@ fn is_invalid_output(file: &str, complaint: &str) {
 fn ptx_that_ptxas_rejects_is_invalid_output() {
     is_invalid_output(
         "nvptx-i24-param.ll",
-        "ptxas rejects the output: Parsing error near '.u'",
+        "ptxas rejects the output: Parsing error near '.u24'",
     );
 }
 
