@@ -4,7 +4,7 @@ use warpsmith_driver::{Run, Verdict};
 use warpsmith_generator::Kernel;
 use warpsmith_ir::{Construct, Module};
 
-/// What a program source makes. All programs of a batch are of one variant.
+/// What a program source makes. All programs of a batch use the same case of this enum.
 pub(crate) enum Code {
     /// IR that can be linked with the rest of its batch, because its names hold the program's ID.
     Ir(Module),
@@ -15,10 +15,11 @@ pub(crate) enum Code {
 }
 
 pub(crate) struct TestProgram {
-    /// What every name that it defines holds, after one letter and before an underscore.
+    /// Every global name that it defines holds `f{id}_`, `h{id}_` or `k{id}_`. That keeps names apart in a pack,
+    /// and tells which program a log speaks of.
     id: u64,
     code: Code,
-    /// What it is made of, sorted, with the lesser constructs.
+    /// Its constructs, sorted, including its attributes, metadata and constants.
     pub(crate) constructs: Vec<Construct>,
     /// The construct that it is mainly about.
     pub(crate) principal: Option<Construct>,

@@ -16,7 +16,7 @@ use crate::setup::Setup;
 /// What came of a queued failure.
 #[derive(Debug)]
 pub(crate) enum Reduction {
-    /// It is this finding, which the campaign did not have, or had no source for.
+    /// It is this finding, which the campaign did not have, or had no source-language reproducer for.
     New(Box<Finding>),
     /// It is a finding that the campaign had, or misuse.
     Known,

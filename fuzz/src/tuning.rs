@@ -1,4 +1,4 @@
-//! Every number that steers a campaign. `scripts/bench throttles` shows what happens without each throttle.
+//! The numbers that steer a campaign. `scripts/bench throttles` shows what happens without each throttle.
 
 use serde::{Deserialize, Serialize};
 

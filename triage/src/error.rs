@@ -28,6 +28,9 @@ pub enum Error {
         "triage runs llc, opt, clang, icpx, ld.lld, llvm-link and llvm-spirv, not `{0}`; give the command that it runs, or use `warpsmith reduce`"
     )]
     UnknownProgram(String),
+    /// The command begins with a flag.
+    #[error("the command begins with `{0}`; put the compiler's name first, as in `-- llc {0}`")]
+    FlagsWithoutCompiler(String),
     /// The command is for none of our targets.
     #[error("{0} is not for NVPTX, AMDGCN or SPIR-V; name a GPU triple, or use `warpsmith reduce`")]
     NotForGpu(String),

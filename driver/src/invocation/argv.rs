@@ -94,6 +94,11 @@ impl Invocation {
         };
         let machine = &self.machine;
         let is_cc1 = self.tool == Tool::Cc1;
+        let triple = if machine.triple == self.architecture_alone && !is_cc1 {
+            "-march"
+        } else {
+            triple
+        };
         let features = if is_cc1 || machine.features.is_empty() {
             machine.features.clone()
         } else {

@@ -70,6 +70,9 @@ pub struct Invocation {
     pub flags: Vec<Flag>,
     /// Where to run it, if its flags hold relative paths.
     pub folder: Option<PathBuf>,
+    /// The triple, if `-march` alone has given it. Unlike `-mtriple`, that leaves the module without one, which some
+    /// passes take notice of, so it must be spelled as it was.
+    architecture_alone: Option<Triple>,
 }
 
 impl Invocation {
@@ -84,6 +87,7 @@ impl Invocation {
             level: None,
             flags: Vec::new(),
             folder: None,
+            architecture_alone: None,
         }
     }
 
@@ -249,6 +253,9 @@ impl Invocation {
                 .triple
                 .as_ref()
                 .map(|triple| triple.with_architecture(&architecture.to_string()));
+            if within.is_none() {
+                self.architecture_alone = Some(architecture.clone());
+            }
             self.machine.triple = within.or(Some(architecture));
             self.flags.retain(|flag| flag.name() != "-march");
         }

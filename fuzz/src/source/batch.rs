@@ -86,7 +86,8 @@ impl<'a> Draw<'a> {
         Ok((&clang.invocation, clang.generator(self.compiler)?))
     }
 
-    /// An empty batch for `invocation`, with just these oracles, and with random odds of admission.
+    /// An empty batch for `invocation`, with just these oracles. It draws a threshold for how likely to fail a
+    /// program may be and still get in.
     pub(crate) fn batch_judged_by(
         &mut self,
         invocation: &Invocation,
@@ -121,7 +122,8 @@ impl<'a> Draw<'a> {
 
     /// Calls `make` until the batch has admitted `count` programs, or has turned too many down.
     ///
-    /// `make` gets a program's ID, random bytes, and a test for the constructs that it should leave out.
+    /// `make` gets a program's ID, random bytes, and a test for the constructs that it should leave out. It may ignore
+    /// the test, since programs are filtered afterwards. With `None` it skips the ID.
     pub(crate) fn fill(
         &mut self,
         mut batch: Batch<'a>,

@@ -1,6 +1,6 @@
 //! Where programs come from. A source makes batches: one command, and programs of one kind for it.
 //!
-//! To add a source, write a file beside this one and add a line to [`ALL`]. `operations.rs` is the shortest.
+//! To add a source, write a file like `operations.rs`, with a `mod` line and a row of [`ALL`] here.
 
 mod batch;
 mod corpus;
@@ -51,9 +51,10 @@ pub(crate) fn wanted(settings: &Settings) -> impl Iterator<Item = &'static Regis
 pub(crate) struct Registration {
     /// What `-v` calls it.
     pub(crate) name: &'static str,
-    /// Decides which `--focus` leaves it in.
+    /// Decides which `--focus` leaves it in. A source that does not use its CPU's generator must keep to the focus
+    /// itself.
     kind: Kind,
-    /// Its claim on a target config's time, until its yield is known.
+    /// Its claim on time is this times its recent yield. A main source has 1.0, and a minor one 0.1.
     pub(crate) weight: f64,
     /// Makes the source for a target config, or says with `None` that it has nothing for that one.
     pub(crate) create: fn(&Context<'_>) -> Option<Box<dyn ProgramSource>>,
@@ -68,5 +69,6 @@ pub(crate) struct Context<'a> {
 /// Makes programs for one target config. Several threads may call it at once.
 pub(crate) trait ProgramSource: Send + Sync {
     /// The next batch. All its randomness, and what to avoid, comes from `draw`.
+    /// [`Unavailable::Exhausted`] closes the source for good.
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable>;
 }

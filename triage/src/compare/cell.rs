@@ -71,7 +71,12 @@ pub(super) fn prepare(
     if !toolchain.targets.contains(&target) && target != finding.target {
         return Err(Outcome::NoTarget);
     }
-    let (invocation, mut dropped) = stored.restricted();
+    let (mut invocation, mut dropped) = stored.restricted();
+    if invocation.has("-march")
+        && let Ok(module) = Module::parse(text)
+    {
+        invocation = invocation.for_module(&module);
+    }
     let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text);
     if target != finding.target {
         compilation = retargeted(&compilation)?;

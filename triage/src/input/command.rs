@@ -27,6 +27,9 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
     let (name, args) = words
         .split_first()
         .ok_or_else(|| Error::UnknownProgram(String::new()))?;
+    if name.starts_with('-') {
+        return Err(Error::FlagsWithoutCompiler(name.clone()));
+    }
     let program = Toolchains::program(name)?;
     let folder = std::env::current_dir().ok();
 

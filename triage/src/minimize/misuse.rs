@@ -366,10 +366,20 @@ impl Search<'_> {
             .chain(modes.filter(|_| has_modes))
             .chain(cpus)
             .collect();
-        let nearest = machines
-            .into_par_iter()
-            .by_uniform_blocks(rayon::current_num_threads())
-            .find_map_first(with_least_version)?;
+        // The user's assembler knows their PTX version, and may not know a newer one.
+        let keeping_version = |machine: &Machine| {
+            (own.ptx_version().is_some() && works(machine)).then(|| machine.clone())
+        };
+        let first = |test: &(dyn Fn(&Machine) -> Option<Machine> + Sync)| {
+            machines
+                .par_iter()
+                .by_uniform_blocks(rayon::current_num_threads())
+                .find_map_first(test)
+        };
+        let mut nearest = first(&|machine| with_least_version(machine.clone()))?;
+        if nearest.cpu != own.cpu && nearest.ptx_version() != own.ptx_version() {
+            nearest = first(&keeping_version).unwrap_or(nearest);
+        }
         Some(nearest.changes_from(&own.in_old_spelling())).filter(|flags| !flags.is_empty())
     }
 }

@@ -9,13 +9,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Kind, Toolchain, Toolchains, Verdict};
+use warpsmith_driver::{Kind, Options, Toolchain, Toolchains, Verdict};
 
 use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
 use crate::minimize::{Effort, minimize};
-use crate::{Case, Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
+use crate::{
+    Case, Compilation, Error, Failure, Guidance, Submission, Trend, cause, compare, control,
+};
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
@@ -93,8 +95,35 @@ impl OneShot<'_> {
                 (effort.progress)(&format!("comparing: {}", finding.title));
                 compare::compare(effort.runner, finding, &all, request.baseline.as_ref());
             }
+            let notes = result
+                .findings
+                .iter()
+                .filter_map(|finding| self.failure_after_fix(finding, &result.attempts, &all));
+            result.notes.extend(notes.unique().collect_vec());
         }
         Ok(result)
+    }
+
+    /// A note, if the version that has fixed a finding still fails on the whole input.
+    fn failure_after_fix(
+        &self,
+        finding: &Finding,
+        attempts: &[Attempt],
+        toolchains: &[Arc<Toolchain>],
+    ) -> Option<String> {
+        let fixed_in = Trend::of(finding).fixed_in?;
+        let fixed = toolchains.iter().find(|other| other.identity == fixed_in)?;
+        let attempt = attempts.iter().find(|attempt| {
+            attempt.compilation.target == finding.target
+                && attempt.compilation.toolchain.identity == finding.toolchain
+        })?;
+        let whole = attempt.compilation.on(fixed).ok()?;
+        let run = whole.run(self.effort.runner, Options::PLAIN);
+        Some(format!(
+            "{} compiles the reproducer, but still fails on the whole input: {}",
+            fixed.name(),
+            run.verdict.signature()?
+        ))
     }
 
     /// Tries each toolchain of a plan until one fails, and explains that.

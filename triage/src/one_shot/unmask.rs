@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Options, Runner, Verdict};
+use warpsmith_driver::{Options, Runner, Toolchain, Verdict};
 use warpsmith_ir::{Construct, Function, Module, Target, Value};
 use warpsmith_reducer::Legality;
 
-use crate::Failure;
 use crate::edit::remove_instructions;
 use crate::minimize::{Effort, minimize};
+use crate::{Compilation, Failure, control};
 
 /// How many times a cause is taken out of one input before we stop looking for more.
 const MOST_ROUNDS: usize = 16;
@@ -43,6 +44,7 @@ pub(super) fn unmask(
         return Ok(());
     };
     let (original, legality) = (module.constructs(), Legality::of(&module));
+    let input = failure.compilation.clone();
     let principal = |finding: &Finding| Construct::principal(&finding.constructs).cloned();
     let (mut cause, mut is_repeat) = (findings.last().and_then(principal), false);
     for _ in 0..MOST_ROUNDS {
@@ -65,6 +67,10 @@ pub(super) fn unmask(
             }
             (None, _) => return Ok(()),
         };
+        if is_made_by_edits(effort, &input, &failure) {
+            is_repeat = true;
+            continue;
+        }
         let finding = minimize(effort, &failure, &|_| false)
             .finding
             .ok_or_else(|| unexplained(effort.runner, &failure))?;
@@ -78,6 +84,26 @@ pub(super) fn unmask(
     Err(format!(
         "stopped looking for more bugs after {MOST_ROUNDS} rounds; the input may hide others"
     ))
+}
+
+/// Whether another toolchain compiles the `input`, and fails in the same way on what our edits have made of it.
+fn is_made_by_edits(effort: &Effort<'_>, input: &Compilation, edited: &Failure) -> bool {
+    let runner = effort.runner;
+    let shows_it = |other: &Arc<Toolchain>| {
+        let (Ok(before), Ok(after)) = (input.on(other), edited.compilation.on(other)) else {
+            return false;
+        };
+        let verdict = after.run(runner, Options::default()).verdict;
+        let fails_alike = verdict
+            .signature()
+            .is_some_and(|signature| signature.matches(&edited.signature));
+        fails_alike && control::compiles(runner, &before, Options::default())
+    };
+    effort
+        .witnesses
+        .unwrap_or_default()
+        .par_iter()
+        .any(shows_it)
 }
 
 /// Whether a finding is about what the input does. Our edits add parameters and stores, and those can fail too.
