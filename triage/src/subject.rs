@@ -51,11 +51,9 @@ impl Subject {
     /// `invocation` as it must be to read a copy of the input: clang has to be told where the original's headers are.
     pub(crate) fn with_own_headers(&self, mut invocation: Invocation) -> Invocation {
         let is_source = invocation.tool.is_clang() && invocation.input.language().is_some();
-        if let Some(folder) = self
-            .submission
-            .folder
-            .as_ref()
-            .filter(|_| is_source && self.text.contains("include"))
+        if is_source
+            && self.text.contains("include")
+            && let Some(folder) = &self.submission.folder
         {
             let name = if invocation.tool == Tool::Dxc {
                 "-I"

@@ -208,10 +208,10 @@ impl Invocation {
         flags.retain(|flag| self.tool != Tool::Dxc || ["-I", "-D"].contains(&flag.name()));
         flags.extend(switches);
         let is_bookkeeping = |flag: &Flag| {
-            let carried = flag
-                .value()
-                .filter(|_| flag.name() == "-mllvm")
-                .map(Flag::new);
+            let carried = match flag.name() {
+                "-mllvm" => flag.value().map(Flag::new),
+                _ => None,
+            };
             BOOKKEEPING.contains(&carried.as_ref().unwrap_or(flag).name())
         };
         dropped.retain(|flag| !is_bookkeeping(flag) && flag.name() != super::INPUT);

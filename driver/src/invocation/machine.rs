@@ -228,8 +228,14 @@ impl Machine {
 
     /// llc's flags for the parts in which this machine differs from `other`.
     pub fn changes_from(&self, other: &Self) -> String {
-        let triple = self.triple.as_ref().filter(|_| self.triple != other.triple);
-        let cpu = self.cpu.as_ref().filter(|_| self.cpu != other.cpu);
+        let triple = self
+            .triple
+            .as_ref()
+            .filter(|&own| Some(own) != other.triple.as_ref());
+        let cpu = self
+            .cpu
+            .as_ref()
+            .filter(|&own| Some(own) != other.cpu.as_ref());
         let has_new_features = self.features != other.features && !self.features.is_empty();
         let flags = [
             triple.map(|triple| format!("-mtriple={triple}")),

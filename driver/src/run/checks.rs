@@ -168,8 +168,10 @@ impl Runner {
         if run.status == Some(0) {
             return Some((check, None));
         }
-        let signature = crate::log::complaint(&validator.to_string(), &run.log)
-            .filter(|_| !validator.blames_input(&run.log, output))?;
+        if validator.blames_input(&run.log, output) {
+            return None;
+        }
+        let signature = crate::log::complaint(&validator.to_string(), &run.log)?;
         Some((check, Some((signature, run.log))))
     }
 

@@ -158,7 +158,7 @@ impl<'a> Toolchains<'a> {
     /// The toolchain that a version, a name, a program or a folder stands for.
     pub fn resolve(&self, name: &str) -> Result<Arc<Toolchain>, Error> {
         let is_path = name.contains('/') || name == ".";
-        if let Some(program) = which(name).filter(|_| !is_path) {
+        if !is_path && let Some(program) = which(name) {
             return self.around(&program);
         }
         let wanted = name

@@ -127,7 +127,11 @@ impl Material<'_> {
             .llc_args
             .iter()
             .any(|arg| arg.contains("+ptx"));
-        let newest_ptx = catalog.ptx_versions().pop().filter(|_| !has_own_ptx);
+        let newest_ptx = if has_own_ptx {
+            None
+        } else {
+            catalog.ptx_versions().pop()
+        };
         let types = Focus::new(&self.settings.focus).types;
 
         let mut cpus = Vec::new();

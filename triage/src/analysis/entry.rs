@@ -41,7 +41,11 @@ impl Entry {
         let (trend, status) = (Trend::of(&finding), finding.status());
         let good = trend.regression.as_ref().map(|(good, _)| good);
         let compiled_before = good.is_some_and(|good| rank::compiled_by(&finding, good).is_some());
-        let gap = Gap::of(&finding).filter(|_| !compiled_before && finding.advice.is_none());
+        let gap = if compiled_before || finding.advice.is_some() {
+            None
+        } else {
+            Gap::of(&finding)
+        };
         let cause = cause(&finding, gap);
         let known = list.find_with_family(&finding, &cause);
 

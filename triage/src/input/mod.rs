@@ -301,8 +301,8 @@ impl Submission {
         let format = match self.format() {
             Some(Format::Source(_)) if invocation.tool.is_clang() => named.or(self.format()),
             _ if invocation.tool.is_clang() && is_unknown && extension_of(&self.name) != "ll" => {
-                Some(Format::Source(Language::Cxx))
-                    .filter(|_| invocation.has("-x") || self.format().is_some())
+                let is_source = invocation.has("-x") || self.format().is_some();
+                is_source.then_some(Format::Source(Language::Cxx))
             }
             own => own,
         };

@@ -38,7 +38,7 @@ pub(super) fn minimize(
     } else {
         failure.compilation.clone()
     };
-    if let Some(time) = effort.ir_time.filter(|_| !is_slow) {
+    if !is_slow && let Some(time) = effort.ir_time {
         reduction.limit_to(time);
     }
     let Some(mut reduced) = reduce(effort, &mut reduction, &start) else {

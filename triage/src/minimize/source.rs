@@ -84,7 +84,10 @@ fn led_to(
 ) -> Result<Finding, Box<Finding>> {
     // Such a signature names the operation and the types, and both reproducers have it.
     let is_named = finding.signature.is_specific() && !finding.signature.types.is_empty();
-    let Some(cause) = Construct::principal(&finding.constructs).filter(|_| !is_named) else {
+    if is_named {
+        return Ok(finding);
+    }
+    let Some(cause) = Construct::principal(&finding.constructs) else {
         return Ok(finding);
     };
     let small = Failure {
@@ -122,10 +125,10 @@ fn reduce(
     } else {
         Vec::new()
     };
-    let alone = blame
-        .alone
-        .as_ref()
-        .filter(|_| failure.accepted_by.is_none());
+    let alone = match failure.accepted_by {
+        None => blame.alone.as_ref(),
+        Some(_) => None,
+    };
 
     let invocations: Vec<_> = portable
         .iter()

@@ -99,7 +99,10 @@ impl FirstRun {
     fn try_respelled(&mut self, runner: &Runner, as_text: &Compilation) {
         let is_ir = matches!(as_text.invocation.input, Format::Ir | Format::Bitcode)
             && !as_text.invocation.tool.needs_bitcode();
-        let Some(mut module) = Module::parse(&as_text.text()).ok().filter(|_| is_ir) else {
+        if !is_ir {
+            return;
+        }
+        let Ok(mut module) = Module::parse(&as_text.text()) else {
             return;
         };
         module.adapt_to(as_text.toolchain.ir_version());
@@ -153,7 +156,10 @@ impl FirstRun {
             Verdict::Refused(diagnostic) => diagnostic.asks_for_a_switch(),
             _ => false,
         };
-        let Some(own) = invocation.machine.ptx_version().filter(|_| may_be_ours) else {
+        if !may_be_ours {
+            return;
+        }
+        let Some(own) = invocation.machine.ptx_version() else {
             return;
         };
         let with = |version| {

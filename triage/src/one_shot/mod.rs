@@ -1,6 +1,7 @@
 //! One input, from the first compiler run to its compared findings.
 
 mod first_run;
+mod inferred;
 mod plan;
 mod unmask;
 

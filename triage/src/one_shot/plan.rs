@@ -1,12 +1,11 @@
-//! Works out what to compile an input with: the user's command, the input's own, or one that its content suggests.
+//! Works out what to compile an input with: the user's command, or the input's own.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Command, Format, Invocation, Machine, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
-    backend,
+    Command, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
 };
 use warpsmith_ir::{Module, Target};
 
@@ -106,7 +105,7 @@ impl Planner<'_> {
         Ok(plans.into_iter().unique_by(key).collect())
     }
 
-    fn candidates(&self) -> &[Arc<Toolchain>] {
+    pub(super) fn candidates(&self) -> &[Arc<Toolchain>] {
         if self.request.toolchains.is_empty() {
             self.toolchains.all()
         } else {
@@ -204,7 +203,7 @@ impl Planner<'_> {
             return None;
         }
         let folder_of = |path: &Path| Some(path.canonicalize().ok()?.parent()?.to_owned());
-        let folder = folder_of(program).filter(|_| program.is_absolute());
+        let folder = program.is_absolute().then(|| folder_of(program)).flatten();
         let known = self
             .toolchains
             .all()
@@ -309,8 +308,10 @@ impl Planner<'_> {
                 .iter()
                 .rev()
                 .find_map(|step| step.machine.triple.clone());
-            invocation.machine.triple =
-                named.or_else(|| triple_in_text(&subject.text).filter(|_| module.is_none()));
+            invocation.machine.triple = match module {
+                Some(_) => named,
+                None => named.or_else(|| triple_in_text(&subject.text)),
+            };
         }
         invocation = invocation.for_module(module.unwrap_or(&Module::default()));
 
@@ -325,12 +326,9 @@ impl Planner<'_> {
                 .iter()
                 .find_map(|stage| stage.machine.target())
         };
-        let is_open = invocation.machine.triple.is_none() && module.is_some();
-        let of_input = || {
-            module?
-                .target()
-                .or(self.request.targets.first().copied())
-                .filter(|_| is_open)
+        let of_input = || match (&invocation.machine.triple, module) {
+            (None, Some(module)) => module.target().or(self.request.targets.first().copied()),
+            _ => None,
         };
         let target = invocation
             .target()
@@ -347,119 +345,6 @@ impl Planner<'_> {
             Compilation::new(Arc::clone(toolchain), invocation, target, &submission.bytes);
         Ok(Some((subject, compilation)))
     }
-
-    /// The plans for an input that comes without a command.
-    fn inferred(&self, submission: &Submission) -> Result<Vec<Plan>, Error> {
-        let Some(format) = submission.format() else {
-            return Ok(Vec::new());
-        };
-        if format == Format::Mir {
-            let reason =
-                "machine IR means nothing without its passes; give the llc command after `--`";
-            return Err(Error::Unusable(submission.name.clone(), reason.to_owned()));
-        }
-        let subject = Subject::new(
-            self.runner,
-            self.toolchains,
-            submission,
-            format,
-            self.request.toolchains.first(),
-        )?;
-        let (module, asked) = (subject.module.as_ref(), &self.request.targets);
-        let own = module.and_then(|module| {
-            module
-                .target()
-                .or_else(|| Machine::named_by(module).target())
-        });
-        module
-            .into_iter()
-            .try_for_each(|module| refuse_host_code(submission, module))?;
-        if let Some(triple) = module
-            .and_then(|module| module.triple.as_ref())
-            .filter(|_| own.is_none() && asked.is_empty())
-        {
-            return Err(Error::NotForGpu(format!(
-                "the triple {triple} of {}",
-                submission.name
-            )));
-        }
-        let targets = if asked.is_empty() {
-            own.as_ref().map_or(Target::ALL, std::slice::from_ref)
-        } else {
-            asked
-        };
-        let mut plans = Vec::new();
-        for &target in targets {
-            let plan = self.default_plan(&subject, format, target, own == Some(target));
-            match self.candidates() {
-                _ if !plan.compilations.is_empty() => plans.push(plan),
-                [only]
-                    if (!asked.is_empty() || targets.len() == 1)
-                        && !only.targets.contains(&target) =>
-                {
-                    return Err(Error::no_back_end(only, target));
-                }
-                _ => {}
-            }
-        }
-        if plans.is_empty() {
-            let tool = if module.is_some() {
-                Tool::Llc
-            } else {
-                Tool::Clang
-            };
-            return Err(Error::NoCompiler(format!(
-                "{tool} for {}",
-                targets.iter().join(" or ")
-            )));
-        }
-        Ok(plans)
-    }
-
-    fn default_plan(
-        &self,
-        subject: &Subject,
-        format: Format,
-        target: Target,
-        is_own: bool,
-    ) -> Plan {
-        let foreign = subject.module.as_ref().filter(|_| !is_own);
-        let moved =
-            foreign.and_then(|module| module.retargeted(target).filter(|moved| moved != module));
-        let text: Arc<[u8]> = moved
-            .as_ref()
-            .map_or(subject.text.clone(), Module::to_string)
-            .into_bytes()
-            .into();
-        let (input, format) = if moved.is_some() {
-            (&text, Format::Ir)
-        } else {
-            (&subject.submission.bytes, format)
-        };
-        let on = |toolchain: &Arc<Toolchain>| {
-            let invocation = match (moved.as_ref().or(subject.module.as_ref()), format) {
-                (Some(module), _) => Invocation::llc(machine_for(module, target)).reading(format),
-                (None, format) => subject.with_own_headers(
-                    toolchain
-                        .compiler_for(format.language()?.dialect_for(target), target)
-                        .ok()?,
-                ),
-            };
-            Compilation::new(Arc::clone(toolchain), invocation, target, input)
-                .on(toolchain)
-                .ok()
-        };
-        let names_version = subject
-            .module
-            .as_ref()
-            .is_some_and(|module| Machine::named_by(module).ptx_version().is_some());
-        Plan {
-            compilations: self.candidates().iter().filter_map(on).collect(),
-            text,
-            earlier: Vec::new(),
-            is_guess: !names_version,
-        }
-    }
 }
 
 /// The triple of the IR inside machine IR.
@@ -467,7 +352,7 @@ fn triple_in_text(text: &str) -> Option<Triple> {
     Triple::new(text.split_once("target triple = \"")?.1.split('"').next()?)
 }
 
-fn refuse_host_code(submission: &Submission, module: &Module) -> Result<(), Error> {
+pub(super) fn refuse_host_code(submission: &Submission, module: &Module) -> Result<(), Error> {
     let Some(triple) = module
         .triple
         .as_ref()
@@ -490,52 +375,4 @@ fn refuse_host_code(submission: &Submission, module: &Module) -> Result<(), Erro
         )),
         None => Ok(()),
     }
-}
-
-/// The machine that a module names, and for the rest a default that suits what it uses.
-fn machine_for(module: &Module, target: Target) -> Machine {
-    let named = Machine::named_by(module);
-    let triple = named
-        .triple
-        .clone()
-        .filter(|triple| triple.target() == Some(target) && !triple.is_spir());
-    let cpu = named
-        .cpu
-        .clone()
-        .filter(|cpu| backend(target).owns_cpu(cpu));
-    let is_wave32 = module
-        .string_attribute("target-features")
-        .is_some_and(|features| features.contains("+wavefrontsize32"));
-    let mut machine = match &cpu {
-        Some(cpu) => Machine::new(target, Some(cpu)),
-        None if triple.is_some() && named.effective_cpu() != named.cpu => {
-            Machine::new(target, None)
-        }
-        None if target == Target::Amdgcn && is_wave32 => Machine::new(target, Some("gfx1030")),
-        None => Machine::default_of(target),
-    };
-    // A front end that knows no SDK names a version that is too old for its own CPU.
-    if target == Target::Nvptx
-        && cpu.is_some()
-        && named.ptx_version() > machine.ptx_version().or(Some(60))
-    {
-        machine = machine.with_ptx_version(named.ptx_version());
-    }
-    let is_shader = |flag: &str| flag.starts_with("amdgpu_") && flag != "amdgpu_kernel";
-    let for_shaders = match target {
-        Target::Amdgcn
-            if module
-                .definitions()
-                .flat_map(|function| &function.flags)
-                .any(|flag| is_shader(flag)) =>
-        {
-            Triple::new("amdgcn-amd-amdpal")
-        }
-        Target::Spirv if module.string_attribute("hlsl.shader").is_some() => {
-            Triple::new("spirv-unknown-vulkan1.3-compute")
-        }
-        _ => None,
-    };
-    machine.triple = triple.or(for_shaders).or(machine.triple);
-    machine
 }
