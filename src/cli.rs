@@ -11,7 +11,7 @@ use crate::{commands, values};
 /// The findings folder of a command that names none.
 pub(crate) const DEFAULT_FOLDER: &str = "warpsmith-out";
 
-/// Finds, reduces and reports crashes in LLVM's GPU back ends: NVPTX, AMDGCN and SPIR-V.
+/// Finds, reduces and reports crashes and wrong code in LLVM's GPU back ends: NVPTX, AMDGCN and SPIR-V.
 #[derive(Debug, Parser)]
 #[command(name = "warpsmith", version, max_term_width = 110)]
 #[command(
@@ -50,6 +50,9 @@ pub(crate) struct Shared {
     /// Start the compiler afresh for every run, which is several times slower
     #[arg(long, global = true)]
     pub(crate) no_fork_server: bool,
+    /// Also run PTX on this machine's NVIDIA GPU when looking for wrong code
+    #[arg(long, global = true)]
+    pub(crate) gpu: bool,
     /// Show decisions and the compiler runs that confirm them; twice, every compiler run and its verdict
     #[arg(long, short, global = true, action = clap::ArgAction::Count)]
     pub(crate) verbose: u8,
@@ -113,6 +116,8 @@ pub(crate) enum Command {
         after_help = "Example:\n  warpsmith llc --toolchain triton-3.1.0 -mtriple=nvptx64 -mcpu=sm_80 crash.ll -o -"
     )]
     Llc(commands::llc::Args),
+    #[command(name = commands::gpu_worker::NAME, hide = true)]
+    GpuWorker,
     /// Print completions for a shell
     #[command(
         after_help = "Example:\n  warpsmith completions bash > ~/.local/share/bash-completion/completions/warpsmith"

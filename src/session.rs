@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains};
-use warpsmith_triage::{Archive, Entry, Overview, Triager, newer_compiler_advice};
+use warpsmith_triage::{Archive, Entry, Overview, Triager, find_gpu, newer_compiler_advice};
 
 use crate::cli::Shared;
 use crate::output;
@@ -55,6 +55,16 @@ impl Shared {
         let mut runner = Runner::new(limits)?;
         if self.no_fork_server {
             runner.turn_off_fork_servers();
+        }
+        if self.gpu {
+            let program = std::env::current_exe()?.to_string_lossy().into_owned();
+            runner.set_gpu_worker(vec![program, crate::commands::gpu_worker::NAME.to_owned()]);
+            match find_gpu(&runner) {
+                Ok(device) => tracing::info!("kernels run on {device}"),
+                Err(error) => bail!(
+                    "--gpu needs an NVIDIA GPU: {error}; leave it out, and an interpreter runs the code"
+                ),
+            }
         }
         work(Triager::new(&runner, &Toolchains::new(&runner)))
     }

@@ -29,3 +29,10 @@ pub(crate) fn jobs(text: &str) -> Result<NonZeroUsize, String> {
         .filter(|jobs: &NonZeroUsize| jobs.get() <= MOST)
         .ok_or_else(|| format!("give a number from 1 to {MOST}"))
 }
+
+/// What `--find` can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Find {
+    Crashes,
+    WrongCode,
+}

@@ -12,7 +12,7 @@ use warpsmith_driver::{
 };
 use warpsmith_ir::{Construct, Language, Target};
 
-use crate::{Cell, Comparison, Error, Input, Outcome, Sighting, files};
+use crate::{Cell, Comparison, Error, Input, Miscompile, Outcome, Sighting, files};
 
 pub(crate) const RECORD: &str = "finding.json";
 pub(crate) const LOG: &str = "stderr.txt";
@@ -130,6 +130,20 @@ impl Finding {
             place,
             pass,
         } = signature;
+        if *kind == Kind::WrongCode {
+            let Miscompile {
+                operations,
+                element,
+                ..
+            } = Miscompile::of(constructs);
+            let start = [
+                target.to_string(),
+                kind.to_string(),
+                place.clone(),
+                element.unwrap_or_default(),
+            ];
+            return digest(start.into_iter().chain(operations));
+        }
         let pass = if Self::is_from_initialiser(signature, constructs) {
             ""
         } else {

@@ -146,6 +146,14 @@ pub struct RunRecord {
     pub fixed_cases: Vec<String>,
     /// How many generated functions and kernels got a verdict.
     pub functions: u64,
+    /// How many of those were run in the search for wrong code.
+    pub executed: u64,
+    /// How many that search skipped, because something in them has no model.
+    pub not_modelled: u64,
+    /// How many a GPU ran as the interpreter did.
+    pub gpu_agreements: u64,
+    /// How many it ran otherwise, without proving a fault.
+    pub gpu_disagreements: u64,
     /// How many times it ran a compiler.
     pub compiler_runs: u64,
     /// How many generated programs were invalid, which is a bug in warpsmith.

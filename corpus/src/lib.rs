@@ -28,6 +28,7 @@ mod history;
 mod known;
 mod learned;
 mod merge;
+mod miscompile;
 mod queue;
 mod title;
 
@@ -42,6 +43,7 @@ pub use folder::{Attachment, Folder};
 pub use history::{RunRecord, Sighting, Status};
 pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};
+pub use miscompile::Miscompile;
 pub use queue::QueuedCrash;
 pub use warpsmith_driver::Tool;
 

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use warpsmith_ir::Construct;
 
+use warpsmith_driver::Kind;
+
 use crate::folder::{FINDINGS, original_in};
 use crate::{Comparison, Contents, Error, Finding, Input, Outcome, Status};
 
@@ -107,6 +109,7 @@ impl Finding {
             self.aliases.contains(&other.id) || other.aliases.contains(&self.id) || is_same_run;
         is_linked
             && self.target == other.target
+            && (self.kind == Kind::WrongCode) == (other.kind == Kind::WrongCode)
             && self.toolchain != other.toolchain
             && self.status() != Status::Fixed
     }

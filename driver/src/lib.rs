@@ -51,7 +51,8 @@ pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool,
 pub use log::{Reading, read_log};
 pub use pipeline::Job;
 pub use run::{
-    Coverage, Limits, NotCompiled, Options, Pipeline, Reach, Run, Runner, interrupt, is_interrupted,
+    Coverage, Limits, NotCompiled, Options, Pipeline, Reach, Run, Runner, Worker, interrupt,
+    is_interrupted,
 };
 pub use signature::{Kind, Signature, digest};
 pub use symbols::undefined_symbols;

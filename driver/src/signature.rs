@@ -52,12 +52,17 @@ pub enum Kind {
     UnresolvedSymbol,
     /// An older toolchain accepts what this one rejects.
     NewlyRejected,
+    /// The output computes something that the input does not allow.
+    WrongCode,
 }
 
 impl Kind {
     /// Whether the compiler itself exits with success, and only its output is wrong.
     pub fn is_bad_output(self) -> bool {
-        matches!(self, Self::InvalidOutput | Self::UnresolvedSymbol)
+        matches!(
+            self,
+            Self::InvalidOutput | Self::UnresolvedSymbol | Self::WrongCode
+        )
     }
 
     /// Whether only a build with assertions can fail in this way.
@@ -81,6 +86,9 @@ impl Kind {
         matches!(self, Self::Signal | Self::Hang | Self::OutOfMemory)
     }
 }
+
+/// Who assembles PTX on its way to a GPU.
+const ASSEMBLER: &str = "NVIDIA's JIT assembler";
 
 /// The cause of a failure. It holds no addresses, node numbers, paths or names from the input.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -170,6 +178,20 @@ impl Signature {
             what: what.into_owned(),
             ..self.clone()
         }
+    }
+
+    /// The signature of wrong code. Only a reduced reproducer says more about its cause.
+    pub fn wrong_code(blames_assembler: bool) -> Self {
+        let place = if blames_assembler { ASSEMBLER } else { "" };
+        Self {
+            place: place.to_owned(),
+            ..Self::new(Kind::WrongCode, "")
+        }
+    }
+
+    /// Whether LLVM's output is right, and the GPU's assembler makes wrong code of it.
+    pub fn blames_assembler(&self) -> bool {
+        self.kind == Kind::WrongCode && self.place == ASSEMBLER
     }
 
     /// Whether two runs failed in the same way. Passes get renamed, so they count only where there is
@@ -278,6 +300,7 @@ impl fmt::Display for Signature {
             Kind::InvalidOutput => write!(f, "{place} rejects the output: {what}"),
             Kind::UnresolvedSymbol => write!(f, "Unresolved symbol {what}"),
             Kind::NewlyRejected => write!(f, "Newly rejected: {what}"),
+            Kind::WrongCode => write!(f, "Wrong code{}", after(" from ", place)),
         }
     }
 }

@@ -155,7 +155,7 @@ impl<'m> Comparison<'m> {
     ) -> Result<impl Iterator<Item = Result<Trial, Stop>>, NotModelled> {
         let (interpreter, inputs) = (
             self.executable.interpreter(interface)?,
-            Inputs::new(interface, self.module),
+            Inputs::new(interface),
         );
         let count = if interface.parameters.is_empty() {
             1

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use num_bigint::{BigInt, BigUint};
 use num_traits::One;
 use rustc_hash::FxBuildHasher;
-use warpsmith_ir::{Float, Module, Op, Type};
+use warpsmith_ir::{Float, Op, Type};
 
 use crate::float::{NEAREST, Number};
 use crate::integer::{Signedness, low_bits, to_bytes, wrap};
@@ -20,19 +20,20 @@ const PLAIN_VALUES: [i8; 4] = [1, -1, 0, 2];
 /// A buffer repeats after this many bytes, which saves making values that few programs read.
 pub(crate) const BUFFER_PERIOD: usize = 32;
 
-/// The endless, fixed sequence of inputs for one function.
+/// The endless, fixed sequence of inputs for one function. It does not depend on the rest of the module.
 pub(crate) struct Inputs<'a> {
     interface: &'a Interface<'a>,
-    /// The numbers that the module mentions. Comparisons and clamps change their minds next to them.
+    /// The numbers that the function mentions. Comparisons and clamps change their minds next to them.
     constants: Vec<(Scalar, BigUint)>,
-    /// The types that the module loads, which are the best guess at what buffers hold.
+    /// The types that the function loads, which are the best guess at what buffers hold.
     loaded: Vec<Scalar>,
 }
 
 impl<'a> Inputs<'a> {
-    pub(crate) fn new(interface: &'a Interface<'a>, module: &Module) -> Self {
+    pub(crate) fn new(interface: &'a Interface<'a>) -> Self {
         let layout = interface.layout;
-        let loads = module
+        let loads = interface
+            .function
             .insts()
             .filter(|inst| matches!(inst.op, Op::Load(_) | Op::AtomicRmw(..)));
         let loaded = loads.filter_map(|inst| layout.scalar(&inst.ty).ok());

@@ -1,5 +1,7 @@
 //! A result that the LangRef does not allow, in the words of a report.
 
+use std::fmt;
+
 use itertools::Itertools;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,8 @@ use crate::interface::{Input, Interface, Observed};
 use crate::layout::Scalar;
 use crate::reference::{Expected, Object};
 
+/// How many instructions a report shows from each end of a long run.
+const TRACE_END: usize = 20;
 /// How many bytes of a buffer a report shows at once.
 const BYTES_SHOWN: usize = 16;
 
@@ -62,6 +66,69 @@ pub enum Hardware {
         /// The GPU and its driver.
         device: String,
     },
+}
+
+impl Mismatch {
+    /// Whether the emitted code is right, and NVIDIA's assembler makes it wrong.
+    pub fn blames_assembler(&self) -> bool {
+        matches!(self.hardware, Some(Hardware::IsWrongIfOptimised { .. }))
+    }
+}
+
+/// The input, both values, what hardware says and the trace, on lines of their own.
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Wrong code in @{}: {}", self.function, self.place)?;
+        let labels = std::iter::once("input:").chain(std::iter::repeat(""));
+        for (label, argument) in labels.zip(&self.input) {
+            writeln!(f, "  {label:9} {argument}")?;
+        }
+        writeln!(
+            f,
+            "  expected: {}\n  actual:   {}",
+            self.expected, self.actual
+        )?;
+        match &self.hardware {
+            Some(hardware) => writeln!(f, "  hardware: {hardware}")?,
+            None => writeln!(
+                f,
+                "  hardware: not tried; the actual value is an interpreter's"
+            )?,
+        }
+        writeln!(
+            f,
+            "The emitted code that ran, with the values that the interpreter gives:"
+        )?;
+        self.trace
+            .iter()
+            .try_for_each(|line| writeln!(f, "  {line}"))?;
+        if self.trace.iter().any(|line| line.contains("0xa5")) {
+            writeln!(
+                f,
+                "The interpreter fills a value that the target leaves undefined with bytes of 0xa5."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Confirms { device, actual } => write!(f, "confirmed; {device} gives {actual}"),
+            Self::IsRight { device } => {
+                write!(f, "not confirmed; {device} gives the expected value")
+            }
+            Self::IsWrongIfOptimised { device } => write!(
+                f,
+                "only {device} is wrong, and only if its driver optimises the PTX"
+            ),
+            Self::IsWrongAlone { device } => write!(
+                f,
+                "only {device} is wrong, whether or not its driver optimises"
+            ),
+        }
+    }
 }
 
 /// A place where a run differs from what is expected.
@@ -205,11 +272,14 @@ impl Difference {
                 list(scalars.collect())
             )
         });
-        let trace = trace
+        let mut trace = trace
             .iter()
             .flat_map(|lines| lines.lines())
             .map(str::to_owned)
-            .collect();
+            .collect_vec();
+        if trace.len() > 2 * TRACE_END + 1 {
+            trace.splice(TRACE_END..trace.len() - TRACE_END, ["...".to_owned()]);
+        }
         Mismatch {
             function: interface.function.name.to_string(),
             input: arguments.collect(),

@@ -91,12 +91,12 @@ impl<'a> Campaign<'a> {
         let (mut streams, mut claims) = (Vec::new(), Vec::new());
         for (number, config) in parts.configs.iter().enumerate() {
             let context = Context { config, settings };
-            let pool = if config.lang == Lang::Ir {
-                Pool::Ir
-            } else {
-                Pool::Source
+            let pool = match config.lang {
+                _ if config.executes() => Pool::WrongCode,
+                Lang::Ir => Pool::Ir,
+                Lang::Source(_) => Pool::Source,
             };
-            for registration in source::wanted(settings) {
+            for registration in source::wanted(settings, config) {
                 if let Some(source) = (registration.create)(&context) {
                     claims.push((pool, config.weight * registration.weight));
                     streams.push(Stream {

@@ -8,7 +8,7 @@ use warpsmith_driver::{Kind, Signature, Verdict};
 
 use crate::Error;
 use crate::model::Expectation;
-use crate::oracle::compile_and_judge;
+use crate::oracle::{Oracle, compile_and_judge};
 use crate::pack::{FailedRun, LogTrust, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
 use crate::program::TestProgram;
@@ -42,11 +42,15 @@ pub(crate) fn explore(
     trust: &LogTrust,
 ) -> Result<Tally, Error> {
     let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
+    let mut oracles: Vec<&dyn Oracle> = batch.oracles.clone();
+    if batch.setup.config.executes() {
+        oracles.push(&parts.wrong_code);
+    }
     let compile = |text: &str, cpu| {
         compile_and_judge(
             parts.triager.runner,
             &batch.setup,
-            &batch.oracles,
+            &oracles,
             text,
             Some(cpu),
         )
@@ -169,7 +173,7 @@ impl Explorer<'_> {
         // A pack may run out of time although nothing in it hangs.
         let is_slow_pack =
             |failure: &FailedRun| signature.kind == Kind::Hang && failure.culprit.is_none();
-        if is_slow_pack(&failure) {
+        if is_slow_pack(&failure) || !parts.wants(signature) {
             return Ok(());
         }
         let Some(ticket) = parts.queue.admit(&sighting, expectation) else {

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use warpsmith_corpus::QueuedCrash;
-use warpsmith_driver::{Flag, Invocation, Run, Verdict};
+use warpsmith_driver::{Flag, Invocation, Kind, Run, Signature, Verdict};
 use warpsmith_ir::Construct;
 use warpsmith_triage::{Archive, Compilation, Failure, Triager};
 
 use crate::history::History;
 use crate::model::FailureModel;
+use crate::oracle::WrongCode;
 use crate::queue::{CrashQueue, Input, Ticket};
 use crate::stats::Stats;
 use crate::target::TargetConfig;
@@ -24,6 +25,8 @@ pub(crate) struct Parts<'a> {
     pub(crate) queue: CrashQueue<'a>,
     pub(crate) history: History<'a>,
     pub(crate) stats: &'a Stats,
+    pub(crate) wrong_code: WrongCode<'a>,
+    finds_crashes: bool,
 }
 
 impl<'a> Parts<'a> {
@@ -51,6 +54,11 @@ impl<'a> Parts<'a> {
             queue: CrashQueue::new(tuning, archive.folder()),
             history: History::new(triager, archive, settings, configs),
             stats,
+            wrong_code: WrongCode {
+                runner: triager.runner,
+                stats,
+            },
+            finds_crashes: settings.finds_crashes,
         };
         for toolchain in parts.history.builds() {
             if let Some(mut learned) = archive.learned(&toolchain.identity.build) {
@@ -59,6 +67,11 @@ impl<'a> Parts<'a> {
             }
         }
         parts
+    }
+
+    /// Whether this run is to report such a failure. It learns to avoid the others all the same.
+    pub(crate) fn wants(&self, signature: &Signature) -> bool {
+        self.finds_crashes || signature.kind == Kind::WrongCode
     }
 
     /// Takes up where earlier runs left off: replays their findings, so that none is reduced again, and their queue.

@@ -48,6 +48,10 @@ pub(crate) fn save(
         .map(|build| build.identity.clone());
     record.functions = stats.functions.get();
     record.compiler_runs = parts.triager.runner.runs();
+    record.executed = stats.executed.get();
+    record.not_modelled = stats.not_modelled.get();
+    record.gpu_agreements = stats.gpu_agreements.get();
+    record.gpu_disagreements = stats.gpu_disagreements.get();
     record.invalid = stats.invalid.get();
     record.new = count_tried(|finding| finding.status() == Status::New);
     record.fixed = count_tried(Finding::is_newly_fixed);

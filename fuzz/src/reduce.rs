@@ -113,6 +113,7 @@ fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Failure, Verdict> {
     let mut setup = Setup::new(entry.config, config, entry.invocation.clone());
     setup.options = setup.options.seeing(kind);
     let mut oracles = oracle::ALL.to_vec();
+    oracles.push(&parts.wrong_code);
     oracles.retain(|oracle| oracle.kind() == kind);
     // Triage confirms a hang under the whole limit. This run only sorts out what was merely slow.
     let limit = (kind == Kind::Hang).then(|| {
@@ -144,7 +145,8 @@ fn offer(parts: &Parts<'_>, config: usize, failure: Failure) -> Result<(), Error
         signature: &failure.signature,
         constructs: &[],
     };
-    if parts.queue.is_unheard_of(&sighting)
+    if parts.wants(sighting.signature)
+        && parts.queue.is_unheard_of(&sighting)
         && let Some(ticket) = parts.queue.admit(&sighting, Expectation::Expected)
     {
         // Triage keeps only the signature of such a run, and not its log.

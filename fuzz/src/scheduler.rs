@@ -27,6 +27,7 @@ pub(crate) enum Task {
 pub(crate) enum Pool {
     Ir,
     Source,
+    WrongCode,
     Queue(Priority),
 }
 
@@ -126,6 +127,7 @@ impl<'a> Scheduler<'a> {
         let of_pool = match account.pool {
             Pool::Ir => tuning.ir_share,
             Pool::Source => tuning.source_share,
+            Pool::WrongCode => tuning.wrong_code_share,
             Pool::Queue(Priority::NewMessage) => tuning.new_message_share,
             Pool::Queue(Priority::Variant) => tuning.variant_share,
             Pool::Queue(Priority::Slow) => tuning.slow_share,

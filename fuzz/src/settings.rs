@@ -133,6 +133,10 @@ pub struct Settings {
     pub corpus_only: bool,
     /// Whether to record what runs in the builds under test, for [`warpsmith_driver::Runner::coverage`].
     pub coverage: bool,
+    /// Whether to look for crashes and bad output. It is true at first.
+    pub finds_crashes: bool,
+    /// Whether to run what compiles, to look for wrong code. It is false at first.
+    pub finds_wrong_code: bool,
     pub(crate) tuning: Tuning,
 }
 
@@ -155,6 +159,8 @@ impl Settings {
             seeds: Vec::new(),
             corpus_only: false,
             coverage: false,
+            finds_crashes: true,
+            finds_wrong_code: false,
             tuning: Tuning::DEFAULT,
         }
     }

@@ -75,12 +75,14 @@ impl<'a> Setup<'a> {
         if let Some((level, _)) = levels.iter().find(|(_, odds)| random.f32() < *odds) {
             self.set_level(*level);
         }
-        if random.f32() < tuning.verifier_odds {
+        // Where the output is run, its form is fixed, and a verifier would only take time.
+        let checks = !self.config.executes();
+        if checks && random.f32() < tuning.verifier_odds {
             self.add_flag(VERIFIER);
         }
         // NVPTX has no objects, and a validator has chosen the form that it reads.
         let is_open = self.config.target != Target::Nvptx && !self.options.validate;
-        if is_open && random.f32() < tuning.object_odds {
+        if checks && is_open && random.f32() < tuning.object_odds {
             self.add_flag(OBJECT);
         }
         // The other instruction selector refuses every tail call under this flag.

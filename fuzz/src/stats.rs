@@ -41,6 +41,12 @@ pub(crate) struct Stats {
     pub(crate) functions: Counter,
     /// Generated programs that were invalid, which is a bug in warpsmith.
     pub(crate) invalid: Counter,
+    /// Functions whose code was run, and those that were skipped as not modelled.
+    pub(crate) executed: Counter,
+    pub(crate) not_modelled: Counter,
+    /// Functions that a GPU ran as the interpreter did, and those that it ran otherwise without proving a fault.
+    pub(crate) gpu_agreements: Counter,
+    pub(crate) gpu_disagreements: Counter,
     pub(crate) new_findings: Counter,
     /// Queued failures that did not show again.
     pub(crate) unconfirmed: Counter,

@@ -39,6 +39,8 @@ tuning! {
     ir_share: f64 = 0.8,
     /// The share of generating source.
     source_share: f64 = 0.2,
+    /// The share of looking for wrong code, which is a quarter of these three.
+    wrong_code_share: f64 = 0.33,
     /// The share of reducing the first crash with each message, which is what a campaign is for.
     new_message_share: f64 = 3.0,
     /// The share of reducing further types and operations for a message that has been seen.

@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use crate::{escape, privacy};
 
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 8] = [
     ("issue.md", include_str!("../templates/issue.md.jinja")),
     ("repro.sh", include_str!("../templates/repro.sh.jinja")),
+    ("replay.sh", include_str!("../templates/replay.sh.jinja")),
     ("test.ll", include_str!("../templates/test.ll.jinja")),
     ("pass-test.ll", include_str!("../templates/pass-test.jinja")),
     ("index.html", include_str!("../templates/index.html.jinja")),

@@ -13,6 +13,7 @@ use warpsmith_triage::{Entry, Triager};
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::night::{Gate, Night};
 use crate::progress::Progress;
+use crate::values::Find;
 use crate::{Exit, coverage, output, session, values};
 
 #[derive(Debug, clap::Args)]
@@ -23,6 +24,14 @@ pub(crate) struct Args {
     /// The back ends: nvptx, amdgcn, spirv [default: all]
     #[arg(long, value_delimiter = ',', value_parser = values::target)]
     target: Vec<Target>,
+    /// What to look for. With both, a quarter of the time goes to wrong code
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "KINDS",
+        default_value = "crashes,wrong-code"
+    )]
+    find: Vec<Find>,
     /// The languages: ir, sycl, cuda, hip, opencl, openmp [default: all]
     #[arg(long, value_delimiter = ',')]
     lang: Vec<Lang>,
@@ -73,6 +82,8 @@ pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
     settings.toolchains = session::resolve(triager, &args.toolchain)?;
     settings.baseline = session::resolve(triager, &args.baseline)?.pop();
     settings.seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
+    settings.finds_crashes = args.find.contains(&Find::Crashes);
+    settings.finds_wrong_code = args.find.contains(&Find::WrongCode);
     settings.shard = args.shard.unwrap_or(Shard::WHOLE);
     match &args.corpus {
         Some(folder) => settings.seeds = corpus(folder, triager, &settings)?,

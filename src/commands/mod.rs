@@ -4,6 +4,7 @@ pub(crate) mod bisect;
 pub(crate) mod check;
 pub(crate) mod fuzz;
 pub(crate) mod generate;
+pub(crate) mod gpu_worker;
 pub(crate) mod known;
 pub(crate) mod llc;
 pub(crate) mod merge;
@@ -52,6 +53,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
         Command::Promote(args) => promote::run(&args, &shared),
         Command::Toolchains(args) => toolchains::run(&args, &shared),
         Command::Llc(args) => llc::run(args, &shared),
+        Command::GpuWorker => gpu_worker::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "warpsmith", &mut script);

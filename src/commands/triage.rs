@@ -11,12 +11,13 @@ use warpsmith_corpus::{Finding, Folder};
 use warpsmith_driver::{Format, Verdict};
 use warpsmith_ir::Target;
 use warpsmith_triage::{
-    Archive, Content, Entry, Request, Submission, Triaged, Triager, user_command,
+    Archive, Content, Entry, Execution, Request, Submission, Triaged, Triager, user_command,
 };
 
 use super::NO_VERDICT;
 use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::progress::Progress;
+use crate::values::Find;
 use crate::{Exit, output, session, values};
 
 #[derive(Debug, clap::Args)]
@@ -32,6 +33,14 @@ pub(crate) struct Args {
     /// The back ends: nvptx, amdgcn, spirv [default: the one that the input names, or else all]
     #[arg(long, value_delimiter = ',', value_parser = values::target)]
     target: Vec<Target>,
+    /// What to look for. A crash is reported either way, since it leaves no code to run
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "KINDS",
+        default_value = "crashes"
+    )]
+    find: Vec<Find>,
     /// The findings folder
     #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
     out: PathBuf,
@@ -126,6 +135,24 @@ impl Results {
         Ok(())
     }
 
+    /// Fails if all that was tried compiles for targets whose code cannot be run.
+    fn require_runner(&self) -> Result<()> {
+        let mut targets = self
+            .all
+            .iter()
+            .flat_map(|(_, result)| &result.attempts)
+            .map(|attempt| attempt.compilation.target);
+        match targets.clone().next() {
+            Some(target) if self.kept.is_empty() && !targets.any(Execution::supports) => {
+                bail!(
+                    "{}; it compiles, so try --target nvptx or --target spirv",
+                    Execution::no_runner(target)
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Fails unless some compiler has said something about some input.
     fn require_verdict(&self, file: &Path) -> Result<()> {
         let attempts = || {
@@ -164,7 +191,11 @@ impl Results {
     }
 }
 
-pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: &Args, mut triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
+    triager.finds_wrong_code = args.find.contains(&Find::WrongCode);
+    if shared.gpu && !triager.finds_wrong_code {
+        bail!("--gpu only helps to find wrong code; add --find wrong-code");
+    }
     let (request, inputs) = (args.request(&triager)?, args.inputs()?);
     if let Inputs::One(Submission {
         content: Content::Log(log),
@@ -211,6 +242,9 @@ pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<
         .for_each(output::warn);
     if !triager.runner.is_stopped() {
         results.require_verdict(&args.file)?;
+        if !args.find.contains(&Find::Crashes) {
+            results.require_runner()?;
+        }
     }
     let Results { all, kept } = results;
     let overview = (!kept.is_empty())
@@ -227,6 +261,9 @@ pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<
             output::say("no failure");
         }
         _ => show::single(&all, &kept, &args.out),
+    }
+    if !shared.json && kept.is_empty() {
+        show::next_steps(&all, &triager);
     }
     if !shared.json && !args.no_compare {
         session::mention_newer_compiler(kept.iter().map(|(_, entry)| entry), &triager);

@@ -24,3 +24,4 @@ mod stored;
 mod terminal;
 mod triage;
 mod verdicts;
+mod wrong_code;

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use warpsmith_driver::{
-    Format, Invocation, Mismatch, Options, Run, Runner, Signature, Toolchain, Verdict,
+    Diagnostic, Format, Invocation, Mismatch, Options, Run, Runner, Signature, Toolchain, Verdict,
 };
 use warpsmith_ir::Target;
 
 use crate::text::as_text;
+use crate::{Executed, Execution};
 
 /// A program, and how to compile it.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Compilation {
     pub target: Target,
     /// What the tool is given. Where that is to be bitcode, this may be its text.
     pub input: Arc<[u8]>,
+    /// How to run the output, if wrong code counts as a failure.
+    pub(crate) execution: Option<Execution>,
 }
 
 impl Compilation {
@@ -37,6 +40,7 @@ impl Compilation {
             invocation,
             target,
             input: input.as_ref().into(),
+            execution: None,
         }
     }
 
@@ -92,8 +96,59 @@ impl Compilation {
             })
     }
 
-    /// Runs it.
+    /// The same, with what it takes to see a failure like this one.
+    pub(crate) fn seeing(self, signature: &Signature) -> Self {
+        Self {
+            execution: Execution::seeing(signature),
+            ..self
+        }
+    }
+
+    /// Runs it. Where wrong code is looked for, a run whose code proves nothing is no pass.
     pub fn run(&self, runner: &Runner, options: Options) -> Run {
+        let Some(execution) = self.execution else {
+            return self.compile(runner, options);
+        };
+        // Invalid output has no meaning, so a run that is to confirm something has it validated first.
+        let options = Options {
+            validate: options.validate || options.plain,
+            ..options
+        };
+        let (mut run, executed) = self.execute(runner, execution, options);
+        if run.verdict == Verdict::Ok
+            && let Some(message) = execution.doubt(&executed)
+        {
+            run.verdict = Verdict::Invalid(Diagnostic {
+                message,
+                line: None,
+            });
+        }
+        run
+    }
+
+    /// Compiles its IR, and runs the output if there is any.
+    pub(crate) fn execute(
+        &self,
+        runner: &Runner,
+        execution: Execution,
+        options: Options,
+    ) -> (Run, Executed) {
+        let runnable = self.with(Execution::prepare(&self.invocation, self.target));
+        let mut run = runnable.compile(runner, options);
+        if run.verdict != Verdict::Ok {
+            return (run, Executed::default());
+        }
+        let executed = execution.judge(
+            runner,
+            &runnable.invocation,
+            self.target,
+            &self.text(),
+            &mut run,
+        );
+        (run, executed)
+    }
+
+    fn compile(&self, runner: &Runner, options: Options) -> Run {
         match self.assemble(runner) {
             None => runner.compile(&self.invocation, &self.input, options),
             Some(assembled) if assembled.verdict == Verdict::Ok => {
@@ -123,7 +178,7 @@ impl Failure {
     pub fn of(compilation: Compilation, run: &Run) -> Option<Self> {
         let signature = run.verdict.signature()?.clone();
         Some(Self {
-            compilation,
+            compilation: compilation.seeing(&signature),
             signature,
             function: run.function.clone(),
             accepted_by: None,

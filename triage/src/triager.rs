@@ -34,6 +34,8 @@ pub struct Triager<'a> {
     pub keeps_unfinished: bool,
     /// Whether a finding moves to its target's default CPU if it fails there too. A user's CPU stays.
     pub prefers_default_cpu: bool,
+    /// Whether [`Triager::triage`] also runs what compiles, to look for wrong code.
+    pub finds_wrong_code: bool,
     /// Hears what is being done.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
@@ -49,6 +51,7 @@ impl<'a> Triager<'a> {
             ir_time: None,
             keeps_unfinished: false,
             prefers_default_cpu: false,
+            finds_wrong_code: false,
             progress: &|_| {},
         }
     }
@@ -82,6 +85,7 @@ impl<'a> Triager<'a> {
             effort: self.effort(),
             toolchains: self.toolchains,
             request,
+            finds_wrong_code: self.finds_wrong_code,
         }
         .triage(&submission)
     }

@@ -12,6 +12,7 @@ mod process;
 mod served;
 mod server;
 mod unlimited;
+mod worker;
 mod workplace;
 
 use std::collections::HashMap;
@@ -29,6 +30,8 @@ pub use self::jobs::Pipeline;
 use self::memo::Memo;
 use self::pool::Pool;
 use self::process::Janitor;
+pub use self::worker::Worker;
+use self::worker::Workers;
 use crate::{Error, Format, Invocation, Kind, Verdict};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -172,6 +175,7 @@ pub struct Runner {
     pool: Pool,
     recorder: std::sync::OnceLock<Recorder>,
     memo: Memo,
+    workers: Workers,
     /// What each driver's command runs.
     stages: Mutex<HashMap<Invocation, Arc<[Invocation]>>>,
     scratch: PathBuf,
@@ -196,6 +200,7 @@ impl Runner {
             pool: Pool::default(),
             recorder: std::sync::OnceLock::new(),
             memo: Memo::default(),
+            workers: Workers::default(),
             stages: Mutex::default(),
             scratch: scratch.keep(),
             janitor,

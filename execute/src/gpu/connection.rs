@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 
 use super::cuda::Driver;
-use super::protocol::{Answer, Greeting, Request, receive, send};
+use super::protocol::{Answer, Greeting, Question, Request, receive, send};
 
 /// Why a worker is of no more use.
 #[derive(Debug, thiserror::Error)]
@@ -27,14 +27,14 @@ pub enum GpuError {
 pub fn serve(channel: impl Read + Write) -> io::Result<()> {
     let mut channel = BufReader::new(channel);
     let opened = Driver::open();
-    send(
-        channel.get_mut(),
-        &opened.as_ref().map(|(_, greeting)| greeting),
-    )?;
-    let Ok((driver, _)) = opened else {
-        return Ok(());
-    };
-    while let Ok(request) = receive(&mut channel) {
+    while let Ok(question) = receive(&mut channel) {
+        let (Question::Run(request), Ok((driver, _))) = (question, &opened) else {
+            send(
+                channel.get_mut(),
+                &opened.as_ref().map(|(_, greeting)| greeting),
+            )?;
+            continue;
+        };
         let answer = driver.answer(request);
         send(channel.get_mut(), &answer)?;
         if let Answer::Fault(_) = answer {
@@ -52,8 +52,9 @@ pub struct Gpu<C> {
 }
 
 impl<C: Read + Write> Gpu<C> {
-    /// Waits until the worker has a GPU.
-    pub fn connect(channel: C) -> Result<Self, GpuError> {
+    /// Asks the worker for its GPU. A channel can be connected again once this is dropped.
+    pub fn connect(mut channel: C) -> Result<Self, GpuError> {
+        send(&mut channel, &Question::Greet)?;
         let mut channel = BufReader::new(channel);
         let greeting =
             receive::<Result<Greeting, String>>(&mut channel)?.map_err(GpuError::Unavailable)?;
@@ -65,8 +66,8 @@ impl<C: Read + Write> Gpu<C> {
         &self.greeting.device
     }
 
-    pub(super) fn ask(&mut self, request: &Request) -> Result<Answer, GpuError> {
-        send(self.channel.get_mut(), request)?;
+    pub(super) fn ask(&mut self, request: Request) -> Result<Answer, GpuError> {
+        send(self.channel.get_mut(), &Question::Run(request))?;
         Ok(receive(&mut self.channel)?)
     }
 }

@@ -3,6 +3,8 @@
 mod connection;
 mod cuda;
 mod protocol;
+#[cfg(test)]
+mod tests;
 
 use std::io::{Read, Write};
 
@@ -62,6 +64,11 @@ impl Comparison<'_> {
             return not_modelled("running SPIR-V on a GPU");
         };
         let launcher = Launcher::new(module, interface)?;
+        // A fault would cost the worker, and where a device is free to differ it can only confirm.
+        let is_worth_launching = |trial: &Trial| {
+            trial.observed.is_ok()
+                && (!trial.record.may_vary || trial.difference(interface).is_some())
+        };
         let mut trials = Vec::new();
         for trial in self.trials(interface)? {
             match trial {
@@ -69,7 +76,7 @@ impl Comparison<'_> {
                 Ok(trial) if trial.record.writes_variables => {
                     return not_modelled("a store to a module's variable on a GPU");
                 }
-                Ok(trial) if !trial.record.may_vary && trial.observed.is_ok() => trials.push(trial),
+                Ok(trial) if is_worth_launching(&trial) => trials.push(trial),
                 Ok(_) | Err(Stop::Undefined(_)) => {}
                 Err(Stop::NotModelled(reason)) => return Err(reason),
             }
@@ -184,8 +191,9 @@ impl Batch<'_> {
                 .memory
                 .resize(start + stride(&self.launcher, trial), 0);
         }
-        let memory = match gpu.ask(&request)? {
-            Answer::Memory(memory) if memory.len() == request.memory.len() => memory,
+        let size = request.memory.len();
+        let memory = match gpu.ask(request)? {
+            Answer::Memory(memory) if memory.len() == size => memory,
             Answer::Memory(_) => {
                 return Err(GpuError::Fault("its results are cut short".to_owned()));
             }

@@ -8,7 +8,15 @@ use serde::{Deserialize, Serialize};
 /// The size of the device memory that holds all buffers and results of one request.
 pub(super) const ARENA_SIZE: usize = 16 << 20;
 
-/// What a worker says once it has a GPU.
+/// What a worker is asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Question {
+    /// The answer is a [`Greeting`], or why there is no GPU.
+    Greet,
+    Run(Request),
+}
+
+/// What a worker says of its GPU.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Greeting {
     /// The GPU and the version of its driver.

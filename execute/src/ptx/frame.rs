@@ -164,6 +164,8 @@ impl Frame<'_> {
         if !instruction.has("param") && !address.is_multiple_of((ty.size() * lanes.len()) as u128) {
             return Err(Stop::Undefined("a misaligned address"));
         }
+        // In a device function such an address is one of local memory, so the assembler is not to blame for the result.
+        record.may_vary |= instruction.has("param") && !place.names_variable();
         let is_load = matches!(instruction.opcode, Opcode::Ld | Opcode::Ldu);
         record.writes_variables |= !is_load && address < self.module.memory.end();
         for (lane, address) in lanes.iter().zip((address..).step_by(ty.size())) {

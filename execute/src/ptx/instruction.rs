@@ -250,6 +250,14 @@ pub(super) fn literal(text: &str) -> Option<Operand> {
 }
 
 impl Operand {
+    /// Whether it is the address of a parameter or a local variable, and not one that was computed.
+    pub(super) fn names_variable(&self) -> bool {
+        match self {
+            Self::Offset(base, _) => base.names_variable(),
+            other => matches!(other, Self::Variable(_)),
+        }
+    }
+
     /// The bits of a literal that is used as a `ty`. PTX converts one of another kind, which has no model here.
     pub(super) fn literal_bits(&self, ty: Type) -> Result<u128, NotModelled> {
         match (self, ty.class) {

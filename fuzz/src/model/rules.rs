@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use warpsmith_corpus::{Finding, Learned, Rule, Tried};
-use warpsmith_driver::{Identity, Machine, Signature, Verdict, backend};
+use warpsmith_driver::{Identity, Kind, Machine, Signature, Verdict, backend};
 use warpsmith_ir::{Construct, Shape};
 
 use super::features::{Combination, Features};
 use super::rates::Feature;
 use super::{FailureModel, Scope};
-use crate::target::{TargetConfig, VERIFY_EACH};
+use crate::target::{EXECUTED, TargetConfig, VERIFY_EACH};
 
 /// The other instruction selector has other gaps, so no rule carries over to it or from it.
 const GLOBAL_ISEL: &str = "-global-isel";
@@ -220,7 +220,10 @@ fn rule_of(finding: &Finding) -> Option<Rule> {
         .triple
         .take_if(|triple| default.triple.as_ref() == Some(triple));
     machine.cpu.take_if(|cpu| default.cpu.as_ref() == Some(cpu));
-    let flags = needed.args();
+    let mut flags = needed.args();
+    if finding.kind == Kind::WrongCode {
+        flags.push(EXECUTED.to_owned());
+    }
     Some(Rule {
         target: finding.target,
         language: None,

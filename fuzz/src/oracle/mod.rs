@@ -4,10 +4,12 @@
 
 mod symbols;
 mod validator;
+mod wrong_code;
 
 use warpsmith_driver::{Kind, Run, Verdict};
 
 pub(crate) use self::symbols::UnresolvedSymbols;
+pub(crate) use self::wrong_code::WrongCode;
 use crate::setup::Setup;
 use crate::target::Compiler;
 use crate::tuning::Tuning;

@@ -1,7 +1,7 @@
 //! Which failures are worth reducing, going by their logs and their programs alone.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_corpus::Finding;
+use warpsmith_corpus::{Finding, Miscompile};
 use warpsmith_driver::{Invocation, Kind, Signature};
 use warpsmith_ir::{Construct, Shape, Target};
 
@@ -58,6 +58,12 @@ impl Sighting<'_> {
         if let Some(end) = general.what.find(": llvm.") {
             general.what.truncate(end);
         }
+        // Wrong code has no message. Each operation gets its own turns, so that no common fault uses up a rare one's.
+        if general.kind == Kind::WrongCode {
+            general.what.extend(
+                Construct::principal(self.constructs).map(|principal| &*principal.operation),
+            );
+        }
         Message(self.target, self.input, general)
     }
 }
@@ -78,11 +84,20 @@ pub(super) struct NoveltyIndex {
     messages: FxHashMap<Message, Record>,
     /// The IDs and aliases of the findings that fail.
     ids: FxHashSet<(Input, String)>,
+    /// Those of them that are wrong code.
+    miscompiles: Vec<(Target, Signature, Miscompile)>,
 }
 
 impl NoveltyIndex {
     /// Notes a finding that fails.
     pub(super) fn add(&mut self, finding: &Finding) {
+        if finding.kind == Kind::WrongCode {
+            self.miscompiles.push((
+                finding.target,
+                finding.signature.clone(),
+                Miscompile::of(&finding.constructs),
+            ));
+        }
         let of_source = finding.source.as_ref().map(|_| Input::Source);
         for input in [Input::Ir].into_iter().chain(of_source) {
             let sighting = Sighting {
@@ -110,7 +125,12 @@ impl NoveltyIndex {
         } = *sighting;
         let has_id =
             |cause: &[Construct]| self.has(input, &Finding::identify(target, signature, cause));
-        let is_accounted_for = if signature.is_specific() {
+        let is_accounted_for = if signature.kind == Kind::WrongCode {
+            let mut known = self.miscompiles.iter();
+            known.any(|(of, symptom, cause)| {
+                (*of, symptom) == (target, signature) && cause.may_be_in(constructs)
+            })
+        } else if signature.is_specific() {
             has_id(&[])
         } else {
             let mut causes = constructs.iter().flat_map(with_plainer_types);

@@ -4,6 +4,7 @@
 
 mod batch;
 mod corpus;
+mod defined;
 mod functions;
 mod intrinsics;
 mod kernels;
@@ -40,10 +41,20 @@ pub(crate) const ALL: &[Registration] = &[
     Registration { name: "kernels", kind: Kind::Operations, weight: 1.0, create: kernels::create },
 ];
 
-/// The sources that the settings leave in.
-pub(crate) fn wanted(settings: &Settings) -> impl Iterator<Item = &'static Registration> {
+/// The sources for a target config that looks for wrong code, in place of the others.
+#[rustfmt::skip]
+const DEFINED: &[Registration] = &[
+    Registration { name: "defined functions", kind: Kind::Operations, weight: 1.0, create: defined::create },
+];
+
+/// The sources that the settings leave in for a target config.
+pub(crate) fn wanted(
+    settings: &Settings,
+    config: &TargetConfig,
+) -> impl Iterator<Item = &'static Registration> + use<> {
     let (focus, corpus_only) = (Focus::new(&settings.focus), settings.corpus_only);
-    ALL.iter().filter(move |source| {
+    let all = if config.executes() { DEFINED } else { ALL };
+    all.iter().filter(move |source| {
         focus.wants(source.kind) && (source.kind == Kind::Corpus || !corpus_only)
     })
 }

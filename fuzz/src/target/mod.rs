@@ -3,6 +3,7 @@
 mod material;
 mod optimiser;
 mod plan;
+mod wrong_code;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +17,7 @@ pub(crate) use self::optimiser::VERIFY_EACH;
 #[cfg(test)]
 pub(crate) use self::plan::ir_configs;
 pub(crate) use self::plan::{plan, serving, targets};
+pub(crate) use self::wrong_code::EXECUTED;
 use crate::Lang;
 
 /// Runs a compiler. Unit tests put a closure in its place.

@@ -98,7 +98,7 @@ pub(crate) fn plan(
             check(runner, &config.toolchain, cpu)?;
         }
     }
-    Ok(configs)
+    super::wrong_code::for_what_is_wanted(configs, settings, stats)
 }
 
 /// Adds the config for opt to those for llc, or puts it in their place, as the focus says.

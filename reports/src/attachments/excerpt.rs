@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
+use warpsmith_driver::Kind;
 
 use crate::escape::clip;
 use crate::privacy::redact;
@@ -18,6 +19,10 @@ pub(crate) fn of(finding: &Finding) -> String {
         .lines()
         .filter(|line| !line.trim().is_empty())
         .collect_vec();
+    // This log is our own, and all of it matters.
+    if finding.kind == Kind::WrongCode {
+        return shown(lines.iter());
+    }
     let starts_dump =
         |line: &&str| line.starts_with("PLEASE submit") || line.starts_with("Stack dump");
     let (message, dump) = lines.split_at(lines.iter().position(starts_dump).unwrap_or(lines.len()));
@@ -36,7 +41,11 @@ pub(crate) fn of(finding: &Finding) -> String {
         .filter(|line| line.contains("Running pass") && !line.contains("Pass Manager"))
         .tail(PASSES);
     let chosen = message.iter().skip(start).take(MESSAGE_LINES).chain(passes);
-    chosen
+    shown(chosen)
+}
+
+fn shown<'a>(lines: impl Iterator<Item = &'a &'a str>) -> String {
+    lines
         .map(|line| clip(&redact(line), LONGEST_LINE).into_owned())
         .join("\n")
 }

@@ -134,6 +134,7 @@ impl Reproducer {
 fn commands(finding: &Finding) -> String {
     let compile = |output| portable::command(&finding.invocation(), &finding.reproducer, output);
     let check = match finding.kind {
+        Kind::WrongCode => return compile("-"),
         Kind::UnresolvedSymbol => {
             Some(shell_line(["grep", "-F", &redact(&finding.signature.what)]))
         }
@@ -149,6 +150,7 @@ fn commands(finding: &Finding) -> String {
 fn labels(entry: &Entry) -> Vec<String> {
     let finding = &entry.finding;
     let symptom = match finding.kind {
+        Kind::WrongCode => Some("miscompilation"),
         Kind::Hang => Some("llvm:hang"),
         Kind::NewlyRejected => Some("rejects-valid"),
         Kind::InvalidOutput | Kind::UnresolvedSymbol | Kind::OutOfMemory => None,

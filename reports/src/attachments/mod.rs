@@ -23,7 +23,7 @@ pub struct Options {
 /// A finding's `issue.md`, `repro.sh`, `test.ll` and `attachment.zip`, in that order, and then its `pass.ll` or
 /// `pass.mir` if it has one.
 ///
-/// One that does not apply has no bytes: misuse gets only the script, and source gets no lit test. None of
+/// One that does not apply has no bytes: misuse gets only the script, and source and wrong code get no lit test. None of
 /// them names a home folder or a user.
 pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
     let finding = &entry.finding;
@@ -39,7 +39,7 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
         ("repro.sh", script::text(finding).ok()),
         (
             "test.ll",
-            (is_bug && finding.is_ir() && !asks_for_it)
+            (is_bug && finding.is_ir() && !asks_for_it && finding.kind != Kind::WrongCode)
                 .then(|| lit::text(finding).ok())
                 .flatten(),
         ),

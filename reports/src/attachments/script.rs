@@ -7,7 +7,7 @@ use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Kind};
 
 use super::portable::BITCODE;
-use crate::escape::line;
+use crate::escape::{line, shell_line};
 use crate::templates::render;
 
 /// How often a failure that does not always show is given the chance to.
@@ -49,7 +49,38 @@ struct Script<'a> {
     memory_kib: Option<u64>,
 }
 
+/// The script for wrong code, which only warpsmith can recognise.
+#[derive(Serialize)]
+struct Replay<'a> {
+    reproducer: &'a str,
+    compiler: &'a str,
+    run_line: String,
+    needs_gpu: bool,
+}
+
+fn replay(finding: &Finding) -> io::Result<String> {
+    // Triton's LLVM is called through `warpsmith llc --toolchain FOLDER`.
+    let folder = finding
+        .command
+        .iter()
+        .skip_while(|word| *word != "--toolchain")
+        .nth(1);
+    let args = finding.invocation().for_any_version().args();
+    let replay = Replay {
+        reproducer: &finding.reproducer,
+        compiler: folder
+            .or(finding.command.first())
+            .map_or("llc", String::as_str),
+        run_line: format!("; RUN: llc {} %s", shell_line(&args)),
+        needs_gpu: finding.signature.blames_assembler(),
+    };
+    render("replay.sh", replay)
+}
+
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
+    if finding.kind == Kind::WrongCode {
+        return replay(finding);
+    }
     let (symptom, limits) = (Symptom::of(finding), finding.limits());
     let invocation = finding.invocation();
     let is_bitcode = invocation.input == Format::Bitcode;

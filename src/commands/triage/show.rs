@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
-use warpsmith_driver::{Command, Tool, Toolchain, Verdict, backend, read_log};
+use warpsmith_driver::{Command, Kind, Tool, Toolchain, Verdict, backend, read_log};
 use warpsmith_ir::Target;
-use warpsmith_triage::{Attempt, Entry, Guidance, Triaged};
+use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager};
 
 use super::cause;
 use crate::cli::Shared;
@@ -146,6 +146,9 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
     if entry.finding.primary_input() == Input::Ir {
         reproducer(&texts.reproducer, command);
     }
+    if *kind == Kind::WrongCode {
+        output::say(format!("\n{}", output::indented(texts.log.trim_end())));
+    }
     if entry.finding.comparison.cells.len() > 1 {
         output::say(format!(
             "\n{}",
@@ -193,6 +196,47 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
         output::say("no failure of the compiler's: it refuses the input on purpose");
     } else if kept.is_empty() {
         output::say("no failure");
+    }
+}
+
+/// What else might show a bug, after "no failure".
+pub(super) fn next_steps(results: &[(String, Triaged)], triager: &Triager<'_>) {
+    let attempts = || results.iter().flat_map(|(_, result)| &result.attempts);
+    let passed = attempts()
+        .filter(|attempt| attempt.verdict == Verdict::Ok)
+        .map(|attempt| &attempt.compilation)
+        .collect_vec();
+    if passed.is_empty() {
+        return;
+    }
+    if !triager.finds_wrong_code
+        && passed
+            .iter()
+            .any(|passed| Execution::supports(passed.target))
+    {
+        output::aside("If the code compiles but gives wrong results, add --find wrong-code.");
+    }
+    if triager.finds_wrong_code && attempts().all(|attempt| attempt.right_functions == 0) {
+        output::aside("None of the code could be run, so it may still be wrong.");
+    }
+    let has_target = |toolchain: &Toolchain| {
+        passed
+            .iter()
+            .any(|passed| toolchain.targets.contains(&passed.target))
+    };
+    if passed
+        .iter()
+        .all(|passed| !passed.toolchain.identity.assertions)
+        && let Some(checking) = triager
+            .toolchains
+            .all()
+            .iter()
+            .find(|toolchain| toolchain.identity.assertions && has_target(toolchain))
+    {
+        output::aside(format!(
+            "A build with assertions may see more: try --toolchain {}.",
+            checking.name()
+        ));
     }
 }
 

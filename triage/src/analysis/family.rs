@@ -130,6 +130,10 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
 
 impl<'a> Trigger<'a> {
     fn of(finding: &'a Finding) -> Option<Self> {
+        // Wrong code and a crash on the same operation are two bugs.
+        if finding.kind == Kind::WrongCode {
+            return None;
+        }
         let does_work = |construct: &&Construct| {
             !construct.is_plumbing() && construct.operation != "extractvalue"
         };
@@ -165,7 +169,9 @@ fn may_be_generic(finding: &Finding) -> bool {
             is_intrinsic && matches!(&*finding.signature.types, "f32" | "f64" | "i32" | "i64")
         }
         // The rules, the printer and the validator are each target's own.
-        Kind::CannotLegalize | Kind::InvalidOutput | Kind::MachineVerifier => false,
+        Kind::CannotLegalize | Kind::InvalidOutput | Kind::MachineVerifier | Kind::WrongCode => {
+            false
+        }
         // Without a pass or a frame, nothing says where the crash is.
         Kind::Signal => !finding.flaky && !finding.signature.pass.is_empty(),
         _ => true,

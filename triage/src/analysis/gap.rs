@@ -58,6 +58,10 @@ impl Gap {
         if constructs.any(|construct| construct.rarest_element() == "fp128") {
             return Some(Self::Fp128);
         }
+        // A back end that lacks something must say so, and not compile it wrongly.
+        if finding.kind == Kind::WrongCode {
+            return None;
+        }
         let states_limit = aborts_saying(finding, STATED_LIMIT);
         spirv_type(finding)
             .or_else(|| library(finding))

@@ -162,6 +162,7 @@ pub(super) fn describe(finding: &Finding) -> String {
         Kind::Signal => ("a crash", "from"),
         Kind::InvalidOutput => ("invalid output", "for"),
         Kind::MachineVerifier => ("bad machine code", "for"),
+        Kind::WrongCode => ("wrong code", "for"),
         Kind::Hang => ("a hang", "from"),
         Kind::OutOfMemory => ("runaway memory use", "from"),
         Kind::NewlyRejected => ("a new diagnostic", "for"),

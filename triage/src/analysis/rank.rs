@@ -15,6 +15,8 @@ use crate::Trend;
 enum Tier {
     /// Whoever names a baseline asks what the move from it breaks, whether or not that is reported or fixed later.
     BrokenByUpgrade,
+    /// A crash is loud, but a miscompile ships.
+    WrongCode,
     Regression,
     OrdinaryFault,
     LoweringThatSourceReaches,
@@ -166,6 +168,9 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
     }
     let (good, _) = facts.trend.regression.as_ref()?;
     let regression = format!("a regression: {}", worse_than(good));
+    if finding.kind == Kind::WrongCode {
+        return Some((Tier::WrongCode, regression));
+    }
     let gap = Gap::of(finding);
     let lacks_type = matches!(
         gap,
@@ -206,6 +211,9 @@ pub(super) fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
 /// The place of a finding by what fails, and by what it takes to get there.
 fn by_nature(finding: &Finding, rarity: &Rarity) -> (Tier, String) {
     let what = nature::describe(finding);
+    if finding.kind == Kind::WrongCode {
+        return (Tier::WrongCode, format!("{what}, which takes {rarity}"));
+    }
     if nature::is_in_old_global_isel(finding) {
         let reason = format!("{what}, in GlobalISel without -new-reg-bank-select, so likely stale");
         return (Tier::OldGlobalIsel, reason);

@@ -77,7 +77,8 @@ pub(super) fn prepare(
     {
         invocation = invocation.for_module(&module);
     }
-    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text);
+    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text)
+        .seeing(&finding.signature);
     if target != finding.target {
         compilation = retargeted(&compilation)?;
         dropped.clear();
@@ -223,7 +224,10 @@ fn doubt_about_pass(
         invocation, target, ..
     } = compilation;
     let text = compilation.text();
-    if let Err(reason) = runner.confirm_compiled(invocation, *target, &text, run) {
+    // Code that has run and is right was certainly compiled.
+    if finding.kind != Kind::WrongCode
+        && let Err(reason) = runner.confirm_compiled(invocation, *target, &text, run)
+    {
         return Some(reason.to_string());
     }
     if finding.kind == Kind::InvalidOutput && run.validator.is_none() {

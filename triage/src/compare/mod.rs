@@ -95,7 +95,8 @@ fn add(
 ) {
     // Bad output is a bug of its own, that shows once the crash is out of the way.
     let is_symptom = |kind: Kind| {
-        target == finding.target && kind.is_bad_output() == finding.kind.is_bad_output()
+        let sort = |kind: Kind| (kind.is_bad_output(), kind == Kind::WrongCode);
+        target == finding.target && sort(kind) == sort(finding.kind)
     };
     if let Some(signature) = seen
         .signature

@@ -9,6 +9,7 @@ mod reduction;
 mod source;
 mod stage;
 mod standalone;
+mod wrong_code;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Runner, Tool, Toolchain};
 
 pub(crate) use self::misuse::nearest_machine;
+pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
 use crate::Failure;

@@ -7,7 +7,7 @@ use warpsmith_driver::{Format, Invocation, Kind, Signature, Tool, Toolchains};
 use warpsmith_ir::{Construct, Module};
 
 use super::reduction::Confirmed;
-use super::{Effort, misuse};
+use super::{Effort, misuse, wrong_code};
 use crate::{Compilation, Failure, control};
 
 /// A tool's command line, with the shortest name that leads to its program.
@@ -159,6 +159,9 @@ pub(super) fn finding(
         },
     };
     finding.set_title(module.as_ref());
+    if let (Kind::WrongCode, Some(module)) = (finding.kind, &module) {
+        wrong_code::describe(runner, &compilation, module, &mut finding);
+    }
     finding.note_build(toolchain);
     finding.comparison.add([finding.own_cell()]);
     if let Some(other) = &failure.accepted_by {

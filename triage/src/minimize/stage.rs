@@ -70,8 +70,11 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
     job.stage().clone_into(&mut blame.job);
 
     let hand_off = HandOff {
-        runner,
-        pipeline: &pipeline,
+        stages: Stages {
+            runner,
+            pipeline: &pipeline,
+            compilation,
+        },
         failure,
     };
     if job.invocation().tool == Tool::Cc1 {
@@ -86,32 +89,58 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
         // A linker generates code too, and an assembler complains of what the device compiler wrote.
         let linker = Some(job).filter(|job| job.invocation().tool == Tool::Lld);
         blame.on_ir = linker.into_iter().chain(device()).find_map(|job| {
-            let ir = hand_off.ir(job, Invocation::emitting_ir)?;
-            hand_off.same_failure(&hand_off.to_llc(job, &ir)?).ok()
+            let ir = hand_off.stages.ir(job, Invocation::emitting_ir)?;
+            hand_off
+                .same_failure(&hand_off.stages.to_llc(job, &ir)?)
+                .ok()
         });
     }
     blame
 }
 
-struct HandOff<'a> {
+/// llc on the IR that the device's back end is given within a compiler's pipeline.
+pub(crate) fn back_end_alone(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+    let pipeline = &runner
+        .pipeline(&compilation.invocation, &compilation.given(runner))
+        .ok()?;
+    let is_device_compiler =
+        |job: &&Job| job.target().is_some() && job.invocation().tool == Tool::Cc1;
+    let (job, stages) = (
+        pipeline.jobs().iter().rfind(is_device_compiler)?,
+        Stages {
+            runner,
+            pipeline,
+            compilation,
+        },
+    );
+    stages.to_llc(job, &stages.ir(job, Invocation::emitting_ir)?)
+}
+
+/// The jobs of one compilation, from which IR can be taken.
+struct Stages<'a> {
     runner: &'a Runner,
     pipeline: &'a Pipeline<'a>,
+    compilation: &'a Compilation,
+}
+
+struct HandOff<'a> {
+    stages: Stages<'a>,
     failure: &'a Failure,
 }
 
-impl HandOff<'_> {
+impl Stages<'_> {
     /// The text of the IR that a job emits once it is changed to.
     fn ir(&self, job: &Job, change: fn(&Invocation) -> Invocation) -> Option<Vec<u8>> {
         let output = self.pipeline.output_of(job, change)?;
         if Format::of_ir(&output) != Format::Bitcode {
             return Some(output);
         }
-        let text = disassemble(self.runner, &self.failure.compilation.toolchain, &output)?;
+        let text = disassemble(self.runner, &self.compilation.toolchain, &output)?;
         text.ok().map(String::into_bytes)
     }
 
     fn to(&self, tool: Invocation, ir: &[u8]) -> Option<Compilation> {
-        let original = &self.failure.compilation;
+        let original = self.compilation;
         original
             .with(tool)
             .with_input(ir)
@@ -122,7 +151,7 @@ impl HandOff<'_> {
     fn to_llc(&self, job: &Job, ir: &[u8]) -> Option<Compilation> {
         let llc = job.invocation().as_llc()?;
         let emits_object = !job.invocation().emits_assembly()
-            && self.failure.compilation.target == warpsmith_ir::Target::Spirv;
+            && self.compilation.target == warpsmith_ir::Target::Spirv;
         self.to(
             if emits_object {
                 llc.emitting_object()?
@@ -132,7 +161,9 @@ impl HandOff<'_> {
             ir,
         )
     }
+}
 
+impl HandOff<'_> {
     fn to_opt(&self, job: &Job, ir: &[u8]) -> Option<Compilation> {
         let level = job
             .invocation()
@@ -140,7 +171,7 @@ impl HandOff<'_> {
             .filter(|level| !matches!(level, OptLevel::Og | OptLevel::Ofast));
         let opt =
             Invocation::new(Tool::Opt, Format::Ir).with_machine(job.invocation().as_llc()?.machine);
-        self.to(
+        self.stages.to(
             opt.with_flag(Flag::new(&format!(
                 "-passes=default<{}>",
                 level.unwrap_or(OptLevel::O2)
@@ -152,7 +183,7 @@ impl HandOff<'_> {
     /// The failure of `compilation` if it is the one that we are after, and else what came instead.
     fn same_failure(&self, compilation: &Compilation) -> Result<Failure, Verdict> {
         let wanted = &self.failure.signature;
-        let run = compilation.run(self.runner, Options::default().seeing(wanted.kind));
+        let run = compilation.run(self.stages.runner, Options::default().seeing(wanted.kind));
         Failure::of(compilation.clone(), &run)
             .filter(|failure| failure.signature.matches(wanted))
             .ok_or(run.verdict)
@@ -160,8 +191,11 @@ impl HandOff<'_> {
 
     /// Names the failing part of the compiler proper, and notes in `blame` what llc or opt make of its IR.
     fn within_compiler(&self, job: &Job, blame: &mut Blame) -> Part {
-        let unoptimised = || self.ir(job, |compiler| compiler.without_optimiser().emitting_ir());
-        let Some(ir) = self.ir(job, Invocation::emitting_ir) else {
+        let unoptimised = || {
+            self.stages
+                .ir(job, |compiler| compiler.without_optimiser().emitting_ir())
+        };
+        let Some(ir) = self.stages.ir(job, Invocation::emitting_ir) else {
             let Some(ir) = unoptimised() else {
                 return Part::FrontEnd;
             };
@@ -171,13 +205,16 @@ impl HandOff<'_> {
             return Part::Optimiser;
         };
         let Some(llc) = self
+            .stages
             .to_llc(job, &ir)
             .filter(|_| self.failure.accepted_by.is_none())
         else {
             return Part::BackEnd;
         };
-        let takes_its_flags =
-            || control::trivial_run(self.runner, &llc, Options::default()).verdict == Verdict::Ok;
+        let takes_its_flags = || {
+            control::trivial_run(self.stages.runner, &llc, Options::default()).verdict
+                == Verdict::Ok
+        };
         match self.same_failure(&llc) {
             Ok(on_ir) => blame.on_ir = Some(on_ir),
             // clang does not verify its IR, so what looks like the back end's crash may be garbage in.

@@ -4,6 +4,7 @@ mod first_run;
 mod inferred;
 mod plan;
 mod unmask;
+mod wrong_code;
 
 use std::sync::Arc;
 
@@ -32,6 +33,8 @@ pub struct Attempt {
     pub verdict: Verdict,
     /// What to know besides: why an exit status of 0 is no pass, what is undefined, which flags would work.
     pub remark: Option<String>,
+    /// How many of its functions were run, and are right.
+    pub right_functions: usize,
 }
 
 /// What a triage found.
@@ -55,6 +58,7 @@ pub(crate) struct OneShot<'a> {
     pub(crate) effort: Effort<'a>,
     pub(crate) toolchains: &'a Toolchains<'a>,
     pub(crate) request: &'a Request,
+    pub(crate) finds_wrong_code: bool,
 }
 
 impl OneShot<'_> {
@@ -63,6 +67,7 @@ impl OneShot<'_> {
             effort,
             toolchains,
             request,
+            ..
         } = self;
         let mut result = Triaged::default();
         let plans = Planner {
@@ -144,15 +149,25 @@ impl OneShot<'_> {
                 run,
                 remark,
             } = first;
-            result.attempts.push(Attempt {
+            let mut attempt = Attempt {
                 case: Case::from(&compilation),
                 compilation,
                 verdict: run.verdict,
                 remark,
-            });
-            if let Some(failure) = failure {
-                self.explain(&failure, &mut result);
-                self.guide(&failure, name, &mut result);
+                right_functions: 0,
+            };
+            let failures = match failure {
+                None if self.finds_wrong_code && attempt.verdict == Verdict::Ok => {
+                    self.wrong_code(plan, &mut attempt)
+                }
+                failure => Vec::from_iter(failure),
+            };
+            result.attempts.push(attempt);
+            failures
+                .iter()
+                .for_each(|failure| self.explain(failure, &mut result));
+            if let Some(first) = failures.first() {
+                self.guide(first, name, &mut result);
                 break;
             }
         }
@@ -165,12 +180,38 @@ impl OneShot<'_> {
         for finding in &mut result.findings {
             cause::diagnose(&self.effort, finding, &own);
         }
+        // Source lines and workarounds are found from a compiler that stops.
+        if failure.signature.kind == Kind::WrongCode {
+            return;
+        }
         let others = if self.request.skips_comparison {
             Vec::new()
         } else {
             self.toolchains.besides(&self.request.baseline)
         };
         result.guidance = cause::guide(&self.effort, failure, name, &result.findings, &others);
+    }
+
+    /// Runs the code of an attempt that compiled, and notes there what came of it.
+    fn wrong_code(&self, plan: &Plan, attempt: &mut Attempt) -> Vec<Failure> {
+        (self.effort.progress)(&format!(
+            "running the code for {}",
+            attempt.compilation.target
+        ));
+        let search = wrong_code::Search::of(self.effort.runner, &attempt.compilation, &plan.text);
+        attempt.remark = Some(
+            attempt
+                .remark
+                .take()
+                .into_iter()
+                .chain([search.remark])
+                .join("; "),
+        );
+        attempt.right_functions = search.right;
+        if let Some(failure) = search.failures.first() {
+            attempt.verdict = Verdict::Failed(failure.signature.clone());
+        }
+        search.failures
     }
 
     /// The failure that a diagnostic is, if another toolchain shows that there is nothing wrong with the program.

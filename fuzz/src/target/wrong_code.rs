@@ -1,0 +1,79 @@
+//! The target configs whose output is run.
+//!
+//! They are apart from the others, so that what is avoided for its wrong code is still tried for crashes.
+
+use itertools::Itertools;
+use warpsmith_driver::Flag;
+use warpsmith_ir::Target;
+use warpsmith_triage::Execution;
+
+use super::TargetConfig;
+use super::plan::ir_configs;
+use crate::setup::OBJECT;
+use crate::stats::Stats;
+use crate::{Error, Lang, Settings};
+
+/// Stands among the flags of such a config, and of the rules that hold only there.
+pub(crate) const EXECUTED: &str = "executed";
+
+impl TargetConfig {
+    /// Whether it looks for wrong code.
+    pub(crate) fn executes(&self) -> bool {
+        self.variant == [EXECUTED]
+    }
+}
+
+/// The configs that look for what the settings want found, given those that look for crashes.
+pub(super) fn for_what_is_wanted(
+    mut configs: Vec<TargetConfig>,
+    settings: &Settings,
+    stats: &Stats,
+) -> Result<Vec<TargetConfig>, Error> {
+    if !settings.finds_wrong_code {
+        return Ok(configs);
+    }
+    let plain = configs
+        .iter()
+        .filter(|config| config.lang == Lang::Ir && config.variant.is_empty());
+    let (runnable, others): (Vec<_>, Vec<_>) =
+        plain.partition(|config| Execution::supports(config.target));
+    let gaps = others
+        .iter()
+        .map(|config| Execution::no_runner(config.target))
+        .unique()
+        .collect_vec();
+    let mut executing = Vec::new();
+    for config in runnable {
+        let default_variant = ir_configs(&config.toolchain, config.target, settings)?
+            .into_iter()
+            .find(|config| config.variant.is_empty());
+        executing.extend(default_variant.map(executed));
+    }
+    if settings.finds_crashes {
+        configs.append(&mut executing);
+        return Ok(configs);
+    }
+    if executing.is_empty() {
+        let reason = gaps
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| "wrong code is looked for only in IR".to_owned());
+        return Err(Error::Nothing(reason));
+    }
+    gaps.into_iter().for_each(|gap| stats.note(gap));
+    Ok(executing)
+}
+
+fn executed(mut config: TargetConfig) -> TargetConfig {
+    if config.target == Target::Spirv {
+        config
+            .cpus
+            .iter_mut()
+            .for_each(|cpu| cpu.invocation = cpu.invocation.with_flag(Flag::new(OBJECT)));
+    }
+    TargetConfig {
+        variant: &[EXECUTED],
+        weight: 1.0,
+        ..config
+    }
+}
