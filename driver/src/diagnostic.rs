@@ -35,6 +35,11 @@ impl Diagnostic {
         self.message.starts_with("invalid operand for instruction")
     }
 
+    /// Whether it rejects a register that inline assembly asks for by name. Older versions took another in silence.
+    pub fn blames_named_register(&self) -> bool {
+        self.message.contains("for constraint '{")
+    }
+
     /// Whether it names a switch that would make the compiler accept the program.
     pub fn asks_for_a_switch(&self) -> bool {
         pattern!(r"(?i)extension|requires? (SPV_|sm_|PTX|.*version)|flag|option")

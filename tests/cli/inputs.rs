@@ -21,7 +21,7 @@ fn notes_on(sandbox: &Sandbox, name: &str, text: &str) -> Value {
 #[test]
 fn a_lit_test_is_run_with_the_flags_of_its_run_line() {
     for run in [
-        "; RUN: not --crash llc < %s -march=amdgcn -mcpu=gfx1030 | FileCheck %s",
+        "; RUN: not --crash llc < %s --mtriple=amdgcn -mcpu=gfx1030 | FileCheck %s",
         "; RUN: llc -mtriple=amdgcn \\\n; RUN:   -mcpu=gfx1030 -o - %s 2>&1|FileCheck %s",
         "; RUN: %if amdgpu-registered-target %{ llc -mtriple amdgcn -mcpu gfx1030 %s -o %t %}",
     ] {

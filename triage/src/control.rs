@@ -83,7 +83,7 @@ pub(crate) fn run_checked(
         if second.verdict.signature().is_some() {
             return (object, second);
         }
-        run.validator = second.validator;
+        (run.validator, run.objection) = (second.validator, second.objection);
     }
     (compilation, run)
 }
@@ -198,8 +198,10 @@ pub(crate) fn wrongly_refused(
     let Verdict::Refused(diagnostic) = &run.verdict else {
         return None;
     };
-    // A compiler that asks for an extension or a newer CPU has become stricter on purpose.
+    // A compiler that asks for an extension or a newer CPU, or checks the user's registers, has become
+    // stricter on purpose.
     if diagnostic.asks_for_a_switch()
+        || diagnostic.blames_named_register()
         || !compiles(
             runner,
             &compilation.on(other).ok()?,

@@ -9,6 +9,15 @@ use crate::{
     Verdict, undefined_symbols,
 };
 
+/// What a validator makes of a compiler's output.
+enum Opinion {
+    Accepts,
+    /// It rejects what the back end has written. This has its log too.
+    Rejects(Signature, String),
+    /// It rejects what is not the back end's to answer for, such as the user's assembly, or too many parameters.
+    Objects(String),
+}
+
 impl Runner {
     pub(super) fn check(
         &self,
@@ -128,13 +137,12 @@ impl Runner {
         let Some(machine) = self.machine_of(invocation) else {
             return;
         };
-        let Some((mut validator, mut complaint)) =
-            self.complaint(invocation, &machine, &run.output)
+        let Some((mut validator, mut opinion)) = self.opinion(invocation, &machine, &run.output)
         else {
             return;
         };
         // Function attributes override the command. Few modules have any that matter, so they come second.
-        if complaint.is_some() && validator.tool == Tool::LlvmMc {
+        if matches!(opinion, Opinion::Rejects(..)) && validator.tool == Tool::LlvmMc {
             let module = self
                 .ir_of(invocation, input)
                 .and_then(|ir| Module::parse(&ir).ok());
@@ -142,37 +150,46 @@ impl Runner {
                 return;
             };
             if own != machine {
-                let Some(again) = self.complaint(invocation, &own, &run.output) else {
+                let Some(again) = self.opinion(invocation, &own, &run.output) else {
                     return;
                 };
-                (validator, complaint) = again;
+                (validator, opinion) = again;
             }
         }
-        run.validator = Some(validator);
-        if let Some((signature, log)) = complaint {
-            run.log += &log;
-            run.verdict = Verdict::Failed(signature);
+        match opinion {
+            Opinion::Accepts => run.validator = Some(validator),
+            Opinion::Rejects(signature, log) => {
+                run.validator = Some(validator);
+                run.log += &log;
+                run.verdict = Verdict::Failed(signature);
+            }
+            Opinion::Objects(words) => run.objection = Some(words),
         }
     }
 
-    /// The validator's invocation and what it holds against `output`. `None` if it has no say.
-    fn complaint(
+    /// The validator's invocation and what it makes of `output`. `None` if it has no say.
+    fn opinion(
         &self,
         invocation: &Invocation,
         machine: &Machine,
         output: &[u8],
-    ) -> Option<(Invocation, Option<(Signature, String)>)> {
+    ) -> Option<(Invocation, Opinion)> {
         let validator = Validator::of(machine.target()?);
         let check = validator.invocation(invocation.program.path(), machine, output)?;
         let run = self.compile(&check, output, Options::PLAIN);
         if run.status == Some(0) {
-            return Some((check, None));
+            return Some((check, Opinion::Accepts));
         }
-        if validator.blames_input(&run.log, output) {
-            return None;
-        }
-        let signature = crate::log::complaint(&validator.to_string(), &run.log)?;
-        Some((check, Some((signature, run.log))))
+        let opinion = match crate::log::complaint(&validator.to_string(), &run.log) {
+            Some(signature) if !validator.blames_input(&run.log, output) => {
+                Opinion::Rejects(signature, run.log)
+            }
+            _ => {
+                let error = pattern!(r"(?:error|fatal) *: *(.+)").captures(&run.log)?;
+                Opinion::Objects(format!("{validator} says: {}", &error[1]))
+            }
+        };
+        Some((check, opinion))
     }
 
     /// Triton aborts in the same words whether its input or a pass broke a function. It verifies its input

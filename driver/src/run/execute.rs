@@ -180,6 +180,7 @@ impl Runner {
             elapsed: Duration::ZERO,
             cpu_time: None,
             validator: None,
+            objection: None,
         })
     }
 }

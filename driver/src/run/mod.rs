@@ -121,6 +121,8 @@ pub struct Run {
     pub cpu_time: Option<Duration>,
     /// The validator that has passed or rejected its output.
     pub validator: Option<Invocation>,
+    /// What a validator holds against its output, if that is no fault of the compiler's.
+    pub objection: Option<String>,
 }
 
 /// A run that left nothing but a verdict.
@@ -136,6 +138,7 @@ impl From<Verdict> for Run {
             elapsed: Duration::ZERO,
             cpu_time: None,
             validator: None,
+            objection: None,
         }
     }
 }

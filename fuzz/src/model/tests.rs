@@ -16,7 +16,7 @@ fn on_i32(operation: &str) -> Construct {
 }
 
 /// Runs `work` on a model that starts from `learned` and is stored into it afterwards.
-fn session(llc_args: &[&str], learned: &mut Learned, work: impl FnOnce(&FailureModel<'_>)) {
+fn campaign(llc_args: &[&str], learned: &mut Learned, work: impl FnOnce(&FailureModel<'_>)) {
     let configs = nvptx_configs(llc_args);
     let model = FailureModel::new(&Tuning::DEFAULT, &configs);
     model.load(learned);
@@ -48,41 +48,41 @@ fn avoids_sdiv(model: &FailureModel<'_>) -> bool {
 #[test]
 fn what_fails_is_avoided_by_this_run_and_the_next_but_never_for_certain() {
     let mut learned = nothing_learned();
-    session(&[], &mut learned, |model| {
+    campaign(&[], &mut learned, |model| {
         fail_on_sdiv(model);
         assert!(avoids_sdiv(model) && !model.avoids(&SCOPE, EVEN_ODDS, &on_i32("add")));
         assert!(!model.avoids(&SCOPE, Admission::AtLeast(0.0), &on_i32("sdiv")));
     });
     assert!(!learned.coverage.is_empty());
-    session(&[], &mut learned, |model| assert!(avoids_sdiv(model)));
+    campaign(&[], &mut learned, |model| assert!(avoids_sdiv(model)));
 }
 
 #[test]
 fn what_is_learned_under_a_flag_of_the_user_s_holds_only_under_it() {
     for flag in ["-nvptx-sched4reg", "-global-isel", "-mattr=+ptx88"] {
         let mut learned = nothing_learned();
-        session(&[flag], &mut learned, fail_on_sdiv);
+        campaign(&[flag], &mut learned, fail_on_sdiv);
         assert!(learned.rules.iter().all(|rule| rule.flags == [flag]));
         assert!(learned.coverage.is_empty());
-        session(&[], &mut learned, |model| assert!(!avoids_sdiv(model)));
-        session(&[flag], &mut learned, |model| assert!(avoids_sdiv(model)));
+        campaign(&[], &mut learned, |model| assert!(!avoids_sdiv(model)));
+        campaign(&[flag], &mut learned, |model| assert!(avoids_sdiv(model)));
     }
 }
 
 #[test]
 fn passing_under_a_flag_of_the_user_s_does_not_unlearn_a_rule_for_other_runs() {
     let mut learned = nothing_learned();
-    session(&[], &mut learned, fail_on_sdiv);
+    campaign(&[], &mut learned, fail_on_sdiv);
     let pass_often = |model: &FailureModel<'_>| {
         (0..5000).for_each(|_| model.passed(&SCOPE, &[on_i32("sdiv")]));
     };
-    session(&["-O0"], &mut learned, pass_often);
-    session(&[], &mut learned, |model| assert!(avoids_sdiv(model)));
+    campaign(&["-O0"], &mut learned, pass_often);
+    campaign(&[], &mut learned, |model| assert!(avoids_sdiv(model)));
 }
 
 #[test]
 fn a_proven_batch_avoids_what_has_never_compiled() {
-    session(&[], &mut nothing_learned(), |model| {
+    campaign(&[], &mut nothing_learned(), |model| {
         model.passed(&SCOPE, &[on_i32("add")]);
         assert!(!model.avoids(&SCOPE, Admission::Proven, &on_i32("add")));
         assert!(model.avoids(&SCOPE, Admission::Proven, &on_i32("mul")));

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use warpsmith_corpus::{Culprit, Fault};
+use warpsmith_driver::Tool;
 use warpsmith_triage::{Entry, Guidance, Triaged};
 
 use crate::output;
@@ -29,12 +30,16 @@ pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
         .and_then(|guidance| guidance.leading_pass.as_ref())
         .filter(|pass| culprit.as_ref().is_none_or(|known| known.pass != **pass))
         .map(|pass| Culprit::new(pass, Fault::LeadsThere));
-    let passes = culprit.iter().chain(&leader);
+    // The user's input can come to the same failure by way of another pass.
+    let of_reproducer = culprit
+        .iter()
+        .map(|pass| format!("pass: {pass} (on the reproducer)"));
     let boundaries = entry.finding.boundaries();
     (location
         .map(|location| format!("line: {location}"))
         .into_iter())
-    .chain(passes.map(|pass| format!("pass: {pass}")))
+    .chain(of_reproducer)
+    .chain(leader.iter().map(|pass| format!("pass: {pass}")))
     .chain(boundaries.iter().map(ToString::to_string))
     .collect()
 }
@@ -47,9 +52,20 @@ pub(super) fn show_test(entry: &Entry, place: &Path) {
         let args = invocation.args_with(&file.to_string_lossy(), "/dev/null");
         output::say(format!(
             "\n  That pass alone shows it:\n  $ {} {}",
-            test.tool,
+            output::shell(&[program_of(entry, test.tool)]),
             output::shell(&args)
         ));
+    }
+}
+
+/// What to type for a tool of the finding's own toolchain: `opt-15` if its command has `llc-15`.
+fn program_of(entry: &Entry, tool: Tool) -> String {
+    let own = entry.finding.command.first().map_or("", String::as_str);
+    let (folder, name) = own.split_at(own.rfind('/').map_or(0, |slash| slash + 1));
+    let is_version = |suffix: &&str| suffix.parse::<u32>().is_ok();
+    match name.rsplit('-').next().filter(is_version) {
+        Some(version) => format!("{folder}{tool}-{version}"),
+        None => format!("{folder}{tool}"),
     }
 }
 

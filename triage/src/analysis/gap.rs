@@ -116,9 +116,12 @@ fn spirv_type(finding: &Finding) -> Option<Gap> {
     if finding.target != Target::Spirv || !is_orderly {
         return None;
     }
+    // If the validator has no quarrel with a vector's length, the back end has a lowering, and has got it wrong.
+    let is_lowered =
+        finding.kind == Kind::InvalidOutput && !says_any(finding, &["number of components"]);
     let gap = |construct: &Construct| match (construct.rarest_element(), construct.shape) {
         ("i128" | "wide-int" | "odd-int", _) => Some(Gap::SpirvIntegers),
-        (_, Shape::OddVector | Shape::LongVector) => Some(Gap::SpirvVectors),
+        (_, Shape::OddVector | Shape::LongVector) if !is_lowered => Some(Gap::SpirvVectors),
         _ => None,
     };
     finding.constructs.iter().filter_map(gap).min()

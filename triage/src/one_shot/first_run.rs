@@ -230,6 +230,9 @@ impl FirstRun {
                 ) {
                     return Some(format!("not a pass: {reason}"));
                 }
+                if let Some(objection) = &self.run.objection {
+                    return Some(format!("the output is rejected, but not through the compiler's fault; {objection}"));
+                }
                 let output = self.run.output_text();
                 let undefined = undefined_symbols(&output)
                     .into_iter()

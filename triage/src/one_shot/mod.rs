@@ -149,6 +149,14 @@ impl OneShot<'_> {
                 run,
                 remark,
             } = first;
+            let remark = match run.verdict {
+                Verdict::Invalid(_)
+                    if plan.compilations.len() == 1 && !self.request.skips_comparison =>
+                {
+                    remark.or_else(|| self.accepted_elsewhere(&compilation))
+                }
+                _ => remark,
+            };
             let mut attempt = Attempt {
                 case: Case::from(&compilation),
                 compilation,
@@ -172,6 +180,18 @@ impl OneShot<'_> {
             }
         }
         result
+    }
+
+    /// A remark that names the other toolchains on which the same command compiles the same input.
+    fn accepted_elsewhere(&self, compilation: &Compilation) -> Option<String> {
+        let accepts = |other: &&Arc<Toolchain>| {
+            compilation.on(other).is_ok_and(|moved| {
+                control::compiles(self.effort.runner, &moved, Options::default())
+            })
+        };
+        let accepting: Vec<_> = self.toolchains.all().par_iter().filter(accepts).collect();
+        let names = accepting.iter().map(|other| other.name()).join(", ");
+        (!names.is_empty()).then(|| format!("the same command compiles it with {names}"))
     }
 
     /// Finds the causes of a failure's findings, and what the user can do about them.
