@@ -90,9 +90,9 @@ fn every_kind_that_a_log_can_show_has_a_sample() {
     let seen: BTreeSet<_> = Sample::all()
         .filter_map(|sample| Some(read_log(&sample.log).verdict.signature()?.kind))
         .collect();
-    // It takes a second compiler to tell that a rejection is new.
+    // It takes a second compiler to tell that a rejection is new, and a run of the output to see wrong code.
     let possible: BTreeSet<_> = Kind::iter()
-        .filter(|&kind| kind != Kind::NewlyRejected)
+        .filter(|kind| !matches!(kind, Kind::NewlyRejected | Kind::WrongCode))
         .collect();
     assert_eq!(seen, possible);
 }

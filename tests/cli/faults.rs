@@ -11,7 +11,8 @@ const FUZZ: &str =
 /// Runs warpsmith on a compiler with a fault. It must keep no finding, and leave nothing behind.
 fn despite(fault: &str, args: &str) -> Ran {
     let sandbox = Sandbox::new();
-    sandbox.fake_llc(fault);
+    // Every generated function meets the fault, or else a real crash of llc 22 could be found in one.
+    sandbox.fake_llc_on(r"call.*llvm.modf\|define.*@[fk][0-9][0-9]*_", fault);
     let ran = sandbox.warpsmith(args);
     assert_eq!(sandbox.list("out/findings"), [""; 0]);
     sandbox.is_left_clean();

@@ -35,6 +35,7 @@ fn reader() -> Sandbox {
         ),
     );
     sandbox.write("kernel.ll", "define void @f() {\n  ret void\n}\n");
+    sandbox.write("device.bc", "define void @f() {\n  ret void\n}\n");
     sandbox.write("kernel.cpp", "void f() {}\n");
     sandbox.script("interesting.sh", r#"grep -q 'call.*modf' "$1""#);
     sandbox.write("shift.ll", crate::wrong_code::SHIFT);
@@ -70,15 +71,20 @@ fn the_documented_commands_work() {
     assert!(lines.len() >= 10, "{lines:?}");
     for line in lines {
         let sandbox = reader();
-        // These would download gigabytes, so they get as far as saying what is missing.
-        if line.contains("icpx") || line.contains("toolchains add") {
+        // These need more than the tests install, so they get as far as saying what is missing.
+        if ["icpx", "ld.lld", "toolchains add"]
+            .iter()
+            .any(|need| line.contains(need))
+        {
             let bare = format!(
                 "env PATH= WARPSMITH_HOME=empty {}",
                 env!("CARGO_BIN_EXE_warpsmith")
             );
             let ran = sandbox.run(&line.replacen("warpsmith", &bare, 1)).exits(2);
             assert!(
-                ran.stderr.contains("icpx") || ran.stderr.contains("micromamba"),
+                ["icpx", "ld.lld", "micromamba"]
+                    .iter()
+                    .any(|need| ran.stderr.contains(need)),
                 "{line}\n{}",
                 ran.stderr
             );

@@ -101,10 +101,15 @@ impl Sandbox {
 
     /// Writes `./fake/llc`, which is llc 22 but for doing `fault` first when its input uses `llvm.modf`.
     pub(crate) fn fake_llc(&self, fault: &str) {
-        let is_modf = r#"[ -f "$arg" ] && grep -q 'call.*llvm.modf' "$arg""#;
+        self.fake_llc_on("call.*llvm.modf", fault);
+    }
+
+    /// The same for an input that matches grep's `pattern`.
+    pub(crate) fn fake_llc_on(&self, pattern: &str, fault: &str) {
+        let matches = format!(r#"[ -f "$arg" ] && grep -q '{pattern}' "$arg""#);
         self.script(
             "fake/llc",
-            &format!("for arg; do if {is_modf}; then\n{fault}\nfi; done\nexec llc-22 \"$@\""),
+            &format!("for arg; do if {matches}; then\n{fault}\nfi; done\nexec llc-22 \"$@\""),
         );
     }
 
