@@ -29,7 +29,7 @@ async function findingBody(listed) {
     ...shown.boundaries.map((boundary) => element("p", {}, boundary)),
     shown.culprit && element("p", {}, `Pass: ${shown.culprit}.`),
     finding.advice && warning(finding.advice),
-    finding.gap && warning(`Maintainers close this as expected, so it needs no report. Advice: ${finding.gap_advice}.`),
+    finding.gap && warning(`Maintainers mostly close such reports as expected. Advice: ${finding.gap_advice}.`),
     known && element("p", {}, `Known: ${known.status}. ${known.note ?? ""} `, link(known.link, known.link)),
     ...shown.reproducers.flatMap(({ file, code, command }) => [
       element("h3", {}, file),

@@ -112,6 +112,10 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
         ..
     } = &entry.finding;
     output::heading(format!("\n[{}] {title}", backend(*target).label));
+    let open_gap = match entry.trend.fixed_in {
+        Some(_) => None,
+        None => entry.gap(),
+    };
     let facts = [
         Some(format!(
             "{kind} on {}{}",
@@ -129,7 +133,7 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
             || entry.trend.to_string(),
             |advice| format!("misuse, not a compiler bug: {advice}"),
         )),
-        entry.gap().map(|gap| {
+        open_gap.map(|gap| {
             let advice = gap.advice(*target);
             format!("expected gap: {}\nadvice: {advice}", gap.title())
         }),
@@ -174,7 +178,7 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
             )
         } else if entry.gap().is_some() {
             format!(
-                "Maintainers close this as expected, so it needs no report: {}",
+                "Maintainers mostly close such reports as expected. Files: {}",
                 place.display()
             )
         } else {

@@ -212,7 +212,7 @@ pub(super) fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
 fn by_nature(finding: &Finding, rarity: &Rarity) -> (Tier, String) {
     let what = nature::describe(finding);
     if finding.kind == Kind::WrongCode {
-        return (Tier::WrongCode, format!("{what}, which takes {rarity}"));
+        return (Tier::WrongCode, format!("{what}, {rarity}"));
     }
     if nature::is_in_old_global_isel(finding) {
         let reason = format!("{what}, in GlobalISel without -new-reg-bank-select, so likely stale");

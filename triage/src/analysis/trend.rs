@@ -202,7 +202,19 @@ impl<'a> Column<'a> {
             );
         }
         match fix {
-            Some(fix) => parts.push(format!("fixed in {}", self.name(fix))),
+            Some(fix) => {
+                // Builds without assertions may have had the fix, but could not show it.
+                let is_between =
+                    |cell: &&Cell| self.is_older(last, cell) && self.is_older(cell, fix);
+                let mut between = self.cells.iter().copied().filter(is_between);
+                let bound =
+                    if between.any(|cell| cell.outcome == Outcome::Ok && !could_show(cell, last)) {
+                        " at the latest"
+                    } else {
+                        ""
+                    };
+                parts.push(format!("fixed in {}{bound}", self.name(fix)));
+            }
             None => parts.extend(
                 refusal(&|cell| self.is_older(last, cell))
                     .map(|names| format!("it is a diagnostic on {names}")),
@@ -333,6 +345,10 @@ mod tests {
             "regression: 19 compiles it, 24 fails"
         );
         assert_eq!(story("19!=assertion 22=ok"), "fails on 19");
+        assert_eq!(
+            story("19!=assertion 22=ok 24!=ok"),
+            "fails on 19; fixed in 24 at the latest"
+        );
     }
 
     #[test]

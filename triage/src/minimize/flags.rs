@@ -14,9 +14,15 @@ const ESSENTIAL: &[&str] = &[
 ];
 
 fn is_essential(tool: Tool, flag: &Flag) -> bool {
-    let is_of_llc = tool == Tool::Llc && flag.name() != "-opaque-pointers";
+    let is_of_llc =
+        tool == Tool::Llc && flag.name() != "-opaque-pointers" && !names_extensions(flag);
     !is_of_llc
         && (flag.name() == "-c" || ESSENTIAL.iter().any(|start| flag.name().starts_with(start)))
+}
+
+/// Without the SPIR-V extensions that a command names, other versions would refuse what they can compile.
+fn names_extensions(flag: &Flag) -> bool {
+    flag.name() == "-spirv-ext" && flag.value().is_some_and(|value| value.contains("SPV_"))
 }
 
 /// The same without the flags and the level that it fails without.

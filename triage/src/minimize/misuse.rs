@@ -57,7 +57,7 @@ pub(super) fn advice(
     let is_about_output = matches!(signature.kind, Kind::InvalidOutput | Kind::MachineVerifier);
     let may_lack_instruction = signature.is_missing_lowering()
         || signature.asks_for_machine()
-        || signature.kind == Kind::MachineVerifier;
+        || matches!(signature.kind, Kind::MachineVerifier | Kind::Signal);
     let lacking = may_lack_instruction
         .then(|| search.failing_call(compilation, module))
         .flatten();

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Diagnostic, Format, Invocation, Kind, Options, Run, Runner, Tool, Verdict, undefined_symbols,
+    Diagnostic, Flag, Format, Invocation, Kind, Options, Run, Runner, Tool, Verdict,
+    undefined_symbols,
 };
 use warpsmith_ir::Module;
 
@@ -215,6 +216,23 @@ impl FirstRun {
         }
     }
 
+    /// The flag for the SPIR-V extension that a message asks for, if the input compiles with that.
+    fn named_extension(&self, runner: &Runner, message: &str) -> Option<String> {
+        let invocation = &self.compilation.invocation;
+        let name = message
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .find(|word| word.starts_with("SPV_"))?;
+        let wanted = format!("+{name}");
+        let list = invocation
+            .value_of("-spirv-ext")
+            .into_iter()
+            .chain([&*wanted])
+            .join(",");
+        let flag = Flag::new(&format!("-spirv-ext={list}"));
+        let with_it = self.compilation.with(invocation.with_flag(flag.clone()));
+        control::compiles(runner, &with_it, CHECKED).then(|| flag.to_string())
+    }
+
     fn remark(&self, runner: &Runner, is_only_toolchain: bool) -> Option<String> {
         const SHOWN: usize = 3;
         let Compilation {
@@ -260,10 +278,10 @@ impl FirstRun {
                     .iter()
                     .any(|word| why.message.contains(word))
                     .then_some(())?;
-                Some(format!(
-                    "it compiles with {}",
-                    nearest_machine(runner, &self.compilation)?
-                ))
+                let flags = self
+                    .named_extension(runner, &why.message)
+                    .or_else(|| nearest_machine(runner, &self.compilation))?;
+                Some(format!("it compiles with {flags}"))
             }
             _ => None,
         }
