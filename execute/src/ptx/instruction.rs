@@ -206,6 +206,10 @@ impl Instruction {
                 .flat_map(str::split_ascii_whitespace);
             modifiers.push(known.find(|known| *known == name).ok_or_else(unknown)?);
         }
+        // A second type makes another instruction of it, as in `add.f32.f16`, which has operands of both.
+        if types.len() > if opcode == Opcode::Cvt { 2 } else { 1 } {
+            return Err(unknown());
+        }
         Ok(Self {
             opcode,
             modifiers,
@@ -267,5 +271,18 @@ impl Operand {
             (Self::Float(number), _) if number.format.bits() == ty.bits => Ok(number.bits),
             _ => Err(NotModelled::new("a PTX literal of another type")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Instruction;
+
+    #[test]
+    fn a_mixed_precision_instruction_is_not_taken_for_the_plain_one() {
+        assert!(Instruction::decode("add.rn.f32").is_ok());
+        assert!(Instruction::decode("cvt.rn.f32.s32").is_ok());
+        assert!(Instruction::decode("add.rn.f32.f16").is_err());
+        assert!(Instruction::decode("fma.rn.f32.bf16").is_err());
     }
 }
