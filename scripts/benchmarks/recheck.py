@@ -123,7 +123,11 @@ def is_rejected(toolchain: dict[str, Any], target: str, argv: list[str], folder:
         if "OpCapability" not in listing and not (folder / "out").exists():
             return False
     elif target == "nvptx":
-        cpu = re.findall(r"\.target sm_(\d+)(\w?)", (folder / "out").read_text(errors="replace"))[0]
+        ptx = (folder / "out").read_text(errors="replace")
+        # ptxas no longer takes 32-bit addresses, whatever the code.
+        if ".address_size 32" in ptx:
+            return False
+        cpu = re.findall(r"\.target sm_(\d+)(\w?)", ptx)[0]
         check = ["ptxas", "-c", "-O0", "-arch=sm_" + ("".join(cpu) if int(cpu[0]) >= 75 else "75"), "out", "-o", "/dev/null"]
     else:
         assembler = beside(toolchain, "llvm-mc")
