@@ -46,18 +46,24 @@ fn reader() -> Sandbox {
     sandbox
 }
 
-/// Runs a line as it stands, but for giving a campaign seconds in place of minutes.
+/// Runs a line as it stands, but for giving a campaign seconds in place of minutes. One that spends those on its
+/// trial runs gets longer.
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
-    let mut words = shlex::split(line).unwrap();
-    if let Some(flag) = words.iter().position(|word| word == "--time") {
-        words[flag + 1] = "8s".to_owned();
-    }
-    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-    Ran::of(
-        sandbox
-            .command("sh -c")
-            .arg(format!("PATH=$PWD/bin:$PATH; {line}")),
-    )
+    let in_shell = |line: &str| {
+        let script = format!("PATH=$PWD/bin:$PATH; {line}");
+        Ran::of(sandbox.command("sh -c").arg(script))
+    };
+    let within = |time: &str| {
+        let mut words = shlex::split(line).unwrap();
+        if let Some(flag) = words.iter().position(|word| word == "--time") {
+            words[flag + 1] = time.to_owned();
+        }
+        in_shell(&shlex::try_join(words.iter().map(String::as_str)).unwrap())
+    };
+    let has_verdicts = |ran: &Ran| !ran.stderr.contains("no function got a verdict");
+    let mut runs = ["8s", "30s", "120s"].into_iter().map(within);
+    runs.find(has_verdicts)
+        .unwrap_or_else(|| panic!("no verdict from {line}"))
 }
 
 #[test]
