@@ -17,7 +17,6 @@ const GENERATED: &str = "generated";
 /// What a closer look at the reproducer has shown, on the finding's own toolchain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Diagnosis {
     /// The signal that ends the compiler, such as `SIGSEGV`.
     pub signal: Option<String>,
@@ -35,7 +34,6 @@ pub struct Diagnosis {
 
 /// The pass that is to blame for a failure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Culprit {
     /// Its name on a command line, or else in logs.
     pub pass: String,
@@ -46,7 +44,6 @@ pub struct Culprit {
 /// What a pass does wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Fault {
     /// The compiler stops in it.
     Fails,
@@ -80,7 +77,6 @@ impl fmt::Display for Culprit {
 
 /// IR or machine IR on which one pass fails by itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PassTest {
     /// opt for IR, llc for machine IR.
     pub tool: Tool,
@@ -118,7 +114,6 @@ impl PassTest {
 /// Which way a change went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Direction {
     /// The failure came.
     Introduced,
@@ -128,19 +123,11 @@ pub enum Direction {
 
 /// A commit or a ready-made build.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Revision {
     /// The commit's hash, or the build's name.
     pub name: String,
     /// The commit's subject, or the build's version.
     pub description: String,
-}
-
-impl Revision {
-    /// A revision with this name and description.
-    pub fn new(name: String, description: String) -> Self {
-        Self { name, description }
-    }
 }
 
 impl fmt::Display for Revision {
@@ -151,7 +138,6 @@ impl fmt::Display for Revision {
 
 /// The place in a history at which a failure comes or goes. Both sides of it were run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Boundary {
     /// Whether it comes or goes.
     pub direction: Direction,
@@ -165,20 +151,6 @@ pub struct Boundary {
     pub untested: Vec<String>,
     /// The diagnostic, if the side without the failure does not compile the reproducer either.
     pub refusal: Option<String>,
-}
-
-impl Boundary {
-    /// The boundary between two neighbours.
-    pub fn new(direction: Direction, input: Input, before: Revision, after: Revision) -> Self {
-        Self {
-            direction,
-            input,
-            before,
-            after,
-            untested: Vec::new(),
-            refusal: None,
-        }
-    }
 }
 
 impl fmt::Display for Boundary {

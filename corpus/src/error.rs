@@ -6,7 +6,6 @@ use crate::FORMAT;
 
 /// A problem with a stored file or folder. Each names the next step.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// It cannot be written.
     #[error("cannot write {0}: {1}; {remedy}choose another place", remedy = remedy(.1))]

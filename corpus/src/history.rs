@@ -122,7 +122,6 @@ impl Finding {
 /// What one campaign did: the content of a file in `runs/`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RunRecord {
     /// See [`FORMAT`](crate::FORMAT).
     pub format: u32,

@@ -24,7 +24,6 @@ const SHIFTS: &[&str] = &["shl", "lshr", "ashr"];
 
 /// The operations and the class of types that a reproducer of wrong code comes down to.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Miscompile {
     /// In alphabetical order.
     pub operations: Vec<String>,

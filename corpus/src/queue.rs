@@ -18,7 +18,6 @@ const RECORD: &str = "crash.json";
 
 /// A failure as it was first seen: the content of `crash.json`, and the files beside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct QueuedCrash {
     /// See [`FORMAT`].
     pub format: u32,

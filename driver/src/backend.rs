@@ -4,7 +4,6 @@ use warpsmith_ir::{Language, Target};
 
 /// A CPU that campaigns try.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Cpu {
     /// The value of `-mcpu`.
     pub name: &'static str,
@@ -14,7 +13,6 @@ pub struct Cpu {
 
 /// Another way to run a back end, with different code behind it.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Variant {
     /// The flags that select it. An option that the command already has is replaced.
     pub flags: &'static [&'static str],
@@ -24,7 +22,6 @@ pub struct Variant {
 
 /// How to drive one target.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Backend {
     target: Target,
     /// Its name in the titles and labels of LLVM's tracker.

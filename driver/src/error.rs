@@ -4,7 +4,6 @@ use std::{io, path::PathBuf};
 
 /// A problem with the machine or with what the user asked for. Each names the next step.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// There is nowhere to put compilers' files.
     #[error("cannot work in the temporary folder {0}: {1}; point TMPDIR to one with room")]

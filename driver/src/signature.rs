@@ -26,7 +26,6 @@ use crate::message::{BLANK, normalize};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Kind {
     /// Instruction selection has no pattern.
     CannotSelect,

@@ -11,7 +11,6 @@ use crate::{Format, Invocation, Machine, Program, Tool};
 /// A tool that checks one target's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Validator {
     /// NVIDIA's assembler.
     Ptxas,
@@ -44,7 +43,6 @@ impl Validator {
             Target::Nvptx => Self::Ptxas,
             Target::Amdgcn => Self::LlvmMc,
             Target::Spirv => Self::SpirvVal,
-            _ => unreachable!("every target has a validator"),
         }
     }
 

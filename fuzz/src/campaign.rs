@@ -22,7 +22,6 @@ use crate::{Error, Lang, Seed, Settings, record, seeds};
 
 /// How far a campaign has come.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Progress {
     /// What it is doing: `replaying`, `fuzzing` or `comparing`.
     pub phase: &'static str,

@@ -2,7 +2,6 @@
 
 /// A problem with the settings or the machine. Each names the next step.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A toolchain lacks what was asked of it.
     #[error(transparent)]

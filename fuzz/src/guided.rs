@@ -26,7 +26,6 @@ pub struct Guided {
 
 /// What came of one input.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Step {
     /// It compiled to this assembly.
     Compiled(String),

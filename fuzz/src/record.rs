@@ -29,41 +29,42 @@ pub(crate) fn save(
         std::process::id().to_string(),
     ]);
 
-    let mut record = RunRecord::default();
-    record.format = FORMAT;
-    record.id = format!("{}-{}", time.strftime("%Y%m%d-%H%M%S"), &unique[..6]);
-    record.started = time;
-    record.seconds = started.elapsed().as_secs_f64();
-    record.seed = settings.seed;
-    record.shard = (shard != Shard::WHOLE).then(|| shard.to_string());
-    record.toolchains = parts
-        .history
-        .builds()
-        .map(|build| build.identity.clone())
-        .collect();
-    record.fixed_cases = fixed_cases.to_vec();
-    record.baseline = settings
-        .baseline
-        .as_ref()
-        .map(|build| build.identity.clone());
-    record.functions = stats.functions.get();
-    record.compiler_runs = parts.triager.runner.runs();
-    record.executed = stats.executed.get();
-    record.not_modelled = stats.not_modelled.get();
-    record.gpu_agreements = stats.gpu_agreements.get();
-    record.gpu_disagreements = stats.gpu_disagreements.get();
-    record.invalid = stats.invalid.get();
-    record.new = count_tried(|finding| finding.status() == Status::New);
-    record.fixed = count_tried(Finding::is_newly_fixed);
-    record.failing = findings
-        .iter()
-        .filter(|finding| finding.status() != Status::Fixed)
-        .count();
-    record.queued = parts.queue.prune();
-    record.unconfirmed = stats.unconfirmed.get();
-    record.known_crash_share = stats.known_crash_share();
-    record.own_cpu_seconds = own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9;
-    record.notes = [stats.notes(), parts.triager.runner.notes()].concat();
+    let record = RunRecord {
+        format: FORMAT,
+        id: format!("{}-{}", time.strftime("%Y%m%d-%H%M%S"), &unique[..6]),
+        started: time,
+        seconds: started.elapsed().as_secs_f64(),
+        seed: settings.seed,
+        shard: (shard != Shard::WHOLE).then(|| shard.to_string()),
+        toolchains: parts
+            .history
+            .builds()
+            .map(|build| build.identity.clone())
+            .collect(),
+        fixed_cases: fixed_cases.to_vec(),
+        baseline: settings
+            .baseline
+            .as_ref()
+            .map(|build| build.identity.clone()),
+        functions: stats.functions.get(),
+        compiler_runs: parts.triager.runner.runs(),
+        executed: stats.executed.get(),
+        not_modelled: stats.not_modelled.get(),
+        gpu_agreements: stats.gpu_agreements.get(),
+        gpu_disagreements: stats.gpu_disagreements.get(),
+        invalid: stats.invalid.get(),
+        new: count_tried(|finding| finding.status() == Status::New),
+        fixed: count_tried(Finding::is_newly_fixed),
+        failing: findings
+            .iter()
+            .filter(|finding| finding.status() != Status::Fixed)
+            .count(),
+        queued: parts.queue.prune(),
+        unconfirmed: stats.unconfirmed.get(),
+        known_crash_share: stats.known_crash_share(),
+        own_cpu_seconds: own_cpu.tv_sec as f64 + own_cpu.tv_nsec as f64 / 1e9,
+        notes: [stats.notes(), parts.triager.runner.notes()].concat(),
+    };
 
     let builds = record.toolchains.iter().map(|build| {
         let mut learned = Learned::new(build.clone(), time);

@@ -103,7 +103,6 @@ impl fmt::Display for Shard {
 
 /// A campaign's settings. An empty list means everything that is there.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Settings {
     /// How long it may take in all.
     pub time: Duration,

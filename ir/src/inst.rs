@@ -100,7 +100,6 @@ pub struct Call {
 
 /// An instruction's opcode, grouped by syntax. A [`Text`] holds the keyword unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Op {
     /// Typed operands and nothing else: `fneg`, `freeze`, `select`, `resume` and the vector instructions.
     Plain(Text),

@@ -22,7 +22,6 @@ use crate::Target;
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-#[non_exhaustive]
 pub enum Language {
     /// C++ in the form of SYCL.
     Sycl,

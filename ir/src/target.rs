@@ -20,7 +20,6 @@ use strum::{Display, EnumString};
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-#[non_exhaustive]
 pub enum Target {
     /// NVIDIA PTX.
     Nvptx,

@@ -13,7 +13,6 @@ use crate::{Executed, Execution};
 
 /// A program, and how to compile it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Compilation {
     /// The toolchain that the tool belongs to.
     pub toolchain: Arc<Toolchain>,
@@ -161,7 +160,6 @@ impl Compilation {
 
 /// A compilation that has failed.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Failure {
     /// What was compiled, and how.
     pub compilation: Compilation,

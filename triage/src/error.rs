@@ -6,7 +6,6 @@ use warpsmith_ir::{MAX_BYTES, ParseError, Target};
 
 /// A problem with the input or the call. Each names the next step.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A file cannot be read.
     #[error("cannot read {0}: {1}; check the path and its permissions")]

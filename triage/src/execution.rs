@@ -20,7 +20,6 @@ pub struct Execution {
 
 /// What came of running the functions of one module.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Executed {
     /// How many are right on every input that proves anything.
     pub right: usize,

@@ -18,7 +18,6 @@ use crate::{
 
 /// The compilers, and how much effort to spend on each failure.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Triager<'a> {
     /// Runs the compilers.
     pub runner: &'a Runner,

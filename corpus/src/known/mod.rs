@@ -83,7 +83,6 @@ fn holds(text: &str, part: &str) -> bool {
 /// An entry for a whole family. It also matches the members that are found later.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct KnownFamily {
     /// What the family's members share, in full.
     pub cause: String,

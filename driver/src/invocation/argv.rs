@@ -7,7 +7,6 @@ use super::{Flag, Invocation, OptLevel, Tool};
 
 /// A program that compiles, and how it wants to be called.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Program {
     /// `llc`.
     Llc(PathBuf),

@@ -4,7 +4,6 @@ use warpsmith_ir::Language;
 
 /// The form of a tool's input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Format {
     /// Textual IR.
     Ir,

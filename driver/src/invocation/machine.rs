@@ -77,7 +77,6 @@ impl fmt::Display for Triple {
 
 /// What code is generated for. A part that is missing is left to the input, or to the tool's default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Machine {
     /// The triple.
     pub triple: Option<Triple>,

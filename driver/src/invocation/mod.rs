@@ -23,7 +23,6 @@ pub use self::tool::Tool;
 
 /// How hard a compiler optimises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
-#[non_exhaustive]
 #[expect(missing_docs, reason = "each is the flag of its name")]
 pub enum OptLevel {
     O0,
@@ -53,7 +52,6 @@ impl OptLevel {
 
 /// One run of one tool, with its input and output left open.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Invocation {
     /// What it runs.
     pub tool: Tool,

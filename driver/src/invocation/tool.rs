@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// A program of LLVM's, or one that takes LLVM's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Tool {
     /// llc, or whatever stands in for it.
     Llc,

@@ -7,7 +7,6 @@ use crate::{Format, Invocation, Tool, backend};
 
 /// Why a run that exited 0 shows nothing about the back end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum NotCompiled {
     /// The program cannot honour this flag.
     #[error("it has no way to take {0}")]

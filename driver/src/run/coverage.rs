@@ -15,7 +15,6 @@ use crate::{Error, Program};
 
 /// How many of some functions were entered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Reach {
     /// Those that ran.
     pub entered: usize,
@@ -32,7 +31,6 @@ impl Reach {
 
 /// What ran in one build of LLVM.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Coverage {
     /// The library or program that holds LLVM.
     pub library: PathBuf,

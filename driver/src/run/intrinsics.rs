@@ -16,7 +16,7 @@ fn any_intrinsic(target: Target) -> Option<&'static str> {
     match target {
         Target::Nvptx => Some("llvm.nvvm.read.ptx.sreg.tid.x"),
         Target::Amdgcn => Some("llvm.amdgcn.workitem.id.x"),
-        _ => None,
+        Target::Spirv => None,
     }
 }
 

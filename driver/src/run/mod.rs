@@ -101,7 +101,6 @@ impl Options {
 
 /// One run of a compiler.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Run {
     /// What it says about the program.
     pub verdict: Verdict,

@@ -15,7 +15,6 @@ const DPCPP_ARGS: &str = "-x c++ -fsycl -fsycl-device-only -fsycl-device-obj=spi
 
 /// Why a toolchain cannot run an invocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Mismatch {
     /// It lacks the back end.
     #[error("it has no {} back end", backend(*.0).label)]

@@ -8,7 +8,6 @@ use crate::{Format, Invocation, Machine, Options, Runner, Tool, backend};
 
 /// The CPUs and features that one toolchain lists for one target.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Catalog {
     /// From the oldest to the newest, without aliases and generic ones.
     pub cpus: Vec<String>,

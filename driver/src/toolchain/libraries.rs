@@ -20,7 +20,7 @@ fn names(target: Target) -> &'static [&'static str] {
     match target {
         Target::Nvptx => &["libdevice.", "nvptx64--nvidiacl."],
         Target::Amdgcn => &["ocml.", "ockl.", "amdgcn--amdhsa."],
-        _ => &[],
+        Target::Spirv => &[],
     }
 }
 

@@ -29,7 +29,7 @@ fn own_passes(target: Target) -> &'static [&'static str] {
             "amdgpu-attributor", "amdgpu-promote-alloca", "amdgpu-codegenprepare", "amdgpu-late-codegenprepare",
             "amdgpu-atomic-optimizer", "amdgpu-lower-module-lds", "amdgpu-lower-buffer-fat-pointers",
         ],
-        _ => &[],
+        Target::Spirv => &[],
     }
 }
 

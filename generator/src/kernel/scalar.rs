@@ -6,7 +6,6 @@ use warpsmith_ir::{Float, Language, Type};
 
 /// A scalar type in source. Which of them a compiler takes depends on its version and the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Scalar {
     /// `int`.
     I32,

@@ -95,7 +95,7 @@ impl Builder<'_, '_> {
             _ if !self.function.is_kernel() || self.dice.chance(50) => FUNCTION,
             Target::Amdgcn => AMDGCN_KERNEL,
             Target::Nvptx => NVPTX_KERNEL,
-            _ => SPIRV_KERNEL,
+            Target::Spirv => SPIRV_KERNEL,
         };
         self.one_text(choices)
     }

@@ -111,7 +111,7 @@ impl Builder<'_, '_> {
             Target::Amdgcn if self.config.is_graphics => "amdgpu_gfx",
             Target::Amdgcn => self.dice.one_of(&["fastcc", "fastcc", "coldcc"]),
             Target::Nvptx => self.dice.one_of(&["fastcc", "ptx_device", "coldcc"]),
-            _ => self.dice.one_of(&["spir_func", "spir_func", "fastcc"]),
+            Target::Spirv => self.dice.one_of(&["spir_func", "spir_func", "fastcc"]),
         };
         self.allow(&Construct::new(convention, &Type::Void))?;
         Some(convention.into())

@@ -53,7 +53,6 @@ impl MemoryModel {
             Target::Amdgcn => &Self::AMDGCN,
             Target::Spirv if triple.contains("vulkan") => &Self::VULKAN,
             Target::Spirv => &Self::OPENCL,
-            _ => unreachable!("every target has a memory model"),
         }
     }
 

@@ -92,7 +92,7 @@ impl Builder<'_, '_> {
                 format!("\"nvvm.reqntid\"=\"{size}\""),
                 Some("\"nvvm.maxnreg\"=\"64\"".to_owned()),
             ),
-            _ => (
+            Target::Spirv => (
                 format!("!reqd_work_group_size !{{i32 {size}, i32 1, i32 1}}"),
                 None,
             ),
@@ -339,7 +339,7 @@ impl Builder<'_, '_> {
         let callee = match self.config.target {
             Target::Nvptx => "llvm.nvvm.read.ptx.sreg.tid.x",
             Target::Amdgcn => "llvm.amdgcn.workitem.id.x",
-            _ => "_Z22get_sub_group_local_idv",
+            Target::Spirv => "_Z22get_sub_group_local_idv",
         };
         self.emit(Inst::call(Type::I32, Value::Global(callee.into()), []))
     }
@@ -360,7 +360,7 @@ impl Builder<'_, '_> {
                 call("llvm.amdgcn.s.barrier", None),
                 fence("acquire"),
             ],
-            _ => vec![call(
+            Target::Spirv => vec![call(
                 "_Z7barrierj",
                 Some(Operand::int(32, LOCAL_MEMORY_FENCE)),
             )],

@@ -17,7 +17,6 @@ pub const MAX_NESTING: usize = 200;
 
 /// Why a text is not IR that we can work on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ParseError {
     /// It has more than [`MAX_BYTES`].
     #[error("it is larger than the limit of {} MiB; cut it down with llvm-extract first", MAX_BYTES >> 20)]

@@ -153,8 +153,7 @@ fn check_line(target: Target, ir: &str) -> Option<String> {
     })?;
     Some(match target {
         Target::Nvptx => format!("CHECK-LABEL: {name}("),
-
         Target::Spirv => "CHECK: OpFunctionEnd".to_owned(),
-        _ => format!("CHECK-LABEL: {name}:"),
+        Target::Amdgcn => format!("CHECK-LABEL: {name}:"),
     })
 }

@@ -13,7 +13,6 @@ use super::{cause, nature};
 
 /// Findings with one cause.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Family {
     /// The cause. A family of one has its member's title.
     pub title: String,

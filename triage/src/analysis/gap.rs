@@ -29,7 +29,6 @@ const STATED_LIMIT: &[&str] = &[
 /// Something that a target is known not to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Gap {
     /// A GPU has no libm for the back end to call.
     MathLibrary,

@@ -9,7 +9,6 @@ use super::gap::Gap;
 /// Where a finding that is new to its folder comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "origin", rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Origin {
     /// The build under test has it, and the one before does not.
     Introduced {

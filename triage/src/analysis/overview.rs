@@ -13,7 +13,6 @@ use super::origin::Past;
 
 /// All that a report says.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Overview {
     /// The most urgent first.
     pub families: Vec<Family>,

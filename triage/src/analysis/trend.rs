@@ -10,7 +10,6 @@ use warpsmith_driver::{Identity, Kind};
 
 /// How a finding's failure comes and goes over the toolchains that it was compared with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Trend {
     /// The last toolchain that compiles it, and the first after that which fails.
     pub regression: Option<(Identity, Identity)>,

@@ -97,7 +97,13 @@ pub(super) fn search(bisection: &Bisection<'_>, folder: &Path) -> Result<Bisecte
     let side = |at: usize| {
         let Build { name, toolchain } = &builds[at];
         let version = format!("LLVM {}", toolchain.identity.version);
-        (Revision::new(name.clone(), version), &states[&at])
+        (
+            Revision {
+                name: name.clone(),
+                description: version,
+            },
+            &states[&at],
+        )
     };
     let found = changes(&states).into_iter().map(|(before, after)| {
         let untested = builds[before + 1..after].iter();

@@ -183,7 +183,10 @@ impl Search<'_> {
         self.confirm(&before, !ends.is_new_bad, ends)?;
         let results = &self.journal.results;
         let side = |commit: &str| {
-            let revision = Revision::new(commit.to_owned(), self.git.subject(commit)?);
+            let revision = Revision {
+                name: commit.to_owned(),
+                description: self.git.subject(commit)?,
+            };
             Ok((revision, &results.states[commit]))
         };
         let input = results

@@ -17,7 +17,6 @@ use crate::{Triager, compare};
 
 /// What to search.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum History {
     /// A git repository, whose commits have to be built.
     Commits {
@@ -40,7 +39,6 @@ pub enum History {
 
 /// What a bisection has found.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Bisected {
     /// From old to new. There is at least one.
     pub boundaries: Vec<Boundary>,
@@ -50,7 +48,6 @@ pub struct Bisected {
 
 /// Why a bisection has no answer. Each names the next step.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum BisectError {
     /// A file or a program is out of reach.
     #[error("cannot use {0}: {1}; check the path and its permissions")]
@@ -109,12 +106,18 @@ fn boundary(
         State::Bad => (Direction::Introduced, old),
         _ => (Direction::Fixed, new),
     };
-    let mut boundary = Boundary::new(direction, input, before, after);
-    boundary.untested = untested;
-    if let State::Good(refusal) = good {
-        boundary.refusal.clone_from(refusal);
+    let refusal = match good {
+        State::Good(refusal) => refusal.clone(),
+        _ => None,
+    };
+    Boundary {
+        direction,
+        input,
+        before,
+        after,
+        untested,
+        refusal,
     }
-    boundary
 }
 
 /// One search.

@@ -22,7 +22,6 @@ use crate::{Compilation, Failure};
 
 /// A line of source.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Location {
     /// The input, by the name that the user gave it, or a header.
     pub file: String,

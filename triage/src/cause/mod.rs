@@ -19,7 +19,6 @@ use crate::{Compilation, Failure, compare};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Guidance {
     /// The finding's ID.
     #[serde(skip)]
@@ -74,8 +73,10 @@ pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &
         return;
     }
     let runner = effort.runner;
-    let mut diagnosis = Diagnosis::default();
-    diagnosis.commit = toolchain.commit(runner);
+    let mut diagnosis = Diagnosis {
+        commit: toolchain.commit(runner),
+        ..Diagnosis::default()
+    };
     // Each run of a hang takes the whole time limit.
     if !finding.kind.is_slow()
         && let Some(own) = compare::own_compilation(finding, toolchain)

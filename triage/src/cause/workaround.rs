@@ -54,7 +54,6 @@ const LLVM_SWITCHES: &[(&[&str], &[&str])] = &[
 /// A change with which the whole input was seen to compile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Workaround {
     /// More flags, after the user's own.
     Flags {

@@ -29,7 +29,6 @@ pub enum Change {
 
 /// One finding on one toolchain.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Checked<'a> {
     /// What was replayed.
     pub finding: &'a Finding,

@@ -5,7 +5,6 @@ use warpsmith_ir::{Language, Module};
 
 /// What a file turned out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Content {
     /// Textual IR.
     Ir(String),

@@ -28,7 +28,6 @@ pub enum Shrunk {
     /// The input is not interesting. This is what the compiler or the script made of it.
     Not(Verdict),
     /// It was reduced. Each better text has gone to the caller, the result last.
-    #[non_exhaustive]
     Done {
         /// The failure, unless a script judged.
         signature: Option<Signature>,

@@ -23,7 +23,6 @@ use crate::{Case, Compilation, Error, Failure, Guidance, Submission, cause, comp
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Attempt {
     /// What was run.
     pub compilation: Compilation,
@@ -39,7 +38,6 @@ pub struct Attempt {
 
 /// What a triage found.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Triaged {
     /// One for each bug.
     pub findings: Vec<Finding>,

@@ -51,7 +51,7 @@ fn register_classes(b: &Builder<'_, '_>, ty: &Type) -> Vec<&'static str> {
         {
             vec!["r"]
         }
-        _ => Vec::new(),
+        Target::Spirv => Vec::new(),
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn has_constructors(config: &Config) -> bool {
     match config.target {
         Target::Amdgcn => !config.is_graphics,
         Target::Nvptx => config.version >= 21,
-        _ => false,
+        Target::Spirv => false,
     }
 }
 
