@@ -93,10 +93,9 @@ impl Night<'_> {
     }
 
     fn meeting(&self, gate: Gate) -> Vec<&Entry> {
-        let is_tonight = |entry: &Entry| entry.finding.was_tried_at(self.run.started);
         self.findings(|entry| match gate {
-            Gate::Introduced => entry.is_introduced() && is_tonight(entry),
-            Gate::New => entry.is_news() && is_tonight(entry),
+            Gate::Introduced => entry.is_introduced() && entry.is_unreported(),
+            Gate::New => entry.is_news() && entry.is_unreported(),
             Gate::Regression => entry.is_regression(),
             Gate::Any => entry.is_open(),
         })

@@ -5,7 +5,9 @@ use std::{fs, io};
 
 use include_dir::{Dir, include_dir};
 
-use crate::{Error, Finding, write_atomically};
+use crate::files::{to_json, write_atomically};
+use crate::finding::RECORD;
+use crate::{Error, Finding};
 
 static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
@@ -55,7 +57,9 @@ pub fn promote(finding: &Finding, place: &Path) -> Result<(), Error> {
     };
     case.texts.log = lines.map(|line| without_program(line) + "\n").collect();
     fs::create_dir_all(place).map_err(Error::writing(place))?;
-    case.files()
-        .iter()
-        .try_for_each(|(name, bytes)| write_atomically(&place.join(name), bytes))
+    case.files.clear();
+    for (name, text) in case.text_files() {
+        write_atomically(&place.join(name), text.as_bytes())?;
+    }
+    write_atomically(&place.join(RECORD), &to_json(&case))
 }

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::de::DeserializeOwned;
 
-use crate::folder::{FINDINGS, LEARNED, RUNS};
+use crate::files::{entries, read_json};
 use crate::{Error, Finding, Learned, RunRecord, files, finding};
 
 /// All that a findings folder holds.
@@ -22,22 +21,14 @@ pub struct Contents {
     pub damaged: Vec<Error>,
 }
 
-/// The entries of a folder, without hidden ones: those are drafts.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let all = folder.read_dir().into_iter().flatten().flatten();
-    all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
-        .map(|entry| entry.path())
-        .sorted()
-        .collect()
-}
-
-pub(crate) fn read_finding(folder: &Path) -> Result<Finding, Error> {
-    Finding::read(folder, |name| files::read(&folder.join(name)))
-}
+pub(crate) const FINDINGS: &str = "findings";
+pub(crate) const RUNS: &str = "runs";
+pub(crate) const LEARNED: &str = "learned";
 
 /// Reads a finding, unless its folder is a copy such as `ID.bak`, which would be taken for the real one.
-fn read_original(folder: &Path) -> Result<Finding, Error> {
-    let finding = read_finding(folder)?;
+fn read_finding(folder: &Path) -> Result<Finding, Error> {
+    let mut finding = Finding::read(folder, |name| files::read(&folder.join(name)))?;
+    finding.texts.folders = vec![folder.to_owned()];
     let own = folder.with_file_name(&finding.id);
     if folder
         .parent()
@@ -48,13 +39,6 @@ fn read_original(folder: &Path) -> Result<Finding, Error> {
         return Err(Error::Copy(folder.to_owned(), finding.id));
     }
     Ok(finding)
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    files::from_json(
-        path,
-        &files::read(path).map_err(|error| Error::Damaged(path.to_owned(), error.to_string()))?,
-    )
 }
 
 impl Contents {
@@ -76,7 +60,7 @@ impl Contents {
                 .ok_or_else(|| Error::NotAFolder(root.to_owned()))?
         };
         let mut contents = Self::default();
-        contents.findings = contents.read_all(&places, read_original)?;
+        contents.findings = contents.read_all(&places, read_finding)?;
         contents.runs = contents.read_all(&entries(&root.join(RUNS)), read_json)?;
         contents.learned = contents.read_all(&entries(&root.join(LEARNED)), read_json)?;
         contents.sort();

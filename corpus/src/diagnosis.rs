@@ -101,6 +101,14 @@ impl PassTest {
         }
     }
 
+    /// The name of the lit test in the finding's folder.
+    pub fn file_name(&self) -> &'static str {
+        match self.tool {
+            Tool::Llc => "pass.mir",
+            _ => "pass.ll",
+        }
+    }
+
     /// What fails on it, with the tool by its usual name.
     pub fn invocation(&self) -> Invocation {
         let format = match self.tool {
@@ -198,6 +206,11 @@ impl Finding {
             return None;
         }
         self.field(DIAGNOSIS)
+    }
+
+    /// The test for a single pass that is on record, whichever reproducer it was made from.
+    pub(crate) fn stored_pass_test(&self) -> Option<PassTest> {
+        self.field::<Diagnosis>(DIAGNOSIS)?.test
     }
 
     /// Stores the diagnosis of its present reproducer.

@@ -13,6 +13,11 @@ pub enum Error {
     /// It cannot be read.
     #[error("cannot read {0}: {1}; check the path and its permissions")]
     Read(PathBuf, io::Error),
+    /// The user's files in one finding's folder cannot be copied to another.
+    #[error(
+        "cannot copy your files from {0} to {1}: {2}; check their permissions, and merge again"
+    )]
+    Transfer(PathBuf, PathBuf, io::Error),
     /// It is not what it should be.
     #[error("{0} is damaged ({1}); restore it or delete it")]
     Damaged(PathBuf, String),

@@ -2,12 +2,15 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Error, FORMAT};
 
+/// What a file's name starts with while the file is being written.
+pub(crate) const DRAFT: &str = ".draft.";
 /// Larger stored files are refused unread.
 const MAX_BYTES: u64 = 128 << 20;
 
@@ -17,10 +20,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }
-    let draft = path.with_file_name(format!(
-        ".{}.draft",
-        path.file_name().unwrap_or_default().display()
-    ));
+    let name = path.file_name().unwrap_or_default().display();
+    let draft = path.with_file_name(format!("{DRAFT}{name}"));
     // Left by a run that was killed; it could also be a link to somewhere else.
     let _ = fs::remove_file(&draft);
     let keep_mode = |()| match path.symlink_metadata() {
@@ -29,7 +30,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         }
         _ => Ok(()),
     };
-    let result = create(&draft, bytes, is_script(path))
+    let result = create(&draft, bytes)
         .and_then(keep_mode)
         .and_then(|()| fs::rename(&draft, path));
     result
@@ -37,16 +38,16 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         .map_err(Error::writing(path))
 }
 
-pub(crate) fn is_script(path: &Path) -> bool {
+fn is_script(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "sh")
 }
 
-pub(crate) fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
+pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     use std::os::unix::fs::OpenOptionsExt;
     fs::File::options()
         .write(true)
         .create_new(true)
-        .mode(if executable { 0o777 } else { 0o666 })
+        .mode(if is_script(path) { 0o777 } else { 0o666 })
         .open(path)?
         .write_all(bytes)
 }
@@ -64,44 +65,24 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::File::open(path)?.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// Makes a file or a whole folder appear under a second name, and leaves the first as it is.
-pub(crate) fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
-    if !from.symlink_metadata()?.is_dir() {
-        return fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop));
-    }
-    fs::create_dir(to)?;
-    from.read_dir()?.try_for_each(|entry| {
-        let name = entry?.file_name();
-        link_tree(&from.join(&name), &to.join(&name))
-    })
+/// Reads a regular file as text.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&read(path)?).into_owned())
 }
 
-/// Copies a file or a whole folder, but no link. Where `to` holds something else, the copy's name gets a suffix
-/// from its content, so that nothing is lost and copying again adds nothing.
-pub(crate) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    let kind = from.symlink_metadata()?.file_type();
-    if kind.is_dir() {
-        fs::create_dir_all(to)?;
-        return from.read_dir()?.try_for_each(|entry| {
-            let name = entry?.file_name();
-            copy_tree(&from.join(&name), &to.join(&name))
-        });
-    }
-    if !kind.is_file() {
-        return Ok(());
-    }
-    let bytes = fs::read(from)?;
-    let is_taken = to.exists() && fs::read(to)? != bytes;
-    let to = if is_taken {
-        &to.with_added_extension(warpsmith_driver::digest([&bytes]))
-    } else {
-        to
-    };
-    if to.exists() {
-        Ok(())
-    } else {
-        fs::copy(from, to).map(drop)
-    }
+/// Reads a stored record.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let bytes = read(path).map_err(|error| Error::Damaged(path.to_owned(), error.to_string()))?;
+    from_json(path, &bytes)
+}
+
+/// The entries of a folder, without hidden ones: those are drafts.
+pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    all.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+        .map(|entry| entry.path())
+        .sorted()
+        .collect()
 }
 
 /// Whether a stored name is safe as one component of a path.

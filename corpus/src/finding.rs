@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use warpsmith_driver::{
     Format, Identity, Invocation, Kind, Limits, Signature, Tool, Toolchain, digest,
 };
-use warpsmith_ir::{Construct, Language, Target};
+use warpsmith_ir::{Construct, Language, Module, Target};
 
 use crate::{Cell, Comparison, Error, Input, Miscompile, Outcome, Sighting, files};
 
@@ -55,6 +56,10 @@ pub struct Texts {
     pub log: String,
     /// The unreduced input's extension and text. It is not read back with the rest: it may be large.
     pub original: Option<(String, Arc<str>)>,
+    /// The folders that the texts were read from. A merged finding has several.
+    pub folders: Vec<PathBuf>,
+    /// What a replay in this run has shown to be wrong with the reproducer. See [`Finding::doubt_about_fix`].
+    pub damage: Option<String>,
 }
 
 /// One bug: the content of `finding.json`, and the files beside it.
@@ -109,6 +114,15 @@ pub struct Finding {
     /// The limit that a hang or a lack of memory was confirmed under: seconds of CPU time, or MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,
+    /// The size of the reproducer when the failure was confirmed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproducer_bytes: Option<usize>,
+    /// The start of the last campaign whose replay could not tell whether the finding still fails.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_replayed: Option<Timestamp>,
+    /// The files that warpsmith has made beside the record. All others there are the user's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
     /// The remaining fields. Those that this release does not know are kept as they are.
     #[serde(flatten)]
     pub other: serde_json::Map<String, serde_json::Value>,
@@ -253,11 +267,12 @@ impl Finding {
 
     /// The unreduced input's extension and text, if it has been read and may be sent along.
     pub fn shared_original(&self) -> Option<&(String, Arc<str>)> {
-        let hash = self.other.get(SHARED_ORIGINAL)?;
-        self.texts
-            .original
-            .as_ref()
-            .filter(|(_, text)| *hash == digest([&**text]))
+        let original = self.texts.original.as_ref();
+        original.filter(|(_, text)| self.is_shared_original(text))
+    }
+
+    pub(crate) fn is_shared_original(&self, text: &str) -> bool {
+        (self.other.get(SHARED_ORIGINAL)).is_some_and(|hash| *hash == digest([text]))
     }
 
     /// Fills in what the first release kept only in the title.
@@ -300,24 +315,59 @@ impl Finding {
         toolchains.iter().all(has_row)
     }
 
-    /// The record, the reduced files and the log, by name.
-    pub(crate) fn files(&self) -> Vec<(&str, Vec<u8>)> {
-        let source = self
-            .source
-            .as_ref()
-            .zip(self.texts.source.as_ref())
-            .filter(|(source, _)| source.file != self.reproducer);
-        let texts = [
-            (self.reproducer.as_str(), &self.texts.reproducer),
-            (LOG, &self.texts.log),
-        ];
-        let texts = texts
+    /// The names and the contents of the reduced files and the log.
+    pub(crate) fn text_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let source = (self.source.as_ref().zip(self.texts.source.as_deref()))
+            .map(|(source, text)| (source.file.as_str(), text))
+            .filter(|(name, _)| *name != self.reproducer);
+        let reproducer = (self.reproducer.as_str(), self.texts.reproducer.as_str());
+        [reproducer, (LOG, &self.texts.log)]
             .into_iter()
-            .chain(source.map(|(source, text)| (source.file.as_str(), text)));
-        texts
-            .map(|(name, text)| (name, text.clone().into_bytes()))
-            .chain([(RECORD, files::to_json(self))])
-            .collect()
+            .chain(source)
+    }
+
+    fn has_shrunk(&self) -> bool {
+        (self.reproducer_bytes).is_some_and(|bytes| self.texts.reproducer.len() < bytes)
+    }
+
+    /// Why a run of the reproducer that passes on `toolchain` shows no fix, if it shows none.
+    pub fn doubt_about_fix(&self, toolchain: &Toolchain) -> Option<String> {
+        // A wrapper script stays the same build while the compiler behind it changes.
+        let is_same_build =
+            toolchain.identity.build == self.toolchain.build && !toolchain.is_script();
+        let reason = if self.has_shrunk() {
+            "is shorter than when it failed"
+        } else if is_same_build {
+            "compiles on the very build that failed on it"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "{} {reason}, so it may be damaged",
+            self.reproducer
+        ))
+    }
+
+    /// What is wrong with a reproducer that cannot be the one that failed. People may reduce a reproducer further.
+    fn damage(&self) -> Option<&'static str> {
+        let text = &self.texts.reproducer;
+        let is_cut_short = if self.is_ir() {
+            let has_code = |module: Module| module.definitions().count() + module.globals.len() > 0;
+            let may_have_shrunk = self.has_shrunk() || self.reproducer_bytes.is_none();
+            may_have_shrunk
+                && !self.constructs.is_empty()
+                && !Module::parse(text).is_ok_and(has_code)
+        } else {
+            let [opened, closed] = ['{', '}'].map(|brace| text.matches(brace).count());
+            self.has_shrunk() && (opened == 0 || opened > closed)
+        };
+        if text.trim().is_empty() {
+            Some("it is empty")
+        } else if text.contains("\0\0") {
+            Some("it is filled with zeros")
+        } else {
+            is_cut_short.then_some("it is cut short")
+        }
     }
 
     /// Reads the finding in `folder`, whose files `read` has by name.
@@ -348,11 +398,11 @@ impl Finding {
             reproducer: text(&finding.reproducer)?,
             source: source.map(|name| text(name)).transpose()?,
             log: text(LOG).unwrap_or_default(),
-            original: None,
+            ..Texts::default()
         };
-        // Nothing fails on an empty file, so a replay would call the bug fixed.
-        if finding.texts.reproducer.trim().is_empty() {
-            return Err(damaged(&finding.reproducer, "it is empty".to_owned()));
+        // Nothing fails on such a file, so a replay would call the bug fixed.
+        if let Some(reason) = finding.damage() {
+            return Err(damaged(&finding.reproducer, reason.to_owned()));
         }
         finding.migrate();
         Ok(finding)

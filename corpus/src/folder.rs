@@ -1,37 +1,22 @@
 //! Writes to a findings folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-use warpsmith_driver::Format;
+use crate::contents::{FINDINGS, LEARNED, RUNS};
+use crate::files::{self, entries, write_atomically};
+use crate::finding_folder::{Attachment, FindingFolder};
+use crate::{Contents, Error, Finding, Learned, RunRecord, tree};
 
-use crate::contents::entries;
-use crate::finding::{LOG, RECORD};
-use crate::{Contents, Error, Finding, Learned, RunRecord, files, write_atomically};
-
-pub(crate) const FINDINGS: &str = "findings";
-pub(crate) const RUNS: &str = "runs";
-pub(crate) const LEARNED: &str = "learned";
 /// Where a finding is put together before it appears under [`FINDINGS`], and where the one that it
 /// replaces waits on file systems that cannot swap the two.
 const DRAFTS: &str = ".drafts";
 const REPLACED: &str = ".replaced";
 const REPORTS: [&str; 4] = ["index.html", "summary.md", "summary.json", "junit.xml"];
 const LOCK: &str = ".lock";
-const ORIGINAL: &str = "original";
 /// How many builds' exclusions are kept. A nightly job has a new build every night.
 const BUILDS_REMEMBERED: usize = 6;
-
-/// A file that is made from a finding and kept beside it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attachment {
-    /// Its name.
-    pub name: &'static str,
-    /// Its content, or `None` if this finding should not have one.
-    pub bytes: Option<Vec<u8>>,
-}
 
 /// A findings folder that no other process is writing to.
 #[derive(Debug)]
@@ -105,8 +90,8 @@ impl Folder {
     }
 
     /// The extension and the text of a finding's unreduced input.
-    pub fn original(&self, id: &str) -> Option<(String, std::sync::Arc<str>)> {
-        original_in(&self.place_of(id))
+    pub fn original(&self, finding: &Finding) -> Option<(String, Arc<str>)> {
+        FindingFolder::open(self.place_of(&finding.id), finding).original()
     }
 
     /// All that it holds.
@@ -116,112 +101,23 @@ impl Folder {
 
     /// Stores a finding, in the place of any with its ID. It appears whole or not at all.
     pub fn save(&self, finding: &Finding, attachments: &[Attachment]) -> Result<(), Error> {
+        let [draft, replaced] =
+            [DRAFTS, REPLACED].map(|part| self.root.join(part).join(&finding.id));
+        FindingFolder::open(self.place_of(&finding.id), finding).save(
+            finding,
+            attachments,
+            &draft,
+            &replaced,
+        )
+    }
+
+    /// Copies the files that people keep in the folders that a stored finding was merged from.
+    pub fn copy_users_files(&self, finding: &Finding) -> Result<(), Error> {
         let place = self.place_of(&finding.id);
-        let mut files = finding.files();
-        // It may hold a history that somebody can still mend.
-        if let Ok(old) = files::read(&place.join(RECORD))
-            && files::from_json::<Finding>(&place, &old).is_err()
-        {
-            write_atomically(&place.join(RECORD).with_added_extension("damaged"), &old)?;
-        }
-        let is_stored = |(name, bytes): &(&str, Vec<u8>)| {
-            files::read(&place.join(name)).is_ok_and(|old| old == *bytes)
-        };
-        // Only the record can have changed, and each file that is made from it is true alone.
-        if files
-            .split_last()
-            .is_some_and(|(_, texts)| texts.iter().all(is_stored))
-        {
-            for Attachment { name, bytes } in attachments {
-                match bytes {
-                    Some(bytes) => write_atomically(&place.join(name), bytes)?,
-                    None => drop(fs::remove_file(place.join(name))),
-                }
-            }
-            return files.pop().map_or(Ok(()), |(name, record)| {
-                write_atomically(&place.join(name), &record)
-            });
-        }
-        let original = finding
-            .texts
-            .original
-            .clone()
-            .or_else(|| original_in(&place));
-        let original = original.map(|(extension, text)| (format!("{ORIGINAL}.{extension}"), text));
-        files.extend(
-            original
-                .as_ref()
-                .map(|(name, text)| (name.as_str(), text.as_bytes().to_vec())),
-        );
-        files.extend(
-            attachments
-                .iter()
-                .filter_map(|attachment| Some((attachment.name, attachment.bytes.clone()?))),
-        );
-
-        let draft = self.root.join(DRAFTS).join(&finding.id);
-        let result = self.replace(&place, &draft, &files, attachments);
-        let _ = fs::remove_dir_all(&draft);
-        result.map_err(Error::writing(&place))
-    }
-
-    fn replace(
-        &self,
-        place: &Path,
-        draft: &Path,
-        files: &[(&str, Vec<u8>)],
-        attachments: &[Attachment],
-    ) -> io::Result<()> {
-        fs::create_dir_all(draft)?;
-        files.iter().try_for_each(|(name, bytes)| {
-            files::create(&draft.join(name), bytes, files::is_script(Path::new(name)))
-        })?;
-        if !place.exists() {
-            return fs::rename(draft, place);
-        }
-        // People keep notes of their own beside a finding.
-        let is_ours = |name: &Path| {
-            is_stored_file(name)
-                || attachments.iter().any(|attachment| name == attachment.name)
-                || draft.join(name).exists()
-        };
-        for entry in place.read_dir()? {
-            let name = PathBuf::from(entry?.file_name());
-            if !is_ours(&name) {
-                files::link_tree(&place.join(&name), &draft.join(&name))?;
-            }
-        }
-        renameat_with(CWD, draft, CWD, place, RenameFlags::EXCHANGE).or_else(|_| {
-            let replaced = self
-                .root
-                .join(REPLACED)
-                .join(place.file_name().unwrap_or_default());
-            fs::create_dir_all(&replaced)?;
-            fs::rename(place, &replaced)?;
-            fs::rename(draft, place)?;
-            fs::remove_dir_all(replaced)
-        })
-    }
-
-    /// Copies the files that people keep beside a finding in the findings folder `from`, where it is called `old_id`,
-    /// to the finding `id`. `attachments` are not theirs.
-    pub fn copy_notes(
-        &self,
-        from: &Path,
-        old_id: &str,
-        id: &str,
-        attachments: &[Attachment],
-    ) -> Result<(), Error> {
-        if !files::is_plain_name(old_id) {
-            return Ok(());
-        }
-        let (from, place) = (from.join(FINDINGS).join(old_id), self.place_of(id));
-        for path in entries(&from) {
-            let name = Path::new(path.file_name().unwrap_or_default());
-            if !is_stored_file(name) && attachments.iter().all(|attachment| name != attachment.name)
-            {
-                files::copy_tree(&path, &place.join(name)).map_err(Error::writing(&place))?;
-            }
+        for from in finding.texts.folders.iter().filter(|from| **from != place) {
+            FindingFolder::open(from.clone(), finding)
+                .copy_users_files(&place)
+                .map_err(|error| Error::Transfer(from.clone(), place.clone(), error))?;
         }
         Ok(())
     }
@@ -264,7 +160,7 @@ impl Folder {
 
     fn clear_drafts(&self) {
         for part in [DRAFTS, REPLACED] {
-            let _ = fs::remove_dir_all(self.root.join(part));
+            tree::remove(&self.root.join(part));
         }
     }
 }
@@ -289,26 +185,4 @@ impl Drop for Folder {
                 .try_for_each(fs::remove_dir);
         }
     }
-}
-
-/// Whether a file in a finding's folder is a part of the finding, and not an attachment or the user's.
-fn is_stored_file(name: &Path) -> bool {
-    let is_input =
-        Format::of_extension(&name.extension().unwrap_or_default().to_string_lossy()).is_some();
-    (is_input
-        && name
-            .file_stem()
-            .is_some_and(|stem| stem == "reduced" || stem == "pass" || stem == ORIGINAL))
-        || name == RECORD
-        || name == LOG
-}
-
-pub(crate) fn original_in(place: &Path) -> Option<(String, std::sync::Arc<str>)> {
-    let path = entries(place)
-        .into_iter()
-        .find(|path| path.file_stem().is_some_and(|stem| stem == ORIGINAL))?;
-    Some((
-        path.extension()?.to_str()?.to_owned(),
-        String::from_utf8_lossy(&files::read(&path).ok()?).into(),
-    ))
 }

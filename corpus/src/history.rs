@@ -88,6 +88,24 @@ impl Finding {
         }
     }
 
+    /// The status if all sightings from `time` on count as one run, and whether that run has fixed the finding.
+    pub fn change_since(&self, time: Timestamp) -> (Status, bool) {
+        let before = self.history.iter().rfind(|earlier| earlier.time < time);
+        let failed_before = before.map(|earlier| earlier.status != Status::Fixed);
+        match (failed_before, self.status() == Status::Fixed) {
+            (_, true) => (Status::Fixed, failed_before == Some(true)),
+            (None, false) => (Status::New, false),
+            (Some(false), false) => (Status::BackAgain, false),
+            (Some(true), false) => (Status::StillFailing, false),
+        }
+    }
+
+    /// When a run last tried the finding, whether or not that run could tell anything.
+    pub fn last_tried(&self) -> Option<Timestamp> {
+        let last_sighting = self.history.last().map(|last| last.time);
+        last_sighting.max(self.last_replayed)
+    }
+
     /// Whether the run that started at `time` has the last word on it.
     pub fn was_tried_at(&self, time: Timestamp) -> bool {
         self.history.last().is_some_and(|last| last.time == time)
@@ -129,6 +147,9 @@ pub struct RunRecord {
     pub id: String,
     /// When it started.
     pub started: Timestamp,
+    /// Whether it is still running, or ended before it had reported its findings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     /// How long it took.
     pub seconds: f64,
     /// Its seed.
@@ -173,4 +194,14 @@ pub struct RunRecord {
     pub own_cpu_seconds: f64,
     /// What the user should know: a skipped target, a stalled compiler, an interruption.
     pub notes: Vec<String>,
+}
+
+impl RunRecord {
+    /// The note of a run that a signal has ended.
+    pub const INTERRUPTED: &str = "interrupted before its time was up";
+
+    /// Whether the run has reported its findings. In older records only the note tells.
+    pub fn is_finished(&self) -> bool {
+        !self.unfinished && self.notes.iter().all(|note| note != Self::INTERRUPTED)
+    }
 }

@@ -23,6 +23,7 @@ mod diagnosis;
 mod error;
 mod files;
 mod finding;
+mod finding_folder;
 mod folder;
 mod history;
 mod known;
@@ -31,6 +32,7 @@ mod merge;
 mod miscompile;
 mod queue;
 mod title;
+mod tree;
 
 pub use cases::{built_in_cases, promote};
 pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
@@ -39,7 +41,8 @@ pub use diagnosis::{Boundary, Culprit, Diagnosis, Direction, Fault, PassTest, Re
 pub use error::Error;
 pub use files::write_atomically;
 pub use finding::{Finding, Source, Texts};
-pub use folder::{Attachment, Folder};
+pub use finding_folder::Attachment;
+pub use folder::Folder;
 pub use history::{RunRecord, Sighting, Status};
 pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};

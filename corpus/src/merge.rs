@@ -9,7 +9,7 @@ use warpsmith_ir::Construct;
 
 use warpsmith_driver::Kind;
 
-use crate::folder::{FINDINGS, original_in};
+use crate::finding_folder::FindingFolder;
 use crate::{Comparison, Contents, Error, Finding, Input, Outcome, Status};
 
 impl Finding {
@@ -50,6 +50,7 @@ impl Finding {
             (self, other)
         };
         best.note_builds_of(&rest);
+        best.last_replayed = best.last_replayed.max(rest.last_replayed);
         let source_demerit = |finding: &Self| {
             let text = finding.texts.source.clone();
             (
@@ -87,11 +88,14 @@ impl Finding {
             best.comparison.settings = settings.max(std::mem::take(&mut best.comparison.settings));
         }
         if order.is_eq() {
+            best.reproducer_bytes = best.reproducer_bytes.max(rest.reproducer_bytes);
             best.texts.original = [best.texts.original, rest.texts.original]
                 .into_iter()
                 .flatten()
                 .min();
         }
+        best.texts.folders.extend(rest.texts.folders);
+        best.texts.folders.sort();
         best.aliases.extend(rest.aliases);
         best.other = rest.other.into_iter().chain(best.other).collect();
         best.add_sightings(rest.history);
@@ -132,6 +136,7 @@ impl Finding {
             let cells: Vec<_> = seen_from_here.collect();
             self.comparison.add(cells);
         }
+        self.texts.folders.extend(symptom.texts.folders);
         self.aliases.insert(symptom.id);
         self.add_sightings(symptom.history);
     }
@@ -191,7 +196,8 @@ impl Contents {
         for root in roots {
             let mut part = Self::read(root)?;
             let load = |finding: &mut Finding| {
-                finding.texts.original = original_in(&root.join(FINDINGS).join(&finding.id))
+                let folder = FindingFolder::open(finding.texts.folders[0].clone(), finding);
+                finding.texts.original = folder.original();
             };
             part.findings.par_iter_mut().for_each(load);
             ids.push(
@@ -214,7 +220,13 @@ impl Contents {
             runs: join(
                 all.runs.into_iter(),
                 |run| run.id.clone(),
-                |a, b| if a.seconds < b.seconds { b } else { a },
+                |a, b| {
+                    if (a.is_finished(), a.seconds) < (b.is_finished(), b.seconds) {
+                        b
+                    } else {
+                        a
+                    }
+                },
             ),
             learned: join(
                 all.learned.into_iter(),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use warpsmith_driver::{Format, Identity, Invocation, Signature, digest};
 use warpsmith_ir::{Construct, Target};
 
-use crate::contents::entries;
+use crate::files::entries;
 use crate::finding::LOG;
 use crate::{Error, FORMAT, Folder, Tool, files, write_atomically};
 

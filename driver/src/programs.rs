@@ -1,6 +1,8 @@
 //! Finds programs: on the PATH, among what was added, and beside another of the same build.
 
 use std::env;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +20,12 @@ pub(crate) fn home() -> Option<PathBuf> {
     };
     let data = || set("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
     std::path::absolute(set("WARPSMITH_HOME").or_else(|| Some(data()?.join("warpsmith")))?).ok()
+}
+
+pub(crate) fn is_script(program: &Path) -> bool {
+    let mut start = [0; 4];
+    let read = File::open(program).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start != *b"\x7fELF"
 }
 
 pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {

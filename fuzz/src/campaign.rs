@@ -33,7 +33,8 @@ pub struct Progress {
 
 /// Runs a campaign on every thread of the rayon pool, and keeps what it finds in `archive`.
 ///
-/// Whatever ends it, an interruption or an error included, the archive has all that was found until then.
+/// Whatever ends it, an interruption or an error included, the archive has all that was found until then. The
+/// record stays unfinished until the caller has reported the findings and passes it to [`Archive::finish`].
 pub fn campaign(
     triager: &Triager<'_>,
     archive: &Archive,
@@ -48,13 +49,15 @@ pub fn campaign(
     let settings = &settings;
     let configs = plan(triager.runner, triager.toolchains, settings, &stats)?;
     let parts = Parts::new(triager, archive, settings, &configs, &stats);
+    // If this run is killed, its record tells the next run which findings are still to be reported.
+    record::save(&parts, settings, started, &[])?;
     let result = Campaign::new(&parts, settings, started).run(progress);
     triager.runner.set_deadline(None);
     if !settings.seeds.is_empty() {
         stats.note(seeds::summary(&settings.seeds));
     }
     if is_interrupted() {
-        stats.note("interrupted before its time was up");
+        stats.note(RunRecord::INTERRUPTED);
     }
     if let Err(error) = &result {
         stats.note(error.to_string());
@@ -165,13 +168,20 @@ impl<'a> Campaign<'a> {
         }
 
         report("comparing");
-        runner.set_deadline(Some(after(1.0)));
+        let longest = Duration::from_secs_f64(tuning.longest_comparison);
+        runner.set_deadline(Some(after(1.0).min(Instant::now() + longest)));
         self.parts.history.compare()
     }
 
     /// Gives every thread one task after another, until the deadline or the first error.
     fn fuzz(&self, deadline: Instant, report: &(dyn Fn() + Sync)) -> Result<(), Error> {
-        let (runner, queue) = (self.parts.triager.runner, &self.parts.queue);
+        let Parts {
+            tuning,
+            stats,
+            queue,
+            ..
+        } = self.parts;
+        let runner = self.parts.triager.runner;
         let (has_failed, last_saved) = (AtomicBool::new(false), Mutex::new(Instant::now()));
         let work = || {
             while !runner.is_stopped() && !has_failed.load(Relaxed) {
@@ -180,10 +190,10 @@ impl<'a> Campaign<'a> {
                     left: deadline.saturating_duration_since(Instant::now()),
                     hang_limit: runner.limits().cpu,
                 };
-                let task = self
-                    .scheduler
-                    .lock()
-                    .next(|priority| queue.has_work(priority, budget));
+                let task = self.scheduler.lock().next(|task| match task {
+                    Task::Explore(_) => stats.functions.get() < tuning.most_functions,
+                    Task::Reduce(priority) => queue.has_work(priority, budget),
+                });
                 match task {
                     Some(Task::Explore(stream)) => self.explore(stream)?,
                     Some(Task::Reduce(priority)) => self.reduce(priority, budget)?,

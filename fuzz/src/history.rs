@@ -20,7 +20,6 @@ pub(crate) struct History<'a> {
 }
 
 /// What a replay says about a finding.
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum Replay {
     Fails,
     Fixed,
@@ -64,38 +63,41 @@ impl<'a> History<'a> {
         }
     }
 
-    /// Runs every stored finding on the builds under test, and records the result.
+    /// Runs every stored finding on the builds under test, and records the result. Time may run out, so the findings
+    /// that have waited longest come first.
     ///
     /// `still_open` hears of each finding that is not fixed, with the builds that it was just seen to fail on.
     pub(crate) fn replay(
         &self,
         still_open: impl Fn(&Finding, &[&Toolchain]) + Sync,
     ) -> Result<(), Error> {
-        let findings = self.archive.findings().into_par_iter();
-        findings.try_for_each(|mut finding| {
-            let (recorded, mut failing) = (finding.history.len(), Vec::new());
-            for toolchain in self.builds_for(&finding) {
-                let result = self.replay_on(&mut finding, toolchain);
-                if result != Replay::CannotTell {
-                    finding.record(
-                        &toolchain.identity,
-                        self.archive.started(),
-                        result == Replay::Fails,
-                    );
+        let (mut findings, now) = (self.archive.findings(), self.archive.started());
+        findings.sort_by_key(Finding::last_tried);
+        findings
+            .into_iter()
+            .par_bridge()
+            .try_for_each(|mut finding| {
+                let mut failing = Vec::new();
+                for toolchain in self.builds_for(&finding) {
+                    match self.replay_on(&mut finding, toolchain) {
+                        Replay::Fails => {
+                            finding.record(&toolchain.identity, now, true);
+                            failing.push(toolchain);
+                        }
+                        Replay::Fixed => finding.record(&toolchain.identity, now, false),
+                        Replay::CannotTell if self.triager.runner.is_stopped() => {}
+                        Replay::CannotTell => finding.last_replayed = Some(now),
+                    }
                 }
-                if result == Replay::Fails {
-                    failing.push(toolchain);
+                if finding.status() != Status::Fixed {
+                    still_open(&finding, &failing);
                 }
-            }
-            if finding.status() != Status::Fixed {
-                still_open(&finding, &failing);
-            }
-            self.check_builds()?;
-            if finding.history.len() > recorded {
-                self.archive.update(finding)?;
-            }
-            Ok(())
-        })
+                self.check_builds()?;
+                if finding.last_tried() == Some(now) {
+                    self.archive.update(finding)?;
+                }
+                Ok(())
+            })
     }
 
     /// The builds on which this shard has to replay a finding.

@@ -76,7 +76,13 @@ impl<'a> Parts<'a> {
     /// Takes up where earlier runs left off: replays their findings, so that none is reduced again, and their queue.
     pub(crate) fn resume(&self) -> Result<(), Error> {
         self.history.replay(|finding, failing| {
-            self.queue.add_finding(finding);
+            match &finding.texts.damage {
+                // The bug is left open to be met again, which gives the finding a sound reproducer.
+                Some(damage) => self
+                    .stats
+                    .note(format!("in finding {}, {damage}", finding.id)),
+                None => self.queue.add_finding(finding),
+            }
             for toolchain in failing {
                 self.model.learn_from(&toolchain.identity, finding);
             }

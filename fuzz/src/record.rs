@@ -33,6 +33,7 @@ pub(crate) fn save(
         format: FORMAT,
         id: format!("{}-{}", time.strftime("%Y%m%d-%H%M%S"), &unique[..6]),
         started: time,
+        unfinished: true,
         seconds: started.elapsed().as_secs_f64(),
         seed: settings.seed,
         shard: (shard != Shard::WHOLE).then(|| shard.to_string()),

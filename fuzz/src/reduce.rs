@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Kind, Verdict};
+use warpsmith_driver::{Kind, Options, Verdict};
 use warpsmith_triage::Failure;
 
 use crate::Error;
@@ -61,25 +61,22 @@ pub(crate) fn reduce_next(
 }
 
 fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduction, Error> {
-    let gave_up = || {
-        if parts.triager.runner.is_stopped() {
-            Reduction::Postponed
-        } else {
-            Reduction::Unconfirmed
+    let runner = parts.triager.runner;
+    let inconclusive_before = runner.inconclusive_runs();
+    // A failure leaves the queue only if runs that had a verdict prove it to be none.
+    let give_up = |entry: &mut Entry| {
+        if runner.is_stopped() {
+            return Reduction::Postponed;
         }
+        if can_show_failure(parts, entry) && runner.inconclusive_runs() == inconclusive_before {
+            return Reduction::Unconfirmed;
+        }
+        entry.crash.attempts += 1;
+        entry.is_from_earlier_run = false;
+        Reduction::Postponed
     };
-    let failure = match entry
-        .fresh
-        .take()
-        .map_or_else(|| reproduce(parts, entry), Ok)
-    {
-        Ok(failure) => failure,
-        Err(Verdict::Inconclusive(_)) if !parts.triager.runner.is_stopped() => {
-            entry.crash.attempts += 1;
-            entry.is_from_earlier_run = false;
-            return Ok(Reduction::Postponed);
-        }
-        Err(_) => return Ok(gave_up()),
+    let Some(failure) = entry.fresh.take().or_else(|| reproduce(parts, entry)) else {
+        return Ok(give_up(entry));
     };
     let (mut triager, started) = (parts.triager, Instant::now());
     let (tuning, config) = (parts.tuning, &parts.configs[entry.config]);
@@ -92,7 +89,7 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         offer(parts, entry.config, other)?;
     }
     let Some(finding) = finding else {
-        return Ok(gave_up());
+        return Ok(give_up(entry));
     };
     let is_large = finding.texts.reproducer.lines().count() > parts.tuning.most_unfinished_lines;
     let ran_out_of_time = started.elapsed() >= time && !finding.kind.is_slow();
@@ -109,8 +106,20 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
     keep(parts, &failure, finding)
 }
 
-/// Runs a queued failure again, with the oracle that saw it. The error is what that run said instead.
-fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Failure, Verdict> {
+/// Whether the compiler still works, and so does the validator if a failure needs one.
+fn can_show_failure(parts: &Parts<'_>, entry: &Entry) -> bool {
+    let (invocation, kind) = (&entry.invocation, entry.crash.signature.kind);
+    let trivial = invocation.trivial_input(entry.crash.target);
+    let run = (parts.triager.runner).compile(invocation, trivial, Options::PLAIN.seeing(kind));
+    match run.verdict {
+        Verdict::Invalid(_) | Verdict::Inconclusive(_) => false,
+        Verdict::Ok => kind != Kind::InvalidOutput || run.validator.is_some(),
+        Verdict::Refused(_) | Verdict::Failed(_) => true,
+    }
+}
+
+/// Runs a queued failure again, with the oracle that saw it.
+fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Option<Failure> {
     let (config, kind) = (&parts.configs[entry.config], entry.crash.signature.kind);
     let mut setup = Setup::new(entry.config, config, entry.invocation.clone());
     setup.options = setup.options.seeing(kind);
@@ -134,9 +143,7 @@ fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Result<Failure, Verdict> {
         limit,
     );
     let compilation = setup.compilation(&entry.crash.text);
-    parts
-        .failure_in(config, compilation, &run)
-        .ok_or(run.verdict)
+    parts.failure_in(config, compilation, &run)
 }
 
 /// Queues a crash that a reduction ran into, if its message is new.

@@ -113,11 +113,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The task that is furthest behind its share, or `None` if there is nothing left to do.
-    pub(crate) fn next(&mut self, is_waiting: impl Fn(Priority) -> bool) -> Option<Task> {
-        let has_work = |task| match task {
-            Task::Explore(_) => true,
-            Task::Reduce(priority) => is_waiting(priority),
-        };
+    pub(crate) fn next(&mut self, has_work: impl Fn(Task) -> bool) -> Option<Task> {
         let shares = self.shares();
         let (at, wait) = (self.accounts.iter().zip(&shares).enumerate())
             .filter(|(_, (account, share))| **share > 0.0 && has_work(account.task))
@@ -194,6 +190,10 @@ impl<'a> Scheduler<'a> {
 mod tests {
     use super::*;
 
+    fn is_source(task: Task) -> bool {
+        matches!(task, Task::Explore(_))
+    }
+
     /// How many of 1,000 equal slices each source gets, and then the queue.
     fn slices(pools: &[Pool], waiting: Option<Priority>, yields: &[Yield]) -> Vec<u32> {
         let mut scheduler =
@@ -201,7 +201,7 @@ mod tests {
         let mut counts = vec![0; pools.len() + 1];
         for _ in 0..1000 {
             let task = scheduler
-                .next(|priority| Some(priority) == waiting)
+                .next(|task| is_source(task) || Some(task) == waiting.map(Task::Reduce))
                 .unwrap();
             let at = match task {
                 Task::Explore(source) => source,
@@ -238,7 +238,7 @@ mod tests {
         scheduler.charge(Task::Explore(0), 0.1, bringing(1000.0, 0.0));
         scheduler.charge(Task::Explore(1), 1.0, Yield::NONE);
         let turns = (0..100).filter(|_| {
-            let task = scheduler.next(|_| false).unwrap();
+            let task = scheduler.next(is_source).unwrap();
             scheduler.charge(task, 1.0, Yield::NONE);
             task == Task::Explore(1)
         });
@@ -259,7 +259,7 @@ mod tests {
             let mut scheduler = Scheduler::new(&Tuning::DEFAULT, claims.into_iter());
             scheduler.charge(Task::Explore(0), 0.0, bringing(3.0, 10.0));
             let turns = (0..).take_while(|_| {
-                let task = scheduler.next(|_| false).unwrap();
+                let task = scheduler.next(is_source).unwrap();
                 scheduler.charge(task, 0.1, bringing(1.0, 10.0));
                 task == Task::Explore(0)
             });
@@ -286,8 +286,8 @@ mod tests {
     fn the_queue_is_still_served_when_every_source_is_closed() {
         let mut scheduler = Scheduler::new(&Tuning::DEFAULT, [Claim::plain(Pool::Ir)].into_iter());
         scheduler.close(Task::Explore(0));
-        assert_eq!(scheduler.next(|_| false), None);
-        let next = scheduler.next(|priority| priority == Priority::Slow);
+        assert_eq!(scheduler.next(is_source), None);
+        let next = scheduler.next(|task| task == Task::Reduce(Priority::Slow));
         assert_eq!(next, Some(Task::Reduce(Priority::Slow)));
     }
 }

@@ -20,6 +20,8 @@ macro_rules! tuning {
 tuning! {
     // The phases of a run.
 
+    /// After this many functions a run generates no more, so that a test does not depend on the clock.
+    most_functions: u64 = u64::MAX,
     /// The most of a run that goes to replaying stored findings.
     replay_share: f64 = 0.6,
     /// The end of a run that goes to comparing its best findings on other toolchains.

@@ -9,6 +9,7 @@ use warpsmith_corpus::{Contents, Outcome, built_in_cases};
 use warpsmith_triage::{Change, Checked, Triager};
 
 use crate::cli::Shared;
+use crate::progress::Progress;
 use crate::{Exit, output, session};
 
 #[derive(Debug, clap::Args)]
@@ -41,7 +42,15 @@ pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
             "LLVM with a GPU back end".to_owned()
         ));
     }
-    let results = triager.check(&findings, &toolchains);
+    let results = {
+        let progress = Progress::new(None);
+        let progress = &|message: &str| progress.show(message);
+        Triager {
+            progress,
+            ..*triager
+        }
+        .check(&findings, &toolchains)
+    };
     if triager.runner.is_stopped() {
         output::warn("interrupted before every finding was replayed");
         return Ok(Exit::No);

@@ -136,7 +136,13 @@ pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
         run: &record,
         overview: &overview,
     };
-    Ok(night.conclude(args.fail_on, &args.out, triager, shared))
+    let exit = night.conclude(args.fail_on, &args.out, triager, shared);
+    output::finish()?;
+    // Only now has this run said what it found, so a run that ends any earlier leaves that to the next.
+    if !warpsmith_driver::is_interrupted() {
+        archive.finish(record)?;
+    }
+    Ok(exit)
 }
 
 fn corpus(folder: &Path, triager: &Triager<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {

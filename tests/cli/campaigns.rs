@@ -1,17 +1,17 @@
 //! `warpsmith fuzz`.
 //!
 //! How far a campaign gets in its time depends on the machine. So these tests either wait for what they need
-//! and then end the campaign, or look only at what it does first.
+//! and then end the campaign, or let it compile a certain number of functions.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::sandbox::{MODF_ID, Sandbox, each, members, texts, wait_until};
+use crate::sandbox::{BRIEFLY, MODF_ID, Sandbox, each, members, texts, wait_until};
 
 const ON_MODF: &str = "--toolchain 22 --lang ir --target nvptx --focus modf,f32 --seed 1";
 /// Keeps away from the stored findings' operations, so that their status comes from the replay.
 const ELSEWHERE: &str =
-    "--lang ir --target nvptx --find crashes --focus add,i32 --seed 1 --time 4s --out out --json";
+    "--lang ir --target nvptx --find crashes --focus add,i32 --seed 1 --out out --json";
 
 /// Fuzzes into `out` until `is_enough` holds for the records of its findings, and returns them.
 pub(crate) fn fuzz_until(
@@ -175,7 +175,7 @@ fn the_next_night_says_what_is_fixed_and_what_still_fails_and_nothing_twice() {
         let before = sandbox.list("out/findings");
         let members = members(
             &sandbox
-                .warpsmith(&format!("fuzz --toolchain 22 {ELSEWHERE}"))
+                .warpsmith(&format!("fuzz --toolchain 22 {ELSEWHERE} {BRIEFLY}"))
                 .json(),
         );
         let among = |ids: &[String]| -> Vec<&Value> {
@@ -229,7 +229,11 @@ fn fail_on_is_met_by_open_findings_but_not_by_known_ones_or_misuse() {
     sandbox
         .triage("nvptx-foreign-intrinsic.ll --target nvptx")
         .exits(0);
-    let gate = || sandbox.warpsmith(&format!("fuzz --toolchain 22 --fail-on any {ELSEWHERE}"));
+    let gate = || {
+        sandbox.warpsmith(&format!(
+            "fuzz --toolchain 22 --fail-on any {ELSEWHERE} {BRIEFLY}"
+        ))
+    };
     let met = gate().exits(1);
     let counts = &sandbox.json("out/summary.json")["counts"];
     assert_eq!(counts["misuse"], 1);
@@ -249,14 +253,14 @@ fn fail_on_new_is_met_by_a_first_finding() {
     // The crash on modf is on the built-in known list, so it would not count.
     let on_sine = ON_MODF.replace("modf,f32", "sin,f64");
     Sandbox::new()
-        .warpsmith(&format!("fuzz --time 6s --fail-on new {on_sine}"))
+        .warpsmith(&format!("fuzz {BRIEFLY} --fail-on new {on_sine}"))
         .exits(1);
 }
 
 #[test]
 fn a_run_s_record_summary_and_headline_keep_their_released_form() {
     let sandbox = Sandbox::new();
-    let args = format!("fuzz --time 3s --out out {ON_MODF}");
+    let args = format!("fuzz {BRIEFLY} --out out {ON_MODF}");
     let stdout = sandbox.warpsmith(&args).exits(0).stdout;
     let only_file = |part: &str| {
         sandbox.json(&format!(

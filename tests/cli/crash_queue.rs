@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::campaigns::fuzz_until;
-use crate::sandbox::{Sandbox, texts, wait_until};
+use crate::sandbox::{BRIEFLY, FOCUS_ALONE, Sandbox, texts, wait_until};
 
 const ON_SDIV: &str =
     "--toolchain ./fake/llc --lang ir --target nvptx --focus sdiv,add,i32 --seed 1";
@@ -100,4 +100,24 @@ fn a_variant_whose_first_run_gives_no_verdict_is_tried_again() {
     );
     fuzz_until(&sandbox, ON_SDIV, |_| sandbox.has("fake/llc.again"));
     assert!(notes(&sandbox).contains("some runs were ignored"));
+}
+
+#[test]
+fn a_failure_stays_queued_when_the_compiler_can_no_longer_be_run() {
+    for trouble in ["kill -KILL $$", "exec no-such-llc"] {
+        let sandbox = Sandbox::new();
+        let is_queued = format!("ls '{}'/*/crash.json", sandbox.path("out/queue").display());
+        let crash = r#"grep -qs -e '= sdiv ' -- "$arg" && { echo 'LLVM ERROR: no divider' >&2; exit 134; }"#;
+        let body = format!(
+            "if {is_queued} >/dev/null 2>&1; then {trouble}; fi\nfor arg; do {crash}; done"
+        );
+        sandbox.script("fake/llc", &format!("{body}\nexec llc-22 \"$@\""));
+        let ran = sandbox.warpsmith(&format!(
+            "fuzz {ON_SDIV} {FOCUS_ALONE} {BRIEFLY} --tune most_functions=5 --jobs 1 -v --out out"
+        ));
+        assert!(ran.stderr.contains(": postponed"), "{}", ran.stderr);
+        assert_ne!(sandbox.list("out/queue"), [""; 0]);
+        let record = sandbox.json(&format!("out/runs/{}", sandbox.list("out/runs")[0]));
+        assert_eq!(record["unconfirmed"], 0);
+    }
 }

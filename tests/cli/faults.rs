@@ -89,6 +89,24 @@ fn a_compiler_that_eats_memory_meets_the_limit() {
 }
 
 #[test]
+fn the_script_knows_its_bug_whatever_blanks_colours_and_bytes_the_message_has() {
+    for message in [
+        r"No lowering.  Try\tanother type",
+        r"\033[1;31mNo\033[0m lowering for this",
+        r"No \377 lowering \302\240for th\303\257s\r",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.fake_llc(&format!(r"printf 'LLVM ERROR: {message}\n' >&2; exit 134"));
+        sandbox.warpsmith(TRIAGE).exits(0);
+        let script = format!("out/findings/{}/repro.sh", sandbox.list("out/findings")[0]);
+        sandbox.run(&format!("sh {script}")).exits(1);
+        sandbox
+            .run(&format!("env LLC=llc-22 sh {script}"))
+            .exits(125);
+    }
+}
+
+#[test]
 fn an_interrupted_check_says_so() {
     let sandbox = Sandbox::new();
     sandbox.triage("modf.ll --target nvptx").exits(0);

@@ -151,31 +151,6 @@ fn a_damaged_record_is_named_and_kept_and_the_rest_is_used() {
 }
 
 #[test]
-fn replacing_a_finding_keeps_what_is_not_ours() {
-    let (sandbox, place) = (with_findings(), format!("out/findings/{MODF_ID}"));
-    let theirs = [
-        "reduced.ptx",
-        "original-notes.md",
-        ".mine",
-        "more/notes.txt",
-    ]
-    .map(|name| format!("{place}/{name}"));
-    theirs.iter().for_each(|name| sandbox.write(name, "mine"));
-    sandbox.write(&format!("{place}/finding.json"), "<<<<<<< HEAD");
-    sandbox.write(&format!("{place}/reduced.ll"), "");
-    sandbox.triage("modf.ll --target nvptx").exits(0);
-    assert_eq!(theirs.map(|name| sandbox.read(&name)), ["mine"; 4]);
-    assert_eq!(
-        sandbox.read(&format!("{place}/finding.json.damaged")),
-        "<<<<<<< HEAD"
-    );
-    assert_eq!(
-        sandbox.json(&format!("{place}/finding.json"))["id"],
-        MODF_ID
-    );
-}
-
-#[test]
 fn fields_of_a_later_release_survive_a_merge() {
     let sandbox = with_findings();
     edit_record(&sandbox, "owner", json!("the back-end team"));

@@ -23,5 +23,6 @@ mod source;
 mod stored;
 mod terminal;
 mod triage;
+mod users_files;
 mod verdicts;
 mod wrong_code;

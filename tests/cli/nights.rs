@@ -3,31 +3,20 @@
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::sandbox::{FOCUS_ALONE, MODF_ID, Ran, Sandbox, members, texts, wait_until};
+use crate::sandbox::{BRIEFLY, FOCUS_ALONE, MODF_ID, Ran, Sandbox, members, texts, wait_until};
 
 const NIGHT: &str = "fuzz --seed 1 --mcpu sm_80 --fail-on introduced --out out";
 const PLANTED: &str = "the planted bug";
 /// NVPTX has no sine of a double, so this meets an old bug as well as the planted one.
 const BOTH: &str = "lshr,sin,i32,f64";
 
-/// Runs a campaign whose `summary.json` holds `wanted`. A busy machine gets longer tries from the same start.
-fn night(sandbox: &Sandbox, llc: &str, focus: &str, wanted: &str) -> Ran {
-    sandbox
-        .run("sh -c 'rm -rf before; mkdir -p out; cp -a out before'")
-        .exits(0);
-    for seconds in [3, 12, 48] {
-        let aim = format!("--toolchain {llc} --focus {focus} {FOCUS_ALONE} --time {seconds}s");
-        let ran = sandbox.warpsmith(&format!("{NIGHT} {aim} --tune comparison_share=0.3"));
-        if ran.status != Some(2) && sandbox.read("out/summary.json").contains(wanted) {
-            return ran;
-        }
-        sandbox.run("sh -c 'rm -rf out; cp -a before out'").exits(0);
-    }
-    panic!("no campaign on {llc} met `{wanted}`");
+fn night(sandbox: &Sandbox, llc: &str, focus: &str) -> Ran {
+    let aim = format!("--toolchain {llc} --focus {focus} {FOCUS_ALONE}");
+    sandbox.warpsmith(&format!("{NIGHT} {aim} {BRIEFLY}"))
 }
 
 fn quiet_night(sandbox: &Sandbox, llc: &str) {
-    night(sandbox, llc, "add,i32", "").exits(0);
+    night(sandbox, llc, "add,i32").exits(0);
 }
 
 fn with_origin(sandbox: &Sandbox, origin: &str) -> Vec<Value> {
@@ -58,7 +47,7 @@ fn names_only_the_planted_bug(sandbox: &Sandbox, ran: Ran) {
 fn a_second_night_on_one_build_passes_the_gate_in_a_few_lines() {
     let sandbox = Sandbox::new();
     quiet_night(&sandbox, "22");
-    let said = night(&sandbox, "22", "sin,f64", "fsin").exits(0).stdout;
+    let said = night(&sandbox, "22", "sin,f64").exits(0).stdout;
     assert!(!with_origin(&sandbox, "newly-met").is_empty());
     for text in [said, sandbox.read("out/summary.md")] {
         assert!(
@@ -75,7 +64,7 @@ fn a_planted_bug_fails_the_gate_against_last_nights_build_wherever_that_is() {
     plant_bug(&sandbox, "new/llc");
     quiet_night(&sandbox, "./old/llc");
     let old = sandbox.json("out/summary.json")["latest_run"]["toolchains"][0].clone();
-    names_only_the_planted_bug(&sandbox, night(&sandbox, "./new/llc", BOTH, PLANTED));
+    names_only_the_planted_bug(&sandbox, night(&sandbox, "./new/llc", BOTH));
     assert_eq!(with_origin(&sandbox, "introduced")[0]["since"], old);
 }
 
@@ -85,7 +74,60 @@ fn a_planted_bug_fails_the_gate_when_the_build_was_replaced_in_place() {
     sandbox.script("build/llc", r#"exec llc-22 "$@""#);
     quiet_night(&sandbox, "./build/llc");
     plant_bug(&sandbox, "build/llc");
-    names_only_the_planted_bug(&sandbox, night(&sandbox, "./build/llc", BOTH, PLANTED));
+    names_only_the_planted_bug(&sandbox, night(&sandbox, "./build/llc", BOTH));
+}
+
+#[test]
+fn a_planted_bug_stays_introduced_until_a_run_has_finished() {
+    // The retry may be on a later build, and may have no reason to meet the bug itself.
+    for (signal, retried) in [(Signal::KILL, "./new/llc"), (Signal::TERM, "./newer/llc")] {
+        let sandbox = Sandbox::new();
+        sandbox.script("old/llc", r#"exec llc-22 "$@""#);
+        plant_bug(&sandbox, "new/llc");
+        plant_bug(&sandbox, "newer/llc");
+        quiet_night(&sandbox, "./old/llc");
+        let aim = format!("--toolchain ./new/llc --focus lshr,i32 {FOCUS_ALONE}");
+        let running = sandbox.start(&format!("{NIGHT} {aim} --time 10m"));
+        wait_until("the bug is found", || {
+            !sandbox.list("out/findings").is_empty()
+        });
+        running.signal(signal);
+
+        names_only_the_planted_bug(&sandbox, night(&sandbox, retried, "add,i32"));
+        let summary = sandbox.read("out/summary.md");
+        assert!(!summary.contains("interrupted"), "{summary}");
+        sandbox.warpsmith("report out").exits(0);
+        assert_eq!(sandbox.read("out/summary.md"), summary);
+        quiet_night(&sandbox, retried);
+    }
+}
+
+#[test]
+fn each_night_replays_first_the_findings_that_have_waited_longest() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let place = format!("out/findings/{MODF_ID}");
+    let record = sandbox.json(&format!("{place}/finding.json"));
+    for (id, year) in [("a", 2003), ("b", 2001), ("c", 2002)] {
+        let mut record = record.clone();
+        record["id"] = id.into();
+        record["history"][0]["time"] = format!("{year}-01-01T00:00:00Z").into();
+        sandbox.write(
+            &format!("out/findings/{id}/finding.json"),
+            record.to_string(),
+        );
+        let text = sandbox.read(&format!("{place}/reduced.ll"));
+        sandbox.write(
+            &format!("out/findings/{id}/reduced.ll"),
+            format!("{text}; copy {id}\n"),
+        );
+    }
+    sandbox.fake_llc_on("^; copy", r#"tail -n 1 "$arg" >> "$0.order""#);
+    quiet_night(&sandbox, "./fake/llc --jobs 1");
+    assert_eq!(
+        sandbox.read("fake/llc.order"),
+        "; copy b\n; copy c\n; copy a\n"
+    );
 }
 
 #[test]

@@ -39,6 +39,9 @@ pub(crate) const MODF_AMDGCN_ID: &str = "6dd45560a20d";
 /// Keeps a campaign to the operations of its focus. Larger functions meet real bugs in their control flow and types.
 pub(crate) const FOCUS_ALONE: &str = "--find crashes --tune fewest_instructions=1000";
 
+/// Ends a campaign once it has compiled some hundred functions and reduced their failures, however busy the machine.
+pub(crate) const BRIEFLY: &str = "--time 10m --tune most_functions=200 --tune longest_comparison=0";
+
 pub(crate) struct Sandbox {
     folder: TempDir,
     temporary: TempDir,

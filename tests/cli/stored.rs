@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::sandbox::{FOCUS_ALONE, MODF_ID, Ran, Sandbox, each, members};
+use crate::sandbox::{BRIEFLY, FOCUS_ALONE, MODF_ID, Ran, Sandbox, each, members};
 
 const FP128: &str = "triage fp128-identity.ll --target nvptx --no-compare";
 
@@ -65,43 +65,68 @@ fn a_stale_copy_of_a_finding_is_left_out_with_a_warning() {
 }
 
 #[test]
-fn an_emptied_reproducer_is_damaged_and_not_fixed() {
+fn a_reproducer_that_is_emptied_cut_short_or_zeroed_is_damaged_and_not_fixed() {
     let (sandbox, place) = with_modf();
-    sandbox.write(&format!("{place}/reduced.ll"), "");
-    assert_eq!(
-        sandbox
-            .warpsmith("check out --toolchain 22")
-            .exits(2)
-            .messages(),
-        [
-            &format!(
-                "warning: {place}/reduced.ll is damaged (it is empty); restore it or delete it"
-            ),
-            "error: no finding in out can be read; restore them"
-        ]
-    );
+    let name = format!("{place}/reduced.ll");
+    let whole = sandbox.read(&name);
+    for (text, reason) in [
+        ("", "it is empty"),
+        (&whole[..whole.find("define").unwrap()], "it is cut short"),
+        (&whole[..whole.len() - 2], "it is cut short"),
+        (&"\0".repeat(whole.len()), "it is filled with zeros"),
+    ] {
+        sandbox.write(&name, text);
+        assert_eq!(
+            sandbox
+                .warpsmith("check out --toolchain 22")
+                .exits(2)
+                .messages(),
+            [
+                &format!("warning: {name} is damaged ({reason}); restore it or delete it"),
+                "error: no finding in out can be read; restore them"
+            ]
+        );
+    }
 }
 
 #[test]
-fn merging_keeps_everybody_s_notes() {
+fn a_whole_reproducer_that_has_shrunk_or_passes_on_its_own_build_is_not_fixed() {
     let (sandbox, place) = with_modf();
-    sandbox.run("cp -R out other").exits(0);
-    sandbox.write(&format!("{place}/notes.txt"), "mine");
-    sandbox.write(&format!("other/findings/{MODF_ID}/notes.txt"), "theirs");
-    for _ in 0..2 {
-        sandbox.warpsmith("merge out other --out both").exits(0);
+    let harmless = "define void @f() {\n  ret void\n}\n";
+    sandbox.script("other/llc", r#"exec llc-22 "$@""#);
+    for (text, toolchain, reason) in [
+        (
+            harmless.to_owned(),
+            "./other/llc",
+            "is shorter than when it failed",
+        ),
+        (
+            harmless.to_owned() + &"\n".repeat(500),
+            "22",
+            "compiles on the very build",
+        ),
+    ] {
+        sandbox.write(&format!("{place}/reduced.ll"), text);
+        let said = sandbox
+            .warpsmith(&format!("check out --toolchain {toolchain}"))
+            .exits(0)
+            .stdout;
+        assert!(
+            said.contains(reason) && said.ends_with("1 not comparable\n"),
+            "{said}"
+        );
     }
-    let place = format!("both/findings/{MODF_ID}");
-    let notes = sandbox
-        .list(&place)
-        .into_iter()
-        .filter(|name| name.starts_with("notes.txt"));
-    assert_eq!(
-        notes
-            .map(|name| sandbox.read(&format!("{place}/{name}")))
-            .collect::<Vec<_>>(),
-        ["mine", "theirs"]
+    let night = format!(
+        "fuzz --toolchain 22 --mcpu sm_80 --focus add,i32 {FOCUS_ALONE} {BRIEFLY} --out out"
     );
+    assert!(
+        sandbox
+            .warpsmith(&night)
+            .exits(0)
+            .stderr
+            .contains("may be damaged")
+    );
+    assert_eq!(sandbox.json("out/summary.json")["counts"]["fixed"], 0);
 }
 
 #[test]
@@ -150,7 +175,7 @@ fn a_crash_in_tonight_s_build_of_the_same_version_is_a_regression() {
         &format!("{version}\n{crash}\nexec llc-22 \"$@\""),
     );
     sandbox.script("old/llc", &format!("{version}\nexec llc-22 \"$@\""));
-    let night = |time: &str, build: &str| {
+    let night = |build: &str| {
         let path = format!(
             "{}:{}",
             sandbox.path("old").display(),
@@ -159,13 +184,13 @@ fn a_crash_in_tonight_s_build_of_the_same_version_is_a_regression() {
         let flags =
             "--seed 1 --target nvptx --lang ir --focus lshr,i32 --out nightly --fail-on regression";
         let mut command = sandbox.command(&format!(
-            "{} fuzz --time {time} {flags} {FOCUS_ALONE} --toolchain ./{build}/llc",
+            "{} fuzz {BRIEFLY} {flags} {FOCUS_ALONE} --toolchain ./{build}/llc",
             env!("CARGO_BIN_EXE_warpsmith")
         ));
         Ran::of(command.env("PATH", path))
     };
-    night("4s", "old").exits(0);
-    night("8s", "new").exits(1);
+    night("old").exits(0);
+    night("new").exits(1);
     let trends = members(&sandbox.json("nightly/summary.json"));
     let of_crash = trends
         .as_array()

@@ -67,3 +67,13 @@ fn verbose_shows_the_confirming_runs_and_twice_every_run_with_its_verdict() {
     });
     assert!(quiet == 0 && 0 < once && once < twice, "{once} {twice}");
 }
+
+#[test]
+fn check_shows_its_progress_on_a_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let line =
+        "env TERM=xterm script -qec 'stty cols 100; warpsmith check out --toolchain 22' /dev/null";
+    let shown = sandbox.run(line).exits(0).stdout;
+    assert!(shown.contains("replaying 1 of 1: "), "{shown}");
+}

@@ -1,9 +1,8 @@
 //! A findings folder in use: new findings join the ones that it has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use itertools::iproduct;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -46,8 +45,8 @@ impl Archive {
         // Two runs must never share a time, and a clock that was set back must not reorder them.
         let latest = findings
             .iter()
-            .filter_map(|finding| finding.history.last())
-            .map(|sighting| sighting.time)
+            .filter_map(Finding::last_tried)
+            .chain(runs.iter().map(|run| run.started))
             .max();
         let after_latest = latest.and_then(|latest| {
             latest
@@ -120,7 +119,7 @@ impl Archive {
             if old.id != finding.id {
                 old.absorb(finding);
                 finding = old;
-            } else if old.status() == Status::Fixed {
+            } else if old.status() == Status::Fixed || old.texts.damage.is_some() {
                 // Its old reproducer no longer fails, however small it is.
                 (finding.history, finding.aliases) = (old.history, old.aliases);
             } else {
@@ -141,27 +140,18 @@ impl Archive {
         Ok(())
     }
 
-    /// Adds all that other findings folders hold, the notes that people keep there included. Returns what could not
+    /// Adds all that other findings folders hold, the files that people keep there included. Returns what could not
     /// be read in those.
     pub fn merge(&self, folders: &[PathBuf]) -> Result<Vec<Error>, Error> {
         let mut merged = Contents::merge(&[folders, &[self.folder.path().to_owned()]].concat())?;
-        let ids: BTreeSet<String> = merged
-            .findings
-            .iter()
-            .map(|finding| finding.id.clone())
-            .collect();
         merged
             .findings
             .into_par_iter()
             .take_any_while(|_| !is_interrupted())
             .try_for_each(|finding| {
                 let entry = Entry::new(finding, &self.known);
-                let (attachments, Finding { id, aliases, .. }) =
-                    ((self.attach)(&entry), &entry.finding);
-                self.folder.save(&entry.finding, &attachments)?;
-                for (folder, old_id) in iproduct!(folders, aliases.difference(&ids).chain([id])) {
-                    self.folder.copy_notes(folder, old_id, id, &attachments)?;
-                }
+                self.folder.save(&entry.finding, &(self.attach)(&entry))?;
+                self.folder.copy_users_files(&entry.finding)?;
                 let mut finding = entry.finding;
                 finding.texts.original = None;
                 self.findings.lock().insert(finding.id.clone(), finding);
@@ -190,7 +180,7 @@ impl Archive {
 
     fn write(&self, mut finding: Finding) -> Result<Entry, Error> {
         if finding.may_share_original() && finding.texts.original.is_none() {
-            finding.texts.original = self.folder.original(&finding.id);
+            finding.texts.original = self.folder.original(&finding);
         }
         let mut entry = Entry::new(finding, &self.known);
         self.folder.save(&entry.finding, &(self.attach)(&entry))?;
@@ -211,6 +201,12 @@ impl Archive {
         });
         learned.extend(builds);
         self.folder.save_learned(&mut learned)
+    }
+
+    /// Notes that a campaign has reported its findings, which are no longer new for the next campaign.
+    pub fn finish(&self, mut run: RunRecord) -> Result<(), Error> {
+        run.unfinished = false;
+        self.remember(vec![run], Vec::new())
     }
 
     /// The contents, grouped and ranked.

@@ -36,7 +36,7 @@ mod survey;
 mod text;
 mod triager;
 
-pub use analysis::{Entry, Family, Gap, Origin, Overview, Trend, newer_compiler_advice};
+pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
 pub use bisect::{BisectError, Bisected, History};
 pub use case::Case;

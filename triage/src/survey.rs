@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use warpsmith_corpus::{Error, Finding, Input, Outcome, Status, built_in_cases};
+use warpsmith_corpus::{Error, Finding, Input, Outcome, RunRecord, Status, built_in_cases};
 use warpsmith_driver::{Identity, Toolchain, backend};
 use warpsmith_ir::Target;
 
@@ -59,7 +59,9 @@ impl<'a> Survey<'a> {
         baseline: Option<Arc<Toolchain>>,
     ) -> Self {
         let is_tested = |build: &str| tested.iter().any(|own| own.identity.build == build);
-        let runs = archive.runs();
+        let mut runs = archive.runs();
+        // A build whose run did not finish may have brought in bugs that no run has reported yet.
+        runs.sort_by_key(RunRecord::is_finished);
         let mut earlier = runs.iter().rev().map(|run| {
             let builds = run.toolchains.iter().map(|old| old.build.as_str());
             builds.filter(|build| !is_tested(build)).collect_vec()
@@ -187,7 +189,7 @@ impl<'a> Survey<'a> {
         // The deadline may have come between a finding's reduction and its run on the build before.
         let has_past = self.lacks_previous || !self.previous.is_empty();
         let is_undated = |entry: &&Entry| {
-            let is_new = entry.is_news() && entry.finding.was_tried_at(self.archive.started());
+            let is_new = entry.is_news() && entry.is_unreported();
             (has_past && is_new) || self.lacks_baseline(&entry.finding)
         };
         let undated = overview

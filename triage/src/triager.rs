@@ -1,6 +1,7 @@
 //! The one door to all of triage.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -153,7 +154,10 @@ impl<'a> Triager<'a> {
         } else {
             toolchains
         };
+        let started = AtomicUsize::new(0);
         let each = |finding: &'f Finding| -> Vec<Checked<'f>> {
+            let (number, count) = (started.fetch_add(1, Relaxed) + 1, findings.len());
+            (self.progress)(&format!("replaying {number} of {count}: {}", finding.title));
             let mut results = all
                 .iter()
                 .map(|toolchain| compare::check(self.runner, finding, toolchain))

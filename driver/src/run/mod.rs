@@ -173,6 +173,7 @@ pub struct Runner {
     limits: Limits,
     deadline: Mutex<Option<Instant>>,
     runs: AtomicU64,
+    inconclusive_runs: AtomicU64,
     uses_fork_servers: bool,
     pool: Pool,
     recorder: std::sync::OnceLock<Recorder>,
@@ -198,6 +199,7 @@ impl Runner {
             limits,
             deadline: Mutex::default(),
             runs: AtomicU64::default(),
+            inconclusive_runs: AtomicU64::default(),
             uses_fork_servers: true,
             pool: Pool::default(),
             recorder: std::sync::OnceLock::new(),
@@ -250,6 +252,11 @@ impl Runner {
         self.runs.load(Ordering::Relaxed)
     }
 
+    /// How many of its compilations have had no verdict.
+    pub fn inconclusive_runs(&self) -> u64 {
+        self.inconclusive_runs.load(Ordering::Relaxed)
+    }
+
     /// Compiles `input`.
     pub fn compile(
         &self,
@@ -263,6 +270,9 @@ impl Runner {
             .unwrap_or_else(|error| self.could_not_run(invocation, &error));
         self.check(invocation, input, options, &mut run);
         run.elapsed = start.elapsed();
+        if matches!(run.verdict, Verdict::Inconclusive(_)) {
+            self.inconclusive_runs.fetch_add(1, Ordering::Relaxed);
+        }
         trace(invocation, options, &run);
         run
     }

@@ -4,8 +4,6 @@
 //! compiler's verdicts are checked against plain runs, and every fall-back to plain runs leaves a note.
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::File;
-use std::io::Read;
 use std::mem::discriminant;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::server::Server;
+use crate::programs::is_script;
 use crate::{Invocation, Kind, Verdict};
 
 /// How many idle fork servers to keep for each thread.
@@ -132,12 +131,6 @@ impl Pool {
             notes.push(note);
         }
     }
-}
-
-fn is_script(path: &Path) -> bool {
-    let mut start = [0; 4];
-    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.is_ok() && start != *b"\x7fELF"
 }
 
 /// Whether two verdicts on one input differ by more than chance explains.

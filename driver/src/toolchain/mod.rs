@@ -139,6 +139,11 @@ impl Toolchain {
         probe::stamp(&self.path) != self.stamp
     }
 
+    /// Whether its compiler is a wrapper script.
+    pub fn is_script(&self) -> bool {
+        crate::programs::is_script(&self.path)
+    }
+
     /// When its compiler was built, as far as the file's date tells.
     pub fn built(&self) -> Option<SystemTime> {
         self.path.metadata().and_then(|file| file.modified()).ok()

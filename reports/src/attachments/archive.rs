@@ -59,6 +59,6 @@ fn contents(
         .map(|(name, text)| (name.replace(['/', '\\'], "_"), text.into()));
     let made = attachments
         .iter()
-        .filter_map(|file| Some((file.name.to_owned(), file.bytes.clone()?)));
+        .map(|file| (file.name.to_owned(), file.bytes.clone()));
     stored.chain(made).collect()
 }

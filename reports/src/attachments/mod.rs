@@ -9,7 +9,7 @@ mod portable;
 mod script;
 mod trace;
 
-use warpsmith_corpus::{Attachment, Tool};
+use warpsmith_corpus::Attachment;
 use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
 
@@ -20,11 +20,9 @@ pub struct Options {
     pub include_original: bool,
 }
 
-/// A finding's `issue.md`, `repro.sh`, `test.ll` and `attachment.zip`, in that order, and then its `pass.ll` or
-/// `pass.mir` if it has one.
+/// Those of `issue.md`, `repro.sh`, `test.ll`, `pass.ll` or `pass.mir`, and `attachment.zip` that apply to a finding.
 ///
-/// One that does not apply has no bytes: misuse gets only the script, and source and wrong code get no lit test. None of
-/// them names a home folder or a user.
+/// Misuse gets only the script, and source and wrong code get no lit test. No file names a home folder or a user.
 pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
     let finding = &entry.finding;
     let is_bug = finding.advice.is_none();
@@ -34,35 +32,25 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
             .texts
             .reproducer
             .contains(&format!("@{}(", finding.signature.what));
-    let texts = [
+    let has_test = is_bug && finding.is_ir() && !asks_for_it && finding.kind != Kind::WrongCode;
+    let mut texts = vec![
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),
-        (
-            "test.ll",
-            (is_bug && finding.is_ir() && !asks_for_it && finding.kind != Kind::WrongCode)
-                .then(|| lit::text(finding).ok())
-                .flatten(),
-        ),
     ];
-    let mut files = texts
-        .map(|(name, text)| Attachment {
-            name,
-            bytes: text.map(String::into_bytes),
-        })
-        .to_vec();
-    let position = files.len();
+    if has_test {
+        texts.push(("test.ll", lit::text(finding).ok()));
+    }
     if let Some(test) = finding.diagnosis().and_then(|diagnosis| diagnosis.test) {
-        let name = match test.tool {
-            Tool::Llc => "pass.mir",
-            _ => "pass.ll",
-        };
-        let bytes = lit::pass_test(finding, &test).ok().map(String::into_bytes);
+        texts.push((test.file_name(), lit::pass_test(finding, &test).ok()));
+    }
+    let attachment = |(name, text): (_, Option<String>)| {
+        let bytes = text?.into_bytes();
+        Some(Attachment { name, bytes })
+    };
+    let mut files: Vec<_> = texts.into_iter().filter_map(attachment).collect();
+    if is_bug && let Ok(bytes) = archive::zip(finding, &files, options) {
+        let name = "attachment.zip";
         files.push(Attachment { name, bytes });
     }
-    let bytes = is_bug
-        .then(|| archive::zip(finding, &files, options).ok())
-        .flatten();
-    let name = "attachment.zip";
-    files.insert(position, Attachment { name, bytes });
     files
 }

@@ -2,12 +2,13 @@
 
 use std::io;
 
+use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Kind};
 
 use super::portable::BITCODE;
-use crate::escape::{line, shell_line};
+use crate::escape::shell_line;
 use crate::templates::render;
 
 /// How often a failure that does not always show is given the chance to.
@@ -124,7 +125,7 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
         symptom,
         needles: needles(finding, symptom)
             .iter()
-            .map(|needle| line(needle))
+            .map(|needle| plain_words(needle))
             .collect(),
         attempts: if finding.flaky { FLAKY_ATTEMPTS } else { 1 },
         cpu_seconds: limits.cpu.as_secs()
@@ -156,6 +157,12 @@ impl Symptom {
             _ => Self::Message,
         }
     }
+}
+
+/// A text as the script's `read_log` leaves it.
+fn plain_words(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_graphic());
+    words.filter(|word| !word.is_empty()).join(" ")
 }
 
 fn needles(finding: &Finding, symptom: Symptom) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Runs as people count them: the shards of one campaign are one night.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -30,11 +31,13 @@ pub(super) struct Night<'a> {
 /// The last `count` nights, oldest first.
 pub(super) fn nights(overview: &Overview, count: usize) -> Vec<Night<'_>> {
     let nights = overview.nights();
-    let ends = nights.iter().skip(1).map(|next| next[0].started);
+    let ends = nights.iter().skip(1).map(|next| next.started());
     let spans = nights.iter().zip(ends.chain([Timestamp::MAX]));
     spans
         .tail(count)
-        .filter_map(|(shards, end)| Night::of(shards, end, overview))
+        .filter_map(|(night, end)| {
+            Night::of(&night.runs().collect_vec(), night.started()..end, overview)
+        })
         .collect()
 }
 
@@ -46,10 +49,11 @@ fn was_failing(finding: &Finding, time: Timestamp) -> bool {
 }
 
 impl<'a> Night<'a> {
-    /// The night of `shards`, which lasts until the next one starts at `end`.
-    fn of(shards: &'a [RunRecord], end: Timestamp, overview: &Overview) -> Option<Self> {
+    /// The night of `shards`. Its `span` lasts until the next night starts.
+    fn of(shards: &[&'a RunRecord], span: Range<Timestamp>, overview: &Overview) -> Option<Self> {
         let first = shards.first()?;
-        let total = |of: fn(&RunRecord) -> u64| shards.iter().map(of).fold(0, u64::saturating_add);
+        let total =
+            |of: fn(&RunRecord) -> u64| shards.iter().copied().map(of).fold(0, u64::saturating_add);
         let mut night = Self {
             started: first.started,
             seconds: shards.iter().map(|run| run.seconds).fold(0.0, f64::max),
@@ -69,10 +73,10 @@ impl<'a> Night<'a> {
         for entry in overview.entries() {
             let finding = &entry.finding;
             let (before, after) = (
-                was_failing(finding, first.started),
-                was_failing(finding, end),
+                was_failing(finding, span.start),
+                was_failing(finding, span.end),
             );
-            let is_first = (finding.history.first()).is_some_and(|seen| seen.time >= first.started);
+            let is_first = (finding.history.first()).is_some_and(|seen| seen.time >= span.start);
             let counts_as_new = entry.known.is_none() && finding.advice.is_none();
             night.new += usize::from(after && is_first && counts_as_new);
             night.fixed += usize::from(before && !after && !entry.is_now_refused());

@@ -3,7 +3,7 @@ use std::io::Cursor;
 use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
-use warpsmith_corpus::{Finding, KnownList};
+use warpsmith_corpus::{Attachment, Finding, KnownList};
 use warpsmith_driver::Kind;
 use warpsmith_reports::{Options, attachments};
 use warpsmith_triage::Entry;
@@ -14,17 +14,13 @@ const BITCAST: &str = "define <2 x half> @f(float %a, <2 x half> %h) {\n  %s = f
   %v = bitcast float %s to <2 x half>\n  %r = fadd <2 x half> %v, %h\n  ret <2 x half> %r\n}";
 const LIBCALL: &str = "define i128 @k(ptr %p) {\n  %v = atomicrmw add ptr %p, i128 1 monotonic, align 8\n  ret i128 %v\n}";
 
-fn files(finding: &Finding, options: Options) -> Vec<Option<Vec<u8>>> {
-    let entry = Entry::new(finding.clone(), &KnownList::default());
-    attachments(&entry, options)
-        .into_iter()
-        .map(|file| file.bytes)
-        .collect()
+fn files(finding: &Finding, options: Options) -> Vec<Attachment> {
+    attachments(&Entry::new(finding.clone(), &KnownList::default()), options)
 }
 
 fn unzipped(finding: &Finding, options: Options) -> TempDir {
     let (zip, place) = (
-        files(finding, options).pop().flatten().unwrap(),
+        files(finding, options).pop().unwrap().bytes,
         tempdir().unwrap(),
     );
     zip::ZipArchive::new(Cursor::new(zip))
@@ -167,11 +163,8 @@ fn misuse_gets_only_a_script() {
         advice: Some("use sm_90".to_owned()),
         ..finding("19", FP128)
     };
-    let present: Vec<_> = files(&misuse, Options::default())
-        .iter()
-        .map(Option::is_some)
-        .collect();
-    assert_eq!(present, [false, true, false, false]);
+    let files = files(&misuse, Options::default());
+    assert!(matches!(&files[..], [only] if only.name == "repro.sh"));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::fixtures::{FP128, finding};
 fn the_link_holds_the_reproducer_and_its_flags() {
     let entry = Entry::new(finding("19", FP128), &KnownList::default());
     let issue = attachments(&entry, Options::default()).remove(0).bytes;
-    let issue = String::from_utf8(issue.unwrap()).unwrap();
+    let issue = String::from_utf8(issue).unwrap();
     let (_, rest) = issue
         .split_once("(https://godbolt.org/clientstate/")
         .unwrap();

@@ -1,5 +1,6 @@
 //! A finding, with what is worked out about it for a report.
 
+use jiff::Timestamp;
 use warpsmith_corpus::{Disposition, Finding, Known, KnownList, Status};
 use warpsmith_driver::Identity;
 
@@ -27,6 +28,8 @@ pub struct Entry {
     pub(super) rank: Rank,
     /// Whether its status is from before the latest campaign.
     pub(super) is_stale: bool,
+    is_unreported: bool,
+    is_newly_fixed: bool,
     pub(super) origin: Option<Origin>,
 }
 
@@ -68,6 +71,8 @@ impl Entry {
             broken_since,
         });
         Self {
+            is_newly_fixed: finding.is_newly_fixed(),
+            is_unreported: false,
             finding,
             status,
             trend,
@@ -79,6 +84,17 @@ impl Entry {
             is_stale: false,
             origin: None,
         }
+    }
+
+    /// Gives the finding the status that it would have if the unfinished runs from `time` on were the latest run.
+    pub(super) fn count_as_one_run_since(&mut self, time: Timestamp) {
+        (self.status, self.is_newly_fixed) = self.finding.change_since(time);
+        self.is_unreported = true;
+    }
+
+    /// Whether the running campaign has tried the finding, or an earlier campaign that did not finish.
+    pub fn is_unreported(&self) -> bool {
+        self.is_unreported
     }
 
     /// Why it ranks where it does, in a sentence.
@@ -143,7 +159,7 @@ impl Entry {
 
     /// Whether it compiles in the latest run, and failed in the one before.
     pub fn is_newly_fixed(&self) -> bool {
-        self.finding.is_newly_fixed() && !self.is_stale && !self.is_now_refused()
+        self.is_newly_fixed && !self.is_stale && !self.is_now_refused()
     }
 
     /// Whether `baseline` fails on it, and the latest run compiles it.

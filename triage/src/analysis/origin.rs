@@ -4,6 +4,7 @@ use serde::Serialize;
 use warpsmith_corpus::{Finding, Outcome, Status};
 use warpsmith_driver::{Identity, Kind};
 
+use super::entry::Entry;
 use super::gap::Gap;
 
 /// Where a finding that is new to its folder comes from.
@@ -30,7 +31,8 @@ pub(super) struct Past<'a> {
 
 impl Past<'_> {
     /// `None` on a first night without a baseline, when there is no past.
-    pub(super) fn origin(&self, finding: &Finding) -> Option<Origin> {
+    pub(super) fn origin(&self, entry: &Entry) -> Option<Origin> {
+        let finding = &entry.finding;
         if self.previous.is_empty() && self.baseline.is_none() {
             return None;
         }
@@ -38,7 +40,7 @@ impl Past<'_> {
         if self.previous.iter().any(|old| old.build == build.build) {
             return Some(Origin::NewlyMet);
         }
-        if finding.status() == Status::BackAgain {
+        if entry.status == Status::BackAgain {
             let mut sightings = finding.history.iter();
             let fixed = sightings.rfind(|sighting| sighting.status == Status::Fixed)?;
             let since = fixed.toolchain.clone();

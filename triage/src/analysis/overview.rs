@@ -1,7 +1,5 @@
 //! A folder's findings, grouped by cause and ranked.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 use rayon::prelude::*;
 use warpsmith_corpus::{Contents, KnownList, Learned, RunRecord, Status};
@@ -9,6 +7,7 @@ use warpsmith_driver::Identity;
 
 use super::entry::Entry;
 use super::family::{self, Family};
+use super::night::Night;
 use super::origin::Past;
 
 /// All that a report says.
@@ -35,19 +34,31 @@ impl Overview {
 
     /// Groups and ranks the contents of a folder. What `baseline` compiles comes first.
     pub fn against(contents: Contents, known: &KnownList, baseline: Option<Identity>) -> Self {
-        let nights = nights(&contents.runs);
-        let mut latest_first = nights.iter().rev();
-        let tonight = latest_first.next().map(|shards| shards[0].started);
-        let last_night = latest_first.next().copied().unwrap_or_default();
-        let past = Past {
-            previous: last_night.iter().flat_map(|run| &run.toolchains).collect(),
-            baseline: baseline.as_ref(),
-        };
+        let nights = Night::all(&contents.runs);
+        let tonight = nights.last().map(|night| night.started());
+        let unreported = Night::unreported_runs(&nights);
         let entry = |finding| {
             let mut entry = Entry::against(finding, known, baseline.as_ref());
-            entry.is_stale = tonight.is_some_and(|started| has_status_from_before(&entry, started));
+            let mut times = entry.finding.history.iter().map(|sighting| sighting.time);
+            let unreported_since = times.find(|time| unreported.contains(time));
+            match unreported_since {
+                Some(time) => entry.count_as_one_run_since(time),
+                None => {
+                    entry.is_stale =
+                        tonight.is_some_and(|time| has_status_from_before(&entry, time))
+                }
+            }
             if entry.is_news() {
-                entry.origin = past.origin(&entry.finding);
+                let since = tonight.into_iter().chain(unreported_since).min();
+                let runs = since
+                    .and_then(|time| Night::before(&nights, time))
+                    .into_iter()
+                    .flat_map(Night::runs);
+                let past = Past {
+                    previous: runs.flat_map(|run| &run.toolchains).collect(),
+                    baseline: baseline.as_ref(),
+                };
+                entry.origin = past.origin(&entry);
             }
             entry
         };
@@ -80,9 +91,9 @@ impl Overview {
         }
     }
 
-    /// The runs as people count them, oldest first: the shards of one campaign are one night.
-    pub fn nights(&self) -> Vec<&[RunRecord]> {
-        nights(&self.runs)
+    /// The campaigns, oldest first.
+    pub fn nights(&self) -> Vec<Night<'_>> {
+        Night::all(&self.runs)
     }
 }
 
@@ -93,26 +104,4 @@ fn has_status_from_before(entry: &Entry, time: Timestamp) -> bool {
         _ => entry.finding.history.last(),
     };
     sighting.is_some_and(|sighting| sighting.time < time)
-}
-
-fn nights(mut runs: &[RunRecord]) -> Vec<&[RunRecord]> {
-    let mut nights = Vec::new();
-    while !runs.is_empty() {
-        let starts_next = |&at: &usize| !runs[..at].iter().all(|run| are_siblings(run, &runs[at]));
-        let (night, rest) = runs.split_at((1..runs.len()).find(starts_next).unwrap_or(runs.len()));
-        nights.push(night);
-        runs = rest;
-    }
-    nights
-}
-
-/// A shard that comes round again with the same seed and builds starts the next night.
-fn are_siblings(a: &RunRecord, b: &RunRecord) -> bool {
-    let are_other_shards = matches!((&a.shard, &b.shard), (Some(a), Some(b)) if a != b);
-    are_other_shards && a.seed == b.seed && builds(a) == builds(b)
-}
-
-fn builds(run: &RunRecord) -> BTreeSet<&String> {
-    let toolchains = run.toolchains.iter();
-    toolchains.map(|toolchain| &toolchain.build).collect()
 }

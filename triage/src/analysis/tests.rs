@@ -268,6 +268,35 @@ fn a_finding_that_the_latest_run_did_not_meet_is_no_news() {
 }
 
 #[test]
+fn what_a_killed_shard_found_is_introduced_on_the_next_night_and_no_later() {
+    let (old, new) = (build(22, "monday"), llvm(22));
+    let shard = |day, part: &str, seed, unfinished| RunRecord {
+        shard: Some(part.to_owned()),
+        seed,
+        unfinished,
+        ..night(day, &new)
+    };
+    let runs = [
+        night(1, &old),
+        shard(2, "1/2", 1, true),
+        shard(3, "2/2", 1, false),
+        shard(4, "2/2", 2, false),
+        shard(5, "1/2", 2, false),
+        shard(6, "1/2", 3, false),
+    ];
+    let mut met = on(old.clone(), Outcome::Ok, assertion("plain", "add", "i32"));
+    met.record(&new, runs[1].started, true);
+    let is_introduced_after = |count: usize| {
+        let overview = overview(vec![met.clone()], runs[..count].to_vec());
+        overview.entries().any(Entry::is_introduced)
+    };
+    assert_eq!(
+        [3, 4, 5, 6].map(is_introduced_after),
+        [true, true, true, false]
+    );
+}
+
+#[test]
 fn a_diagnostic_in_the_place_of_a_crash_is_not_counted_as_a_fix() {
     let is_newly_fixed = |outcome| {
         let mut finding = on(llvm(23), outcome, assertion("plain", "add", "i32"));

@@ -60,7 +60,15 @@ pub(crate) fn replay_input(
     is_baseline: bool,
 ) -> Option<Outcome> {
     let seen = cell::observe(runner, finding, input, toolchain, finding.target)?;
+    if let Some(reason) = doubt_about_fix(finding, (input, toolchain, finding.target), &seen) {
+        finding.texts.damage = Some(reason.clone());
+        return Some(Outcome::NotComparable { reason });
+    }
     let mut outcome = seen.outcome.clone();
+    if input == finding.primary_input() && matches!(outcome, Outcome::Failed { same: true, .. }) {
+        // The user may have reduced it further.
+        finding.reproducer_bytes = Some(finding.texts.reproducer.len());
+    }
     let is_blind = finding.kind.needs_assertions() && !toolchain.identity.assertions;
     let shows_without = |cell: &Cell| {
         cell.outcome.is_failure()
@@ -85,6 +93,16 @@ pub(crate) fn replay_input(
         seen,
     );
     Some(outcome)
+}
+
+/// Why a pass says more about the stored reproducer than about the compiler, if it does.
+fn doubt_about_fix(
+    finding: &Finding,
+    (input, toolchain, target): (Input, &Arc<Toolchain>, Target),
+    seen: &Observation,
+) -> Option<String> {
+    let is_own = (input, target) == (finding.primary_input(), finding.target);
+    (is_own && seen.outcome == Outcome::Ok).then(|| finding.doubt_about_fix(toolchain))?
 }
 
 fn add(
@@ -174,7 +192,9 @@ pub(crate) fn compare(
         .filter_map(observe)
         .collect::<Vec<_>>()
     {
-        add(finding, place, is_baseline(place.1), seen);
+        if doubt_about_fix(finding, place, &seen).is_none() {
+            add(finding, place, is_baseline(place.1), seen);
+        }
     }
 }
 

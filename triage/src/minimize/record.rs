@@ -147,12 +147,15 @@ pub(super) fn finding(
         aliases: BTreeSet::new(),
         history: Vec::new(),
         limit,
+        reproducer_bytes: Some(text.len()),
+        last_replayed: None,
+        files: BTreeSet::new(),
         other: Default::default(),
         texts: Texts {
             reproducer: text,
-            source: None,
             log: run.log,
             original: Some((extension.to_owned(), failure.compilation.text().into())),
+            ..Texts::default()
         },
     };
     finding.set_title(module.as_ref());
