@@ -1,5 +1,8 @@
 //! The scalars that a type is made of, and where they lie in memory.
 
+use std::fmt;
+
+use rustc_hash::FxHashMap;
 use warpsmith_ir::{Float, Name, Target, Type};
 
 use crate::stop::{NotModelled, not_modelled};
@@ -7,8 +10,12 @@ use crate::stop::{NotModelled, not_modelled};
 /// The most scalars in one value, and the widest integer. Beyond them a run would take too long.
 const MOST_SCALARS: u64 = 1 << 14;
 const WIDEST_INTEGER: u32 = 1 << 12;
+/// How deep aggregates may nest. The functions here recurse.
+pub(crate) const DEEPEST_TYPE: usize = 200;
+/// The size of the shared memory that a launch provides, which is the most that every GPU has.
+pub(crate) const DYNAMIC_SHARED_BYTES: usize = 48 << 10;
 
-/// The type of one lane of a vector, or of one leaf of an aggregate.
+/// The type of one element of a vector, or of one leaf of an aggregate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Scalar {
     Int(u32),
@@ -41,55 +48,158 @@ impl Scalar {
     }
 }
 
-/// A scalar or a vector at its place in a larger type. Lanes follow each other without padding.
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Int(bits) => Type::Int(bits),
+            Self::Float(format) => Type::Float(format),
+            Self::Pointer { space, .. } => Type::Ptr(space),
+        }
+        .fmt(f)
+    }
+}
+
+/// A scalar or a vector at its place in a larger type. Elements follow each other without padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Field {
     pub(crate) offset: usize,
     pub(crate) scalar: Scalar,
-    pub(crate) lanes: usize,
+    pub(crate) elements: usize,
 }
 
 impl Field {
-    /// The offset of each lane, unless lanes share bytes.
-    pub(crate) fn lane_offsets(self) -> Option<impl Iterator<Item = usize>> {
-        let is_addressable = self.lanes == 1 || self.scalar.is_whole_bytes();
-        is_addressable
-            .then(|| (0..self.lanes).map(move |lane| self.offset + lane * self.scalar.size()))
+    /// Whether its elements share bytes.
+    pub(crate) fn is_packed(self) -> bool {
+        self.elements > 1 && !self.scalar.is_whole_bytes()
+    }
+
+    /// The offset and type of each element. Elements that share bytes are stored as one integer.
+    pub(crate) fn in_memory(self) -> impl Iterator<Item = (usize, Scalar)> {
+        let (count, scalar) = if self.is_packed() {
+            (1, Scalar::Int(self.scalar.bits() * self.elements as u32))
+        } else {
+            (self.elements, self.scalar)
+        };
+        (0..count).map(move |element| (self.offset + element * scalar.size(), scalar))
     }
 }
 
-/// A target's data layout. llc ignores the one that a module states.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Layout<'m> {
+/// Where memory lies, whatever number a target gives the address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Space {
+    /// Its pointers may point into any other space.
+    Generic,
+    Global,
+    /// A block's own.
+    Shared,
+    /// A thread's own.
+    Local,
+    Constant,
+}
+
+/// A named struct, measured once. Each of a chain of structs may hold the one before it twice.
+#[derive(Debug)]
+struct Named {
+    body: Type,
+    depth: usize,
+    count: Result<usize, NotModelled>,
+    size: Result<usize, NotModelled>,
+    alignment: Result<usize, NotModelled>,
+}
+
+/// A target's data layout. llc ignores the layout that a module states.
+#[derive(Debug)]
+pub(crate) struct Layout {
     pub(crate) target: Target,
     pub(crate) pointer_bits: u32,
-    pub(crate) named: &'m [(Name, Type)],
+    /// Without the structs that are opaque, contain themselves or nest too deep.
+    named: FxHashMap<Name, Named>,
 }
 
-impl<'m> Layout<'m> {
-    /// The address space whose pointers may point anywhere.
-    pub(crate) fn generic_space(&self) -> u32 {
-        if self.target == Target::Spirv { 4 } else { 0 }
-    }
-
-    /// The address space that a kernel cannot write.
-    pub(crate) fn constant_space(&self) -> u32 {
-        if self.target == Target::Spirv { 2 } else { 4 }
-    }
-
-    /// A named struct's body; any other type itself.
-    pub(crate) fn resolve<'t>(&self, ty: &'t Type) -> Result<&'t Type, NotModelled>
-    where
-        'm: 't,
-    {
-        let Type::Named(name) = ty else { return Ok(ty) };
-        match self.named.iter().find(|(known, _)| known == name) {
-            Some((_, body @ Type::Struct { .. })) => Ok(body),
-            _ => not_modelled("an opaque struct"),
+impl Layout {
+    pub(crate) fn new(target: Target, pointer_bits: u32, structs: &[(Name, Type)]) -> Self {
+        let mut layout = Self {
+            target,
+            pointer_bits,
+            named: FxHashMap::default(),
+        };
+        // A struct may be defined before its members are. Each round measures those whose members are known.
+        let mut open: Vec<_> = structs.iter().collect();
+        loop {
+            let before = open.len();
+            open.retain(|(name, body)| layout.add_struct(name, body).is_none());
+            if open.len() == before {
+                return layout;
+            }
         }
     }
 
-    /// The type of a scalar, or of a vector's lanes.
+    fn add_struct(&mut self, name: &Name, body: &Type) -> Option<()> {
+        let depth = self.depth(body)?;
+        if depth > DEEPEST_TYPE || !matches!(body, Type::Struct { .. }) {
+            return None;
+        }
+        let named = Named {
+            body: body.clone(),
+            depth,
+            count: self.count(body),
+            size: self.size(body),
+            alignment: self.alignment(body),
+        };
+        self.named.insert(name.clone(), named);
+        Some(())
+    }
+
+    /// How deep aggregates nest in a type. `None` if a struct in it has not been measured.
+    fn depth(&self, ty: &Type) -> Option<usize> {
+        match ty {
+            Type::Named(name) => Some(self.named.get(name)?.depth),
+            Type::Array(_, element) => Some(1 + self.depth(element)?),
+            Type::Struct { fields, .. } => fields
+                .iter()
+                .try_fold(1, |most, field| Some(most.max(1 + self.depth(field)?))),
+            _ => Some(0),
+        }
+    }
+
+    fn named(&self, name: &Name) -> Result<&Named, NotModelled> {
+        self.named.get(name).ok_or_else(|| {
+            NotModelled::new(format!(
+                "a struct that is opaque, contains itself or nests more than {DEEPEST_TYPE} deep"
+            ))
+        })
+    }
+
+    /// What an address space of the IR stands for.
+    pub(crate) fn space(&self, number: u32) -> Result<Space, NotModelled> {
+        Ok(match (self.target == Target::Spirv, number) {
+            (_, 1) => Space::Global,
+            (_, 3) => Space::Shared,
+            (false, 0) | (true, 4) => Space::Generic,
+            (false, 4) | (true, 2) => Space::Constant,
+            (false, 5) | (true, 0) => Space::Local,
+            _ => return not_modelled(format!("address space {number}")),
+        })
+    }
+
+    /// Where the memory lies that a caller or the module provides in an address space.
+    pub(crate) fn home(&self, number: u32) -> Result<Space, NotModelled> {
+        Ok(match self.space(number)? {
+            Space::Generic => Space::Global,
+            space => space,
+        })
+    }
+
+    /// A named struct's body; any other type itself.
+    pub(crate) fn resolve<'t>(&'t self, ty: &'t Type) -> Result<&'t Type, NotModelled> {
+        match ty {
+            Type::Named(name) => Ok(&self.named(name)?.body),
+            _ => Ok(ty),
+        }
+    }
+
+    /// The type of a scalar, or of a vector's elements.
     pub(crate) fn scalar(&self, ty: &Type) -> Result<Scalar, NotModelled> {
         match *ty.scalar() {
             Type::Int(bits @ 1..=WIDEST_INTEGER) => Ok(Scalar::Int(bits)),
@@ -104,7 +214,8 @@ impl<'m> Layout<'m> {
 
     /// How many scalars a value of the type has.
     pub(crate) fn count(&self, ty: &Type) -> Result<usize, NotModelled> {
-        let count = match self.resolve(ty)? {
+        let count = match ty {
+            Type::Named(name) => return self.named(name)?.count.clone(),
             Type::Void => 0,
             Type::Struct { fields, .. } => fields
                 .iter()
@@ -124,7 +235,7 @@ impl<'m> Layout<'m> {
     pub(crate) fn scalars(&self, ty: &Type) -> Result<Vec<Scalar>, NotModelled> {
         let count = self.count(ty)?;
         match self.resolve(ty)? {
-            Type::Void => Ok(Vec::new()),
+            _ if count == 0 => Ok(Vec::new()),
             Type::Struct { fields, .. } => Ok(fields
                 .iter()
                 .map(|field| self.scalars(field))
@@ -161,7 +272,8 @@ impl<'m> Layout<'m> {
         } else {
             64
         };
-        match self.resolve(ty)? {
+        match ty {
+            Type::Named(name) => self.named(name)?.alignment.clone(),
             Type::Struct { packed: true, .. } => Ok(1),
             Type::Struct { fields, .. } => fields
                 .iter()
@@ -186,7 +298,8 @@ impl<'m> Layout<'m> {
 
     /// The distance between two elements of an array of the type.
     pub(crate) fn size(&self, ty: &Type) -> Result<usize, NotModelled> {
-        let unpadded = match self.resolve(ty)? {
+        let unpadded = match ty {
+            Type::Named(name) => return self.named(name)?.size.clone(),
             Type::Struct { fields, .. } => self.offset_of(ty, fields.len())?,
             Type::Array(length, element) => (*length as usize).saturating_mul(self.size(element)?),
             other => self.store_size(other)?,
@@ -217,7 +330,6 @@ impl<'m> Layout<'m> {
 
     /// The scalars and vectors of a type as memory holds them, in order.
     pub(crate) fn fields(&self, ty: &Type) -> Result<Vec<Field>, NotModelled> {
-        self.count(ty)?;
         let mut fields = Vec::new();
         self.add_fields(ty, 0, &mut fields)?;
         Ok(fields)
@@ -230,7 +342,7 @@ impl<'m> Layout<'m> {
         all: &mut Vec<Field>,
     ) -> Result<(), NotModelled> {
         match self.resolve(ty)? {
-            Type::Void => {}
+            _ if self.count(ty)? == 0 => {}
             Type::Struct { fields, .. } => {
                 for (index, field) in fields.iter().enumerate() {
                     self.add_fields(field, offset + self.offset_of(ty, index)?, all)?;
@@ -247,7 +359,7 @@ impl<'m> Layout<'m> {
                 all.push(Field {
                     offset,
                     scalar: self.scalar(other)?,
-                    lanes: self.count(other)?,
+                    elements: self.count(other)?,
                 });
             }
         }
@@ -258,10 +370,10 @@ impl<'m> Layout<'m> {
     pub(crate) fn placed_scalars(&self, ty: &Type) -> Result<Vec<(usize, Scalar)>, NotModelled> {
         let mut placed = Vec::new();
         for field in self.fields(ty)? {
-            let Some(offsets) = field.lane_offsets() else {
-                return not_modelled("the layout of a vector whose lanes share bytes");
-            };
-            placed.extend(offsets.map(|offset| (offset, field.scalar)));
+            if field.is_packed() {
+                return not_modelled("the layout of a vector whose elements share bytes");
+            }
+            placed.extend(field.in_memory());
         }
         Ok(placed)
     }

@@ -1,7 +1,7 @@
 //! Gives programs their meaning: a reference evaluator for LLVM IR, and runners for what a back end emits.
 //!
 //! The evaluator knows poison and undefined behaviour, and yields the set of results that the LangRef allows.
-//! Compiled code is wrong only if it leaves that set on an input for which the program is defined. Whatever has
+//! Compiled code is wrong only if it leaves that set on a launch for which the program is defined. Whatever has
 //! no model is skipped, never guessed. The crate starts no compiler and knows no finding.
 //!
 //! ```
@@ -17,33 +17,29 @@
 //!         st.param.b32 [result], %r1;
 //!     }";
 //! let executable = Executable::parse(Target::Nvptx, ptx.as_bytes())?;
-//! let comparison = Comparison::new(&module, &executable, Settings::with_inputs(32));
+//! let comparison = Comparison::new(&module, &executable, Settings::with_launches(32));
 //!
-//! let Outcome::Wrong(mismatch) = comparison.run(&module.functions[0]) else { panic!("a shift rounds down") };
+//! let Outcome::Wrong(mismatch) = comparison.run(&module.functions[0]).outcome else { panic!("a shift rounds down") };
 //! assert_eq!(mismatch.input, ["i32 %x = -1"]);
 //! assert_eq!((&*mismatch.expected, &*mismatch.actual), ("0", "-1"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod allowed;
-mod compare;
-mod executable;
-mod float;
+mod budget;
+mod check;
 mod gpu;
-mod inputs;
-mod integer;
 mod interface;
+mod isa;
+mod launch;
 mod layout;
-mod machine;
-mod mismatch;
-mod ptx;
+mod memory;
 mod reference;
-mod spirv;
+mod schedule;
 mod stop;
-mod work_item;
+mod value;
 
-pub use compare::{Comparison, Outcome, Settings};
-pub use executable::Executable;
+pub use check::{Comparison, Hardware, Mismatch, Outcome, Report, Settings};
 pub use gpu::{Gpu, GpuError, GpuOutcome, serve};
-pub use mismatch::{Hardware, Mismatch};
-pub use stop::NotModelled;
+pub use isa::Executable;
+pub use launch::Launch;
+pub use stop::{NotModelled, Stop};

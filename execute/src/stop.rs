@@ -16,18 +16,27 @@ impl NotModelled {
     }
 }
 
-/// Why a run on one input has no result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Stop {
-    /// Its behaviour is undefined. The evaluator also says this where it cannot rule that out.
+/// Why a launch has no result.
+///
+/// A stop in the reference means that the launch proves nothing. After a reference run that ended well, a fault or
+/// an endless run of the emitted code is wrong code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    /// The IR's behaviour is undefined. The evaluator also says this where it cannot rule that out.
+    #[error("{0}")]
     Undefined(&'static str),
-    NotModelled(NotModelled),
-}
-
-impl From<NotModelled> for Stop {
-    fn from(reason: NotModelled) -> Self {
-        Self::NotModelled(reason)
-    }
+    /// The emitted code does what would make a GPU abort the launch.
+    #[error("a fault: {0}")]
+    Fault(&'static str),
+    /// The run took more steps than its budget has.
+    #[error("a run that takes too long")]
+    OutOfSteps,
+    /// The caller ran out of time, or was interrupted.
+    #[error("the time limit was reached")]
+    Cancelled,
+    /// The run reached something without a model.
+    #[error(transparent)]
+    NotModelled(#[from] NotModelled),
 }
 
 /// The error for something without a model, as whichever error type the caller returns.

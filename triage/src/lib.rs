@@ -46,7 +46,7 @@ pub use compare::{Change, Checked};
 pub use compat::{Crash, Lab, llc_style};
 pub use compilation::{Compilation, Failure};
 pub use error::Error;
-pub use execution::{Executed, Execution, find_gpu};
+pub use execution::{Executed, Execution, FunctionRun, find_gpu};
 pub use input::{Content, Submission, SuggestedCommand, user_command};
 pub use minimize::{Shrunk, Test};
 pub use one_shot::{Attempt, Request, Triaged};

@@ -7,7 +7,6 @@ use super::protocol::{Answer, Greeting, Question, Request, receive, send};
 
 /// Why a worker is of no more use.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum GpuError {
     /// It found no driver or no device.
     #[error("{0}")]

@@ -42,7 +42,7 @@ fn outcome(interpreted: u8, optimised: u8, unoptimised: u8) -> GpuOutcome {
             send(&theirs, &Answer::Memory(request.memory)).unwrap();
         }
     });
-    let comparison = Comparison::new(&module, &executable, Settings::with_inputs(1));
+    let comparison = Comparison::new(&module, &executable, Settings::with_launches(1));
     comparison
         .run_on(&mut Gpu::connect(ours).unwrap(), &module.functions[0])
         .unwrap()

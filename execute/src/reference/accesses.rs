@@ -1,5 +1,7 @@
 //! The instructions that make addresses, and that read and write memory.
 
+use std::rc::Rc;
+
 use num_bigint::BigInt;
 use num_traits::{Signed as _, ToPrimitive, Zero};
 use warpsmith_ir::Type;
@@ -8,33 +10,33 @@ use super::addresses::advance;
 use super::code::Step;
 use super::flags::Flags;
 use super::memory::{Access, Memory};
-use super::operation::{Operation, Update, claimed_space};
-use crate::allowed::{Lane, Lanes};
-use crate::integer::{Signedness, ones, wrap};
-use crate::layout::{Layout, Scalar};
-use crate::stop::Stop;
+use super::operation::{Operation, Update, space_of};
+use crate::layout::{Layout, Scalar, Space};
+use crate::stop::{NotModelled, Stop};
+use crate::value::{Element, Elements};
+use crate::value::{Signedness, ones, wrap};
 
 impl Step<'_> {
     /// Runs any instruction but a call, an `alloca` or a terminator.
     pub(super) fn execute(
         &self,
-        operands: &[&[Lane]],
-        memory: &mut Memory,
-        layout: Layout<'_>,
-    ) -> Result<Lanes, Stop> {
+        operands: &[&[Element]],
+        memory: &mut Memory<'_>,
+    ) -> Result<Elements, Stop> {
+        let layout = memory.layout;
         let nothing = |()| Vec::new();
         match (&self.operation, operands) {
             (Operation::Address(content), [[base], indices @ ..]) => {
-                Ok(vec![self.address(base, content, indices, memory, layout)?])
+                Ok(vec![self.address(base, content, indices, memory)?])
             }
             (Operation::Load(place), [[address]]) => {
-                memory.load(address, place.access, &place.fields)
+                memory.load(address, &place.access, &place.fields)
             }
             (Operation::Store(place), [value, [address]]) => memory
-                .store(address, place.access, &place.fields, value)
+                .store(address, &place.access, &place.fields, value)
                 .map(nothing),
             (Operation::Update(update, place), [[address], operand]) => {
-                let old = memory.load(address, place.access, &place.fields)?;
+                let old = memory.load(address, &place.access, &place.fields)?;
                 let scalar = self.scalar(1)?;
                 let new = old
                     .iter()
@@ -42,90 +44,86 @@ impl Step<'_> {
                     .map(|(old, operand)| update.apply(self.flags, scalar, old, operand));
                 memory.store(
                     address,
-                    place.access,
+                    &place.access,
                     &place.fields,
-                    &new.collect::<Result<Lanes, _>>()?,
+                    &new.collect::<Result<Elements, _>>()?,
                 )?;
                 Ok(old)
             }
             (Operation::CompareExchange(place), [[address], [expected], new]) => {
-                let old = memory.load(address, place.access, &place.fields)?;
+                let old = memory.load(address, &place.access, &place.fields)?;
                 let (Some(found), Some(expected)) = (old[0].bits(), expected.bits()) else {
                     return Err(Stop::Undefined("a `cmpxchg` on poison"));
                 };
                 let is_equal = found == expected;
                 memory.store(
                     address,
-                    place.access,
+                    &place.access,
                     &place.fields,
                     if is_equal { new } else { &old },
                 )?;
-                Ok(vec![old[0].clone(), Lane::exact(is_equal)])
+                Ok(vec![old[0].clone(), Element::exact(is_equal)])
             }
             (Operation::Copy { may_overlap }, [[to], [from], [length], _]) => {
                 let size = length_of(length)?;
-                if let (Lane::Pointer(a), Lane::Pointer(b), false) = (to, from, may_overlap)
-                    && a.object == b.object
-                    && a.offset.abs_diff(b.offset) < size
+                if let (Element::Pointer(a), Element::Pointer(b), false) = (to, from, may_overlap)
+                    && a.allocation == b.allocation
+                    && a.offset.abs_diff(b.offset) < size as u64
                 {
                     return Err(Stop::Undefined("a `memcpy` between places that overlap"));
                 }
                 memory
                     .copy(
-                        (to, self.access(0, size, layout)),
-                        (from, self.access(1, size, layout)),
+                        (to, &self.access(0, size, layout)?),
+                        (from, &self.access(1, size, layout)?),
                     )
                     .map(nothing)
             }
             (Operation::Fill, [[to], [byte], [length], _]) => {
-                let access = self.access(0, length_of(length)?, layout);
-                memory
-                    .fill(to, access, byte.bits().and_then(ToPrimitive::to_u8))
-                    .map(nothing)
+                let access = self.access(0, length_of(length)?, layout)?;
+                memory.fill(to, &access, byte.bits()).map(nothing)
             }
-            (Operation::Undefine, [.., [address]]) => {
-                let size = if let Lane::Pointer(pointer) = address {
-                    memory.bytes_from(*pointer)
-                } else {
-                    0
+            (Operation::Lifetime { starts }, [.., [Element::Pointer(pointer)]]) => {
+                memory.set_live(*pointer, *starts).map(nothing)
+            }
+            (Operation::CastPointer(space), [pointers]) => {
+                let is_inside = |pointer| {
+                    let own = memory
+                        .allocation(pointer)
+                        .map(|allocation| allocation.space);
+                    *space == Space::Generic || own == Ok(*space)
                 };
-                memory
-                    .fill(
-                        address,
-                        Access {
-                            size,
-                            alignment: 1,
-                            space: None,
-                        },
-                        None,
-                    )
-                    .map(nothing)
+                let cast = |element: &Element| match element {
+                    Element::Pointer(pointer) if is_inside(*pointer) => element.clone(),
+                    _ => Element::Any,
+                };
+                Ok(pointers.iter().map(cast).collect())
             }
             _ => self.compute(operands),
         }
     }
 
     /// An access through an intrinsic's pointer argument, whose alignment its attribute has vouched for.
-    fn access(&self, operand: usize, size: usize, layout: Layout<'_>) -> Access {
-        Access {
+    fn access(&self, operand: usize, size: usize, layout: &Layout) -> Result<Access, NotModelled> {
+        Ok(Access {
             size,
             alignment: 1,
-            space: claimed_space(&self.inst.operands[operand].ty, layout),
-        }
+            space: space_of(&self.inst.operands[operand].ty, layout)?,
+            metadata: Rc::clone(&self.metadata),
+        })
     }
 
     fn address(
         &self,
-        base: &Lane,
+        base: &Element,
         content: &Type,
-        indices: &[&[Lane]],
-        memory: &Memory,
-        layout: Layout<'_>,
-    ) -> Result<Lane, Stop> {
-        let read = |(position, index): (usize, &&[Lane])| {
+        indices: &[&[Element]],
+        memory: &Memory<'_>,
+    ) -> Result<Element, Stop> {
+        let read = |(position, index): (usize, &&[Element])| {
             Some(Signedness::Signed.read(index.first()?.bits()?, self.types[position + 1]?.bits()))
         };
-        let (Lane::Pointer(base), Some(indices)) = (
+        let (Element::Pointer(base), Some(indices)) = (
             base,
             indices
                 .iter()
@@ -133,33 +131,44 @@ impl Step<'_> {
                 .map(read)
                 .collect::<Option<Vec<_>>>(),
         ) else {
-            return Ok(Lane::Any);
+            return Ok(Element::Any);
         };
         if self.flags.contains(Flags::NUW) && indices.iter().any(BigInt::is_negative) {
-            return Ok(Lane::Any);
+            return Ok(Element::Any);
         }
         Ok(advance(
-            layout,
+            memory.layout,
             *base,
-            memory.object(*base)?.bytes.len(),
+            memory.allocation(*base)?.bounds.clone(),
             content,
             &indices,
         )?)
     }
 }
 
-fn length_of(lane: &Lane) -> Result<usize, Stop> {
-    lane.bits()
-        .and_then(ToPrimitive::to_usize)
-        .ok_or(Stop::Undefined("a length that is poison"))
+fn length_of(element: &Element) -> Result<usize, Stop> {
+    let length = element
+        .bits()
+        .ok_or(Stop::Undefined("a length that the IR leaves open"))?;
+    // A shorter length was paid for from the budget.
+    length
+        .to_u32()
+        .map(|length| length as usize)
+        .ok_or(Stop::OutOfSteps)
 }
 
 impl Update {
-    fn apply(self, flags: Flags, scalar: Scalar, old: &Lane, operand: &Lane) -> Result<Lane, Stop> {
+    fn apply(
+        self,
+        flags: Flags,
+        scalar: Scalar,
+        old: &Element,
+        operand: &Element,
+    ) -> Result<Element, Stop> {
         let bits = match (self, old.bits(), operand.bits()) {
             (Self::Xchg, ..) => return Ok(operand.clone()),
             (Self::Plain(op), ..) => return op.apply(flags, &[scalar; 2], scalar, &[old, operand]),
-            (_, None, _) | (_, _, None) => return Ok(Lane::Any),
+            (_, None, _) | (_, _, None) => return Ok(Element::Any),
             (Self::Nand, Some(old), Some(value)) => (old & value) ^ ones(scalar.bits()),
             (Self::UincWrap, Some(old), Some(limit)) if old >= limit => 0_u8.into(),
             (Self::UincWrap, Some(old), _) => old + 1_u8,
@@ -170,6 +179,6 @@ impl Update {
             (Self::UsubCond, Some(old), Some(value)) if old >= value => old - value,
             (Self::UsubCond, Some(old), _) => old.clone(),
         };
-        Ok(Lane::Exact(wrap(bits.into(), scalar.bits())))
+        Ok(Element::Exact(wrap(bits.into(), scalar.bits())))
     }
 }

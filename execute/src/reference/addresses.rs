@@ -1,22 +1,24 @@
 //! Address arithmetic.
 
+use std::ops::Range;
+
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 use warpsmith_ir::Type;
 
-use crate::allowed::{Lane, Pointer};
 use crate::layout::Layout;
 use crate::stop::{NotModelled, not_modelled};
+use crate::value::{Element, Pointer};
 
-/// `getelementptr` from `base`, whose object has `size` bytes. Leaving the object at any step counts as poison,
+/// `getelementptr` from `base`, whose allocation has `bounds`. Leaving the allocation at any step counts as poison,
 /// with or without `inbounds`.
 pub(super) fn advance(
-    layout: Layout<'_>,
+    layout: &Layout,
     base: Pointer,
-    size: usize,
+    bounds: Range<i64>,
     content: &Type,
     indices: &[BigInt],
-) -> Result<Lane, NotModelled> {
+) -> Result<Element, NotModelled> {
     let (mut ty, mut offset) = (content, base.offset);
     for (position, index) in indices.iter().enumerate() {
         let distance = match layout.resolve(ty)? {
@@ -37,10 +39,10 @@ pub(super) fn advance(
             }
             _ => return not_modelled("`getelementptr` into a vector"),
         };
-        match (distance + offset).to_usize() {
-            Some(next) if next <= size => offset = next,
-            _ => return Ok(Lane::Any),
+        match (distance + offset).to_i64() {
+            Some(next) if (bounds.start..=bounds.end).contains(&next) => offset = next,
+            _ => return Ok(Element::Any),
         }
     }
-    Ok(Lane::Pointer(Pointer { offset, ..base }))
+    Ok(Element::Pointer(Pointer { offset, ..base }))
 }

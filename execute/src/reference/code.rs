@@ -1,21 +1,24 @@
 //! A function with its names resolved and its constants read, ready to run many times.
 
-use rustc_hash::FxHashMap;
-use warpsmith_ir::{Function, Inst, Module, Name, Op, Operand};
+use std::rc::Rc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsmith_ir::{Function, Inst, Name, Op, Operand};
+
+use super::attributes::ValueAttributes;
 use super::constants::Constants;
 use super::flags::Flags;
+use super::metadata::{AliasMetadata, Nodes};
 use super::operation::Operation;
-use super::promises::Promises;
-use crate::allowed::Lanes;
 use crate::layout::Scalar;
 use crate::stop::{NotModelled, not_modelled};
+use crate::value::Elements;
 
 /// Where an operand's value comes from.
 #[derive(Debug)]
 pub(super) enum Source {
     Slot(usize),
-    Constant(Lanes),
+    Constant(Elements),
 }
 
 /// One decoded instruction.
@@ -29,8 +32,9 @@ pub(super) struct Step<'m> {
     pub(super) types: Vec<Option<Scalar>>,
     pub(super) result_type: Option<Scalar>,
     /// What is promised about each argument of a call, and about the result.
-    pub(super) argument_promises: Vec<Promises>,
-    pub(super) promises: Promises,
+    pub(super) argument_attributes: Vec<ValueAttributes>,
+    pub(super) attributes: ValueAttributes,
+    pub(super) metadata: Rc<AliasMetadata>,
     pub(super) slot: Option<usize>,
     pub(super) blocks: Vec<usize>,
 }
@@ -42,13 +46,15 @@ pub(super) struct Code<'m> {
     /// An instruction without a model matters only if a run reaches it.
     pub(super) blocks: Vec<Vec<Result<Step<'m>, NotModelled>>>,
     pub(super) slots: usize,
-    pub(super) parameter_promises: Vec<Promises>,
-    pub(super) result_promises: Promises,
+    pub(super) parameter_attributes: Vec<ValueAttributes>,
+    pub(super) result_attributes: ValueAttributes,
 }
 
-struct Decoder<'m> {
-    module: &'m Module,
-    constants: Constants<'m>,
+struct Decoder<'a, 'm> {
+    constants: Constants<'a, 'm>,
+    nodes: &'a Nodes<'m>,
+    /// The variables whose lifetime starts at a marker, and not at their `alloca`.
+    marked: FxHashSet<&'m Name>,
     /// The fast-math flags that hold throughout the function.
     implied: Flags,
     slots: FxHashMap<&'m Name, usize>,
@@ -58,8 +64,8 @@ struct Decoder<'m> {
 impl<'m> Code<'m> {
     pub(super) fn new(
         function: &'m Function,
-        module: &'m Module,
-        constants: Constants<'m>,
+        constants: Constants<'_, 'm>,
+        nodes: &Nodes<'m>,
         implied: Flags,
     ) -> Result<Self, NotModelled> {
         let params = function.params.iter().map(|param| &param.name);
@@ -67,9 +73,10 @@ impl<'m> Code<'m> {
             .chain(function.insts().filter_map(|inst| inst.name.as_ref()))
             .collect();
         let decoder = Decoder {
-            module,
             constants,
-            implied: implied | Flags::of_function(function, module),
+            nodes,
+            marked: marked_variables(function)?,
+            implied: implied | Flags::of_function(function, constants.module),
             slots: names.iter().copied().zip(0..).collect(),
             blocks: function
                 .blocks
@@ -93,21 +100,55 @@ impl<'m> Code<'m> {
                 .map(|block| steps(&block.insts))
                 .collect(),
             slots: names.len(),
-            parameter_promises: function
+            parameter_attributes: function
                 .params
                 .iter()
-                .map(|param| Promises::of(&param.attributes))
+                .map(|param| ValueAttributes::of(&param.attributes))
                 .collect::<Result<_, _>>()?,
-            result_promises: Promises::of(&function.flags)?,
+            result_attributes: ValueAttributes::of(&function.flags)?,
         })
     }
 }
 
-impl<'m> Decoder<'m> {
+/// The variables that an `llvm.lifetime.start` names, perhaps through casts.
+fn marked_variables(function: &Function) -> Result<FxHashSet<&Name>, NotModelled> {
+    let is_marker = |inst: &&Inst| {
+        inst.callee()
+            .is_some_and(|name| name.starts_with("llvm.lifetime.start"))
+    };
+    let markers: Vec<&Inst> = function.insts().filter(is_marker).collect();
+    if markers.is_empty() {
+        return Ok(FxHashSet::default());
+    }
+    let named = function
+        .insts()
+        .filter_map(|inst| Some((inst.name.as_ref()?, inst)));
+    let definitions: FxHashMap<&Name, &Inst> = named.collect();
+    let definition = |operand: &Operand| definitions.get(operand.value.local()?).copied();
+    let variable = |marker: &Inst| {
+        let chain =
+            std::iter::successors(definition(marker.arguments().last()?), |inst| {
+                match inst.op {
+                    Op::Cast(_) | Op::Gep(_) => definition(inst.operands.first()?),
+                    _ => None,
+                }
+            });
+        let origin = chain.take(definitions.len()).last()?;
+        matches!(origin.op, Op::Alloca(_)).then_some(origin.name.as_ref()?)
+    };
+    let variables: Option<_> = markers.into_iter().map(variable).collect();
+    variables.ok_or_else(|| NotModelled::new("a lifetime marker on something that is no `alloca`"))
+}
+
+impl<'m> Decoder<'_, 'm> {
     fn step(&self, inst: &'m Inst) -> Result<Step<'m>, NotModelled> {
         let layout = self.constants.layout;
-        let operation = Operation::of(inst, self.module, layout)?;
-        let arguments = if matches!(operation, Operation::Nothing) {
+        let metadata = Rc::new(AliasMetadata::of(&inst.options, self.nodes)?);
+        let mut operation = Operation::of(inst, self.constants.module, layout, &metadata)?;
+        if let (Operation::Alloca { is_live, .. }, Some(name)) = (&mut operation, &inst.name) {
+            *is_live = !self.marked.contains(name);
+        }
+        let arguments = if matches!(operation, Operation::Nothing | Operation::Barrier) {
             &[]
         } else {
             inst.arguments()
@@ -122,13 +163,13 @@ impl<'m> Decoder<'m> {
         if inst.flags.iter().any(|word| word == "weak") {
             return not_modelled("`cmpxchg weak`");
         }
-        let mut promises = Promises::of(
+        let mut attributes = ValueAttributes::of(
             inst.flags
                 .iter()
                 .filter(|word| Flags::of_word(word).is_none()),
         )?;
         for attachment in inst.options.iter().filter(|option| option.starts_with('!')) {
-            promises.add_metadata(attachment, self.module)?;
+            attributes.add_metadata(attachment, self.nodes)?;
             if attachment.starts_with("!fpmath") {
                 flags |= Flags::APPROXIMATE;
             }
@@ -165,11 +206,12 @@ impl<'m> Decoder<'m> {
                 .map(|operand| layout.scalar(&operand.ty).ok())
                 .collect(),
             result_type: layout.scalar(&inst.ty).ok(),
-            argument_promises: arguments
+            argument_attributes: arguments
                 .iter()
-                .map(|operand| Promises::of(&operand.attributes))
+                .map(|operand| ValueAttributes::of(&operand.attributes))
                 .collect::<Result<_, _>>()?,
-            promises,
+            attributes,
+            metadata,
             slot: inst
                 .name
                 .as_ref()

@@ -5,27 +5,27 @@ use super::code::Step;
 use super::flags::Flags;
 use super::floats::pass_on;
 use super::integers::IntOp;
-use super::operation::{Lanewise, Operation};
+use super::operation::{Elementwise, Operation};
 use super::vectors;
-use crate::allowed::{Lane, Lanes};
 use crate::layout::Scalar;
 use crate::stop::{NotModelled, Stop, not_modelled};
+use crate::value::{Element, Elements};
 
-impl Lanewise {
-    /// The result for one lane of each operand.
+impl Elementwise {
+    /// The result for one element of each operand.
     pub(super) fn apply(
         self,
         flags: Flags,
         types: &[Scalar],
         result: Scalar,
-        operands: &[&Lane],
-    ) -> Result<Lane, Stop> {
+        operands: &[&Element],
+    ) -> Result<Element, Stop> {
         match self {
             Self::Int(op) => op.apply(flags, types[0].bits(), result.bits(), operands),
             Self::Float(op) => Ok(op.apply(flags, types, result, operands)?),
             Self::Cast(cast) => Ok(cast
                 .apply(flags, types[0], result, operands[0])
-                .unwrap_or(Lane::Any)),
+                .unwrap_or(Element::Any)),
         }
     }
 }
@@ -41,34 +41,34 @@ impl Step<'_> {
             .ok_or_else(|| NotModelled::new(format!("the type {}", self.inst.ty)))
     }
 
-    pub(super) fn compute(&self, operands: &[&[Lane]]) -> Result<Lanes, Stop> {
+    pub(super) fn compute(&self, operands: &[&[Element]]) -> Result<Elements, Stop> {
         Ok(match (&self.operation, operands) {
-            (Operation::Lanewise(members), [first, ..]) => {
+            (Operation::Elementwise(members), [first, ..]) => {
                 let types = (0..operands.len())
                     .map(|operand| self.scalar(operand))
                     .collect::<Result<Vec<_>, _>>()?;
-                let mut lanes = Vec::with_capacity(first.len() * members.len());
+                let mut elements = Vec::with_capacity(first.len() * members.len());
                 let mut inputs = Vec::with_capacity(operands.len());
                 for &(op, result) in members {
-                    for lane in 0..first.len() {
-                        // A scalar operand of a vector intrinsic goes with every lane.
+                    for element in 0..first.len() {
+                        // A scalar operand of a vector intrinsic goes with every element.
                         inputs.clear();
                         inputs.extend(
                             operands
                                 .iter()
-                                .map(|operand| &operand[lane % operand.len()]),
+                                .map(|operand| &operand[element % operand.len()]),
                         );
-                        lanes.push(op.apply(self.flags, &types, result, &inputs)?);
+                        elements.push(op.apply(self.flags, &types, result, &inputs)?);
                     }
                 }
-                lanes
+                elements
             }
             (Operation::Reduce(op), _) => {
                 let scalar = self.result_scalar()?;
-                let mut lanes = operands.iter().copied().flatten();
-                let first = lanes.next().cloned().unwrap_or(Lane::Any);
-                let reduced = lanes.try_fold(first, |sum, lane| {
-                    op.apply(self.flags, &[scalar; 2], scalar, &[&sum, lane])
+                let mut elements = operands.iter().copied().flatten();
+                let first = elements.next().cloned().unwrap_or(Element::Any);
+                let reduced = elements.try_fold(first, |sum, element| {
+                    op.apply(self.flags, &[scalar; 2], scalar, &[&sum, element])
                 })?;
                 self.passed_on(vec![reduced])
             }
@@ -79,20 +79,19 @@ impl Step<'_> {
                 .collect::<Result<_, _>>()?,
             (Operation::Bitcast, [value]) => bitcast(value, self.scalar(0)?, self.result_scalar()?),
             (Operation::Identity, [value, ..]) => self.passed_on(value.to_vec()),
-            (Operation::Constant(value), _) => vec![Lane::exact(*value)],
             (Operation::Select, [conditions, if_true, if_false]) => {
-                let mut lanes = self.passed_on(vectors::select(conditions, if_true, if_false));
+                let mut elements = self.passed_on(vectors::select(conditions, if_true, if_false));
                 // LLVM's versions differ on whether `nnan` and `ninf` also speak of the operand that is not chosen.
                 if self.flags.intersects(Flags::NNAN | Flags::NINF) && self.inst.ty.bits().is_some()
                 {
                     let other = self.passed_on(vectors::select(conditions, if_false, if_true));
-                    let spoiled = lanes
+                    let spoiled = elements
                         .iter_mut()
                         .zip(other)
-                        .filter(|(_, other)| *other == Lane::Any);
-                    spoiled.for_each(|(lane, _)| *lane = Lane::Any);
+                        .filter(|(_, other)| *other == Element::Any);
+                    spoiled.for_each(|(element, _)| *element = Element::Any);
                 }
-                lanes
+                elements
             }
             (Operation::ExtractElement, [vector, [index]]) => vec![vectors::extract(vector, index)],
             (Operation::InsertElement, [vector, [element], [index]]) => {
@@ -103,7 +102,7 @@ impl Step<'_> {
             (Operation::InsertValue(range), [aggregate, member]) => {
                 [&aggregate[..range.start], member, &aggregate[range.end..]].concat()
             }
-            (Operation::Assume, [[condition]]) if *condition == Lane::exact(1_u8) => Vec::new(),
+            (Operation::Assume, [[condition]]) if *condition == Element::exact(1_u8) => Vec::new(),
             (Operation::Assume, _) => return Err(Stop::Undefined("a false assumption")),
             (Operation::Nothing, _) => Vec::new(),
             _ => return not_modelled(format!("this form of `{}`", self.inst.keyword())),
@@ -111,7 +110,7 @@ impl Step<'_> {
     }
 
     /// A result that is one of the operands, as its fast-math flags leave it.
-    pub(super) fn passed_on(&self, lanes: Lanes) -> Lanes {
+    pub(super) fn passed_on(&self, elements: Elements) -> Elements {
         let has_own_flags = self
             .inst
             .flags
@@ -119,30 +118,32 @@ impl Step<'_> {
             .filter_map(|word| Flags::of_word(word))
             .any(|flag| flag.intersects(Flags::FAST));
         match self.result_type {
-            Some(Scalar::Float(format)) => lanes
+            Some(Scalar::Float(format)) => elements
                 .iter()
-                .map(|lane| pass_on(self.flags, format, lane))
+                .map(|element| pass_on(self.flags, format, element))
                 .collect(),
-            None if has_own_flags => vec![Lane::Any; lanes.len()],
-            _ => lanes,
+            None if has_own_flags => vec![Element::Any; elements.len()],
+            _ => elements,
         }
     }
 
-    fn compare_pointers(&self, op: IntOp, a: &Lane, b: &Lane) -> Result<Lane, Stop> {
+    fn compare_pointers(&self, op: IntOp, a: &Element, b: &Element) -> Result<Element, Stop> {
         let is_equality = matches!(op, IntOp::Compare(_, [less, _, greater]) if less == greater);
         // A variable in one of the small address spaces may well lie at address zero.
         let null_is_nowhere = matches!(self.scalar(0)?, Scalar::Pointer { space: 0 | 1, .. });
         let positions = match (a, b) {
-            (Lane::Pointer(a), Lane::Pointer(b)) if a.object == b.object => [a.offset, b.offset],
-            (Lane::Exact(_), Lane::Exact(_)) => [0, 0],
-            (Lane::Pointer(_), Lane::Exact(_)) | (Lane::Exact(_), Lane::Pointer(_))
+            (Element::Pointer(a), Element::Pointer(b)) if a.allocation == b.allocation => {
+                [a.offset, b.offset].map(|offset| offset.abs_diff(i64::MIN / 4))
+            }
+            (Element::Exact(_), Element::Exact(_)) => [0, 0],
+            (Element::Pointer(_), Element::Exact(_)) | (Element::Exact(_), Element::Pointer(_))
                 if is_equality && null_is_nowhere =>
             {
                 [0, 1]
             }
-            _ => return Ok(Lane::Any),
+            _ => return Ok(Element::Any),
         };
-        let [a, b] = positions.map(Lane::exact);
-        op.apply(Flags::empty(), usize::BITS, 1, &[&a, &b])
+        let [a, b] = positions.map(Element::exact);
+        op.apply(Flags::empty(), u64::BITS, 1, &[&a, &b])
     }
 }

@@ -2,53 +2,69 @@
 
 use itertools::Itertools;
 use num_bigint::{BigInt, BigUint};
-use warpsmith_ir::{Float, Global, Module, Op, Operand, Type, Value};
+use warpsmith_ir::{Global, Module, Op, Operand, Type, Value};
 
 use super::addresses::advance;
-use crate::allowed::{Lane, Lanes, Pointer};
-use crate::float::{NEAREST, Number};
-use crate::integer::{Signedness, wrap};
-use crate::layout::{Layout, Scalar};
+use super::literals::{float, integer, unescape};
+use crate::layout::{DYNAMIC_SHARED_BYTES, Layout, Scalar, Space};
 use crate::stop::{NotModelled, not_modelled};
+use crate::value::{Element, Elements, Pointer, Signedness, wrap};
 
-/// Reads the constants of one module. The memory object of a global has the global's position.
+/// Reads the constants of one module. The allocation of a global has the global's position.
 #[derive(Clone, Copy)]
-pub(super) struct Constants<'m> {
-    pub(super) layout: Layout<'m>,
-    pub(super) globals: &'m [Global],
+pub(super) struct Constants<'l, 'm> {
+    pub(super) module: &'m Module,
+    pub(super) layout: &'l Layout,
 }
 
-/// The numbers in an operand, if it is a constant.
-pub(crate) fn scalar_constants(layout: Layout<'_>, operand: &Operand) -> Vec<(Scalar, BigUint)> {
-    let constants = Constants {
-        layout,
-        globals: &[],
-    };
-    if operand.value.local().is_some() {
-        return Vec::new();
+impl<'l, 'm> Constants<'l, 'm> {
+    pub(super) fn new(module: &'m Module, layout: &'l Layout) -> Self {
+        Self { module, layout }
     }
-    let (Ok(scalar @ (Scalar::Int(2..) | Scalar::Float(_))), Ok(lanes)) = (
-        layout.scalar(&operand.ty),
-        constants.value(&operand.ty, &operand.value),
-    ) else {
-        return Vec::new();
-    };
-    lanes
-        .iter()
-        .filter_map(|lane| Some((scalar, lane.bits()?.clone())))
-        .collect()
-}
 
-impl Constants<'_> {
-    pub(super) fn value(&self, ty: &Type, value: &Value) -> Result<Lanes, NotModelled> {
-        let lanes = match value {
+    /// The numbers in an operand, if it is a constant.
+    pub(super) fn numbers(&self, operand: &Operand) -> Vec<(Scalar, BigUint)> {
+        let scalar = match (&operand.value, self.layout.scalar(&operand.ty)) {
+            (
+                Value::Literal(_) | Value::Members(_),
+                Ok(scalar @ (Scalar::Int(2..) | Scalar::Float(_))),
+            ) => scalar,
+            _ => return Vec::new(),
+        };
+        let elements = self.value(&operand.ty, &operand.value).unwrap_or_default();
+        let numbers = elements.iter().filter_map(Element::bits);
+        numbers.map(|bits| (scalar, bits.clone())).collect()
+    }
+
+    /// Whether a global stands for the shared memory whose size the launch gives.
+    fn is_dynamic(&self, global: &Global) -> bool {
+        global.value.is_none() && self.layout.space(global.space) == Ok(Space::Shared)
+    }
+
+    pub(super) fn size_of(&self, global: &Global) -> Result<usize, NotModelled> {
+        if self.is_dynamic(global) {
+            return Ok(DYNAMIC_SHARED_BYTES);
+        }
+        self.layout.size(&global.ty)
+    }
+
+    fn address_of(&self, name: &str) -> Result<Pointer, NotModelled> {
+        let globals = &self.module.globals;
+        let Some(own) = globals.iter().position(|global| global.name == name) else {
+            return not_modelled("the address of a function or an alias");
+        };
+        // All names for dynamic shared memory have one address.
+        let first_dynamic = globals.iter().position(|global| self.is_dynamic(global));
+        Ok(Pointer::to(match first_dynamic {
+            Some(first) if self.is_dynamic(&globals[own]) => first,
+            _ => own,
+        }))
+    }
+
+    pub(super) fn value(&self, ty: &Type, value: &Value) -> Result<Elements, NotModelled> {
+        let elements = match value {
             Value::Local(_) => return not_modelled("a value that is never defined"),
-            Value::Global(name) => {
-                match self.globals.iter().position(|global| global.name == *name) {
-                    Some(object) => vec![Lane::Pointer(Pointer { object, offset: 0 })],
-                    None => return not_modelled("the address of a function or an alias"),
-                }
-            }
+            Value::Global(name) => vec![Element::Pointer(self.address_of(name)?)],
             Value::Members(members) => {
                 let values = members
                     .iter()
@@ -57,13 +73,13 @@ impl Constants<'_> {
             }
             Value::Literal(text) => self.literal(ty, text)?,
         };
-        if lanes.len() != self.layout.count(ty)? {
+        if elements.len() != self.layout.count(ty)? {
             return not_modelled("a constant that does not fit its type");
         }
-        Ok(lanes)
+        Ok(elements)
     }
 
-    fn literal(&self, ty: &Type, text: &str) -> Result<Lanes, NotModelled> {
+    fn literal(&self, ty: &Type, text: &str) -> Result<Elements, NotModelled> {
         let count = self.layout.count(ty)?;
         let unknown = || {
             NotModelled::new(format!(
@@ -78,26 +94,26 @@ impl Constants<'_> {
             return Ok(unescape(string)
                 .ok_or_else(unknown)?
                 .into_iter()
-                .map(Lane::exact)
+                .map(Element::exact)
                 .collect());
         }
-        if text.ends_with(')') {
+        if text.ends_with(')') && !text.starts_with(['+', '-']) {
             return self.expression(ty, text)?.ok_or_else(unknown);
         }
-        let lane = match text {
-            "poison" | "undef" => Lane::Any,
-            "zeroinitializer" | "null" | "false" => Lane::exact(0_u8),
-            "true" => Lane::exact(1_u8),
+        let element = match text {
+            "poison" | "undef" => Element::Any,
+            "zeroinitializer" | "null" | "false" => Element::exact(0_u8),
+            "true" => Element::exact(1_u8),
             _ => match self.layout.scalar(ty)? {
                 Scalar::Float(format) => float(format, text).ok_or_else(unknown)?,
-                scalar => Lane::Exact(wrap(text.parse().map_err(|_| unknown())?, scalar.bits())),
+                scalar => Element::Exact(wrap(integer(text).ok_or_else(unknown)?, scalar.bits())),
             },
         };
-        Ok(vec![lane; count])
+        Ok(vec![element; count])
     }
 
     /// A splat, or an address that is computed from a global's.
-    fn expression(&self, ty: &Type, text: &str) -> Result<Option<Lanes>, NotModelled> {
+    fn expression(&self, ty: &Type, text: &str) -> Result<Option<Elements>, NotModelled> {
         let Some((head, inner)) = text.strip_suffix(')').and_then(|text| text.split_once('('))
         else {
             return Ok(None);
@@ -109,8 +125,8 @@ impl Constants<'_> {
             head
         };
         let types = self
-            .layout
-            .named
+            .module
+            .types
             .iter()
             .map(|(name, body)| format!("%{name} = type {body}\n"))
             .join("");
@@ -128,11 +144,11 @@ impl Constants<'_> {
             .map(|operand| self.value(&operand.ty, &operand.value));
         let operands = operands.collect::<Result<Vec<_>, _>>()?.concat();
         Ok(match (&inst.op, &operands[..]) {
-            (Op::Plain(_), [lane]) => Some(vec![lane.clone(); self.layout.count(ty)?]),
-            (Op::Cast(_), [pointer @ Lane::Pointer(_)]) if ty.address_space().is_some() => {
+            (Op::Plain(_), [element]) => Some(vec![element.clone(); self.layout.count(ty)?]),
+            (Op::Cast(_), [pointer @ Element::Pointer(_)]) if ty.address_space().is_some() => {
                 Some(vec![pointer.clone()])
             }
-            (Op::Gep(content), [Lane::Pointer(base), indices @ ..]) => {
+            (Op::Gep(content), [Element::Pointer(base), indices @ ..]) => {
                 let widths = inst.operands[1..]
                     .iter()
                     .map(|index| index.ty.bits().unwrap_or(64) as u32);
@@ -143,53 +159,16 @@ impl Constants<'_> {
                 let Some(indices) = indices.collect::<Option<Vec<BigInt>>>() else {
                     return Ok(None);
                 };
-                let size = self.layout.size(&self.globals[base.object].ty)?;
-                Some(vec![advance(self.layout, *base, size, content, &indices)?])
+                let size = self.size_of(&self.module.globals[base.allocation])?;
+                Some(vec![advance(
+                    self.layout,
+                    *base,
+                    0..size as i64,
+                    content,
+                    &indices,
+                )?])
             }
             _ => None,
         })
     }
-}
-
-fn float(format: Float, text: &str) -> Option<Lane> {
-    let hex = |digits: &str| u128::from_str_radix(digits, 16).ok();
-    let double = match text
-        .strip_prefix("0x")
-        .map(|digits| digits.split_at_checked(1))
-    {
-        Some(Some(("H" | "R", digits))) => return Some(Lane::exact(hex(digits)?)),
-        // An fp128 is written with its low half first.
-        Some(Some(("L", digits))) => return Some(Lane::exact(hex(digits)?.rotate_left(64))),
-        Some(_) => hex(&text[2..])?,
-        None if text.starts_with("f0x") => return Some(Lane::exact(hex(&text[3..])?)),
-        None => text.parse::<f64>().ok()?.to_bits().into(),
-    };
-    let double = Number::new(Float::Double, double);
-    if format == Float::Double {
-        return Some(Lane::exact(double.bits));
-    }
-    let narrowed = double.convert(format, NEAREST);
-    Some(match narrowed.value {
-        // Converting makes it quiet, which LLVM's parser undoes.
-        _ if double.is_signaling() => Lane::Nan,
-        value if narrowed.is_exact || value.is_nan() => Lane::exact(value.bits),
-        _ => return None,
-    })
-}
-
-/// The bytes of a string constant, in which a backslash comes before two hex digits or another backslash.
-fn unescape(text: &str) -> Option<Vec<u8>> {
-    let (mut bytes, mut rest) = (Vec::new(), text);
-    while let Some((plain, escaped)) = rest.split_once('\\') {
-        bytes.extend(plain.bytes());
-        let (byte, length) = if escaped.starts_with('\\') {
-            (b'\\', 1)
-        } else {
-            (u8::from_str_radix(escaped.get(..2)?, 16).ok()?, 2)
-        };
-        bytes.push(byte);
-        rest = &escaped[length..];
-    }
-    bytes.extend(rest.bytes());
-    Some(bytes)
 }

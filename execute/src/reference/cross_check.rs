@@ -10,20 +10,24 @@ use num_bigint::BigUint;
 use warpsmith_generator::DefinedConfig;
 use warpsmith_ir::{Construct, Module, Target};
 
-use super::{Evaluator, Expected, Flags};
-use crate::inputs::Inputs;
-use crate::integer::{ones, to_bytes};
-use crate::interface::{BUFFER_SIZE, Input, Interface, Observed};
+use super::{Evaluator, Expected, Flags, Program};
+use crate::budget::Budget;
+use crate::check::{Arena, Difference};
+use crate::interface::Interface;
+use crate::launch::Recipe;
 use crate::layout::{Layout, Scalar};
-use crate::mismatch::Difference;
+use crate::value::{ones, to_bytes};
 
-const INPUTS: usize = 16;
+const LAUNCHES: usize = 16;
+/// One call's bytes: its result, then its arguments, then its buffers.
+const FRAME_SIZE: usize = 8192;
+const ARGUMENTS_START: usize = 256;
+const BUFFERS_START: u64 = 2048;
+
 /// x86-64 lays out every type that has a model as NVPTX does.
-const LAYOUT: Layout<'_> = Layout {
-    target: Target::Nvptx,
-    pointer_bits: 64,
-    named: &[],
-};
+fn layout(module: &Module) -> Layout {
+    Layout::new(Target::Nvptx, 64, &module.types)
+}
 
 /// How many programs share one run of `lli`, whose start costs as much as dozens of them.
 const PACK: usize = 128;
@@ -37,7 +41,7 @@ const COMMANDS: [&str; 4] = [
 
 /// Reads `%count` frames from the standard input, one by one, and writes each back after `%call` has had it.
 const DRIVER: &str = "
-    @frame = addrspace(1) global [65536 x i8] zeroinitializer, align 256
+    @frame = addrspace(1) global [65536 x i8] zeroinitializer, align 4096
     declare i64 @read(i32, ptr addrspace(1), i64)
     declare i64 @write(i32, ptr addrspace(1), i64)
     define void @each(ptr %call, i64 %size, i64 %count) {
@@ -58,7 +62,8 @@ const DRIVER: &str = "
 /// A program with the inputs for which it is defined.
 struct Case {
     module: Module,
-    trials: Vec<(Input, Expected)>,
+    layout: Layout,
+    trials: Vec<(Arena, Expected)>,
 }
 
 impl Case {
@@ -79,55 +84,49 @@ impl Case {
         module
             .definitions_mut()
             .for_each(|function| function.flags.retain(|flag| flag != "ptx_kernel"));
-        let mut case = Self {
-            module,
-            trials: Vec::new(),
-        };
-        let (interface, evaluator) = (
-            case.interface(),
-            Evaluator::new(&case.module, LAYOUT, Flags::empty()),
-        );
-        let inputs = Inputs::new(&interface);
-        let trial = |input| {
-            Some((
-                evaluator
-                    .evaluate(&interface, &input)
-                    .ok()
-                    .filter(Expected::is_checkable)?,
-                input,
-            ))
+        let program = Program::new(&module, layout(&module), Flags::empty());
+        let interface =
+            Interface::of(module.definitions().last().unwrap(), &program.layout).unwrap();
+        let evaluator = Evaluator::new(&program, &interface).unwrap();
+        let trial = |number| {
+            let budget = &mut Budget::new(4000, &|| false);
+            let expected = evaluator
+                .evaluate(&Recipe::numbered(number), budget, false)
+                .0
+                .ok()?;
+            let arena = Arena::new(&expected, BUFFERS_START);
+            (arena.span.end <= FRAME_SIZE as u64).then_some((arena, expected))
         };
         // The generator stores only to variables without a value, and what a call leaves there would reach the next.
-        let mut globals = case.module.globals.iter();
-        let has_state = globals.any(|global| global.construct().operation == "global");
-        let trials = (0..INPUTS)
-            .filter_map(|number| trial(inputs.get(number)))
-            .map(|(expected, input)| (input, expected))
-            .take(if has_state { 1 } else { INPUTS })
+        let has_state = module
+            .globals
+            .iter()
+            .any(|global| global.construct().operation == "global");
+        let trials = (0..LAUNCHES)
+            .filter_map(trial)
+            .take(if has_state { 1 } else { LAUNCHES })
             .collect();
-        drop(evaluator);
-        case.trials = trials;
-        case
+        Self {
+            module: module.clone(),
+            layout: layout(&module),
+            trials,
+        }
     }
 
     fn interface(&self) -> Interface<'_> {
-        Interface::of(self.module.definitions().last().unwrap(), LAYOUT).unwrap()
+        Interface::of(self.module.definitions().last().unwrap(), &self.layout).unwrap()
     }
 
-    /// The bytes of one call: its buffers, its result, and its other arguments.
-    fn frame(&self, input: &Input) -> Vec<u8> {
-        let mut bytes = input.buffers.concat();
-        bytes.extend([0; BUFFER_SIZE]);
-        for (parameter, values) in self.interface().parameters.iter().zip(&input.arguments) {
-            bytes.extend(
-                parameter
-                    .scalars
-                    .iter()
-                    .zip(values)
-                    .flat_map(|(scalar, value)| to_bytes(value, scalar.size())),
-            );
+    /// The bytes of one call. A pointer among the arguments is an offset into them.
+    fn frame(arena: &Arena, expected: &Expected) -> Vec<u8> {
+        let mut bytes = vec![0; ARGUMENTS_START];
+        for input in expected.launch.arguments.iter().flatten() {
+            bytes.extend(to_bytes(&input.bits(&arena.addresses), input.scalar.size()));
         }
-        bytes.resize(bytes.len().next_multiple_of(BUFFER_SIZE), 0);
+        assert!(bytes.len() <= BUFFERS_START as usize);
+        bytes.resize(BUFFERS_START as usize, 0);
+        bytes.extend(arena.bytes(expected));
+        bytes.resize(FRAME_SIZE, 0);
         bytes
     }
 
@@ -135,20 +134,22 @@ impl Case {
     fn harness(&self) -> String {
         let interface = self.interface();
         let (name, ret) = (&interface.function.name, &interface.function.ret);
-        let result = self.trials[0].0.buffers.len() * BUFFER_SIZE;
         let (mut body, mut arguments) = (String::new(), Vec::new());
-        let (mut buffers, mut offset) = ((0..).step_by(BUFFER_SIZE), result + BUFFER_SIZE);
+        let mut offset = ARGUMENTS_START;
         for (position, parameter) in interface.parameters.iter().enumerate() {
             let ty = &parameter.ty;
+            _ = writeln!(
+                body,
+                "%p{position} = getelementptr i8, ptr addrspace(1) %frame, i64 {offset}"
+            );
             _ = match parameter.scalars[0] {
                 Scalar::Pointer { .. } => writeln!(
                     body,
-                    "%a{position} = getelementptr i8, {ty} %frame, i64 {}",
-                    buffers.next().unwrap()
+                    "%o{position} = load i64, ptr addrspace(1) %p{position}, align 1\n%a{position} = getelementptr i8, {ty} %frame, i64 %o{position}"
                 ),
                 _ => writeln!(
                     body,
-                    "%p{position} = getelementptr i8, ptr addrspace(1) %frame, i64 {offset}\n%a{position} = load {ty}, ptr addrspace(1) %p{position}, align 1"
+                    "%a{position} = load {ty}, ptr addrspace(1) %p{position}, align 1"
                 ),
             };
             offset += parameter
@@ -171,11 +172,10 @@ impl Case {
         let call = if interface.result.is_empty() {
             call
         } else {
-            format!("%r = {call}\nstore {ret} %r, ptr addrspace(1) %result, align 1")
+            format!("%r = {call}\nstore {ret} %r, ptr addrspace(1) %frame, align 1")
         };
         format!(
             "define void @run_{name}(ptr addrspace(1) %frame) {{
-               %result = getelementptr i8, ptr addrspace(1) %frame, i64 {result}
                {body}{call}
                ret void
              }}\n"
@@ -185,31 +185,23 @@ impl Case {
     /// Takes its frames off the front of `output`, and describes the first one that is not as expected.
     fn difference(&self, output: &mut &[u8]) -> Option<String> {
         let interface = self.interface();
-        let differences = self.trials.iter().filter_map(|(input, expected)| {
-            let frame = output.split_off(..self.frame(input).len()).unwrap();
-            let (buffers, result) = frame.split_at(input.buffers.len() * BUFFER_SIZE);
+        let differences = self.trials.iter().filter_map(|(arena, expected)| {
+            let frame = output.split_off(..FRAME_SIZE).unwrap();
             let read = |(offset, scalar): (usize, Scalar)| {
-                BigUint::from_bytes_le(&result[offset..][..scalar.size()]) & ones(scalar.bits())
+                BigUint::from_bytes_le(&frame[offset..][..scalar.size()]) & ones(scalar.bits())
             };
-            let observed = Observed {
-                result: LAYOUT
-                    .placed_scalars(&interface.function.ret)
-                    .unwrap()
-                    .into_iter()
-                    .map(read)
-                    .collect(),
-                buffers: buffers.chunks(BUFFER_SIZE).map(<[u8]>::to_vec).collect(),
-            };
-            Some(Difference::find(&interface, expected, &observed)?.on(
-                &interface,
-                input,
-                Vec::new(),
+            let result = self.layout.placed_scalars(&interface.function.ret).unwrap();
+            let observed = arena.observe(
+                result.into_iter().map(read).collect(),
+                &frame[BUFFERS_START as usize..],
+            );
+            let difference = Difference::find(&interface.result, expected, &observed)?;
+            Some(format!(
+                "{}{difference:?} on {:?}\n",
+                self.module, expected.launch
             ))
         });
-        differences
-            .collect_vec()
-            .first()
-            .map(|mismatch| format!("{}{mismatch:?}\n", self.module))
+        differences.collect_vec().into_iter().next()
     }
 }
 
@@ -217,7 +209,10 @@ impl Case {
 fn run_on_host(cases: &[Case], command: &str) -> Result<Vec<u8>, String> {
     let (mut calls, mut frames) = (String::new(), Vec::new());
     for case in cases {
-        let own = case.trials.iter().map(|(input, _)| case.frame(input));
+        let own = case
+            .trials
+            .iter()
+            .map(|(arena, expected)| Case::frame(arena, expected));
         let own = own.collect_vec();
         let (name, size) = (&case.interface().function.name, own[0].len());
         _ = writeln!(

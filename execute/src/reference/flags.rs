@@ -20,6 +20,9 @@ bitflags::bitflags! {
         const APPROXIMATE = 1 << 10;
         /// Subnormal operands and results may be taken for zero.
         const FLUSH = 1 << 11;
+        /// `fdiv` alone may be approximate, or `llvm.sqrt` alone.
+        const APPROXIMATE_DIVISION = 1 << 12;
+        const APPROXIMATE_ROOT = 1 << 13;
         const FAST = Self::NNAN.bits() | Self::NINF.bits() | Self::NSZ.bits() | Self::CONTRACT.bits() | Self::APPROXIMATE.bits();
     }
 }
@@ -34,7 +37,8 @@ const RELAXATIONS: &[(&str, Flags)] = &[
     ("approx", Flags::APPROXIMATE),
     ("less-precise-fpmad", Flags::APPROXIMATE),
     ("reciprocal-estimates", Flags::APPROXIMATE),
-    ("nvptx-prec-", Flags::APPROXIMATE),
+    ("nvptx-prec-divf32", Flags::APPROXIMATE_DIVISION),
+    ("nvptx-prec-sqrtf32", Flags::APPROXIMATE_ROOT),
     ("fp-contract", Flags::CONTRACT),
     ("fma-level", Flags::CONTRACT),
     ("denormal", Flags::FLUSH),
@@ -65,9 +69,14 @@ impl Flags {
 
     /// What a function attribute or an option of llc permits in all floating-point code.
     pub(crate) fn of_setting(setting: &str) -> Self {
-        const STRICT_VALUES: &[&str] = &["false", "off", "ieee", "ieee,ieee"];
         let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
-        if STRICT_VALUES.contains(&value.trim_matches('"')) {
+        let is_strict = match value.trim_matches('"') {
+            // These options ask for precision, where the others give it up.
+            level if name.contains("nvptx-prec-div") => matches!(level, "2" | "3"),
+            switch if name.contains("nvptx-prec-") => !matches!(switch, "0" | "false"),
+            value => matches!(value, "0" | "false" | "off" | "ieee" | "ieee,ieee"),
+        };
+        if is_strict {
             return Self::empty();
         }
         RELAXATIONS

@@ -1,4 +1,4 @@
-//! Floating-point instructions and intrinsics, one lane at a time.
+//! Floating-point instructions and intrinsics, one element at a time.
 
 use std::cmp::Ordering;
 
@@ -6,11 +6,11 @@ use warpsmith_ir::Float;
 
 use super::flags::Flags;
 use super::integers::orders;
-use crate::allowed::Lane;
-use crate::float::{NEAREST, Number, Round, Rounded};
-use crate::integer::{Signedness, low_bits, wrap};
 use crate::layout::Scalar;
 use crate::stop::NotModelled;
+use crate::value::Element;
+use crate::value::{NEAREST, Number, Round, Rounded};
+use crate::value::{Signedness, low_bits, wrap};
 
 /// Functions whose accuracy the LangRef leaves to the target's library.
 #[rustfmt::skip]
@@ -61,11 +61,11 @@ pub(super) enum FloatOp {
     Approximated,
 }
 
-/// The number in a lane. Any NaN is represented by one of them, so its bits must not reach a result.
-pub(super) fn number(format: Float, lane: &Lane) -> Option<Number> {
-    match lane {
-        Lane::Exact(bits) => Some(Number::new(format, low_bits(bits))),
-        Lane::Nan => Some(Number::nan(format)),
+/// The number in an element. Any NaN is represented by one of them, so its bits must not reach a result.
+pub(super) fn number(format: Float, element: &Element) -> Option<Number> {
+    match element {
+        Element::Exact(bits) => Some(Number::new(format, low_bits(bits))),
+        Element::Nan => Some(Number::nan(format)),
         _ => None,
     }
 }
@@ -80,18 +80,18 @@ pub(super) fn is_excluded(flags: Flags, number: Number) -> bool {
 /// A value that is passed on without arithmetic, as by `select`, `phi` or `fneg`.
 ///
 /// The LangRef has these keep a NaN's bits. PTX's own `neg`, `abs` and `max` do not, and nobody calls that a bug.
-pub(super) fn pass_on(flags: Flags, format: Float, lane: &Lane) -> Lane {
+pub(super) fn pass_on(flags: Flags, format: Float, element: &Element) -> Element {
     let flags = flags & (Flags::NNAN | Flags::NINF | Flags::NSZ);
-    match number(format, lane) {
+    match number(format, element) {
         Some(value) if value.is_zero() && flags.contains(Flags::NSZ) => either_sign(value),
-        Some(value) if !is_excluded(flags, value) => Lane::computed(value),
-        None if flags.is_empty() => lane.clone(),
-        _ => Lane::Any,
+        Some(value) if !is_excluded(flags, value) => Element::computed(value),
+        None if flags.is_empty() => element.clone(),
+        _ => Element::Any,
     }
 }
 
-fn either_sign(value: Number) -> Lane {
-    Lane::one_of(vec![value, value.negated()], None)
+fn either_sign(value: Number) -> Element {
+    Element::one_of(vec![value, value.negated()], None)
 }
 
 impl FloatOp {
@@ -155,32 +155,36 @@ impl FloatOp {
         flags: Flags,
         types: &[Scalar],
         result: Scalar,
-        operands: &[&Lane],
-    ) -> Result<Lane, NotModelled> {
+        operands: &[&Element],
+    ) -> Result<Element, NotModelled> {
         let format = types[0].format()?;
         if matches!(self, Self::Add | Self::Sub)
             && flags - Flags::CONTRACT == Flags::empty()
-            && operands.iter().any(|lane| matches!(lane, Lane::OneOf(_)))
+            && operands
+                .iter()
+                .any(|element| matches!(element, Element::OneOf(_)))
         {
-            return Ok(self.contracted_sum(format, operands).unwrap_or(Lane::Any));
+            return Ok(self
+                .contracted_sum(format, operands)
+                .unwrap_or(Element::Any));
         }
         let mut numbers = [Number::new(format, 0); 3];
-        for ((slot, lane), ty) in numbers.iter_mut().zip(operands).zip(types) {
-            match (number(format, lane), ty) {
-                (None, _) => return Ok(Lane::Any),
+        for ((slot, element), ty) in numbers.iter_mut().zip(operands).zip(types) {
+            match (number(format, element), ty) {
+                (None, _) => return Ok(Element::Any),
                 (Some(value), Scalar::Float(_)) if is_excluded(flags, value) => {
-                    return Ok(Lane::Any);
+                    return Ok(Element::Any);
                 }
                 (Some(value), _) => *slot = value,
             }
         }
         let [a, b, c] = numbers;
-        let is_any_nan = |position: usize| *operands[position] == Lane::Nan;
+        let is_any_nan = |position: usize| *operands[position] == Element::Nan;
         let ignores_sign_of = |value: Number| flags.contains(Flags::NSZ) && value.is_zero();
-        let sign_only = |value: Number| pass_on(flags, format, &Lane::exact(value.bits));
+        let sign_only = |value: Number| pass_on(flags, format, &Element::exact(value.bits));
         let rounded: Rounded = match self {
             Self::Compare(orders, unordered) => {
-                return Ok(Lane::exact(
+                return Ok(Element::exact(
                     a.compare(b)
                         .map_or(unordered, |order| orders[(order as i8 + 1) as usize]),
                 ));
@@ -190,33 +194,35 @@ impl FloatOp {
                 let tells_nans_apart = ![0, nans].contains(&(mask & nans));
                 let is_open = (is_any_nan(0) && tells_nans_apart) || ignores_sign_of(a);
                 return Ok(if is_open {
-                    Lane::Any
+                    Element::Any
                 } else {
-                    Lane::exact(a.class() & mask != 0)
+                    Element::exact(a.class() & mask != 0)
                 });
             }
             Self::Exponent
                 if a.is_finite() && Signedness::Signed.fits(&a.frexp().1.into(), result.bits()) =>
             {
-                return Ok(Lane::Exact(wrap(a.frexp().1.into(), result.bits())));
+                return Ok(Element::Exact(wrap(a.frexp().1.into(), result.bits())));
             }
-            Self::Exponent | Self::Approximated => return Ok(Lane::Any),
+            Self::Exponent | Self::Approximated => return Ok(Element::Any),
             Self::Neg => return Ok(sign_only(a.negated())),
             Self::Abs => return Ok(sign_only(a.abs())),
-            Self::CopySign if is_any_nan(1) || ignores_sign_of(b) => return Ok(Lane::Any),
+            Self::CopySign if is_any_nan(1) || ignores_sign_of(b) => return Ok(Element::Any),
             Self::CopySign => return Ok(sign_only(a.with_sign_of(b))),
-            _ if flags.contains(Flags::APPROXIMATE) => return Ok(Lane::Any),
-            Self::Div if ignores_sign_of(b) => return Ok(Lane::Any),
+            _ if flags.contains(Flags::APPROXIMATE) => return Ok(Element::Any),
+            Self::Div if flags.contains(Flags::APPROXIMATE_DIVISION) => return Ok(Element::Any),
+            Self::Sqrt if flags.contains(Flags::APPROXIMATE_ROOT) => return Ok(Element::Any),
+            Self::Div if ignores_sign_of(b) => return Ok(Element::Any),
             Self::Extreme(_, Extremum::Num)
                 if is_any_nan(0) || is_any_nan(1) || a.is_signaling() || b.is_signaling() =>
             {
-                return Ok(Lane::Any);
+                return Ok(Element::Any);
             }
             Self::Extreme(_, Extremum::Num) if a.is_zero() && b == a.negated() => {
                 return Ok(either_sign(a));
             }
             Self::Extreme(_, Extremum::Propagating) if a.is_nan() || b.is_nan() => {
-                return Ok(Lane::Nan);
+                return Ok(Element::Nan);
             }
             Self::Extreme(wanted, _) => a.extreme(b, wanted).into(),
             Self::MulAdd => return Ok(multiply_add(flags, a, b, c)),
@@ -237,7 +243,7 @@ impl FloatOp {
                     value: a.ldexp(&Signedness::Signed.read(exponent, types[1].bits())),
                     is_exact: false,
                 },
-                None => return Ok(Lane::Any),
+                None => return Ok(Element::Any),
             },
             Self::Significand => a.frexp().0.into(),
             Self::FractionalPart => a.modf().0.into(),
@@ -252,10 +258,10 @@ impl FloatOp {
     }
 
     /// A sum or difference in which either operand may be a product that was not rounded.
-    fn contracted_sum(self, format: Float, operands: &[&Lane]) -> Option<Lane> {
-        let term = |lane: &Lane| match lane {
-            Lane::OneOf(choice) => Some((choice.values[0], Some(choice.factors?))),
-            _ => Some((number(format, lane)?, None)),
+    fn contracted_sum(self, format: Float, operands: &[&Element]) -> Option<Element> {
+        let term = |element: &Element| match element {
+            Element::OneOf(choice) => Some((choice.values[0], Some(choice.factors?))),
+            _ => Some((number(format, element)?, None)),
         };
         let ((a, left), (b, right)) = (term(operands[0])?, term(operands[1])?);
         let signed = |value: Number| {
@@ -270,27 +276,27 @@ impl FloatOp {
             left.map(|[x, y]| x.fma(y, signed(b), NEAREST)),
             right.map(|[x, y]| signed(x).fma(y, a, NEAREST)),
         ];
-        Some(Lane::one_of(
+        Some(Element::one_of(
             sums.into_iter().flatten().map(|sum| sum.value).collect(),
             None,
         ))
     }
 }
 
-fn multiply_add(flags: Flags, a: Number, b: Number, c: Number) -> Lane {
+fn multiply_add(flags: Flags, a: Number, b: Number, c: Number) -> Element {
     let (product, fused) = (a.mul(b, NEAREST), a.fma(b, c, NEAREST));
     let separate = product.value.add(c, NEAREST);
     if [product, separate]
         .into_iter()
-        .any(|step| settle(flags, step, None) == Lane::Any)
+        .any(|step| settle(flags, step, None) == Element::Any)
     {
-        Lane::Any
+        Element::Any
     } else if separate.value == fused.value || (separate.value.is_nan() && fused.value.is_nan()) {
         settle(flags, fused, None)
     } else if flags.is_empty() {
-        Lane::one_of(vec![fused.value, separate.value], None)
+        Element::one_of(vec![fused.value, separate.value], None)
     } else {
-        Lane::Any
+        Element::Any
     }
 }
 
@@ -299,18 +305,18 @@ fn settle(
     flags: Flags,
     Rounded { value, is_exact }: Rounded,
     factors: Option<[Number; 2]>,
-) -> Lane {
+) -> Element {
     let may_have_underflowed =
         !is_exact && value.abs().bits <= Number::smallest_normal(value.format).bits;
     if is_excluded(flags, value) || (flags.contains(Flags::FLUSH) && may_have_underflowed) {
-        Lane::Any
+        Element::Any
     } else if flags.contains(Flags::NSZ) && value.is_zero() {
         either_sign(value)
     } else if flags.contains(Flags::CONTRACT) && !value.is_nan() && !(is_exact && value.is_normal())
     {
         // A later operation may skip this rounding, or get another sign of zero by fusing.
-        Lane::one_of(vec![value], factors)
+        Element::one_of(vec![value], factors)
     } else {
-        Lane::computed(value)
+        Element::computed(value)
     }
 }

@@ -1,13 +1,13 @@
-//! Integer instructions and intrinsics, one lane at a time.
+//! Integer instructions and intrinsics, one element at a time.
 
 use num_bigint::{BigInt, BigUint};
 use num_traits::{ToPrimitive, Zero};
 
 use super::flags::Flags;
-use crate::allowed::Lane;
-use crate::integer::Signedness::{self, Signed, Unsigned};
-use crate::integer::{ones, to_bytes, wrap};
 use crate::stop::Stop;
+use crate::value::Element;
+use crate::value::Signedness::{self, Signed, Unsigned};
+use crate::value::{ones, to_bytes, wrap};
 
 /// An operation whose exact result may not fit its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,8 +105,8 @@ impl IntOp {
         flags: Flags,
         width: u32,
         result_width: u32,
-        operands: &[&Lane],
-    ) -> Result<Lane, Stop> {
+        operands: &[&Element],
+    ) -> Result<Element, Stop> {
         if let Self::Div(sign) | Self::Rem(sign) = self {
             check_division(sign, width, operands[0], operands[1])?;
         }
@@ -114,10 +114,12 @@ impl IntOp {
         let bits = |position: usize| {
             operands
                 .get(position)
-                .map_or(Some(&zero), |lane| lane.bits())
+                .map_or(Some(&zero), |element| element.bits())
         };
         let result = (|| self.on_bits(flags, width, bits(0)?, bits(1)?, bits(2)?))();
-        Ok(result.map_or(Lane::Any, |value| Lane::Exact(wrap(value, result_width))))
+        Ok(result.map_or(Element::Any, |value| {
+            Element::Exact(wrap(value, result_width))
+        }))
     }
 
     /// `None` is poison.
@@ -221,8 +223,8 @@ pub(super) fn orders(relation: &str) -> Option<[bool; 3]> {
 fn check_division(
     sign: Signedness,
     width: u32,
-    dividend: &Lane,
-    divisor: &Lane,
+    dividend: &Element,
+    divisor: &Element,
 ) -> Result<(), Stop> {
     let Some(divisor) = divisor.bits().filter(|bits| !bits.is_zero()) else {
         return Err(Stop::Undefined("a division by zero"));

@@ -1,288 +1,323 @@
-//! The evaluator's memory: separate objects, whose bytes may be unknown.
+//! The evaluator's memory: separate allocations, and what makes an access to them undefined.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use num_bigint::BigUint;
 
-use super::casts::{join_lanes, split_lanes};
-use crate::allowed::{Lane, Lanes, Pointer};
-use crate::integer::to_bytes;
-use crate::layout::{Field, Scalar};
-use crate::stop::{NotModelled, Stop, not_modelled};
+use super::aliasing::{History, Watches};
+use super::allocation::{Allocation, Byte, span};
+use super::metadata::AliasMetadata;
+use crate::launch::{Buffer, Content, Input, Inputs, Launch, Recipe};
+use crate::layout::{Field, Layout, Scalar, Space};
+use crate::stop::{NotModelled, Stop};
+use crate::value::{Element, Elements, Pointer};
 
-/// The largest variable that a program may have.
-const LARGEST_OBJECT: usize = 1 << 16;
+/// A launch with more buffers than this is following a linked list that never ends.
+const MOST_BUFFERS: usize = 256;
+const BYTE: Scalar = Scalar::Int(8);
 
-/// A stored scalar that its bytes do not describe: a pointer, a set of numbers, or an integer that ends
-/// within a byte. Only a load of the same type gets it back.
+/// What an instruction claims about the place that it reads or writes.
 #[derive(Clone, Debug)]
-pub(crate) struct Opaque {
-    pub(crate) offset: usize,
-    pub(crate) scalar: Scalar,
-    pub(crate) lane: Lane,
-}
-
-/// A global, an `alloca` or an argument's buffer.
-#[derive(Clone, Debug)]
-pub(crate) struct Object {
-    /// `None` where any value is allowed.
-    pub(crate) bytes: Vec<Option<u8>>,
-    pub(crate) opaque: Vec<Opaque>,
+pub(super) struct Access {
+    pub(super) size: usize,
     pub(super) alignment: usize,
-    pub(super) space: u32,
-    pub(super) is_writable: bool,
-    pub(crate) is_written: bool,
-    /// Whether the caller has filled it, with whatever types the function expects.
-    pub(super) is_input: bool,
+    pub(super) space: Space,
+    pub(super) metadata: Rc<AliasMetadata>,
 }
 
-impl Object {
-    /// An object whose content is undefined.
-    pub(super) fn new(size: usize, alignment: usize, space: u32) -> Result<Self, NotModelled> {
-        if size > LARGEST_OBJECT {
-            return not_modelled("a variable of more than 64 KiB");
+impl Access {
+    /// An access that claims nothing.
+    pub(super) fn plain(size: usize) -> Self {
+        Self {
+            size,
+            alignment: 1,
+            space: Space::Generic,
+            metadata: Rc::default(),
         }
-        Ok(Self {
-            bytes: vec![None; size],
-            opaque: Vec::new(),
-            alignment,
-            space,
-            is_writable: true,
-            is_written: false,
-            is_input: false,
-        })
+    }
+}
+
+/// Allocations, each of which may be the reason why any use of it ends the run. A clone shares each until it is written.
+pub(super) type Allocations = Vec<Result<Rc<Allocation>, Stop>>;
+
+/// All memory of one launch.
+pub(super) struct Memory<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) allocations: Allocations,
+    /// Its buffers get their values as the run loads them.
+    pub(super) launch: Launch,
+    inputs: &'a Inputs<'a>,
+    recipe: &'a Recipe,
+    /// The allocation of each buffer.
+    pub(super) buffers: Vec<usize>,
+    /// `None` for a module whose metadata promises nothing about aliasing.
+    pub(super) history: Option<History>,
+    /// Those of the thread that is running.
+    pub(super) watches: Watches,
+}
+
+impl<'a> Memory<'a> {
+    pub(super) fn new(
+        layout: &'a Layout,
+        globals: Allocations,
+        inputs: &'a Inputs<'a>,
+        recipe: &'a Recipe,
+    ) -> Result<Self, NotModelled> {
+        let mut memory = Self {
+            layout,
+            allocations: globals,
+            launch: inputs.launch(recipe)?,
+            inputs,
+            recipe,
+            buffers: Vec::new(),
+            history: None,
+            watches: Watches::default(),
+        };
+        (0..memory.launch.buffers.len()).for_each(|buffer| memory.add_buffer(buffer));
+        Ok(memory)
     }
 
-    fn forget(&mut self, range: Range<usize>) {
-        self.opaque.retain(|stored| {
-            stored.offset + stored.scalar.size() <= range.start || range.end <= stored.offset
+    pub(super) fn add(&mut self, allocation: Allocation) -> Pointer {
+        self.allocations.push(Ok(Rc::new(allocation)));
+        Pointer::to(self.allocations.len() - 1)
+    }
+
+    fn add_buffer(&mut self, index: usize) {
+        let buffer = &self.launch.buffers[index];
+        let pointer = self.add(Allocation {
+            bounds: buffer.reach(self.layout.pointer_bits),
+            buffer: Some(index),
+            ..Allocation::new(0, Buffer::HIGHEST_ALIGNMENT, buffer.space)
         });
-        self.bytes[range].fill(None);
+        self.buffers.push(pointer.allocation);
     }
 
-    fn read(&self, offset: usize, scalar: Scalar) -> Lane {
-        if let Some(stored) = self
-            .opaque
-            .iter()
-            .find(|stored| (stored.offset, stored.scalar) == (offset, scalar))
-        {
-            return stored.lane.clone();
-        }
-        let bytes: Option<Vec<u8>> = self.bytes[offset..offset + scalar.size()]
-            .iter()
-            .copied()
-            .collect();
-        match (bytes, scalar) {
-            (Some(bytes), Scalar::Pointer { .. }) if bytes.iter().any(|byte| *byte != 0) => {
-                Lane::Any
-            }
-            // Only a store of an `i1` may be loaded as one, and the caller's 0 or 1 can be from that.
-            (Some(bytes), Scalar::Int(1)) if self.is_input && !self.is_written && bytes[0] <= 1 => {
-                Lane::exact(bytes[0])
-            }
-            (Some(bytes), _) if scalar.is_whole_bytes() => {
-                Lane::Exact(BigUint::from_bytes_le(&bytes))
-            }
-            _ => Lane::Any,
-        }
-    }
-
-    fn write(&mut self, offset: usize, scalar: Scalar, lane: &Lane) {
-        let range = offset..offset + scalar.size();
-        self.forget(range.clone());
-        match lane {
-            Lane::Any => {}
-            Lane::Exact(bits) if scalar.is_whole_bytes() => drop(
-                self.bytes
-                    .splice(range, to_bytes(bits, scalar.size()).into_iter().map(Some)),
-            ),
-            _ => self.opaque.push(Opaque {
+    pub(super) fn element(&self, input: &Input) -> Element {
+        match input.content {
+            Content::Bits(ref bits) => Element::Exact(bits.clone()),
+            Content::Address { buffer, offset } => Element::Pointer(Pointer {
                 offset,
-                scalar,
-                lane: lane.clone(),
+                ..Pointer::to(self.buffers[buffer])
             }),
         }
     }
 
-    fn load(&self, offset: usize, fields: &[Field]) -> Lanes {
-        let mut lanes = Vec::new();
-        for field in fields {
-            match field.lane_offsets() {
-                Some(places) => {
-                    lanes.extend(places.map(|place| self.read(offset + place, field.scalar)))
-                }
-                None => {
-                    let packed = self.read(offset + field.offset, packed(field));
-                    lanes.extend(split_lanes(&packed, field.lanes, field.scalar.bits()));
-                }
-            }
-        }
-        lanes
-    }
-
-    /// Writes a value that takes `size` bytes. Its padding becomes undefined.
-    pub(super) fn store(
-        &mut self,
-        offset: usize,
-        size: usize,
-        fields: &[Field],
-        mut lanes: &[Lane],
-    ) {
-        self.forget(offset..offset + size);
-        for field in fields {
-            let own;
-            (own, lanes) = lanes.split_at(field.lanes);
-            match field.lane_offsets() {
-                Some(places) => places
-                    .zip(own)
-                    .for_each(|(place, lane)| self.write(offset + place, field.scalar, lane)),
-                None => self.write(
-                    offset + field.offset,
-                    packed(field),
-                    &join_lanes(own, field.scalar.bits()),
-                ),
-            }
-        }
-    }
-}
-
-/// The integer that a vector is stored as if its lanes share bytes.
-fn packed(field: &Field) -> Scalar {
-    Scalar::Int(field.scalar.bits() * field.lanes as u32)
-}
-
-/// What an instruction claims about the place that it reads or writes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Access {
-    pub(super) size: usize,
-    pub(super) alignment: usize,
-    /// `None` for a generic pointer.
-    pub(super) space: Option<u32>,
-}
-
-/// All objects. A clone shares each until it is written.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Memory {
-    objects: Vec<Result<Rc<Object>, Stop>>,
-}
-
-impl Memory {
-    /// Adds an object, or the reason why any use of it ends the run.
-    pub(super) fn add(&mut self, object: Result<Object, NotModelled>) -> Pointer {
-        self.objects.push(object.map(Rc::new).map_err(Stop::from));
-        Pointer {
-            object: self.objects.len() - 1,
-            offset: 0,
-        }
-    }
-
     pub(super) fn free(&mut self, pointer: Pointer) {
-        self.objects[pointer.object] = Err(Stop::Undefined(
+        self.allocations[pointer.allocation] = Err(Stop::Undefined(
             "an access to a variable after its function returned",
         ));
     }
 
-    pub(super) fn object(&self, pointer: Pointer) -> Result<&Object, Stop> {
-        self.objects[pointer.object].as_deref().map_err(Stop::clone)
+    pub(super) fn allocation(&self, pointer: Pointer) -> Result<&Allocation, Stop> {
+        self.allocations[pointer.allocation]
+            .as_deref()
+            .map_err(Stop::clone)
+    }
+
+    fn allocation_mut(&mut self, pointer: Pointer) -> Result<&mut Allocation, Stop> {
+        let allocation = self.allocations[pointer.allocation].as_mut();
+        Ok(Rc::make_mut(allocation.map_err(|stop| stop.clone())?))
+    }
+
+    /// Starts or ends the lifetime of a variable. Either leaves its content undefined.
+    pub(super) fn set_live(&mut self, pointer: Pointer, is_live: bool) -> Result<(), Stop> {
+        let allocation = self.allocation_mut(pointer)?;
+        if allocation.outlasts_the_run() || pointer.offset != 0 {
+            return Err(Stop::Undefined(
+                "a lifetime marker on something that is no `alloca`",
+            ));
+        }
+        (allocation.bytes, allocation.is_live) = (Default::default(), is_live);
+        if let Some(history) = &mut self.history {
+            history.forget(pointer.allocation);
+        }
+        Ok(())
     }
 
     pub(super) fn bytes_from(&self, pointer: Pointer) -> usize {
-        self.object(pointer)
-            .map_or(0, |object| object.bytes.len() - pointer.offset)
-    }
-
-    pub(super) fn is_aligned(&self, pointer: Pointer, alignment: usize) -> bool {
-        self.object(pointer).is_ok_and(|object| {
-            alignment <= object.alignment && pointer.offset.is_multiple_of(alignment)
+        self.allocation(pointer).map_or(0, |allocation| {
+            (allocation.bounds.end - pointer.offset) as usize
         })
     }
 
-    fn check(&self, address: &Lane, access: Access) -> Result<Pointer, Stop> {
-        let &Lane::Pointer(pointer) = address else {
-            return Err(Stop::Undefined("an access through a pointer to no object"));
+    /// Whether a pointer has an alignment. A buffer's address is chosen afterwards, and gets the alignment if that helps.
+    pub(super) fn demand_alignment(&mut self, pointer: Pointer, alignment: usize) -> bool {
+        let Ok(allocation) = self.allocation(pointer) else {
+            return false;
         };
-        let space = self.object(pointer)?.space;
-        if access.size > self.bytes_from(pointer) {
-            Err(Stop::Undefined("an access out of bounds"))
-        } else if !self.is_aligned(pointer, access.alignment) {
-            Err(Stop::Undefined("a misaligned access"))
-        } else if access.space.is_some_and(|claimed| claimed != space) {
-            Err(Stop::Undefined("an access through another address space"))
-        } else {
-            Ok(pointer)
+        let is_aligned = alignment <= allocation.alignment
+            && (pointer.offset as usize).is_multiple_of(alignment);
+        if let (true, Some(buffer)) = (is_aligned, allocation.buffer) {
+            let own = &mut self.launch.buffers[buffer].alignment;
+            *own = alignment.max(*own);
         }
+        is_aligned
     }
 
-    fn writable(&mut self, address: &Lane, access: Access) -> Result<(&mut Object, usize), Stop> {
-        let pointer = self.check(address, access)?;
-        let object = Rc::make_mut(
-            self.objects[pointer.object]
-                .as_mut()
-                .map_err(|stop| stop.clone())?,
-        );
-        if !object.is_writable {
+    fn check(
+        &mut self,
+        address: &Element,
+        access: &Access,
+        is_store: bool,
+    ) -> Result<Pointer, Stop> {
+        let &Element::Pointer(pointer) = address else {
+            return Err(Stop::Undefined("an access through a pointer to no object"));
+        };
+        let allocation = self.allocation(pointer)?;
+        if !allocation.is_live {
+            return Err(Stop::Undefined(
+                "an access to a variable outside its lifetime",
+            ));
+        }
+        if access.size > self.bytes_from(pointer) {
+            return Err(Stop::Undefined("an access out of bounds"));
+        }
+        if ![Space::Generic, allocation.space].contains(&access.space) {
+            return Err(Stop::Undefined("an access through another address space"));
+        }
+        if is_store && !allocation.is_writable {
             return Err(Stop::Undefined("a store to constant memory"));
         }
-        object.is_written = true;
-        Ok((object, pointer.offset))
+        if !self.demand_alignment(pointer, access.alignment) {
+            return Err(Stop::Undefined("a misaligned access"));
+        }
+        let bytes = span(pointer.offset, access.size);
+        self.watches.check(pointer, bytes.clone(), is_store)?;
+        if let Some(history) = &mut self.history {
+            let metadata = self.watches.calls().chain([&access.metadata]);
+            history.check(pointer.allocation, bytes, is_store, metadata)?;
+        }
+        Ok(pointer)
+    }
+
+    /// Gives a buffer a value for a scalar that is about to be loaded, wherever it has none yet.
+    fn choose(&mut self, pointer: Pointer, scalar: Scalar) -> Result<(), Stop> {
+        let allocation = self.allocation(pointer)?;
+        let Some(buffer) = allocation.buffer else {
+            return Ok(());
+        };
+        let bytes = span(pointer.offset, scalar.size());
+        let untouched = allocation.bytes.read(bytes.clone());
+        match untouched
+            .filter(|byte| matches!(byte, Byte::Untouched))
+            .count()
+        {
+            0 => return Ok(()),
+            count if count < scalar.size() => return self.choose_bytes(pointer, bytes),
+            _ => {}
+        }
+        let content = match scalar {
+            Scalar::Pointer { .. } if self.buffers.len() >= MOST_BUFFERS => {
+                return Err(Stop::OutOfSteps);
+            }
+            Scalar::Pointer { space, .. } => {
+                let buffer = self.launch.buffers.len();
+                self.launch
+                    .buffers
+                    .push(self.recipe.buffer(self.layout.home(space)?));
+                self.add_buffer(buffer);
+                Content::Address { buffer, offset: 0 }
+            }
+            _ => Content::Bits(
+                self.inputs
+                    .loaded(self.recipe, buffer, pointer.offset, scalar),
+            ),
+        };
+        let input = Input { scalar, content };
+        let element = self.element(&input);
+        self.allocation_mut(pointer)?
+            .write(pointer.offset, scalar, &element);
+        self.launch.buffers[buffer]
+            .values
+            .insert(pointer.offset, input);
+        Ok(())
+    }
+
+    fn choose_bytes(&mut self, pointer: Pointer, mut bytes: Range<i64>) -> Result<(), Stop> {
+        bytes.try_for_each(|offset| self.choose(Pointer { offset, ..pointer }, BYTE))
     }
 
     pub(super) fn load(
-        &self,
-        address: &Lane,
-        access: Access,
+        &mut self,
+        address: &Element,
+        access: &Access,
         fields: &[Field],
-    ) -> Result<Lanes, Stop> {
-        let pointer = self.check(address, access)?;
-        Ok(self.object(pointer)?.load(pointer.offset, fields))
+    ) -> Result<Elements, Stop> {
+        let pointer = self.check(address, access, false)?;
+        for (place, scalar) in fields.iter().flat_map(|field| field.in_memory()) {
+            let offset = pointer.offset + place as i64;
+            self.choose(Pointer { offset, ..pointer }, scalar)?;
+        }
+        Ok(self.allocation(pointer)?.load(pointer.offset, fields))
     }
 
     pub(super) fn store(
         &mut self,
-        address: &Lane,
-        access: Access,
+        address: &Element,
+        access: &Access,
         fields: &[Field],
-        lanes: &[Lane],
+        elements: &[Element],
     ) -> Result<(), Stop> {
-        let (object, offset) = self.writable(address, access)?;
-        object.store(offset, access.size, fields, lanes);
+        let pointer = self.check(address, access, true)?;
+        let allocation = self.allocation_mut(pointer)?;
+        allocation.store(pointer.offset, access.size, fields, elements);
+        let scalars = fields.iter().flat_map(|field| field.in_memory());
+        allocation.note_store(pointer.offset, access.size, scalars);
         Ok(())
     }
 
     pub(super) fn fill(
         &mut self,
-        address: &Lane,
-        access: Access,
-        byte: Option<u8>,
+        address: &Element,
+        access: &Access,
+        byte: Option<&BigUint>,
     ) -> Result<(), Stop> {
-        let (object, offset) = self.writable(address, access)?;
-        object.forget(offset..offset + access.size);
-        object.bytes[offset..offset + access.size].fill(byte);
-        Ok(())
+        let byte = byte.and_then(|bits| u8::try_from(bits).ok());
+        let byte = byte.map_or(Byte::Undefined, Byte::Known);
+        self.store_bytes(address, access, vec![byte; access.size])
     }
 
     /// Copies as `memmove` does. Both accesses have the same size.
     pub(super) fn copy(
         &mut self,
-        (to, writing): (&Lane, Access),
-        (from, reading): (&Lane, Access),
+        (to, writing): (&Element, &Access),
+        (from, reading): (&Element, &Access),
     ) -> Result<(), Stop> {
-        let from = self.check(from, reading)?;
-        let (source, range) = (self.object(from)?, from.offset..from.offset + reading.size);
-        let bytes = source.bytes[range.clone()].to_vec();
-        let is_inside = |stored: &&Opaque| {
-            range.start <= stored.offset && stored.offset + stored.scalar.size() <= range.end
+        let from = self.check(from, reading, false)?;
+        let range = span(from.offset, reading.size);
+        self.choose_bytes(from, range.clone())?;
+        let copied = |byte: &Byte| match byte {
+            Byte::Untouched => Byte::Undefined,
+            other => other.clone(),
         };
-        let opaque: Vec<Opaque> = source.opaque.iter().filter(is_inside).cloned().collect();
-        let (object, offset) = self.writable(to, writing)?;
-        object.forget(offset..offset + bytes.len());
-        object.bytes[offset..offset + bytes.len()].copy_from_slice(&bytes);
-        let moved = |stored: Opaque| Opaque {
-            offset: stored.offset - from.offset + offset,
-            ..stored
-        };
-        object.opaque.extend(opaque.into_iter().map(moved));
+        let bytes = self
+            .allocation(from)?
+            .bytes
+            .read(range)
+            .map(copied)
+            .collect();
+        self.store_bytes(to, writing, bytes)
+    }
+
+    fn store_bytes(
+        &mut self,
+        address: &Element,
+        access: &Access,
+        bytes: Vec<Byte>,
+    ) -> Result<(), Stop> {
+        let pointer = self.check(address, access, true)?;
+        let allocation = self.allocation_mut(pointer)?;
+        let scalars = bytes
+            .iter()
+            .enumerate()
+            .filter_map(|(place, byte)| match byte {
+                Byte::Known(_) => Some((place, BYTE)),
+                Byte::Part(opaque, 0) => Some((place, opaque.scalar)),
+                _ => None,
+            });
+        allocation.note_store(pointer.offset, access.size, scalars);
+        allocation.bytes.write(pointer.offset, bytes);
         Ok(())
     }
 }

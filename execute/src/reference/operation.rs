@@ -1,6 +1,7 @@
 //! Decodes an instruction into what the evaluator does for it.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use warpsmith_ir::{Inst, Module, Op, Text, Type};
 
@@ -8,26 +9,31 @@ use super::casts::Cast;
 use super::floats::FloatOp;
 use super::integers::IntOp;
 use super::memory::Access;
-use crate::layout::{Field, Layout, Scalar};
+use super::metadata::AliasMetadata;
+use crate::launch::Coordinate;
+use crate::layout::{Field, Layout, Scalar, Space};
 use crate::stop::{NotModelled, not_modelled};
-use crate::work_item;
 
-/// Calls that do nothing in a run of one thread, by how their names start.
+/// Calls that do nothing, by how their names start.
 #[rustfmt::skip]
 const NO_EFFECT: &[&str] = &[
     "llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.donothing", "llvm.sideeffect", "llvm.nvvm.membar.",
-    "llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.barrier.cta.sync.all",
+];
+/// Calls that wait for all threads of the block.
+#[rustfmt::skip]
+const BARRIERS: &[&str] = &[
+    "llvm.nvvm.barrier0", "llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.barrier.cta.sync.all",
 ];
 
-/// An operation that works on each lane by itself.
+/// An operation that works on each element by itself.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Lanewise {
+pub(super) enum Elementwise {
     Int(IntOp),
     Float(FloatOp),
     Cast(Cast),
 }
 
-impl Lanewise {
+impl Elementwise {
     fn named(name: &str, first: Scalar) -> Option<Self> {
         let own = match first {
             Scalar::Int(_) => IntOp::named(name).map(Self::Int),
@@ -56,7 +62,7 @@ pub(super) enum Update {
     UdecWrap,
     UsubCond,
     #[strum(disabled)]
-    Plain(Lanewise),
+    Plain(Elementwise),
 }
 
 /// A place in memory as one instruction reads or writes it.
@@ -70,13 +76,16 @@ pub(super) struct Place {
 #[derive(Clone, Debug)]
 pub(super) enum Operation<'m> {
     /// One operation for each member of the result, with that member's type. Most results have one.
-    Lanewise(Vec<(Lanewise, Scalar)>),
-    Reduce(Lanewise),
+    Elementwise(Vec<(Elementwise, Scalar)>),
+    Reduce(Elementwise),
     ComparePointers(IntOp),
     Bitcast,
-    /// The first operand itself. `freeze` is one of these, since [`Lane::Any`](crate::allowed::Lane::Any) covers both sides.
+    /// The first operand itself. `freeze` is one of these, since [`Element::Any`](crate::value::Element::Any) covers both sides.
     Identity,
-    Constant(u8),
+    /// A part of the thread's position, in this dimension or else in the one that its operand gives.
+    Position(Coordinate, Option<usize>),
+    /// `addrspacecast` to this space.
+    CastPointer(Space),
     Select,
     ExtractElement,
     InsertElement,
@@ -86,6 +95,7 @@ pub(super) enum Operation<'m> {
     Alloca {
         size: usize,
         alignment: usize,
+        is_live: bool,
     },
     Address(&'m Type),
     Load(Place),
@@ -97,7 +107,10 @@ pub(super) enum Operation<'m> {
     },
     Fill,
     /// The start or the end of a variable's lifetime.
-    Undefine,
+    Lifetime {
+        starts: bool,
+    },
+    Barrier,
     Assume,
     Nothing,
     /// A call of the function at this position in the module.
@@ -113,7 +126,8 @@ impl<'m> Operation<'m> {
     pub(super) fn of(
         inst: &'m Inst,
         module: &Module,
-        layout: Layout<'_>,
+        layout: &Layout,
+        metadata: &Rc<AliasMetadata>,
     ) -> Result<Self, NotModelled> {
         let keyword = inst.keyword();
         let unknown = || NotModelled::new(format!("`{keyword}`"));
@@ -123,23 +137,27 @@ impl<'m> Operation<'m> {
                 .map(|operand| &operand.ty)
                 .ok_or_else(unknown)
         };
-        let place = |ty: &Type, pointer: usize| place(inst, ty, operand(pointer)?, layout);
-        let lanewise =
-            |op: Option<Lanewise>| Self::lanewise(inst, layout, &[op.ok_or_else(unknown)?]);
+        let place =
+            |ty: &Type, pointer: usize| place(inst, ty, operand(pointer)?, layout, metadata);
+        let elementwise =
+            |op: Option<Elementwise>| Self::elementwise(inst, layout, &[op.ok_or_else(unknown)?]);
         Ok(match (&inst.op, keyword) {
             (_, "bitcast") if operand(0)?.address_space().is_some() => Self::Identity,
             (_, "bitcast") => Self::Bitcast,
+            (_, "addrspacecast") => Self::CastPointer(space_of(&inst.ty, layout)?),
             (_, "freeze") => Self::Identity,
             (_, "select") => Self::Select,
             (_, "extractelement") => Self::ExtractElement,
             (_, "insertelement") => Self::InsertElement,
             (_, "shufflevector") => Self::Shuffle,
             (Op::Binary(_) | Op::Cast(_) | Op::Plain(_), _) => {
-                lanewise(Lanewise::named(keyword, layout.scalar(operand(0)?)?))?
+                elementwise(Elementwise::named(keyword, layout.scalar(operand(0)?)?))?
             }
             (Op::Compare(predicate), _) => match layout.scalar(operand(0)?)? {
-                Scalar::Int(_) => lanewise(IntOp::comparison(predicate).map(Lanewise::Int))?,
-                Scalar::Float(_) => lanewise(FloatOp::comparison(predicate).map(Lanewise::Float))?,
+                Scalar::Int(_) => elementwise(IntOp::comparison(predicate).map(Elementwise::Int))?,
+                Scalar::Float(_) => {
+                    elementwise(FloatOp::comparison(predicate).map(Elementwise::Float))?
+                }
                 Scalar::Pointer { .. } => {
                     Self::ComparePointers(IntOp::comparison(predicate).ok_or_else(unknown)?)
                 }
@@ -153,6 +171,7 @@ impl<'m> Operation<'m> {
             (Op::Alloca(content), _) => Self::Alloca {
                 size: layout.size(content)?,
                 alignment: alignment(&inst.options, content, layout)?,
+                is_live: true,
             },
             (Op::Gep(content), _) if inst.ty.lanes().is_none() => Self::Address(content),
             (Op::Load(_), _) => Self::Load(place(&inst.ty, 0)?),
@@ -172,8 +191,8 @@ impl<'m> Operation<'m> {
         })
     }
 
-    fn lanewise(inst: &Inst, layout: Layout<'_>, ops: &[Lanewise]) -> Result<Self, NotModelled> {
-        let member = |(position, op): (usize, &Lanewise)| match if ops.len() > 1 {
+    fn elementwise(inst: &Inst, layout: &Layout, ops: &[Elementwise]) -> Result<Self, NotModelled> {
+        let member = |(position, op): (usize, &Elementwise)| match if ops.len() > 1 {
             inst.ty.member(position as u64)
         } else {
             Some(&inst.ty)
@@ -181,7 +200,7 @@ impl<'m> Operation<'m> {
             Some(ty) if op.arity() <= inst.arguments().len() => Ok((*op, layout.scalar(ty)?)),
             _ => not_modelled("an intrinsic with another signature"),
         };
-        Ok(Self::Lanewise(
+        Ok(Self::Elementwise(
             ops.iter()
                 .enumerate()
                 .map(member)
@@ -189,7 +208,7 @@ impl<'m> Operation<'m> {
         ))
     }
 
-    fn call(inst: &Inst, module: &Module, layout: Layout<'_>) -> Result<Self, NotModelled> {
+    fn call(inst: &Inst, module: &Module, layout: &Layout) -> Result<Self, NotModelled> {
         let Some(callee) = inst.callee() else {
             return not_modelled("an indirect call or inline assembly");
         };
@@ -216,25 +235,32 @@ impl<'m> Operation<'m> {
             }
             return Ok(Self::Call(position));
         }
-        if let Some(value) = work_item::of_function(callee) {
-            return Ok(Self::Constant(value));
+        let register = callee.strip_prefix("llvm.nvvm.read.ptx.sreg.");
+        if let Some((coordinate, dimension)) = register.and_then(Coordinate::of_register) {
+            return Ok(Self::Position(coordinate, Some(dimension)));
         }
-        if callee == "llvm.nvvm.barrier0" || NO_EFFECT.iter().any(|start| callee.starts_with(start))
-        {
+        if let Some(coordinate) = Coordinate::of_opencl(callee) {
+            return Ok(Self::Position(coordinate, None));
+        }
+        if BARRIERS.contains(&&**callee) {
+            return Ok(Self::Barrier);
+        }
+        if NO_EFFECT.iter().any(|start| callee.starts_with(start)) {
             return Ok(Self::Nothing);
         }
         let Some(name) = inst.intrinsic().and_then(|name| name.strip_prefix("llvm.")) else {
-            return not_modelled("a call of a function without a body");
+            return not_modelled(format!("a call of `{callee}`, a function without a body,"));
         };
         let unknown = || NotModelled::new(format!("`llvm.{name}`"));
         let last = inst.arguments().last().ok_or_else(unknown)?;
         let float_pair =
-            |ops: [FloatOp; 2]| Self::lanewise(inst, layout, &ops.map(Lanewise::Float));
+            |ops: [FloatOp; 2]| Self::elementwise(inst, layout, &ops.map(Elementwise::Float));
         Ok(match (name, inst.arguments().len()) {
             ("memcpy" | "memcpy.inline", 4) => Self::Copy { may_overlap: false },
             ("memmove", 4) => Self::Copy { may_overlap: true },
             ("memset" | "memset.inline", 4) => Self::Fill,
-            ("lifetime.start" | "lifetime.end", _) => Self::Undefine,
+            ("lifetime.start", _) => Self::Lifetime { starts: true },
+            ("lifetime.end", _) => Self::Lifetime { starts: false },
             ("assume", _) => Self::Assume,
             ("expect" | "expect.with.probability" | "arithmetic.fence", _) => Self::Identity,
             ("frexp", _) => float_pair([FloatOp::Significand, FloatOp::Exponent])?,
@@ -248,12 +274,12 @@ impl<'m> Operation<'m> {
                     other => other,
                 };
                 Self::Reduce(
-                    Lanewise::named(step, layout.scalar(&last.ty)?)
+                    Elementwise::named(step, layout.scalar(&last.ty)?)
                         .filter(|op| op.arity() == 2)
                         .ok_or_else(unknown)?,
                 )
             }
-            _ => match Lanewise::named(
+            _ => match Elementwise::named(
                 name,
                 layout
                     .scalar(&inst.arguments()[0].ty)
@@ -261,12 +287,12 @@ impl<'m> Operation<'m> {
             )
             .ok_or_else(unknown)?
             {
-                flag @ Lanewise::Int(IntOp::Overflows(arithmetic, _)) => Self::lanewise(
+                flag @ Elementwise::Int(IntOp::Overflows(arithmetic, _)) => Self::elementwise(
                     inst,
                     layout,
-                    &[Lanewise::Int(IntOp::Wrapping(arithmetic)), flag],
+                    &[Elementwise::Int(IntOp::Wrapping(arithmetic)), flag],
                 )?,
-                op => Self::lanewise(inst, layout, &[op])?,
+                op => Self::elementwise(inst, layout, &[op])?,
             },
         })
     }
@@ -301,7 +327,7 @@ fn update(name: &str, scalar: Scalar) -> Result<Update, NotModelled> {
     let update = name
         .parse()
         .ok()
-        .or_else(|| Lanewise::named(plain, scalar).map(Update::Plain));
+        .or_else(|| Elementwise::named(plain, scalar).map(Update::Plain));
     update.ok_or_else(|| NotModelled::new(format!("`atomicrmw {name}`")))
 }
 
@@ -309,7 +335,7 @@ fn update(name: &str, scalar: Scalar) -> Result<Update, NotModelled> {
 pub(super) fn alignment(
     options: &[Text],
     ty: &Type,
-    layout: Layout<'_>,
+    layout: &Layout,
 ) -> Result<usize, NotModelled> {
     let stated = options
         .iter()
@@ -317,23 +343,31 @@ pub(super) fn alignment(
     stated.map_or_else(|| layout.alignment(ty), Ok)
 }
 
-/// The address space that an access through this type of pointer claims, unless it is the generic one.
-pub(super) fn claimed_space(pointer: &Type, layout: Layout<'_>) -> Option<u32> {
-    pointer
-        .address_space()
-        .filter(|space| *space != layout.generic_space())
+/// The space that a type of pointer points into.
+pub(super) fn space_of(pointer: &Type, layout: &Layout) -> Result<Space, NotModelled> {
+    match pointer.address_space() {
+        Some(number) => layout.space(number),
+        None => not_modelled("an access through something that is no pointer"),
+    }
 }
 
-fn place(inst: &Inst, ty: &Type, pointer: &Type, layout: Layout<'_>) -> Result<Place, NotModelled> {
+fn place(
+    inst: &Inst,
+    ty: &Type,
+    pointer: &Type,
+    layout: &Layout,
+    metadata: &Rc<AliasMetadata>,
+) -> Result<Place, NotModelled> {
     let fields = layout.fields(ty)?;
     let size = match fields[..] {
-        [only] if !ty.is_aggregate() => (only.scalar.bits() as usize * only.lanes).div_ceil(8),
+        [only] if !ty.is_aggregate() => (only.scalar.bits() as usize * only.elements).div_ceil(8),
         _ => layout.size(ty)?,
     };
     let access = Access {
         size,
         alignment: alignment(&inst.options, ty, layout)?,
-        space: claimed_space(pointer, layout),
+        space: space_of(pointer, layout)?,
+        metadata: Rc::clone(metadata),
     };
     Ok(Place { access, fields })
 }

@@ -1,61 +1,60 @@
 //! A module as the evaluator holds it: its functions decoded on demand, and its globals initialised.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
-use warpsmith_ir::{Global, Module};
+use warpsmith_ir::{Global, Module, Value};
 
+use super::allocation::{Allocation, Byte};
 use super::code::Code;
 use super::constants::Constants;
 use super::flags::Flags;
-use super::memory::{Memory, Object};
+use super::memory::Allocations;
+use super::metadata::{ALIAS_KINDS, Nodes};
 use super::operation::alignment;
-use crate::layout::Layout;
-use crate::stop::{NotModelled, not_modelled};
-
-/// The address space of global memory, on both targets.
-pub(super) const GLOBAL_SPACE: u32 = 1;
+use crate::layout::{Layout, Space};
+use crate::memory::Pages;
+use crate::stop::{NotModelled, Stop, not_modelled};
 
 /// A module that is ready to run.
-pub(super) struct Program<'m> {
-    pub(super) module: &'m Module,
-    pub(super) layout: Layout<'m>,
+pub(crate) struct Program<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) layout: Layout,
     /// The fast-math flags that the command implies.
     implied: Flags,
+    nodes: Nodes<'m>,
+    pub(super) has_alias_metadata: bool,
     functions: Vec<OnceCell<Result<Code<'m>, NotModelled>>>,
-    /// Memory as it is before any run.
-    pub(super) globals: Memory,
+    /// Memory as it is before any run. Each global's allocation has the global's position.
+    pub(super) globals: Allocations,
 }
 
 impl<'m> Program<'m> {
-    pub(super) fn new(module: &'m Module, layout: Layout<'m>, implied: Flags) -> Self {
-        let constants = Constants {
-            layout,
-            globals: &module.globals,
-        };
-        let mut globals = Memory::default();
-        for global in &module.globals {
-            globals.add(initialised(global, constants));
-        }
-        let functions = module.functions.iter().map(|_| OnceCell::new()).collect();
+    /// `implied` are the fast-math flags that the compiler's command puts on every operation.
+    pub(crate) fn new(module: &'m Module, layout: Layout, implied: Flags) -> Self {
+        let constants = Constants::new(module, &layout);
+        let initialise = |global| Ok(Rc::new(initialised(global, constants)?));
+        let globals = module.globals.iter().map(initialise).collect();
+        let mut attachments = module.insts().flat_map(|inst| &inst.options);
         Self {
             module,
             layout,
             implied,
-            functions,
+            nodes: Nodes::of(module),
+            has_alias_metadata: attachments
+                .any(|text| ALIAS_KINDS.iter().any(|kind| text.starts_with(kind))),
+            functions: module.functions.iter().map(|_| OnceCell::new()).collect(),
             globals,
         }
     }
 
     pub(super) fn code(&self, function: usize) -> Result<&Code<'m>, NotModelled> {
-        let constants = Constants {
-            layout: self.layout,
-            globals: &self.module.globals,
-        };
+        let constants = Constants::new(self.module, &self.layout);
         let decode = || {
             Code::new(
                 &self.module.functions[function],
-                self.module,
                 constants,
+                &self.nodes,
                 self.implied,
             )
         };
@@ -64,30 +63,30 @@ impl<'m> Program<'m> {
             .as_ref()
             .map_err(Clone::clone)
     }
+
+    /// The first content of the global at this position.
+    pub(crate) fn global(&self, position: usize) -> Result<&Allocation, Stop> {
+        self.globals[position].as_deref().map_err(Stop::clone)
+    }
 }
 
-fn initialised(global: &Global, constants: Constants<'_>) -> Result<Object, NotModelled> {
-    const SHARED_SPACE: u32 = 3;
+fn initialised(global: &Global, constants: Constants<'_, '_>) -> Result<Allocation, NotModelled> {
     let layout = constants.layout;
-    let Some(value) = &global.value else {
-        return not_modelled("a variable that another module defines");
-    };
-    let space = if global.space == layout.generic_space() {
-        GLOBAL_SPACE
-    } else {
-        global.space
-    };
-    let size = layout.size(&global.ty)?;
-    let mut object = Object::new(size, alignment(&global.options, &global.ty, layout)?, space)?;
-    // No GPU initialises shared memory.
-    if space != SHARED_SPACE {
-        object.store(
-            0,
-            size,
-            &layout.fields(&global.ty)?,
-            &constants.value(&global.ty, value)?,
-        );
+    let (size, space) = (constants.size_of(global)?, layout.home(global.space)?);
+    let mut allocation =
+        Allocation::new(size, alignment(&global.options, &global.ty, layout)?, space);
+    allocation.is_writable &= !global.constant;
+    match (&global.value, layout.fields(&global.ty)) {
+        // No GPU initialises shared memory.
+        _ if space == Space::Shared => {}
+        (None, _) => return not_modelled("a variable that another module defines"),
+        (Some(value), Ok(fields)) => {
+            allocation.store(0, size, &fields, &constants.value(&global.ty, value)?)
+        }
+        (Some(Value::Literal(text)), Err(_)) if text == "zeroinitializer" => {
+            allocation.bytes = Pages::filled(Byte::Known(0));
+        }
+        (_, Err(reason)) => return Err(reason),
     }
-    object.is_writable = !global.constant && space != layout.constant_space();
-    Ok(object)
+    Ok(allocation)
 }

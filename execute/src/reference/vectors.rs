@@ -1,41 +1,45 @@
-//! Instructions that move lanes about without computing.
+//! Instructions that move elements about without computing.
 
 use num_traits::{ToPrimitive, Zero};
 
-use crate::allowed::{Lane, Lanes};
+use crate::value::{Element, Elements};
 
-fn position(index: &Lane, count: usize) -> Option<usize> {
+fn position(index: &Element, count: usize) -> Option<usize> {
     index
         .bits()?
         .to_usize()
         .filter(|position| *position < count)
 }
 
-pub(super) fn extract(vector: &[Lane], index: &Lane) -> Lane {
-    position(index, vector.len()).map_or(Lane::Any, |position| vector[position].clone())
+pub(super) fn extract(vector: &[Element], index: &Element) -> Element {
+    position(index, vector.len()).map_or(Element::Any, |position| vector[position].clone())
 }
 
-pub(super) fn insert(vector: &[Lane], element: &Lane, index: &Lane) -> Lanes {
+pub(super) fn insert(vector: &[Element], element: &Element, index: &Element) -> Elements {
     let Some(position) = position(index, vector.len()) else {
-        return vec![Lane::Any; vector.len()];
+        return vec![Element::Any; vector.len()];
     };
-    let mut lanes = vector.to_vec();
-    lanes[position] = element.clone();
-    lanes
+    let mut elements = vector.to_vec();
+    elements[position] = element.clone();
+    elements
 }
 
-pub(super) fn shuffle(first: &[Lane], second: &[Lane], mask: &[Lane]) -> Lanes {
+pub(super) fn shuffle(first: &[Element], second: &[Element], mask: &[Element]) -> Elements {
     let both = [first, second].concat();
     mask.iter().map(|index| extract(&both, index)).collect()
 }
 
-/// `select`, with one condition for each lane or one for all.
-pub(super) fn select(conditions: &[Lane], if_true: &[Lane], if_false: &[Lane]) -> Lanes {
+/// `select`, with one condition for each element or one for all.
+pub(super) fn select(
+    conditions: &[Element],
+    if_true: &[Element],
+    if_false: &[Element],
+) -> Elements {
     let choices = conditions.iter().cycle().zip(if_true.iter().zip(if_false));
-    let choose = |(condition, (yes, no)): (&Lane, (&Lane, &Lane))| match condition.bits() {
+    let choose = |(condition, (yes, no)): (&Element, (&Element, &Element))| match condition.bits() {
         Some(bit) if bit.is_zero() => no.clone(),
         Some(_) => yes.clone(),
-        None => Lane::Any,
+        None => Element::Any,
     };
     choices.map(choose).collect()
 }

@@ -6,8 +6,13 @@ use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
 use warpsmith_generator::DefinedConfig;
 use warpsmith_ir::{Construct, Module, Shape, Target};
 
-/// The outcome of each module's last function, when llc `version` compiles them together.
-fn outcomes(runner: &Runner, version: u32, target: Target, modules: &[Module]) -> Vec<Outcome> {
+/// The outcome of the last function of each module that llc `version` compiles, when it gets them together.
+fn outcomes<'m>(
+    runner: &Runner,
+    version: u32,
+    target: Target,
+    modules: &'m [Module],
+) -> Vec<(&'m Module, Outcome)> {
     let mut args = backend(target).default_args();
     args.extend((target == Target::Spirv).then(|| "-filetype=obj".to_owned()));
     let llvm = Toolchains::new(runner)
@@ -28,8 +33,9 @@ fn outcomes(runner: &Runner, version: u32, target: Target, modules: &[Module]) -
         }
         let executable = Executable::parse(target, &run.output).unwrap();
         outcomes.extend(pack.iter().map(|module| {
-            let comparison = Comparison::new(module, &executable, Settings::with_inputs(16));
-            comparison.run(comparison.functions().last().unwrap())
+            let comparison = Comparison::new(module, &executable, Settings::with_launches(16));
+            let function = comparison.functions().last().unwrap();
+            (module, comparison.run(function).outcome)
         }));
     }
     outcomes
@@ -37,7 +43,9 @@ fn outcomes(runner: &Runner, version: u32, target: Target, modules: &[Module]) -
 
 fn outcome(target: Target, text: &str) -> Outcome {
     let runner = Runner::new(Limits::default()).unwrap();
-    outcomes(&runner, 22, target, &[Module::parse(text).unwrap()]).remove(0)
+    outcomes(&runner, 22, target, &[Module::parse(text).unwrap()])
+        .remove(0)
+        .1
 }
 
 /// Whether a construct is one that some llc is known to get wrong. Each of these is a true finding.
@@ -71,7 +79,7 @@ fn may_guard_a_shift(module: &Module) -> bool {
 
 #[test]
 fn generated_functions_are_defined_modelled_and_right() {
-    const PROGRAMS: u64 = 160;
+    const PROGRAMS: usize = 160;
     let runner = Runner::new(Limits::default()).unwrap();
     for (target, version) in [
         (Target::Nvptx, 22),
@@ -90,21 +98,25 @@ fn generated_functions_are_defined_modelled_and_right() {
             .map(generate)
             .filter(|module| !module.constructs().iter().any(is_miscompiled))
             .filter(|module| !may_guard_a_shift(module))
-            .take(PROGRAMS as usize)
+            // Up to LLVM 19, such an argument or result is taken for two halves of a word.
+            .filter(|module| version > 19 || !module.to_string().contains("<2 x i8>"))
+            .take(PROGRAMS)
             .collect();
         let outcomes = outcomes(&runner, version, target, &modules);
-        let wrong = outcomes
-            .iter()
-            .find(|outcome| matches!(outcome, Outcome::Wrong(_)));
-        // Older versions have many more bugs, as with any `<2 x i8>` argument.
-        assert!(version < 22 || wrong.is_none(), "{target}: {wrong:?}");
+        for (module, outcome) in &outcomes {
+            assert!(
+                !matches!(outcome, Outcome::Wrong(_)),
+                "{target} on {version}: {outcome:?} for\n{module}"
+            );
+        }
         let right = outcomes
             .iter()
-            .filter(|outcome| matches!(outcome, Outcome::Right { .. }))
+            .filter(|(_, outcome)| *outcome == Outcome::Right)
             .count();
+        let skipped = outcomes.len() - right;
         assert!(
-            right as u64 > PROGRAMS / 2 && right > outcomes.len() * 4 / 5,
-            "only {right} are right for {target} on {version}"
+            right > PROGRAMS / 2 && skipped * 20 < right,
+            "{right} right and {skipped} skipped for {target} on {version}"
         );
     }
 }
@@ -124,7 +136,11 @@ fn a_kernel_is_judged_by_what_it_stores() {
     assert_eq!(mismatch.input[1], "i16 %x = -1");
     assert_eq!(
         [mismatch.place, mismatch.expected, mismatch.actual],
-        ["the memory at %out + 6", "bytes ff ff", "bytes 00 00"]
+        [
+            "the memory at %out + 4",
+            "-32768 (0xffff8000)",
+            "32768 (0x8000)"
+        ]
     );
     assert!(
         mismatch
@@ -148,11 +164,7 @@ fn a_struct_of_pointers_passed_by_value_gets_buffers() {
              }}",
             target.kernel_convention()
         );
-        assert_eq!(
-            outcome(*target, &kernel),
-            Outcome::Right { inputs: 16 },
-            "{target}"
-        );
+        assert_eq!(outcome(*target, &kernel), Outcome::Right, "{target}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The PTX interpreter does what the ISA's specification says, also where LLVM seldom leads it.
 
-use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
+use warpsmith_execute::{Comparison, Executable, Outcome, Settings, Stop};
 use warpsmith_ir::{Module, Target};
 
 /// Compares statements that leave a value in `%r0` with a function that returns `expected`.
@@ -21,7 +21,9 @@ fn outcome(statements: &str, expected: u32) -> Outcome {
          }}"
     );
     let executable = Executable::parse(Target::Nvptx, ptx.as_bytes()).unwrap();
-    Comparison::new(&module, &executable, Settings::with_inputs(1)).run(&module.functions[0])
+    Comparison::new(&module, &executable, Settings::with_launches(1))
+        .run(&module.functions[0])
+        .outcome
 }
 
 #[test]
@@ -60,7 +62,7 @@ fn edge_cases_give_the_specified_values() {
     for (statements, expected) in rows {
         assert_eq!(
             outcome(statements, expected),
-            Outcome::Right { inputs: 1 },
+            Outcome::Right,
             "{statements}"
         );
     }
@@ -98,7 +100,7 @@ fn a_known_opcode_in_another_form_is_skipped() {
     for statement in statements {
         let outcome = outcome(statement, 0);
         assert!(
-            matches!(outcome, Outcome::NotModelled(_)),
+            matches!(outcome, Outcome::Skipped(Stop::NotModelled(_))),
             "{statement} gives {outcome:?}"
         );
     }
@@ -117,9 +119,11 @@ fn an_instruction_without_a_model_matters_only_if_it_runs() {
     let approximate = "mov.b32 %r0, 0; setp.eq.b32 %p0, %r0, 0; @GUARD ex2.approx.f32 %r0, %r0;";
     assert_eq!(
         outcome(&approximate.replace("GUARD", "!%p0"), 0),
-        Outcome::Right { inputs: 1 }
+        Outcome::Right
     );
-    let Outcome::NotModelled(reason) = outcome(&approximate.replace("GUARD", "%p0"), 0) else {
+    let Outcome::Skipped(Stop::NotModelled(reason)) =
+        outcome(&approximate.replace("GUARD", "%p0"), 0)
+    else {
         panic!("it is not skipped")
     };
     assert_eq!(reason.what(), "PTX's `ex2.approx.f32`");

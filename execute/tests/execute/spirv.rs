@@ -6,7 +6,7 @@ use rspirv::spirv::{
     AddressingModel, Decoration, ExecutionMode, FPRoundingMode, FunctionControl, LinkageType,
     MemoryModel, Word,
 };
-use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
+use warpsmith_execute::{Comparison, Executable, Outcome, Settings, Stop};
 use warpsmith_ir::{Module, Target};
 
 /// The outcome for a function that doubles a float. `annotate` gets the ids of the function and of its sum.
@@ -31,14 +31,19 @@ fn outcome(annotate: impl FnOnce(&mut Builder, Word, Word)) -> Outcome {
     let binary: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
     let ir = "define float @f(float %x) {\n%r = fadd float %x, %x\nret float %r\n}";
     let module = Module::parse(ir).unwrap();
-    Executable::parse(Target::Spirv, &binary).map_or_else(Outcome::NotModelled, |executable| {
-        Comparison::new(&module, &executable, Settings::with_inputs(8)).run(&module.functions[0])
-    })
+    Executable::parse(Target::Spirv, &binary).map_or_else(
+        |reason| Outcome::Skipped(reason.into()),
+        |executable| {
+            Comparison::new(&module, &executable, Settings::with_launches(8))
+                .run(&module.functions[0])
+                .outcome
+        },
+    )
 }
 
 #[test]
 fn an_annotation_without_a_model_is_not_ignored() {
-    assert_eq!(outcome(|_, _, _| {}), Outcome::Right { inputs: 8 });
+    assert_eq!(outcome(|_, _, _| {}), Outcome::Right);
     let skipped = [
         outcome(|builder, _, sum| builder.decorate(sum, Decoration::RelaxedPrecision, [])),
         outcome(|builder, _, sum| {
@@ -53,6 +58,9 @@ fn an_annotation_without_a_model_is_not_ignored() {
         }),
     ];
     for outcome in skipped {
-        assert!(matches!(outcome, Outcome::NotModelled(_)), "{outcome:?}");
+        assert!(
+            matches!(outcome, Outcome::Skipped(Stop::NotModelled(_))),
+            "{outcome:?}"
+        );
     }
 }

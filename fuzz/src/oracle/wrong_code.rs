@@ -35,14 +35,15 @@ impl Oracle for WrongCode<'_> {
             run,
         );
         // The rest of a pack with a wrong function comes again, and is counted then.
+        let not_modelled = || executed.functions.iter().filter(|run| run.lacks_model);
         if executed.wrong.is_empty() {
-            self.stats
-                .executed
-                .add(executed.right + executed.undefined.len());
-            self.stats.not_modelled.add(executed.not_modelled.len());
+            let skipped = not_modelled().count();
+            self.stats.executed.add(executed.functions.len() - skipped);
+            self.stats.not_modelled.add(skipped);
             self.stats.gpu_agreements.add(executed.agreements);
         }
-        for (function, reason) in &executed.not_modelled {
+        for run in not_modelled() {
+            let (function, reason) = (&run.function, run.skipped.as_deref().unwrap_or_default());
             tracing::debug!("@{function} skipped: {reason}");
         }
         if !executed.disagreements.is_empty() {

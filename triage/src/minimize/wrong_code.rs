@@ -23,7 +23,7 @@ pub(super) fn describe(
     finding.title = format!("{} for {subject}", finding.signature);
     let (run, executed) = compilation.execute(
         runner,
-        Execution::THOROUGH.with_gpu_of(runner),
+        Execution::EXPLAINED.with_gpu_of(runner),
         Options::default(),
     );
     if let Some(mismatch) = executed

@@ -60,7 +60,7 @@ impl Search {
         });
         Self {
             failures: failures.collect(),
-            right: executed.right,
+            right: executed.right(),
             remark: remark(&executed, runner.has_gpu()),
         }
     }
@@ -90,7 +90,10 @@ fn remark(executed: &Executed, has_gpu: bool) -> String {
             )
         })
     };
-    let skipped = executed.not_modelled.iter().chain(&executed.undefined);
+    let skipped = executed
+        .functions
+        .iter()
+        .filter_map(|run| Some((&run.function, run.skipped.as_ref()?)));
     let named = skipped
         .clone()
         .take(MOST_NAMED)
@@ -100,7 +103,7 @@ fn remark(executed: &Executed, has_gpu: bool) -> String {
         });
     let parts = [
         counted(executed.wrong.len(), "ran wrong"),
-        counted(executed.right, "ran right"),
+        counted(executed.right(), "ran right"),
         has_gpu.then(|| format!("the GPU agreed on {}", executed.agreements)),
         counted(
             executed.disagreements.len(),

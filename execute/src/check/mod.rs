@@ -1,0 +1,16 @@
+//! Compares what emitted code does with what the reference allows, and explains a difference.
+
+mod comparison;
+mod culprit;
+mod difference;
+mod explanation;
+mod mismatch;
+mod observed;
+mod plainest;
+mod subject;
+
+pub use self::comparison::{Comparison, Outcome, Report, Settings};
+pub(crate) use self::difference::Difference;
+pub use self::mismatch::{Hardware, Mismatch};
+pub(crate) use self::observed::Arena;
+pub(crate) use self::subject::{Subject, Trial};

@@ -1,0 +1,182 @@
+//! Runs one function on one launch, first on the reference and then as emitted code.
+
+use std::sync::Arc;
+
+use warpsmith_ir::{Global, Text};
+
+use super::difference::Difference;
+use super::observed::{Observed, Region};
+use crate::budget::Budget;
+use crate::interface::Interface;
+use crate::isa::{Device, Entry, Executable, Record};
+use crate::launch::Recipe;
+use crate::layout::Space;
+use crate::memory::{Address, Memory};
+use crate::reference::{Evaluator, Expected, Program};
+use crate::stop::{NotModelled, Stop};
+
+/// A launch whose reference run takes more steps is skipped.
+const REFERENCE_STEPS: u64 = 4000;
+/// Emitted code never ends if it takes this many times the reference's work, and at least so many steps.
+const ENDLESS_FACTOR: u64 = 1000;
+const LEAST_ENDLESS_STEPS: u64 = 100_000;
+
+/// Whether another module could use a function or a global with these flags. The compiler may change the others.
+pub(super) fn is_exported(flags: &[Text]) -> bool {
+    let is_hidden = |flag: &Text| {
+        matches!(
+            &**flag,
+            "internal" | "private" | "available_externally" | "appending"
+        )
+    };
+    !flags.iter().any(is_hidden)
+}
+
+/// The address of an exported global in the emitted code.
+pub(super) fn address_of(global: &Global, executable: &Executable) -> Result<Address, NotModelled> {
+    executable.variable(global.name.trim_matches('"'))
+}
+
+pub(super) fn region(memory: &Memory, origin: Address) -> Option<Region> {
+    Some(Region {
+        address: origin.converted(Space::Generic, memory.pointer_bits).bits,
+        bytes: Arc::clone(memory.content(origin)?),
+    })
+}
+
+/// One launch on which the function is defined, with what both sides make of it.
+pub(crate) struct Trial {
+    pub(crate) recipe: Recipe,
+    pub(crate) expected: Expected,
+    /// What the emitted code left, or the fault or endless run that took the place of its return.
+    pub(crate) observed: Result<Observed, Stop>,
+    pub(crate) record: Record,
+}
+
+/// One function, as IR and as emitted code.
+pub(crate) struct Subject<'a, 'm> {
+    pub(super) program: &'a Program<'m>,
+    pub(crate) interface: &'a Interface<'a>,
+    evaluator: Evaluator<'a, 'm>,
+    executable: &'a Executable,
+    entry: Entry<'a>,
+    /// The exported globals that a launch can write, each with its position in the module.
+    variables: Vec<(usize, Address)>,
+    is_cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a, 'm> Subject<'a, 'm> {
+    pub(super) fn new(
+        program: &'a Program<'m>,
+        interface: &'a Interface<'a>,
+        executable: &'a Executable,
+        is_cancelled: &'a dyn Fn() -> bool,
+    ) -> Result<Self, NotModelled> {
+        let globals = program.module.globals.iter().enumerate();
+        let variables = globals
+            .filter(|(_, global)| is_exported(&global.flags))
+            .filter_map(|(position, global)| Some((position, address_of(global, executable).ok()?)))
+            .filter(|(_, address)| address.space == Space::Global);
+        Ok(Self {
+            program,
+            interface,
+            evaluator: Evaluator::new(program, interface)?,
+            executable,
+            entry: executable.entry(interface)?,
+            variables: variables.collect(),
+            is_cancelled,
+        })
+    }
+
+    /// Also returns which blocks of the function were entered, however the run ended.
+    pub(super) fn evaluate(
+        &self,
+        recipe: &Recipe,
+        keeps_values: bool,
+    ) -> (Result<Expected, Stop>, Vec<bool>) {
+        let budget = &mut Budget::new(REFERENCE_STEPS, self.is_cancelled);
+        self.evaluator.evaluate(recipe, budget, keeps_values)
+    }
+
+    /// The error is why the launch proves nothing.
+    pub(crate) fn trial(&self, recipe: Recipe) -> Result<Trial, Stop> {
+        let expected = self.evaluate(&recipe, false).0?;
+        self.run(recipe, expected, Record::default())
+    }
+
+    /// Runs the emitted code on a launch that the reference has ended well.
+    pub(super) fn run(
+        &self,
+        recipe: Recipe,
+        expected: Expected,
+        record: Record,
+    ) -> Result<Trial, Stop> {
+        let mut device = Device {
+            memory: self.executable.memory().clone(),
+            record,
+        };
+        match self.observe(&expected, &mut device) {
+            Err(stop @ (Stop::NotModelled(_) | Stop::Cancelled)) => Err(stop),
+            observed => Ok(Trial {
+                recipe,
+                expected,
+                observed,
+                record: device.record,
+            }),
+        }
+    }
+
+    fn observe(&self, expected: &Expected, device: &mut Device) -> Result<Observed, Stop> {
+        let (launch, memory) = (&expected.launch, &mut device.memory);
+        let origins = launch.buffers.iter().map(|buffer| {
+            memory.allocate_buffer(
+                buffer.space,
+                buffer.reach(memory.pointer_bits),
+                buffer.alignment,
+            )
+        });
+        let origins = origins.collect::<Result<Vec<_>, _>>()?;
+        let addresses: Vec<u64> = origins.iter().map(|origin| origin.bits).collect();
+        for (buffer, origin) in launch.buffers.iter().zip(&origins) {
+            memory.initialise(*origin, buffer.bytes(&addresses));
+        }
+        let steps = expected
+            .work
+            .saturating_mul(ENDLESS_FACTOR)
+            .max(LEAST_ENDLESS_STEPS);
+        let result = self.entry.run(
+            launch,
+            &addresses,
+            device,
+            &mut Budget::new(steps, self.is_cancelled),
+        )?;
+        let written = |&(global, origin): &(usize, Address)| {
+            let region = region(&device.memory, origin)?;
+            let is_unchanged =
+                Arc::ptr_eq(&region.bytes, self.executable.memory().content(origin)?);
+            let is_stored_to = expected
+                .allocation(global)?
+                .stored
+                .written()
+                .next()
+                .is_some();
+            (is_stored_to || !is_unchanged).then_some((global, region))
+        };
+        Ok(Observed {
+            result,
+            buffers: origins
+                .iter()
+                .filter_map(|origin| region(&device.memory, *origin))
+                .collect(),
+            variables: self.variables.iter().filter_map(written).collect(),
+        })
+    }
+
+    pub(crate) fn difference(&self, trial: &Trial) -> Option<Difference> {
+        let result = &self.interface.result;
+        match &trial.observed {
+            Ok(observed) => Difference::find(result, &trial.expected, observed),
+            Err(stop) => Some(Difference::of_ending(result, &trial.expected, stop)),
+        }
+    }
+}

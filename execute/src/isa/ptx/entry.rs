@@ -1,0 +1,57 @@
+//! Launches one function of a module.
+
+use num_bigint::BigUint;
+
+use super::abi::Abi;
+use super::function::Function;
+use super::module::Module;
+use super::thread::Thread;
+use crate::budget::Budget;
+use crate::interface::Interface;
+use crate::isa::device::Device;
+use crate::launch::Launch;
+use crate::schedule;
+use crate::stop::{NotModelled, Stop};
+
+/// One function of a module, with the way to call it.
+pub(crate) struct Entry<'m> {
+    module: &'m Module,
+    function: &'m Function,
+    abi: Abi,
+}
+
+impl<'m> Entry<'m> {
+    pub(crate) fn new(module: &'m Module, interface: &Interface<'_>) -> Result<Self, NotModelled> {
+        let function = module.function(interface.symbol())?;
+        Ok(Self {
+            module,
+            function,
+            abi: Abi::new(interface, function)?,
+        })
+    }
+
+    pub(crate) fn run(
+        &self,
+        launch: &Launch,
+        addresses: &[u64],
+        device: &mut Device,
+        budget: &mut Budget<'_>,
+    ) -> Result<Vec<BigUint>, Stop> {
+        let arguments = self.abi.arguments(launch, addresses);
+        let threads = schedule::run(
+            launch.grid,
+            device,
+            budget,
+            |device: &mut Device, position| {
+                Thread::new(
+                    self.module,
+                    position,
+                    self.function,
+                    &arguments,
+                    &mut device.memory,
+                )
+            },
+        )?;
+        Ok(self.abi.result(&threads[0].result))
+    }
+}

@@ -1,0 +1,18 @@
+//! An interpreter for the PTX that LLVM emits, written from NVIDIA's specification of the ISA.
+
+mod abi;
+mod entry;
+mod floats;
+mod forms;
+mod frame;
+mod function;
+mod instruction;
+mod integers;
+mod launcher;
+mod module;
+mod thread;
+mod tokens;
+
+pub(crate) use self::entry::Entry;
+pub(crate) use self::launcher::Launcher;
+pub(crate) use self::module::Module;

@@ -1,0 +1,138 @@
+//! Launches one function of a module.
+
+use num_bigint::BigUint;
+use rspirv::dr::Function;
+use warpsmith_ir::Type;
+
+use super::accesses;
+use super::module::Module;
+use super::thread::Thread;
+use super::values::Value;
+use crate::budget::Budget;
+use crate::interface::Interface;
+use crate::isa::device::Device;
+use crate::launch::{Launch, Position};
+use crate::layout::Scalar;
+use crate::schedule;
+use crate::stop::{NotModelled, Stop, not_modelled};
+use crate::value::{low_bits, truncate};
+
+/// One function of a module, with the way to call it.
+///
+/// LLVM passes an integer of an odd width in the next wider type. Its callers clear the bits above it, and so do we.
+pub(crate) struct Entry<'m> {
+    module: &'m Module,
+    interface: &'m Interface<'m>,
+    function: &'m Function,
+    /// The type of each parameter.
+    types: Vec<&'m Type>,
+}
+
+impl<'m> Entry<'m> {
+    pub(crate) fn new(
+        module: &'m Module,
+        interface: &'m Interface<'m>,
+    ) -> Result<Self, NotModelled> {
+        let Some(function) = module
+            .symbols
+            .get(interface.symbol())
+            .and_then(|id| module.functions.get(id))
+        else {
+            return not_modelled("a function that the output does not have under its name");
+        };
+        let definitions = &module.definitions;
+        let types = function
+            .parameters
+            .iter()
+            .map(|parameter| definitions.ty(parameter.result_type))
+            .collect::<Result<Vec<_>, _>>()?;
+        let holds = |ty: &Type, wanted: &[Scalar]| {
+            let scalars = definitions.layout.scalars(ty)?;
+            let can_hold = |pair: (&Scalar, &Scalar)| match pair {
+                (Scalar::Int(bits), Scalar::Int(wanted)) => bits >= wanted,
+                (Scalar::Pointer { space: class, .. }, Scalar::Pointer { space, .. }) => {
+                    accesses::space_of(*class) == interface.layout.space(*space)
+                }
+                (scalar, wanted) => scalar == wanted,
+            };
+            Ok::<_, NotModelled>(
+                scalars.len() == wanted.len() && scalars.iter().zip(wanted).all(can_hold),
+            )
+        };
+        let mut is_same = types.len() == interface.parameters.len();
+        is_same &= holds(
+            definitions.ty(function.def.as_ref().and_then(|def| def.result_type))?,
+            &interface.result,
+        )?;
+        for (ty, parameter) in types.iter().zip(&interface.parameters) {
+            is_same &= holds(
+                if parameter.is_by_value {
+                    accesses::pointee(ty)?
+                } else {
+                    ty
+                },
+                &parameter.scalars,
+            )?;
+        }
+        if !is_same {
+            return not_modelled("a function whose parameters the compiler has changed");
+        }
+        Ok(Self {
+            module,
+            interface,
+            function,
+            types,
+        })
+    }
+
+    pub(crate) fn run(
+        &self,
+        launch: &Launch,
+        addresses: &[u64],
+        device: &mut Device,
+        budget: &mut Budget<'_>,
+    ) -> Result<Vec<BigUint>, Stop> {
+        let mut threads = schedule::run(launch.grid, device, budget, |device, position| {
+            self.start(launch, addresses, device, position)
+        })?;
+        let words = threads
+            .swap_remove(0)
+            .result
+            .into_iter()
+            .flat_map(|value| value.words);
+        let result = words.zip(&self.interface.result);
+        Ok(result
+            .map(|(word, scalar)| truncate(word, scalar.bits()).into())
+            .collect())
+    }
+
+    fn start(
+        &self,
+        launch: &Launch,
+        addresses: &[u64],
+        device: &mut Device,
+        position: Position,
+    ) -> Result<Thread<'m>, Stop> {
+        let layout = &self.module.definitions.layout;
+        let mut arguments = Vec::new();
+        for ((parameter, ty), inputs) in self
+            .interface
+            .parameters
+            .iter()
+            .zip(&self.types)
+            .zip(&launch.arguments)
+        {
+            let words = inputs
+                .iter()
+                .map(|input| low_bits(&input.bits(addresses)))
+                .collect();
+            arguments.push(if parameter.is_by_value {
+                let content = Value::new(accesses::pointee(ty)?.clone(), words, layout)?;
+                accesses::copy_of(&content, ty, &mut device.memory, layout)?
+            } else {
+                Value::new((*ty).clone(), words, layout)?
+            });
+        }
+        Thread::new(self.module, position, self.function, arguments, device)
+    }
+}

@@ -1,0 +1,118 @@
+//! The set of values that the LangRef allows one scalar to have.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use num_bigint::BigUint;
+
+use super::float::Number;
+use super::integer::low_bits;
+use super::show::show;
+use crate::layout::Scalar;
+
+/// The values that one element may have. The set is never smaller than the LangRef's, but it may be larger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Element {
+    /// Just these bits.
+    Exact(BigUint),
+    /// A NaN with any sign and payload.
+    Nan,
+    /// One of a few numbers. Computing with it gives [`Element::Any`], except where a product is fused.
+    OneOf(Rc<Choice>),
+    /// An address, whose bits are the compiler's to choose.
+    Pointer(Pointer),
+    /// Poison, undef, a frozen poison or an approximation. Where poison would be undefined, so is this.
+    Any,
+}
+
+/// Numbers that the compiler may choose from.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Choice {
+    pub(crate) values: Vec<Number>,
+    /// The factors of a product that a later addition may use without rounding it.
+    pub(crate) factors: Option<[Number; 2]>,
+}
+
+/// A place within an allocation, or just past its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pointer {
+    pub(crate) allocation: usize,
+    pub(crate) offset: i64,
+    /// One bit for each watched parameter that the pointer is derived from, such as a `noalias` one.
+    pub(crate) based_on: u64,
+}
+
+impl Pointer {
+    pub(crate) fn to(allocation: usize) -> Self {
+        Self {
+            allocation,
+            offset: 0,
+            based_on: 0,
+        }
+    }
+}
+
+/// A value of any type: its elements and leaves, in order.
+pub(crate) type Elements = Vec<Element>;
+
+impl Element {
+    pub(crate) fn exact(bits: impl Into<BigUint>) -> Self {
+        Self::Exact(bits.into())
+    }
+
+    /// The result of arithmetic, which says nothing about a NaN's bits.
+    pub(crate) fn computed(number: Number) -> Self {
+        if number.is_nan() {
+            Self::Nan
+        } else {
+            Self::exact(number.bits)
+        }
+    }
+
+    pub(crate) fn one_of(values: Vec<Number>, factors: Option<[Number; 2]>) -> Self {
+        if values.iter().any(|value| value.is_nan()) {
+            return Self::Any;
+        }
+        Self::OneOf(Rc::new(Choice { values, factors }))
+    }
+
+    pub(crate) fn bits(&self) -> Option<&BigUint> {
+        if let Self::Exact(bits) = self {
+            Some(bits)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a compiled program could get it wrong.
+    pub(crate) fn is_checkable(&self) -> bool {
+        !matches!(self, Self::Any | Self::Pointer(_))
+    }
+
+    pub(crate) fn allows(&self, scalar: Scalar, actual: &BigUint) -> bool {
+        match (self, scalar) {
+            (Self::Exact(bits), _) => bits == actual,
+            (Self::Nan, Scalar::Float(format)) => Number::new(format, low_bits(actual)).is_nan(),
+            (Self::OneOf(choice), _) => choice
+                .values
+                .iter()
+                .any(|value| value.bits == low_bits(actual)),
+            _ => true,
+        }
+    }
+
+    /// The set as a report shows it.
+    pub(crate) fn show(&self, scalar: Scalar) -> String {
+        match self {
+            Self::Exact(bits) => show(scalar, bits),
+            Self::Nan => "NaN".to_owned(),
+            Self::OneOf(choice) => choice
+                .values
+                .iter()
+                .map(|value| show(scalar, &value.bits.into()))
+                .unique()
+                .join(" or "),
+            Self::Pointer(_) | Self::Any => "any".to_owned(),
+        }
+    }
+}
