@@ -77,7 +77,7 @@ fn no_failure_suggests_wrong_code_and_says_what_was_not_run() {
     assert!(
         skipped
             .stdout
-            .contains("@f skipped: a call of a function without a body is not modelled")
+            .contains("a function without a body, is not modelled")
     );
     assert!(skipped.stderr.contains("None of the code could be run"));
 }
