@@ -169,14 +169,15 @@ fn table(path: &Path) -> Result<toml::Table> {
             .map_or(1, |before| before.matches('\n').count() + 1);
         anyhow!("line {line}: {}; correct the file", error.message().trim())
     })?;
-    if let Some(format) = table.remove("format").filter(|format| {
-        format
-            .as_integer()
-            .is_none_or(|number| number > FORMAT.into())
-    }) {
-        bail!(
+    match table.remove("format") {
+        Some(toml::Value::Integer(format)) if format > FORMAT.into() => bail!(
             "it has format {format}, and this warpsmith reads up to format {FORMAT}; upgrade warpsmith"
-        );
+        ),
+        None | Some(toml::Value::Integer(_)) => {}
+        Some(other) => bail!(
+            "`format` is the {} {other}, and must be a whole number; write `format = {FORMAT}`",
+            other.type_str()
+        ),
     }
     Ok(table)
 }

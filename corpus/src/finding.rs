@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use warpsmith_driver::{
-    Format, Identity, Invocation, Kind, Limits, Signature, Tool, Toolchain, digest,
+    Format, Identity, Invocation, Kind, Limits, Meaning, Signature, Tool, Toolchain, digest,
 };
 use warpsmith_ir::{Construct, Language, Module, Target};
 
@@ -196,6 +196,14 @@ impl Finding {
         signature.kind == Kind::Signal
             && !constructs.is_empty()
             && constructs.iter().all(Construct::is_initialiser)
+    }
+
+    /// Whether the compiler corrupts its memory. A build without assertions may then pass by luck.
+    pub fn corrupts_memory(&self) -> bool {
+        let says_so = |cell: &Cell| matches!(&cell.outcome, Outcome::Failed { title, .. } if Meaning::Corruption.is_in(title));
+        let mut cells = self.comparison.column(self.primary_input(), self.target);
+        self.kind == Kind::Signal
+            && (self.flaky || Meaning::Corruption.is_in(&self.texts.log) || cells.any(says_so))
     }
 
     /// The limits under which it shows.

@@ -1,5 +1,6 @@
 //! An error message that a compiler meant to give.
 
+use crate::Meaning;
 use crate::message::clipped;
 
 const VERIFIER_SAYS: &str = "the IR verifier says: ";
@@ -14,7 +15,8 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    /// A message that points to no line.
+    pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
             line: None,
@@ -30,19 +32,8 @@ impl Diagnostic {
         self.message.trim_start_matches(VERIFIER_SAYS)
     }
 
-    /// Whether an assembler does not take an operand of an instruction.
-    pub fn blames_operand(&self) -> bool {
-        self.message.starts_with("invalid operand for instruction")
-    }
-
-    /// Whether it rejects a register that inline assembly asks for by name. Older versions took another in silence.
-    pub fn blames_named_register(&self) -> bool {
-        self.message.contains("for constraint '{")
-    }
-
-    /// Whether it names a switch that would make the compiler accept the program.
-    pub fn asks_for_a_switch(&self) -> bool {
-        pattern!(r"(?i)extension|requires? (SPV_|sm_|PTX|.*version)|flag|option")
-            .is_match(&self.message)
+    /// Whether the message has this meaning.
+    pub fn says(&self, meaning: Meaning) -> bool {
+        meaning.is_in(&self.message)
     }
 }

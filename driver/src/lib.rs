@@ -31,6 +31,7 @@ mod diagnostic;
 mod error;
 mod invocation;
 mod log;
+mod meaning;
 mod message;
 mod pipeline;
 mod programs;
@@ -49,6 +50,7 @@ pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
 pub use log::{Reading, read_log};
+pub use meaning::Meaning;
 pub use pipeline::Job;
 pub use run::{
     Coverage, Limits, NotCompiled, Options, Pipeline, Reach, Run, Runner, Worker, interrupt,

@@ -21,6 +21,7 @@ pub(crate) fn normalize(message: &str) -> String {
     let message = clipped(message);
     let message = pattern!(r"\s*(\(in function.*|,? in function .*|: (%\S+ = |ptr |<\d).*)")
         .replace(&message, "");
+    let message = pattern!(r"^\S+: (unsupported initializer)").replace(&message, "$1");
     let instance = pattern!(
         r#""[^"]*"|\B'[^']*'|[%@$][[:word:].]+|\B/\S+|(?-u:\b)(0x[[:xdigit:]]+|[tisv]?[0-9]+|v[0-9]+b?[if][0-9]+)(?-u:\b)"#
     );

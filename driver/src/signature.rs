@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Diagnostic;
 use crate::message::{BLANK, normalize};
+use crate::{Diagnostic, Meaning};
 
 /// A way to fail.
 #[derive(
@@ -135,12 +135,19 @@ impl Signature {
         self.matches(&Self::of_diagnostic(self.kind, diagnostic))
     }
 
+    /// Whether the message has this meaning.
+    pub fn says(&self, meaning: Meaning) -> bool {
+        meaning.is_in(&self.what)
+    }
+
+    /// Whether the IR verifier has stopped the compiler.
+    pub fn is_broken_ir(&self) -> bool {
+        self.kind == Kind::FatalError && self.what.starts_with("Broken ")
+    }
+
     /// Whether its message says that the CPU, the PTX version or the extensions do not allow what the input does.
     pub fn asks_for_machine(&self) -> bool {
-        let wording = pattern!(
-            r"(?i)requires? .*(PTX|sm_|SPV_|extension|version|target)|not (supported|available) (on|for|in|by)|on this GPU|unsupported on|\bon GFX|sm_[0-9]+ or older"
-        );
-        self.kind != Kind::NewlyRejected && wording.is_match(&self.what)
+        self.kind != Kind::NewlyRejected && self.says(Meaning::NeedsMachine)
     }
 
     /// Whether its message has lost a name or a number of the input.
@@ -216,7 +223,7 @@ impl Signature {
     pub fn is_missing_lowering(&self) -> bool {
         match self.kind {
             Kind::CannotSelect | Kind::CannotLegalize | Kind::UnresolvedSymbol => true,
-            Kind::FatalError => pattern!(r"(?i)libcall|library call|Undefined external|Do not know how|unable to (map|translate)|not implemented|Unable to meet|unimplemented|rules defined|Cannot (scalarize|expand)").is_match(&self.what),
+            Kind::FatalError => self.says(Meaning::NoLowering),
             _ => false,
         }
     }

@@ -6,7 +6,7 @@ use warpsmith_ir::Target;
 
 use crate::log::first_complaint;
 use crate::programs::{find_tool, sibling};
-use crate::{Format, Invocation, Machine, Program, Tool};
+use crate::{Format, Invocation, Machine, Program, Tool, Triple};
 
 /// A tool that checks one target's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -96,11 +96,18 @@ impl Validator {
             Self::LlvmMc => {
                 // Without a CPU the assembler knows fewer instructions than the back end uses.
                 machine.effective_cpu()?;
-                let is_assembly = std::str::from_utf8(output)
-                    .is_ok_and(|text| text.lines().any(|line| line.trim() == ".text"));
-                is_assembly.then_some(())?;
-                let assembler =
+                let text = std::str::from_utf8(output).ok()?;
+                text.lines().find(|line| line.trim() == ".text")?;
+                let mut assembler =
                     Invocation::new(Tool::LlvmMc, Format::Output).with_machine(machine.clone());
+                // Under `-march` llc keeps the vendor and the system of its default triple, which only the output shows.
+                let target_id = pattern!(r#"\.amd(?:gcn_target|_amdgpu_isa) "([\w.-]+?)-+gfx"#);
+                if let Some(found) = target_id.captures(text)
+                    && (machine.triple.as_ref())
+                        .is_some_and(|own| own.to_string() == own.architecture())
+                {
+                    assembler.machine.triple = Triple::new(&found[1]);
+                }
                 assembler.with_args(&["-filetype=obj".to_owned()]).args()
             }
         };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use warpsmith_corpus::Tried;
-use warpsmith_driver::{Kind, Signature, Verdict};
+use warpsmith_driver::{Kind, Meaning, Signature, Verdict};
 
 use crate::Error;
 use crate::oracle::{Oracle, compile_and_judge};
@@ -126,7 +126,7 @@ impl Explorer<'_> {
         match &verdict {
             Verdict::Failed(signature) => self.offer(failure, signature)?,
             // A refusal is a finding if an older toolchain accepts the program.
-            Verdict::Refused(diagnostic) if !diagnostic.asks_for_a_switch() => {
+            Verdict::Refused(diagnostic) if !diagnostic.says(Meaning::NeedsFlag) => {
                 let signature = Signature::newly_rejected(diagnostic);
                 self.offer(failure, &signature)?;
             }

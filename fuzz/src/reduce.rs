@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Options, Verdict};
+use warpsmith_ir::Module;
 use warpsmith_triage::Failure;
 
 use crate::Error;
@@ -91,6 +92,15 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
     let Some(finding) = finding else {
         return Ok(give_up(entry));
     };
+    // Seeds and idioms can hold a type that the generator leaves out.
+    let uses_lacking_type = |module: Module| {
+        let types = module.types_used();
+        config.lacking_types().iter().any(|ty| types.contains(ty))
+    };
+    if Module::parse(&finding.texts.reproducer).is_ok_and(uses_lacking_type) {
+        parts.model.learn_from(&config.toolchain.identity, &finding);
+        return Ok(Reduction::Known);
+    }
     let is_large = finding.texts.reproducer.lines().count() > parts.tuning.most_unfinished_lines;
     let ran_out_of_time = started.elapsed() >= time && !finding.kind.is_slow();
     // A failure that has waited for a second run has had its chance to turn up in a smaller program.

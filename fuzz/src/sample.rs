@@ -1,9 +1,11 @@
 //! One program of the kind that a campaign compiles, for people to look at.
 
+use std::sync::Arc;
+
 use arbitrary::Unstructured;
 use fastrand::Rng;
 use itertools::Itertools;
-use warpsmith_driver::backend;
+use warpsmith_driver::{Toolchain, backend};
 use warpsmith_generator::{Config, Kernel};
 use warpsmith_ir::{Language, Module, Target};
 use warpsmith_triage::Triager;
@@ -26,6 +28,7 @@ pub fn sample(triager: &Triager<'_>, settings: &Settings) -> Result<String, Erro
         settings,
         target: targets(settings)?.first().copied().unwrap_or(Target::Nvptx),
         focus: Focus::new(&settings.focus),
+        stats: Stats::default(),
     };
     let random = &mut Rng::with_seed(settings.seed);
     match settings.langs.first() {
@@ -42,11 +45,23 @@ struct Sampler<'a> {
     settings: &'a Settings,
     target: Target,
     focus: Focus,
+    stats: Stats,
 }
 
 impl Sampler<'_> {
     fn nothing(&self, what: &str) -> Error {
         Error::Nothing(format!("there is no {what} for {}", self.target))
+    }
+
+    fn material<'a>(&'a self, toolchain: &'a Arc<Toolchain>) -> Material<'a> {
+        Material {
+            runner: self.triager.runner,
+            toolchains: self.triager.toolchains,
+            settings: self.settings,
+            stats: &self.stats,
+            toolchain,
+            target: self.target,
+        }
     }
 
     fn text(&self, module: Module) -> String {
@@ -65,9 +80,12 @@ impl Sampler<'_> {
             .map_or(NEWEST_TESTED, |toolchain| toolchain.ir_version());
         let default = backend(target).cpus.first().map_or("", |cpu| cpu.name);
         let cpu = settings.cpus.first().map_or(default, String::as_str);
-        let config = Config::for_machine(target, version, target.triple(), cpu)
+        let mut config = Config::for_machine(target, version, target.triple(), cpu)
             .focus(&self.focus.generators_words())?
             .ok_or_else(|| self.nothing("such operation"))?;
+        if let Some(toolchain) = settings.toolchains.first() {
+            config.lacking_types = self.material(toolchain).lacking_types();
+        }
         let module = if self.focus.wants(Kind::Operations) {
             let bytes = random_bytes(random);
             let bytes = &mut Unstructured::new(&bytes);
@@ -91,14 +109,7 @@ impl Sampler<'_> {
         let toolchain = toolchains
             .first()
             .ok_or_else(|| self.nothing("toolchain"))?;
-        let material = Material {
-            runner: triager.runner,
-            toolchains: triager.toolchains,
-            settings,
-            stats: &Stats::default(),
-            toolchain,
-            target,
-        };
+        let material = self.material(toolchain);
         let intrinsics = material.intrinsics(&self.focus);
         if intrinsics.is_empty() {
             self.focus
@@ -156,7 +167,7 @@ impl Sampler<'_> {
             target,
             ..
         } = *self;
-        let probed = |toolchain: std::sync::Arc<_>| {
+        let probed = |toolchain: Arc<_>| {
             let clang = ClangConfig::new(&toolchain, language, target, &settings.focus)?;
             match clang.generator(triager.runner) {
                 Ok(config) => Some(Some(config.clone())),

@@ -144,7 +144,10 @@ impl Inst {
 }
 
 fn spell_out_splat(operand: &mut Operand) {
+    // A longer splat stays as it is, and the older version says that it cannot read it.
+    const MOST_ELEMENTS: u32 = 4096;
     if let (Type::Vector(lanes, element), Value::Literal(text)) = (&operand.ty, &operand.value)
+        && *lanes <= MOST_ELEMENTS
         && let Some((_, lane)) = text
             .strip_prefix("splat (")
             .and_then(|rest| rest.strip_suffix(')')?.rsplit_once(' '))

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_driver::{
-    Format, Invocation, Kind, Options, Program, Run, Runner, Signature, Tool, Toolchain, Validator,
-    Verdict,
+    Diagnostic, Format, Invocation, Kind, Meaning, Options, Program, Run, Runner, Signature, Tool,
+    Toolchain, Validator, Verdict,
 };
 use warpsmith_ir::Target;
 
@@ -68,6 +68,9 @@ pub(crate) fn run_checked(
     options: Options,
 ) -> (Compilation, Run) {
     let (compilation, mut run) = run_as_llc_would(runner, compilation, options);
+    if let Some(complaint) = reader_s_complaint(runner, &compilation, &run) {
+        run.verdict = Verdict::Invalid(Diagnostic::new(complaint));
+    }
     // spirv-val reads only binary modules.
     let needs_object = compilation.target == Target::Spirv
         && Validator::SpirvVal
@@ -88,15 +91,24 @@ pub(crate) fn run_checked(
     (compilation, run)
 }
 
-/// Whether the program really compiles, and its output passes the checks in `options`.
-pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Options) -> bool {
-    let (mut compilation, mut run) = run_checked(runner, compilation, options);
-    // A toolchain may lack the linker that comes after its compiler.
+/// Like [`run_checked`], but stops before the linker if the toolchain lacks that.
+pub(crate) fn run_up_to_linker(
+    runner: &Runner,
+    compilation: &Compilation,
+    options: Options,
+) -> (Compilation, Run) {
+    let (compilation, run) = run_checked(runner, compilation, options);
     if matches!(run.verdict, Verdict::Inconclusive(_))
         && let Some(alone) = code_generator(runner, &compilation)
     {
-        (compilation, run) = run_checked(runner, &alone, options);
+        return run_checked(runner, &alone, options);
     }
+    (compilation, run)
+}
+
+/// Whether the program really compiles, and its output passes the checks in `options`.
+pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Options) -> bool {
+    let (compilation, run) = run_up_to_linker(runner, compilation, options);
     has_compiled(runner, &compilation, &run)
 }
 
@@ -161,6 +173,9 @@ pub(crate) fn is_command_at_fault(
     compilation: &Compilation,
     signature: &Signature,
 ) -> bool {
+    if is_crash_of_driver(runner, compilation, signature) {
+        return false;
+    }
     let options = Options::default().seeing(signature.kind);
     match trivial_run(runner, compilation, options).verdict {
         Verdict::Failed(trivial) => {
@@ -171,21 +186,54 @@ pub(crate) fn is_command_at_fault(
     }
 }
 
-/// What the machine verifier holds against machine IR as it is given, since no pass runs that check on its input.
-/// A crash of the reader or of the verifier is no such complaint, but the compiler's failure.
+/// Whether clang's driver crashes before it has any jobs. No source is needed for that, and no flag excuses it.
+pub(crate) fn is_crash_of_driver(
+    runner: &Runner,
+    compilation: &Compilation,
+    signature: &Signature,
+) -> bool {
+    let is_crash = signature.kind == Kind::Signal || signature.kind.needs_assertions();
+    is_crash && runner.stages(&compilation.invocation).is_empty()
+}
+
+/// What is wrong with the input, if the failure in `run` comes from merely reading it. Parsers word some errors as a
+/// back end does, or abort with them, and no pass verifies the machine IR that it is given. A parser's crash is a bug.
+fn reader_s_complaint(runner: &Runner, compilation: &Compilation, run: &Run) -> Option<String> {
+    let (signature, toolchain) = (run.verdict.signature()?, &compilation.toolchain);
+    let is_outside_passes = signature.kind == Kind::FatalError && signature.pass.is_empty();
+    let failure_of = |conversion_to| {
+        let converter = compilation.with(toolchain.converter(conversion_to)?);
+        converter
+            .run(runner, Options::PLAIN)
+            .verdict
+            .signature()
+            .cloned()
+    };
+    let complaint = match compilation.invocation.input {
+        Format::Mir => mir_complaint(runner, compilation)?,
+        Format::Ir if is_outside_passes => failure_of(Format::Bitcode)?,
+        Format::Bitcode if is_outside_passes => failure_of(Format::Ir)?,
+        _ => return None,
+    };
+    if complaint.kind == Kind::MachineVerifier {
+        return Some(format!("the machine verifier says: {}", complaint.what));
+    }
+    // A sanitizer's report has a place.
+    let is_parser_s =
+        is_outside_passes && signature.place.is_empty() && complaint.matches(signature);
+    is_parser_s.then(|| signature.as_worded_in(&run.log).to_string())
+}
+
+/// How llc fails if it only reads and verifies machine IR.
 pub(crate) fn mir_complaint(runner: &Runner, compilation: &Compilation) -> Option<Signature> {
-    let machine = compilation.invocation.machine.clone();
     let flags = ["-run-pass=none", "-verify-machineinstrs"].map(str::to_owned);
-    let verifier = Invocation::llc(machine)
-        .reading(Format::Mir)
-        .with_args(&flags);
-    let run = compilation
-        .with(verifier)
+    let llc = Invocation::llc(compilation.invocation.machine.clone());
+    let verifier = compilation.with(llc.reading(Format::Mir).with_args(&flags));
+    let run = verifier
         .on(&compilation.toolchain)
         .ok()?
         .run(runner, Options::PLAIN);
-    let signature = run.verdict.signature()?;
-    (signature.kind == Kind::MachineVerifier).then(|| signature.clone())
+    run.verdict.signature().cloned()
 }
 
 /// The time limit that a run must outlast as well before its size is no excuse.
@@ -210,8 +258,8 @@ pub(crate) fn wrongly_refused(
     };
     // A compiler that asks for an extension or a newer CPU, or checks the user's registers, has become
     // stricter on purpose.
-    if diagnostic.asks_for_a_switch()
-        || diagnostic.blames_named_register()
+    if diagnostic.says(Meaning::NeedsFlag)
+        || diagnostic.says(Meaning::NamedRegister)
         || !compiles(
             runner,
             &compilation.on(other).ok()?,

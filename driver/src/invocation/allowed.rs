@@ -28,6 +28,7 @@ const CLANG_SWITCHES: &[&str] = &[
     "--offload*", "-emit-*", "-disable-*", "-enable-*", "-vectorize-*", "-pedantic*", "-pthread", "-pipe", "-ansi",
     "-Qunused-arguments", "-discard-value-names", "-clear-ast-before-backend", "-pic-is-pie", "-relaxed-aliasing",
     "-opaque-pointers", "-sys-header-deps", "-hlsl-*", "-spirv", "-Vd", "-Zi", "-Zpr", "-Zpc", "-shared", "-sycl-opt",
+    "-save-temps",
 ];
 /// The switches among those that run a program, or keep files between runs.
 const CLANG_SIDE_EFFECTS: &[&str] = &[
@@ -304,7 +305,7 @@ mod tests {
             "-Wl,-plugin,p",
             "-Xlinker -plugin",
             "-fsycl-host-compiler=sh",
-            "-save-temps",
+            "-save-temps=cwd",
             "-mllvm=-exec-on-ir-change=sh",
             "/any/path",
             "'-DX=1\n \"sh\" \"-c\"'",

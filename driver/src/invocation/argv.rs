@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::flag::INPUT;
-use super::{Flag, Invocation, OptLevel, Tool};
+use super::{Flag, Invocation, OptLevel, SAVE_TEMPS, Tool};
 
 /// A program that compiles, and how it wants to be called.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -171,9 +171,14 @@ impl Invocation {
                 return words.map(str::to_owned).to_vec();
             }
             Program::ClangAsLlc(_) => self.as_cc1().args_with(input, output),
-            _ if self.tool.is_driver() => self
-                .with_flag(Flag::new("-fno-crash-diagnostics"))
-                .args_with(input, output),
+            _ if self.tool.is_driver() => {
+                let mut driver = self.with_flag(Flag::new("-fno-crash-diagnostics"));
+                // Temporaries go beside the output, since the current folder may be the user's.
+                if self.has(SAVE_TEMPS) && output != "/dev/null" {
+                    driver = driver.with_flag(Flag::new(SAVE_TEMPS).with_value("obj"));
+                }
+                driver.args_with(input, output)
+            }
             _ => self.args_with(input, output),
         };
         std::iter::once(text(self.program.path()))

@@ -21,6 +21,8 @@ use self::machine::is_plain;
 pub use self::machine::{Machine, Triple};
 pub use self::tool::Tool;
 
+const SAVE_TEMPS: &str = "-save-temps";
+
 /// How hard a compiler optimises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[expect(missing_docs, reason = "each is the flag of its name")]
@@ -350,8 +352,13 @@ impl Invocation {
         ];
         let name = self.tool.row().output?;
         let output = self.value_of(name).map(str::to_owned);
+        let saves_temporaries = self.has(SAVE_TEMPS) || self.has("--save-temps");
         self.flags
             .retain(|flag| flag.name() != name && !SIDE_OUTPUTS.contains(&flag.name()));
+        // It makes the driver run other jobs, which can fail by themselves.
+        if saves_temporaries && self.tool == Tool::Clang {
+            self.flags.push(Flag::new(SAVE_TEMPS));
+        }
         output
     }
 }

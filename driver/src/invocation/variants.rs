@@ -2,7 +2,7 @@
 
 use warpsmith_ir::{Language, Target};
 
-use super::{Flag, Format, Invocation, Machine, OptLevel, Tool};
+use super::{Flag, Format, Invocation, Machine, OptLevel, SAVE_TEMPS, Tool};
 
 /// clang's flags that say what to make.
 const ACTIONS: &[&str] = &[
@@ -58,6 +58,27 @@ impl Invocation {
     /// clang's run without the passes that come before the back end.
     pub fn without_optimiser(&self) -> Self {
         self.clone().with_cc1_flag("-disable-llvm-passes")
+    }
+
+    /// The same run without `-save-temps`, if it has that flag.
+    pub fn without_temporaries(&self) -> Option<Self> {
+        self.has(SAVE_TEMPS)
+            .then(|| self.without(|flag| flag.name() == SAVE_TEMPS))
+    }
+
+    /// Whether clang alone decides how the globals of `source` are initialised on the device. In an offloading language
+    /// it must reject what the device cannot do, unless the source or the command overrides that.
+    pub fn leaves_initialisers_to_clang(&self, source: &[u8]) -> bool {
+        let is_offloaded = match self.input.language() {
+            None => false,
+            Some(Language::C | Language::Cxx | Language::Sycl) => self.has("-fopenmp"),
+            Some(_) => true,
+        };
+        let attribute =
+            pattern!(r"(\(\(|::|,) *_*(address_space|constructor|destructor)_* *[(),\]]");
+        is_offloaded
+            && !self.has("-fgpu-allow-device-init")
+            && !attribute.is_match(&String::from_utf8_lossy(source))
     }
 
     /// The same run for an object file, if it makes assembly now.

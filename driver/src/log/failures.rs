@@ -4,8 +4,8 @@
 
 use itertools::Itertools;
 
-use super::{clipped, diagnostics, frames, group, instruction, last_line, normalize};
-use crate::{Diagnostic, Kind, Signature, Verdict};
+use super::{clipped, frames, group, instruction, last_line, normalize};
+use crate::{Diagnostic, Kind, Meaning, Signature, Verdict};
 
 /// Tried in order, and before [`fatal_error`], since an `LLVM ERROR` carries several of these.
 pub(super) const PATTERNS: &[fn(&str) -> Option<Verdict>] = &[
@@ -103,17 +103,8 @@ fn unreachable(log: &str) -> Option<Verdict> {
 }
 
 fn out_of_memory(log: &str) -> Option<Verdict> {
-    let starts = [
-        "Allocation failed",
-        "MemoryError",
-        "what():  std::bad_alloc",
-    ];
-    let says_so = |line: &str| {
-        line.ends_with("ERROR: out of memory") || starts.iter().any(|start| line.starts_with(start))
-    };
-    log.lines()
-        .map(str::trim)
-        .any(says_so)
+    Meaning::OutOfMemory
+        .is_in(log)
         .then(|| failed(Kind::OutOfMemory, "", ""))?
 }
 
@@ -199,7 +190,7 @@ fn broken_ir(log: &str) -> Option<Verdict> {
 /// Any other `LLVM ERROR`. Its words make it a refusal only if the compiler has not `crashed` over it.
 pub(super) fn fatal_error(log: &str, crashed: bool) -> Option<Verdict> {
     let message = fatal_message(log)?;
-    if !crashed && diagnostics::is_refusal(message) {
+    if !crashed && Meaning::Refusal.is_in(message) {
         return Some(Verdict::Refused(Diagnostic::new(clipped(message))));
     }
     let quoting = instruction::split_quote(message).and_then(|(words, quote)| {

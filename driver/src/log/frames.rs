@@ -3,6 +3,7 @@
 use cpp_demangle::Symbol;
 
 use super::group;
+use crate::Meaning;
 
 /// Frames that report a crash, or that every stack has.
 #[rustfmt::skip]
@@ -12,34 +13,10 @@ const PLUMBING: &[&str] = &[
     "pthread_kill",
 ];
 
-pub(super) fn shows_crash(log: &str) -> bool {
-    let markers = [
-        "Stack dump",
-        "PLEASE submit a bug report",
-        "Segmentation fault",
-        "due to signal",
-        "Exception Code: 0xC",
-    ];
-    markers.iter().any(|marker| log.contains(marker))
-}
-
-/// Whether the C library has noticed a corrupt heap.
-fn shows_corrupt_heap(log: &str) -> bool {
-    let markers = [
-        "alloc(): ",
-        "free(): ",
-        "double free",
-        "corrupted ",
-        "malloc assertion",
-        "malloc.c:",
-    ];
-    markers.iter().any(|marker| log.contains(marker))
-}
-
 /// The innermost named frame of the compiler's own code.
 pub(super) fn top(log: &str) -> Option<String> {
     // The stack shows who used the heap next, which is chance, and not who corrupted it.
-    if shows_corrupt_heap(log) {
+    if Meaning::Corruption.is_in(log) {
         return None;
     }
     let in_libc = |line: &&str| {

@@ -12,7 +12,7 @@ use regex::Regex;
 
 pub(crate) use self::validators::{complaint, first_complaint};
 use crate::message::{BLANK, clipped, normalize};
-use crate::{Diagnostic, Kind, Signature, Verdict};
+use crate::{Diagnostic, Kind, Meaning, Signature, Verdict};
 
 /// What a log says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,10 +53,15 @@ pub(crate) fn read(log: &str, ending: Ending) -> Reading {
     let function = function(log, &verdict);
     if let Verdict::Failed(signature) = &mut verdict {
         signature.pass = pass(log).to_owned();
-        // A short name could be any word of the message.
-        if let Some(name) = function
-            .as_ref()
-            .filter(|name| name.contains(|c: char| !c.is_alphabetic()) && name.len() > 2)
+        // An operation is never a name from the input, and a short name could be any word of the message.
+        let is_prose = !matches!(
+            signature.kind,
+            Kind::CannotSelect | Kind::CannotLegalize | Kind::Assertion | Kind::Signal
+        ) && !signature.what.contains("instruction: ");
+        if let Some(name) = &function
+            && is_prose
+            && name.len() > 2
+            && name.contains(|c: char| !c.is_alphabetic())
         {
             signature.what = signature.what.replace(name, BLANK);
         }
@@ -98,10 +103,10 @@ fn judge(whole: &str, ending: Ending) -> Verdict {
     let quotes_source =
         pattern!(r"(?m)^[^\s<][^:\n]*\.[[:alpha:]+]+:[0-9]+:[0-9]+: (fatal )?error: .*$");
     let log = &*quotes_source.replace_all(whole, "");
-    if let Some(trouble) = diagnostics::machine_trouble(log) {
+    if let Some(trouble) = diagnostics::host_trouble(log) {
         return Verdict::Inconclusive(trouble);
     }
-    if let Some(diagnostic) = diagnostics::misconfiguration(log) {
+    if let Some(diagnostic) = diagnostics::bad_input(log) {
         return Verdict::Invalid(diagnostic);
     }
     if ending == Ending::Success {
@@ -117,7 +122,7 @@ fn judge(whole: &str, ending: Ending) -> Verdict {
     }
     // Where llc aborts, clang's compiler proper may only exit with this status.
     let has_aborted = ending == Ending::Error(70) && log.contains("error in backend");
-    let crashed = ending == Ending::Crashed || has_aborted || frames::shows_crash(log);
+    let crashed = ending == Ending::Crashed || has_aborted || Meaning::Crash.is_in(log);
     let failure = failures::PATTERNS.iter().find_map(|pattern| pattern(log));
     if let Some(verdict) = failure.or_else(|| failures::fatal_error(log, crashed)) {
         return verdict;

@@ -1,7 +1,7 @@
 //! Logs in which a validator rejects what a back end wrote.
 
 use super::{group, normalize};
-use crate::{Kind, Signature};
+use crate::{Kind, Meaning, Signature};
 
 /// The first complaint in a validator's log, in its own words.
 pub(crate) fn first_complaint(log: &str) -> Option<&str> {
@@ -13,11 +13,7 @@ pub(crate) fn first_complaint(log: &str) -> Option<&str> {
 
 /// What the log of the failed validator `name` holds against the compiler, if anything.
 pub(crate) fn complaint(name: &str, log: &str) -> Option<Signature> {
-    // The validator is too old for the target, or the program asks too much of the hardware or lacks a function.
-    let excuse = pattern!(
-        r"Unsupported \.version|not defined for option|Unsupported \.target|32-Bit|Invalid SPIR-V binary version|Invalid (capability operand|opcode)|too much|exceeds|too large|Unresolved extern|\blimits?\b"
-    );
-    let message = first_complaint(log).filter(|message| !excuse.is_match(message))?;
+    let message = first_complaint(log).filter(|message| !Meaning::NotTheBackEnd.is_in(message))?;
     Some(Signature {
         place: name.to_owned(),
         ..Signature::new(Kind::InvalidOutput, normalize(message))

@@ -5,7 +5,7 @@ use warpsmith_ir::Module;
 use super::{Options, Run, Runner};
 use crate::symbols::{could_be_libcall, is_from_device_library, is_named_in};
 use crate::{
-    Diagnostic, Flag, Format, Invocation, Kind, Machine, Program, Signature, Tool, Triple,
+    Diagnostic, Flag, Format, Invocation, Kind, Machine, Meaning, Program, Signature, Tool,
     Validator, Verdict, undefined_symbols,
 };
 
@@ -65,13 +65,76 @@ impl Runner {
         if run.verdict == Verdict::Ok && options.validate {
             self.validate(invocation, input, run);
         }
-        if self.is_invalid_for_triton(invocation, input, options, run) {
-            let complaint = run.log.lines().next().unwrap_or_default();
-            run.verdict = Verdict::Invalid(Diagnostic::from_verifier(complaint));
+        if let Some(verdict) = self.second_opinion(invocation, input, options, run) {
+            run.verdict = verdict;
         }
-        if let Some(invalid) = self.invalid_for_its_triple(invocation, input, options, run) {
-            run.verdict = invalid;
+    }
+
+    /// The right verdict, where the log alone blames the wrong side.
+    fn second_opinion(
+        &self,
+        invocation: &Invocation,
+        input: &[u8],
+        options: Options,
+        run: &Run,
+    ) -> Option<Verdict> {
+        match &run.verdict {
+            Verdict::Failed(signature) if signature.is_broken_ir() && invocation.is_triton() => {
+                let complaint = Diagnostic::from_verifier(run.log.lines().next()?);
+                // Declarations are verified last, and no pass writes any.
+                let is_invalid = signature.what.starts_with("Broken module")
+                    || self.is_invalid_for_triton(invocation, input, options);
+                is_invalid.then_some(Verdict::Invalid(complaint))
+            }
+            Verdict::Failed(signature) if signature.is_broken_ir() => {
+                self.invalid_for_its_triple(invocation, input, options)
+            }
+            Verdict::Failed(signature) if signature.place == "ptxas" && options.plain => {
+                let complaint = Validator::message(&run.log)?;
+                let message = format!("ptxas says of the source's own assembly: {complaint}");
+                self.rejects_inline_assembly(invocation, input, &run.log)?
+                    .then(|| Verdict::Invalid(Diagnostic::new(message)))
+            }
+            Verdict::Refused(diagnostic) | Verdict::Invalid(diagnostic) => {
+                let is_clang_s_fault = (diagnostic.says(Meaning::Initialiser)
+                    && invocation.leaves_initialisers_to_clang(input))
+                    || self.rejects_own_temporary(invocation, input, diagnostic);
+                is_clang_s_fault.then(|| {
+                    Verdict::Failed(Signature::of_diagnostic(Kind::FatalError, diagnostic))
+                })
+            }
+            _ => None,
         }
+    }
+
+    /// Whether the ptxas that clang's driver has run points into inline assembly.
+    fn rejects_inline_assembly(
+        &self,
+        driver: &Invocation,
+        input: &[u8],
+        log: &str,
+    ) -> Option<bool> {
+        driver.tool.is_driver().then_some(())?;
+        let pipeline = self.pipeline(driver, input).ok()?;
+        let assembler = pipeline.first_failure()?;
+        let earlier = pipeline.jobs().iter().take_while(|job| *job != assembler);
+        let compiler = earlier.filter(|job| job.target().is_some()).last()?;
+        let ptx = pipeline.output_of(compiler, Invocation::clone)?;
+        Some(Validator::Ptxas.blames_input(log, &ptx))
+    }
+
+    /// Whether only `-save-temps` brings a diagnostic about. clang then cannot read a file that it has written.
+    fn rejects_own_temporary(
+        &self,
+        driver: &Invocation,
+        input: &[u8],
+        diagnostic: &Diagnostic,
+    ) -> bool {
+        // Preprocessed source gets warnings that macros would have hidden, and those may be errors.
+        let is_warning = diagnostic.message.contains("[-W");
+        driver.without_temporaries().is_some_and(|direct| {
+            !is_warning && self.compile(&direct, input, Options::PLAIN).verdict == Verdict::Ok
+        })
     }
 
     /// The text of the IR that the back end is given.
@@ -208,14 +271,12 @@ impl Runner {
         invocation: &Invocation,
         input: &[u8],
         options: Options,
-        run: &Run,
     ) -> Option<Verdict> {
-        let is_broken = run.verdict.signature()?.what.starts_with("Broken ");
         let is_clang = matches!(
             invocation.program,
             Program::Clang(_) | Program::ClangAsLlc(_)
         );
-        (is_broken && is_clang && invocation.input == Format::Ir).then_some(())?;
+        (is_clang && invocation.input == Format::Ir).then_some(())?;
         let header = format!(
             "target triple = \"{}\"\n",
             invocation.machine.triple.as_ref()?
@@ -228,33 +289,19 @@ impl Runner {
         matches!(verdict, Verdict::Invalid(_)).then_some(verdict)
     }
 
-    /// Triton aborts in the same words whether its input or a pass broke a function. It verifies its input
-    /// before it looks the target up, so with a target that does not exist only a bad input gets that far.
+    /// Triton aborts in the same words whether its input or a pass broke a function. It verifies the input's functions
+    /// in order before any pass runs, so it reaches a broken function at the end only if all the others are valid.
     fn is_invalid_for_triton(
         &self,
         invocation: &Invocation,
         input: &[u8],
         options: Options,
-        run: &Run,
     ) -> bool {
-        let says = |run: &Run, start| {
-            run.verdict
-                .signature()
-                .is_some_and(|signature| signature.what.starts_with(start))
-        };
-        if !invocation.is_triton() || !says(run, "Broken ") {
-            return false;
-        }
-        // Declarations are verified later than that, and no pass writes any.
-        if says(run, "Broken module") {
-            return true;
-        }
-        let nowhere = Machine {
-            triple: Triple::new("none"),
-            ..invocation.machine.clone()
-        };
-        self.execute(&invocation.with_machine(nowhere), input, options)
-            .is_ok_and(|run| says(&run, "Broken "))
+        const LAST: &str = "\ndefine void @warpsmith.last() {\n  %warpsmith.last = add i32 %warpsmith.last, 1\n  ret void\n}\n";
+        self.execute(invocation, &[input, LAST.as_bytes()].concat(), options)
+            .is_ok_and(|run| {
+                run.verdict.signature().is_some() && !run.log.contains("warpsmith.last")
+            })
     }
 }
 

@@ -69,7 +69,7 @@ impl Runner {
             head.is_some_and(|head| {
                 !["internal", "private", "available_externally"]
                     .iter()
-                    .any(|word| head.contains(word))
+                    .any(|linkage| head.split(' ').any(|word| word == *linkage))
             })
         };
         let needs_code = invocation.input.language().is_some() || input.lines().any(is_exported);

@@ -5,6 +5,7 @@ mod catalog;
 mod commit;
 mod find;
 mod install;
+mod lacking;
 mod libraries;
 mod probe;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use warpsmith_driver::{Catalog, Format, Runner, Toolchain, Toolchains, backend};
-use warpsmith_generator::Intrinsic;
-use warpsmith_ir::Target;
+use warpsmith_driver::{Catalog, Format, Machine, Runner, Toolchain, Toolchains, backend};
+use warpsmith_generator::{Config, Intrinsic};
+use warpsmith_ir::{Target, Type};
 
 use super::plan::cpu_config;
 use super::{IntrinsicCpu, TargetConfig};
@@ -58,7 +58,41 @@ impl Material<'_> {
                     .collect();
             }
         }
+        let lacking = self.lacking_types();
+        for config in configs {
+            let for_intrinsics = config.intrinsic_cpus.iter_mut().map(|cpu| &mut cpu.config);
+            for cpu in config
+                .cpus
+                .iter_mut()
+                .chain(&mut config.modes)
+                .chain(for_intrinsics)
+            {
+                cpu.generator.lacking_types.clone_from(&lacking);
+            }
+        }
         Ok(())
+    }
+
+    /// The types that the generator could use, and that the toolchain lacks altogether.
+    pub(crate) fn lacking_types(&self) -> Vec<Type> {
+        let Self {
+            toolchain, target, ..
+        } = *self;
+        let earlier = || {
+            let all = self.toolchains.all().iter();
+            let older = all.filter(|other| other.identity.order() < toolchain.identity.order());
+            older.chain(&self.settings.baseline).cloned().collect()
+        };
+        let types = Config::new(target, toolchain.ir_version()).optional_types();
+        let lacking =
+            toolchain.lacking_types(self.runner, &Machine::default_of(target), &types, earlier);
+        for ty in &lacking {
+            let (name, label) = (toolchain.name(), backend(target).label);
+            self.stats.note(format!(
+                "{name} has no `{ty}` for {label} at all, so that is left out"
+            ));
+        }
+        lacking
     }
 
     /// The other toolchains, the nearest in version first, after the one under test.

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpsmith_driver::{Invocation, Machine, Options, Run, Runner, Toolchain, Verdict};
 use warpsmith_generator::{Config, Intrinsic};
-use warpsmith_ir::Target;
+use warpsmith_ir::{Target, Type};
 
 pub(crate) use self::clang::ClangConfig;
 pub(crate) use self::material::Material;
@@ -85,6 +85,13 @@ pub(crate) struct TargetConfig {
 }
 
 impl TargetConfig {
+    /// The types that its toolchain lacks altogether.
+    pub(crate) fn lacking_types(&self) -> &[Type] {
+        self.cpus
+            .first()
+            .map_or(&[], |cpu| &cpu.generator.lacking_types)
+    }
+
     /// The default variant, as yet without a compiler.
     fn new(toolchain: &Arc<Toolchain>, target: Target, lang: Lang) -> Self {
         Self {

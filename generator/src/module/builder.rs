@@ -131,6 +131,10 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     /// Appends an instruction, unless it is to be avoided.
     pub(super) fn emit(&mut self, mut inst: Inst) -> Option<Operand> {
+        let lacks_type = |operand: &Operand| !self.config.has(&operand.ty);
+        if !self.config.has(&inst.ty) || inst.operands.iter().any(lacks_type) {
+            return None;
+        }
         self.allow(&inst.construct())?;
         self.annotate(&mut inst);
         Some(self.push(inst))

@@ -109,6 +109,8 @@ pub struct Config {
     /// Whether conversions keep to the types that hardware has.
     pub(super) is_everyday: bool,
     pub(super) memory: &'static MemoryModel,
+    /// The types that the compiler lacks altogether. A pointer type stands for its address space.
+    pub lacking_types: Vec<Type>,
     pub(super) operations: Vec<&'static Operation>,
     pub(super) elements: Vec<Type>,
     pub(super) lanes: Vec<u32>,
@@ -147,6 +149,7 @@ impl Config {
             has_chosen_types: false,
             is_everyday: false,
             memory,
+            lacking_types: Vec::new(),
             operations: Vec::new(),
             elements: INTEGER_WIDTHS
                 .iter()
@@ -169,6 +172,20 @@ impl Config {
             ..self
         };
         config.with_all_operations()
+    }
+
+    /// The types that a version may lack: pointers into each address space, and `bfloat`.
+    pub fn optional_types(&self) -> Vec<Type> {
+        let spaces = self.memory.writable.iter().chain(self.memory.read_only);
+        let pointers = spaces.unique().map(|&space| Type::Ptr(space));
+        pointers.chain([Type::Float(Float::Bfloat)]).collect()
+    }
+
+    /// Whether the compiler has every part of a type.
+    pub(super) fn has(&self, ty: &Type) -> bool {
+        let mut has_all = true;
+        ty.walk(&mut |part| has_all &= !self.lacking_types.contains(part));
+        has_all
     }
 
     fn with_all_operations(self) -> Self {
@@ -244,6 +261,7 @@ impl Config {
             lanes: EVERYDAY_LANES.to_vec(),
             aggregates: Some(0),
             is_everyday: true,
+            lacking_types: self.lacking_types.clone(),
             ..*self
         };
         all.swarm(bytes)
@@ -289,6 +307,7 @@ impl Config {
             aggregates: self.aggregates.or_else(|| Some(dice.one_of(&SWARM_RATES))),
             branching: self.branching.or_else(|| Some(dice.one_of(&SWARM_RATES))),
             most_steps: dice.one_of(&MOST_STEPS),
+            lacking_types: self.lacking_types.clone(),
             ..*self
         }
     }

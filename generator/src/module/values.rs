@@ -53,7 +53,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn param(&mut self, ty: &Type) -> Option<Operand> {
-        if !self.can_take(ty) {
+        if !self.can_take(ty) || !self.config.has(ty) {
             return None;
         }
         let mut param = Param::new(ty.clone(), self.local_name("a"));
@@ -100,6 +100,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn define(&mut self, mut global: Global) -> Option<Operand> {
+        self.config.has(&global.ty).then_some(())?;
         self.allow(&global.construct())?;
         let memory = self.config.memory;
         global.constant = memory.read_only.contains(&global.space);

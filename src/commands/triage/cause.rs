@@ -66,6 +66,11 @@ pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
         output::say(format!(
             "\n  workaround (each compiles the whole file; least costly first):\n    {lines}"
         ));
+        if entry.finding.corrupts_memory() {
+            output::say(
+                "    The bug corrupts memory, so these may pass by luck, and emit wrong code.",
+            );
+        }
     } else if entry.finding.advice.is_none() {
         output::say(
             "\n  No workaround: no one change of flag or compiler that was tried compiles the whole file.",

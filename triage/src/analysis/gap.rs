@@ -1,8 +1,8 @@
 //! Failures that maintainers close as expected: what a GPU target is known not to have.
 
 use serde::Serialize;
-use warpsmith_corpus::Finding;
-use warpsmith_driver::Kind;
+use warpsmith_corpus::{Finding, Source};
+use warpsmith_driver::{Kind, Meaning};
 use warpsmith_ir::{Shape, Target};
 
 use super::nature::{self, aborts_saying, principal, says_any};
@@ -16,15 +16,6 @@ const LIBRARY_MATH: &[&str] = &[
 /// The part of that for which AMDGPU has instructions, up to `float`.
 #[rustfmt::skip]
 const AMDGPU_MATH: &[&str] = &["sin", "cos", "sincos", "pow", "powi", "exp", "exp2", "exp10", "log", "log2", "log10"];
-
-/// How a back end says that it wanted to call a run-time library.
-const LIBRARY_CALL: &[&str] = &["libcall", "library call", "undefined external"];
-/// How an abort names a limit of the target, or what the command would have to turn on.
-#[rustfmt::skip]
-const STATED_LIMIT: &[&str] = &[
-    "requires ", "extension", "or higher", "or newer", "does not support", "doesn't support", "do not support", "only support",
-    "supported only", "not allowed", "exceeds", "need scope", "unable to meet", "must be", "must not", "cannot be", "can only",
-];
 
 /// Something that a target is known not to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -49,7 +40,10 @@ pub enum Gap {
 impl Gap {
     /// The gap that a finding falls into, whatever older compilers made of it.
     pub(super) fn of(finding: &Finding) -> Option<Self> {
-        if nature::invalid_ir(finding).is_some() {
+        let is_in_front_end = |source: &Source| source.stage.ends_with("front end");
+        let is_clang_s_initialiser = finding.signature.says(Meaning::Initialiser)
+            && finding.source.as_ref().is_some_and(is_in_front_end);
+        if nature::invalid_ir(finding).is_some() || is_clang_s_initialiser {
             return None;
         }
         let mut constructs = finding.constructs.iter();
@@ -60,7 +54,7 @@ impl Gap {
         if finding.kind == Kind::WrongCode {
             return None;
         }
-        let states_limit = aborts_saying(finding, STATED_LIMIT);
+        let states_limit = aborts_saying(finding, Meaning::Limit);
         spirv_type(finding)
             .or_else(|| library(finding))
             .or(states_limit.then_some(Self::StatedLimit))
@@ -110,7 +104,7 @@ impl Gap {
 fn spirv_type(finding: &Finding) -> Option<Gap> {
     let is_orderly = nature::is_missing_lowering(finding)
         || matches!(finding.kind, Kind::InvalidOutput | Kind::MachineVerifier)
-        || aborts_saying(finding, STATED_LIMIT);
+        || aborts_saying(finding, Meaning::Limit);
     if !is_orderly {
         return None;
     }
@@ -152,7 +146,7 @@ fn library(finding: &Finding) -> Option<Gap> {
         return None;
     }
     let wants_call = is_unresolved
-        || says_any(finding, LIBRARY_CALL)
+        || signature.says(Meaning::LibraryCall)
         || signature.what.ends_with("ISD::CALL")
         || signature.place.ends_with("ToLibcall");
     let lacks_instruction = matches!(finding.kind, Kind::CannotSelect | Kind::CannotLegalize)

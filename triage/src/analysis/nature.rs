@@ -3,7 +3,7 @@
 use std::fmt;
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::Kind;
+use warpsmith_driver::{Kind, Meaning};
 use warpsmith_ir::{Construct, Module, Op, Shape, Target};
 
 /// Operations that front ends for GPUs hardly ever emit, by parts of their names.
@@ -11,12 +11,6 @@ use warpsmith_ir::{Construct, Module, Op, Shape, Target};
 const RARE_OPERATIONS: &[&str] = &[
     "llvm.experimental.", "llvm.vp.", ".fix", "va_arg", "llvm.va_", "llvm.stack", "llvm.fptrunc.round", "counter",
     "et.rounding", "fpenv", "fpmode", "returnaddress", "frameaddress",
-];
-
-/// How an abort says that nobody has written the code for a case.
-#[rustfmt::skip]
-const UNWRITTEN: &[&str] = &[
-    "unsupported", "not supported", "not yet supported", "not currently supported", "cannot lower", "cannot handle",
 ];
 
 /// The construct that a finding is about.
@@ -52,10 +46,9 @@ pub(super) fn says_any(finding: &Finding, words: &[&str]) -> bool {
     words.iter().any(|word| message.contains(word))
 }
 
-/// Whether the compiler aborts with a message of its own, and not the verifier's, that holds one of these words.
-pub(super) fn aborts_saying(finding: &Finding, words: &[&str]) -> bool {
-    let quotes_verifier = finding.signature.what.starts_with("Broken ");
-    finding.kind == Kind::FatalError && !quotes_verifier && says_any(finding, words)
+/// Whether the compiler aborts with a message of its own, and not the verifier's, that has this meaning.
+pub(super) fn aborts_saying(Finding { signature, .. }: &Finding, meaning: Meaning) -> bool {
+    signature.kind == Kind::FatalError && !signature.is_broken_ir() && signature.says(meaning)
 }
 
 /// Whether llc was given this switch, and not told to turn it off.
@@ -93,9 +86,7 @@ pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
         Kind::CannotSelect if signature.what.contains("ISD::") => {
             signature.what.ends_with("CALL") || principal(finding).is_some_and(is_target_intrinsic)
         }
-        // The encoder says this of an instruction that the back end itself has made wrongly.
-        _ if aborts_saying(finding, &["unsupported instruction"]) => false,
-        _ if aborts_saying(finding, UNWRITTEN) => true,
+        _ if aborts_saying(finding, Meaning::Unwritten) => true,
         _ => signature.is_missing_lowering(),
     }
 }

@@ -54,11 +54,6 @@ struct Search<'a> {
     given: &'a Compilation,
 }
 
-/// Whether the IR verifier has stopped the compiler.
-fn is_broken_ir(signature: &Signature) -> bool {
-    signature.kind == Kind::FatalError && signature.what.starts_with("Broken ")
-}
-
 impl Search<'_> {
     fn in_back_end(&self) -> Option<Found> {
         let signature = &self.failure.signature;
@@ -72,7 +67,7 @@ impl Search<'_> {
         {
             return Some(found);
         }
-        if is_broken_ir(signature) || signature.kind == Kind::MachineVerifier {
+        if signature.is_broken_ir() || signature.kind == Kind::MachineVerifier {
             return None;
         }
         let test = if last.is_on_machine_code {
@@ -119,7 +114,7 @@ impl Search<'_> {
             });
         }
         let pass = &signature.pass;
-        if pass.is_empty() || is_broken_ir(signature) {
+        if pass.is_empty() || signature.is_broken_ir() {
             return None;
         }
         let flag = format!("-print-before={pass}");
@@ -155,7 +150,7 @@ impl Search<'_> {
         if complaint(&before).is_some() {
             return None;
         }
-        let test = self.ir_test(&step.pass, Some(before), is_broken_ir);
+        let test = self.ir_test(&step.pass, Some(before), Signature::is_broken_ir);
         // The verifier says more of IR in memory than the parser does of its text.
         let of_test = test.as_ref().and_then(|test| {
             let opt = self.given.with(test.invocation()).with_input(&test.text);

@@ -153,7 +153,7 @@ pub(super) fn search(
 fn compiles(runner: &Runner, changed: &Compilation, finding: &Finding) -> bool {
     const TRIES_IF_FLAKY: usize = 4;
     let once = || {
-        let (ran, run) = control::run_checked(runner, changed, CHECKED);
+        let (ran, run) = control::run_up_to_linker(runner, changed, CHECKED);
         let is_unchecked = finding.kind == Kind::InvalidOutput && run.validator.is_none();
         // IR that had to be respelled for an older version is not the user's file.
         ran.input == changed.input && !is_unchecked && control::has_compiled(runner, &ran, &run)

@@ -244,7 +244,7 @@ fn doubt_about_pass(
         return None;
     }
     let level = format!("-{}", OptLevel::O3);
-    let reason = if finding.signature.what.starts_with("Broken ") {
+    let reason = if finding.signature.is_broken_ir() {
         "it does not verify the IR between passes"
     } else if finding
         .comparison

@@ -86,12 +86,20 @@ pub(crate) fn replay_input(
             reason: "it takes a build with assertions to see this".to_owned(),
         };
     }
+    if outcome == Outcome::Ok
+        && finding.corrupts_memory()
+        && !toolchain.identity.assertions
+        && !is_baseline
+    {
+        outcome = lucky_pass();
+    }
     add(
         finding,
         (input, toolchain, finding.target),
         is_baseline,
         seen,
     );
+    doubt_lucky_passes(finding);
     Some(outcome)
 }
 
@@ -103,6 +111,30 @@ fn doubt_about_fix(
 ) -> Option<String> {
     let is_own = (input, target) == (finding.primary_input(), finding.target);
     (is_own && seen.outcome == Outcome::Ok).then(|| finding.doubt_about_fix(toolchain))?
+}
+
+fn lucky_pass() -> Outcome {
+    Outcome::NotComparable {
+        reason: "it compiles, but may only survive the memory corruption; a build with assertions can tell".to_owned(),
+    }
+}
+
+/// Keeps a finding's passes only where a build could have shown its memory corruption, or is known to be good.
+fn doubt_lucky_passes(finding: &mut Finding) {
+    if !finding.corrupts_memory() {
+        return;
+    }
+    let comparison = &mut finding.comparison;
+    comparison.settings.retain(|setting| setting.fails);
+    for cell in &mut comparison.cells {
+        if cell.target == finding.target
+            && cell.outcome == Outcome::Ok
+            && !cell.toolchain.assertions
+            && !cell.baseline
+        {
+            cell.outcome = lucky_pass();
+        }
+    }
 }
 
 fn add(
@@ -196,6 +228,7 @@ pub(crate) fn compare(
             add(finding, place, is_baseline(place.1), seen);
         }
     }
+    doubt_lucky_passes(finding);
 }
 
 /// The other CPUs and levels under which the finding fails in the same way, or compiles.

@@ -1,5 +1,7 @@
 //! Reads a lit test: its RUN lines as a shell script, and the parts that split-file would make of it.
 
+use std::path::Path;
+
 /// How often substitutions are applied to a line, so that one that names itself ends too.
 const DEEPEST_SUBSTITUTION: usize = 8;
 const LONGEST_LINE: usize = 1 << 16;
@@ -92,6 +94,36 @@ pub(super) fn parts(text: &str) -> Vec<(&str, String)> {
         }
     }
     parts
+}
+
+/// The text of one part, with the other parts that it includes written out. Without a name, the whole test.
+pub(super) fn part(test: &str, name: Option<&str>) -> String {
+    let Some(name) = name else {
+        return test.to_owned();
+    };
+    with_includes(&parts(test), name, &mut Vec::new()).unwrap_or_default()
+}
+
+/// `None` if no part has this name. A part that is in `seen` is empty, as under a header guard.
+fn with_includes(parts: &[(&str, String)], name: &str, seen: &mut Vec<usize>) -> Option<String> {
+    const MOST_PARTS: usize = 64;
+    let at = parts
+        .iter()
+        .position(|(own, _)| Path::new(own).ends_with(name))?;
+    if seen.contains(&at) || seen.len() == MOST_PARTS {
+        return Some(String::new());
+    }
+    seen.push(at);
+    let mut text = String::new();
+    for (next_number, line) in (2..).zip(parts[at].1.split_inclusive('\n')) {
+        let operand = line.trim().strip_prefix("#include");
+        let header = operand.map(|operand| operand.trim_matches([' ', '"', '<', '>']));
+        match header.and_then(|header| with_includes(parts, header, seen)) {
+            Some(header) => text += &format!("#line 1\n{header}\n#line {next_number}\n"),
+            None => text += line,
+        }
+    }
+    Some(text)
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod suggested;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use warpsmith_driver::{Format, Invocation};
 use warpsmith_ir::{Language, Module};
 
@@ -266,16 +267,19 @@ impl Submission {
         }
     }
 
-    /// One of the parts that split-file would make of it.
-    pub(crate) fn part(&self, name: &str) -> Result<Self, Error> {
-        let parts = lit::parts(self.text().unwrap_or_default());
+    /// What one of its own commands reads, as a single text: a part that split-file would make, after its headers.
+    pub(crate) fn input_of(&self, command: &SuggestedCommand) -> Result<Self, Error> {
+        let (origin, whole) = (&command.input, self.text().unwrap_or_default());
+        if origin.part.is_none() && origin.headers.is_empty() {
+            return Ok(self.clone());
+        }
+        let parts = origin.headers.iter().chain([&origin.part]);
         let text = parts
-            .iter()
-            .find(|(own, _)| *own == name)
-            .map_or("", |(_, text)| text);
+            .map(|part| lit::part(whole, part.as_deref()))
+            .join("\n#line 1\n");
         Ok(Self {
             folder: self.folder.clone(),
-            ..Self::of_text(name, text)?
+            ..Self::of_text(origin.part.as_ref().unwrap_or(&self.name), &text)?
         })
     }
 

@@ -46,6 +46,10 @@ pub(crate) struct Origin {
     pub(crate) part: Option<String>,
     /// The tools that it has been through since.
     pub(crate) steps: Vec<Invocation>,
+    /// The parts that `-include` or `-include-pch` put before it. `None` is the whole file.
+    pub(crate) headers: Vec<Option<String>>,
+    /// A flag that was taken out, since only an earlier command makes its file.
+    pub(crate) missing_file: Option<Flag>,
 }
 
 /// The commands in a script, and the programs in it that we do not run.
@@ -173,7 +177,7 @@ impl Suggestions {
                 for &part in parts {
                     let origin = Origin {
                         part: Some(part.to_owned()),
-                        steps: Vec::new(),
+                        ..Origin::default()
                     };
                     files.0.extend(
                         [format!("{folder}/{part}"), part.to_owned()]
@@ -209,6 +213,25 @@ impl Suggestions {
         } else {
             files.origins_of_all(operands.iter().map(Flag::name))
         };
+        let reads_earlier_file =
+            |flag: &mut Flag| flag.value().is_some_and(|file| files.0.contains_key(file));
+        for flag in invocation.flags.extract_if(.., reads_earlier_file) {
+            let sources = files.origins(flag.value().unwrap_or_default());
+            for result in &mut results {
+                if flag.name().starts_with("-include") {
+                    for source in &sources {
+                        result
+                            .headers
+                            .extend(source.headers.iter().chain([&source.part]).cloned());
+                    }
+                    result.headers.truncate(MOST_INPUTS);
+                }
+                // A header's text shows most failures, but not those in writing or reading its precompiled form.
+                if flag.name() != "-include" {
+                    result.missing_file = Some(flag.clone());
+                }
+            }
+        }
         if invocation.tool.is_compiler() {
             self.has_several_inputs |= results.len() > 1;
             for result in &mut results {
@@ -219,7 +242,12 @@ impl Suggestions {
                 result.steps.push(command.invocation.clone());
             }
         }
-        if !command.invocation.emits_ir() {
+        let is_precompiled = command.invocation.has("-emit-pch")
+            || command
+                .invocation
+                .value_of("-x")
+                .is_some_and(|language| language.ends_with("-header"));
+        if !command.invocation.emits_ir() && !is_precompiled {
             results.clear();
         }
         if let Some(file) = output {

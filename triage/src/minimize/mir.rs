@@ -1,7 +1,7 @@
 //! From a failure on machine IR to a finding. Only llvm-reduce can reduce that, so without it the input stays whole.
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Flag, Format, Invocation, Options, Tool, Verdict};
+use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Tool, Verdict};
 
 use super::reduction::Reduction;
 use super::{Effort, flags, record};
@@ -11,7 +11,9 @@ pub(super) fn minimize(effort: &Effort<'_>, failure: &Failure) -> Option<Finding
     (effort.progress)(&format!("reducing machine IR: {}", failure.signature));
     let reduction = Reduction::new(effort.runner, failure, effort.jobs);
     let smaller = by_llvm_reduce(effort, failure).filter(|smaller| {
-        reduction.holds(smaller) && control::mir_complaint(effort.runner, smaller).is_none()
+        let complaint = control::mir_complaint(effort.runner, smaller);
+        reduction.holds(smaller)
+            && complaint.is_none_or(|complaint| complaint.kind != Kind::MachineVerifier)
     });
     let best = flags::fewest(&reduction, smaller.as_ref().unwrap_or(&failure.compilation));
     record::finding(effort, failure, reduction.confirm(&best)?)

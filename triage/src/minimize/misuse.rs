@@ -75,6 +75,9 @@ pub(super) fn advice(
     if invocation.tool != Tool::Llc {
         return None;
     }
+    if let Some(advice) = lacking_type(effort, compilation, module) {
+        return Some(advice);
+    }
     let search = Search {
         runner: effort.runner,
         options: Options::default().seeing(signature.kind),
@@ -132,6 +135,31 @@ pub(super) fn advice(
         ""
     };
     Some(format!("{cause}; it compiles with {flags}{place}"))
+}
+
+/// Advice to move to a newer version, if this one lacks a type or an address space of `module` altogether.
+fn lacking_type(effort: &Effort<'_>, compilation: &Compilation, module: &Module) -> Option<String> {
+    let (runner, own, machine) = (
+        effort.runner,
+        &compilation.toolchain,
+        &compilation.invocation.machine,
+    );
+    let (older, newer): (Vec<_>, Vec<_>) = (effort.witnesses?.iter().cloned())
+        .sorted_by_key(|other| other.identity.order())
+        .partition(|other| other.identity.order() < own.identity.order());
+    let mut types = module.types_used();
+    types.retain(|ty| matches!(ty, Type::Ptr(2..) | Type::Float(Float::Bfloat)));
+    let lacking = own
+        .lacking_types(runner, machine, &types, || older.clone())
+        .pop()?;
+    let first = newer
+        .iter()
+        .find(|other| other.has_type(runner, machine, &lacking))?;
+    Some(format!(
+        "{} has no `{lacking}` for this target at all; {} has",
+        own.name(),
+        first.name()
+    ))
 }
 
 /// The flags of the nearest machine for which a program compiles, among all that its toolchain lists.

@@ -9,7 +9,7 @@ use super::reduction::{Confirmed, Reduction};
 use super::stage::{self, Blame, Part};
 use super::{Effort, flags, record};
 use crate::text::intrinsics_named_in;
-use crate::{Compilation, Failure};
+use crate::{Compilation, Failure, control};
 
 /// `wanted` is asked, once the IR is reduced, whether the source is worth its time too.
 pub(super) fn minimize(
@@ -177,7 +177,12 @@ fn reduce(
             .contains(operation)
     };
     reduction.emits = operation.filter(can_emit);
-    let reduced = reduction.reduce(&start, None)?;
+    let trivial = start.with_input(start.invocation.trivial_input(start.target));
+    let reduced = if control::is_crash_of_driver(effort.runner, &start, &failure.signature) {
+        reduction.confirm(&trivial)?
+    } else {
+        reduction.reduce(&start, None)?
+    };
     if portable.contains(&start.invocation) {
         return Some(reduced);
     }

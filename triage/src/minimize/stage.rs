@@ -3,7 +3,7 @@
 use std::fmt;
 
 use warpsmith_driver::{
-    Flag, Format, Invocation, Job, OptLevel, Options, Pipeline, Runner, Tool, Verdict,
+    Flag, Format, Invocation, Job, Meaning, OptLevel, Options, Pipeline, Runner, Tool, Verdict,
 };
 
 use crate::compilation::disassemble;
@@ -212,6 +212,12 @@ impl HandOff<'_> {
 
     /// Names the failing part of the compiler proper, and notes in `blame` what llc or opt make of its IR.
     fn within_compiler(&self, job: &Job, blame: &mut Blame) -> Part {
+        let given = self.stages.compilation;
+        if self.failure.signature.says(Meaning::Initialiser)
+            && given.invocation.leaves_initialisers_to_clang(&given.input)
+        {
+            return Part::FrontEnd;
+        }
         let unoptimised = || {
             self.stages
                 .ir(job, |compiler| compiler.without_optimiser().emitting_ir())

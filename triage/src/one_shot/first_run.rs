@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Diagnostic, Flag, Format, Invocation, Kind, Machine, Options, Run, Runner, Tool, Verdict,
-    undefined_symbols,
+    Diagnostic, Flag, Format, Invocation, Kind, Machine, Meaning, Options, Run, Runner, Tool,
+    Verdict, undefined_symbols,
 };
 use warpsmith_ir::Module;
 
@@ -38,7 +38,12 @@ impl FirstRun {
                 .flatten();
             (given, text.map(|text| text.into_bytes().into()))
         };
-        let (compilation, run) = control::run_checked(runner, &given, CHECKED);
+        // `-save-temps` stays only if the failure needs it.
+        let direct = (given.invocation.without_temporaries())
+            .map(|direct| control::run_checked(runner, &given.with(direct), CHECKED))
+            .filter(|(_, run)| run.verdict != Verdict::Ok);
+        let (compilation, run) =
+            direct.unwrap_or_else(|| control::run_checked(runner, &given, CHECKED));
         let mut first = Self {
             compilation,
             run,
@@ -54,7 +59,6 @@ impl FirstRun {
         if plan.is_guess {
             first.rule_out_our_ptx_version(runner);
         }
-        first.rule_out_invalid_mir(runner);
         first.rule_out_the_command(runner);
         first.remark = first
             .remark
@@ -181,19 +185,6 @@ impl FirstRun {
         }
     }
 
-    fn rule_out_invalid_mir(&mut self, runner: &Runner) {
-        if self.compilation.invocation.input == Format::Mir
-            && self.kind().is_some()
-            && let Some(complaint) = control::mir_complaint(runner, &self.compilation)
-        {
-            let message = format!("the machine verifier says: {}", complaint.what);
-            self.run.verdict = Verdict::Invalid(Diagnostic {
-                message,
-                line: None,
-            });
-        }
-    }
-
     /// What fails for a trivial program too says nothing about this one.
     fn rule_out_the_command(&mut self, runner: &Runner) {
         let Some(signature) =
@@ -210,10 +201,18 @@ impl FirstRun {
             self.run.verdict = Verdict::Ok;
         } else {
             let message = format!("with these flags even a trivial program gets: {signature}");
-            self.run.verdict = Verdict::Invalid(Diagnostic {
-                message,
-                line: None,
-            });
+            self.run.verdict = Verdict::Invalid(Diagnostic::new(message));
+        }
+    }
+
+    /// A reference to host code that no other toolchain accepts is most likely the source's own.
+    pub(super) fn doubt_host_reference(&mut self) {
+        const DOUBT: &str = "correct the source if device code calls that function; if none does, this is clang's bug, which only a clang that compiles the file can show";
+        if let Verdict::Refused(diagnostic) = &self.run.verdict
+            && diagnostic.says(Meaning::HostReference)
+        {
+            self.run.verdict = Verdict::Invalid(diagnostic.clone());
+            self.remark = Some(DOUBT.to_owned());
         }
     }
 
@@ -277,21 +276,9 @@ impl FirstRun {
                 passes.then(|| "if another file defines it, compile both with -fgpu-rdc".to_owned())
             }
             Verdict::Invalid(why) | Verdict::Refused(why)
-                if is_only_toolchain && invocation.tool == Tool::Llc =>
+                if is_only_toolchain && invocation.tool == Tool::Llc
+                    && (why.says(Meaning::AboutMachine) || why.message.contains("trivial program")) =>
             {
-                let words = [
-                    "PTX",
-                    "sm_",
-                    "processor",
-                    "subtarget",
-                    "GPU",
-                    "SPV_",
-                    "trivial program",
-                ];
-                words
-                    .iter()
-                    .any(|word| why.message.contains(word))
-                    .then_some(())?;
                 let flags = self
                     .named_extension(runner, &why.message)
                     .or_else(|| nearest_machine(runner, &self.compilation))?;

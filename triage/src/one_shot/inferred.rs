@@ -125,6 +125,7 @@ impl Planner<'_> {
             text,
             earlier: Vec::new(),
             is_guess: !names_version,
+            missing_file: None,
         }
     }
 }

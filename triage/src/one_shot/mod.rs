@@ -13,7 +13,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Kind, Options, Toolchain, Toolchains, Verdict};
+use warpsmith_driver::{Format, Kind, Meaning, Options, Toolchain, Toolchains, Verdict};
 
 use self::first_run::FirstRun;
 pub use self::plan::Request;
@@ -93,6 +93,14 @@ impl OneShot<'_> {
             .into_iter()
             .unique_by(|finding| finding.id.clone())
             .collect();
+        if result.findings.is_empty()
+            && let Some(flag) = plans.iter().find_map(|plan| plan.missing_file.as_ref())
+        {
+            let reason = format!(
+                "cannot tell whether it fails, since `{flag}` needs a file from an earlier RUN line; run those lines yourself, and give the last command after `--`"
+            );
+            return Err(Error::Unusable(submission.name.clone(), reason));
+        }
         if !request.skips_comparison && !result.findings.is_empty() {
             let tried = plans
                 .iter()
@@ -127,9 +135,12 @@ impl OneShot<'_> {
                 planned.target,
                 planned.toolchain.name()
             ));
-            let first = FirstRun::of(self.effort.runner, plan, planned);
+            let mut first = FirstRun::of(self.effort.runner, plan, planned);
             let failure = Failure::of(first.compilation.clone(), &first.run)
                 .or_else(|| self.wrong_refusal(&first));
+            if failure.is_none() {
+                first.doubt_host_reference();
+            }
             let FirstRun {
                 compilation,
                 run,
@@ -254,12 +265,14 @@ impl OneShot<'_> {
             .iter()
             .chain(older)
             .find_map(|other| by(Kind::NewlyRejected, other));
-        // A newer version that supports more shows no bug. But the operands of inline assembly are the compiler's choice.
-        let newer = if diagnostic.blames_operand() {
-            newer
-        } else {
-            Vec::new()
-        };
+        // A newer version that supports more shows no bug. But the compiler chooses the operands of inline assembly,
+        // and which functions to emit for the device.
+        let newer =
+            if diagnostic.says(Meaning::BadOperand) || diagnostic.says(Meaning::HostReference) {
+                newer
+            } else {
+                Vec::new()
+            };
         newly_rejected.or_else(|| {
             newer
                 .into_iter()

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Command, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
+    Command, Flag, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
 };
-use warpsmith_ir::{Module, Target};
+use warpsmith_ir::{Language, Module, Target};
 
 use crate::input::Provenance;
 use crate::subject::Subject;
@@ -47,6 +47,8 @@ pub(super) struct Plan {
     pub(super) earlier: Vec<Invocation>,
     /// Whether the machine is our own choice.
     pub(super) is_guess: bool,
+    /// A flag that it has to go without, since only an earlier RUN line makes that flag's file.
+    pub(super) missing_file: Option<Flag>,
 }
 
 pub(super) struct Planner<'a> {
@@ -149,6 +151,7 @@ impl Planner<'_> {
             text: subject.text.as_bytes().into(),
             earlier: Vec::new(),
             is_guess: false,
+            missing_file: None,
         }))
     }
 
@@ -158,12 +161,7 @@ impl Planner<'_> {
         command: &SuggestedCommand,
         notes: &mut Vec<String>,
     ) -> Result<Option<Plan>, Error> {
-        let part = command
-            .input
-            .part
-            .as_ref()
-            .map(|name| whole.part(name))
-            .transpose()?;
+        let input = whole.input_of(command)?;
         let mut restrict = |invocation: &Invocation| {
             let (restricted, dropped) = invocation.restricted();
             if !dropped.is_empty() {
@@ -185,12 +183,11 @@ impl Planner<'_> {
             Some(named) => self.toolchains.besides([&named]),
             None => self.candidates().to_vec(),
         };
-        self.of_command(
-            part.as_ref().unwrap_or(whole),
-            &earlier,
-            &invocation,
-            &toolchains,
-        )
+        let plan = self.of_command(&input, &earlier, &invocation, &toolchains)?;
+        Ok(plan.map(|plan| Plan {
+            missing_file: command.input.missing_file.clone(),
+            ..plan
+        }))
     }
 
     /// The user's own toolchain that a file's command names, unless the user has chosen. The program itself is never
@@ -263,6 +260,7 @@ impl Planner<'_> {
             text: subject.text.as_bytes().into(),
             earlier,
             is_guess: false,
+            missing_file: None,
         }))
     }
 
@@ -321,10 +319,13 @@ impl Planner<'_> {
             } else {
                 toolchain.adopt(&invocation).ok()?
             };
-            self.runner
-                .stages(&driver)
-                .iter()
-                .find_map(|stage| stage.machine.target())
+            let stages = self.runner.stages(&driver);
+            match driver.input.language() {
+                // A driver that crashes lists no jobs.
+                Some(Language::Cuda) if stages.is_empty() => Some(Target::Nvptx),
+                Some(Language::Hip) if stages.is_empty() => Some(Target::Amdgcn),
+                _ => stages.iter().find_map(|stage| stage.machine.target()),
+            }
         };
         let of_input = || match (&invocation.machine.triple, module) {
             (None, Some(module)) => module.target().or(self.request.targets.first().copied()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Options, Runner, Verdict};
-use warpsmith_ir::{Construct, Function, Module, Target, Value};
+use warpsmith_ir::{Construct, Function, Module, Param, Target, Type, Value};
 use warpsmith_reducer::Legality;
 
 use crate::edit::remove_instructions;
@@ -115,7 +115,34 @@ fn is_in_input(finding: &Finding, input: &[Construct]) -> bool {
 
 /// A message such as `Cannot select` comes from many missing lowerings. Any other has one cause.
 fn has_same_cause(a: &Finding, b: &Finding) -> bool {
-    a.id == b.id || (a.signature.matches(&b.signature) && !a.signature.is_missing_lowering())
+    a.id == b.id
+        || (a.signature.matches(&b.signature) && !a.signature.is_missing_lowering())
+        || needs_parameter_of(a, b)
+}
+
+/// Whether `later` needs an unused parameter of an unusual type that `earlier` has too. Taking out the instructions
+/// leaves the parameter behind, and passing it may then fail in another place.
+fn needs_parameter_of(earlier: &Finding, later: &Finding) -> bool {
+    let [Ok(earlier), Ok(later)] =
+        [earlier, later].map(|finding| Module::parse(&finding.texts.reproducer))
+    else {
+        return false;
+    };
+    let is_suspect = |ty: &Type| {
+        let is_unusual = ty.is_aggregate() || Construct::new("param", ty).exotic().is_some();
+        let mut params = earlier.definitions().flat_map(|function| &function.params);
+        is_unusual && params.any(|param| param.ty == *ty)
+    };
+    later.definitions().any(|function| {
+        let is_used = |param: &Param| {
+            let mut operands = function.insts().flat_map(|inst| &inst.operands);
+            operands.any(|operand| operand.value.local() == Some(&param.name))
+        };
+        function
+            .params
+            .iter()
+            .any(|param| is_suspect(&param.ty) && !is_used(param))
+    })
 }
 
 /// `module` without what `cause` stands for in the function that crashed, or anywhere if none is named.

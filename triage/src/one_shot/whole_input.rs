@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warpsmith_corpus::{Finding, Outcome};
-use warpsmith_driver::{Identity, Kind, Runner, Signature, Toolchain};
+use warpsmith_driver::{Identity, Kind, Meaning, Runner, Signature, Toolchain};
 
 use crate::control::{self, CHECKED};
 use crate::{Compilation, Trend};
@@ -42,8 +42,13 @@ pub(super) fn check_trend(
             break;
         }
     }
-    if let Some(fixed) = Trend::of(finding).fixed_in {
-        notes.extend(failure_on(&fixed).map(|failure| note(&fixed, failure)));
+    if let Some(fixed) = Trend::of(finding).fixed_in
+        && let Some(failure) = failure_on(&fixed)
+    {
+        if finding.corrupts_memory() && failure.says(Meaning::Corruption) {
+            withdraw_pass(finding, &fixed);
+        }
+        notes.push(note(&fixed, failure));
     }
     notes
 }
