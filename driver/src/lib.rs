@@ -26,7 +26,6 @@ macro_rules! pattern {
 }
 
 mod backend;
-mod compat;
 mod diagnostic;
 mod error;
 mod invocation;
@@ -43,9 +42,6 @@ mod validator;
 mod verdict;
 
 pub use backend::{Backend, Cpu, Variant, backend};
-pub use compat::Command;
-#[expect(deprecated, reason = "released items stay")]
-pub use compat::{option, set_option, target_of};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};

@@ -75,12 +75,6 @@ impl Kind {
     }
 
     /// Whether the log says little more than the pass in which it happened.
-    #[deprecated = "use `Kind::has_no_message`"]
-    pub fn is_mute(self) -> bool {
-        self.has_no_message()
-    }
-
-    /// Whether the log says little more than the pass in which it happened.
     pub fn has_no_message(self) -> bool {
         matches!(self, Self::Signal | Self::Hang | Self::OutOfMemory)
     }

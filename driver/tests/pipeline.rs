@@ -1,6 +1,6 @@
 //! The stages of a real `icpx -fsycl -###` listing, so that they are tested where DPC++ is not installed.
 
-use warpsmith_driver::{Command, Format, Invocation, Job, Limits, Program, Runner};
+use warpsmith_driver::{Format, Invocation, Job, Limits, Program, Runner};
 use warpsmith_ir::Target;
 
 fn jobs() -> Vec<Job> {
@@ -33,27 +33,15 @@ fn only_the_device_compiler_has_a_gpu_target() {
 }
 
 #[test]
-#[expect(deprecated, reason = "the released way must go on working")]
-fn the_device_compiler_becomes_a_command_without_its_input_and_output() {
-    let (jobs, driver) = (
-        jobs(),
-        Command::new(Program::Clang("icpx".into()), Vec::new()),
-    );
-    let command = jobs[0].as_command("k.cpp", &driver).unwrap();
+fn the_device_compiler_becomes_an_invocation_without_its_input_and_output() {
+    let compiler = jobs()[0].invocation().clone();
     assert_eq!(
-        command.program,
+        compiler.program,
         Program::Clang("/opt/intel/oneapi/bin/compiler/clang".into())
     );
-    assert_eq!(
-        command.args[..3],
-        ["-cc1", "-triple", "spir64-unknown-unknown"]
-    );
-    assert_eq!(
-        command.args[command.args.len() - 3..],
-        ["-fintel-libimf-allowed", "-x", "c++"]
-    );
-    assert_eq!(jobs[0].as_command("other.cpp", &driver), None);
-    assert_eq!(jobs[2].as_command("k.cpp", &driver), None);
+    let args = compiler.args();
+    assert_eq!(args[..3], ["-cc1", "-triple", "spir64-unknown-unknown"]);
+    assert_eq!(args[args.len() - 3..], ["-fintel-libimf-allowed", "-x", "c++"]);
 }
 
 #[test]

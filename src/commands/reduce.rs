@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::json;
 use warpsmith_corpus::write_atomically;
-use warpsmith_driver::{Command, Format, Invocation, Program, Toolchains, Verdict};
+use warpsmith_driver::{Format, Invocation, Toolchains, Verdict};
 use warpsmith_triage::{Shrunk, Submission, Test, Triager, user_command};
 
 use super::NO_VERDICT;
@@ -102,14 +102,9 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
                 script.clone()
             };
             let program = Toolchains::program(&script.to_string_lossy())?;
-            let command = Command::new(
-                Program::Other(program.path().to_owned()),
-                args.test_arg.clone(),
-            );
-            Test::Script(Command {
-                folder: std::env::current_dir().ok(),
-                ..command
-            })
+            let mut script = Invocation::verbatim(program.path().into(), &args.test_arg, Format::Ir);
+            script.folder = std::env::current_dir().ok();
+            Test::Script(script)
         }
         None if args.command.is_empty() => {
             bail!(
@@ -159,7 +154,6 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
             signature,
             flaky,
             command,
-            ..
         } => (signature, flaky, command),
         Shrunk::Not(Verdict::Inconclusive(_)) if triager.runner.is_stopped() => {
             output::warn(format!(
@@ -198,8 +192,7 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
         started.elapsed().as_secs_f64(),
         args.out.to_string_lossy(),
     );
-    let command = command.map(|command| {
-        let invocation = Invocation::parse(command.program, &command.args, Format::Ir);
+    let command = command.map(|invocation| {
         let mut argv = invocation.argv(&name, "/dev/null");
         argv[0] = Toolchains::short_name(invocation.program.path());
         argv

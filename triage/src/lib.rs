@@ -19,10 +19,8 @@
 mod analysis;
 mod archive;
 mod bisect;
-mod case;
 mod cause;
 mod compare;
-mod compat;
 mod compilation;
 mod control;
 mod edit;
@@ -39,11 +37,8 @@ mod triager;
 pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
 pub use bisect::{BisectError, Bisected, History};
-pub use case::Case;
 pub use cause::{Guidance, Location, Workaround};
 pub use compare::{Change, Checked};
-#[expect(deprecated, reason = "released items stay")]
-pub use compat::{Crash, Lab, llc_style};
 pub use compilation::{Compilation, Failure};
 pub use error::Error;
 pub use execution::{Executed, Execution, FunctionRun, find_gpu};

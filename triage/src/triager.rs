@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use warpsmith_corpus::{Finding, Outcome};
-use warpsmith_driver::{Format, Invocation, Kind, Run, Runner, Tool, Toolchain, Toolchains};
+use warpsmith_driver::{Format, Kind, Run, Runner, Tool, Toolchain, Toolchains};
 use warpsmith_ir::Target;
 
 use crate::minimize::{self, Effort, Standalone};
@@ -184,16 +184,9 @@ impl<'a> Triager<'a> {
         deadline: Option<Instant>,
         improved: &(dyn Fn(&str) + Sync),
     ) -> Result<Shrunk, Error> {
-        let (mut invocation, folder) = match &test {
-            Test::Fails(command) => (
-                Invocation::parse(command.program.clone(), &command.args, Format::Ir),
-                &command.folder,
-            ),
-            Test::Script(command) => (Invocation::from(command), &command.folder),
-        };
-        invocation.folder.clone_from(folder);
+        let (Test::Fails(invocation) | Test::Script(invocation)) = &test;
         let unusable = |reason: &str| Error::Unusable(submission.name.clone(), reason.to_owned());
-        let mut invocation = submission.read_by(&invocation).ok_or_else(|| {
+        let mut invocation = submission.read_by(invocation).ok_or_else(|| {
             unusable("it is a log, with nothing to reduce; give the file that was compiled")
         })?;
         if invocation.input == Format::Mir {

@@ -216,7 +216,7 @@ impl Invocation {
             };
             BOOKKEEPING.contains(&carried.as_ref().unwrap_or(flag).name())
         };
-        dropped.retain(|flag| !is_bookkeeping(flag) && flag.name() != super::INPUT);
+        dropped.retain(|flag| !is_bookkeeping(flag) && flag.name() != Flag::INPUT);
         (
             Self {
                 flags,

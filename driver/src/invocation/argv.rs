@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flag::INPUT;
 use super::{Flag, Invocation, OptLevel, SAVE_TEMPS, Tool};
 
 /// A program that compiles, and how it wants to be called.
@@ -122,9 +121,9 @@ impl Invocation {
     /// The tool's arguments with its files. Unlike [`Invocation::argv`], this knows no stand-ins.
     pub fn args_with(&self, input: &str, output: &str) -> Vec<String> {
         let mut args = self.args();
-        if args.iter().any(|arg| arg.contains(INPUT)) {
+        if args.iter().any(|arg| arg.contains(Flag::INPUT)) {
             args.iter_mut()
-                .for_each(|arg| *arg = arg.replace(INPUT, input));
+                .for_each(|arg| *arg = arg.replace(Flag::INPUT, input));
         } else {
             args.push(input.to_owned());
         }

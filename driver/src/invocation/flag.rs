@@ -6,9 +6,6 @@ use std::path::Path;
 use super::Format;
 use super::tool::Syntax;
 
-/// The operand that stands for the input file.
-pub(crate) const INPUT: &str = "{input}";
-
 /// clang's flags whose value may be the next word. Every flag that starts with `-X` is one too.
 #[rustfmt::skip]
 const CLANG_SEPARATE: &[&str] = &[
@@ -82,6 +79,9 @@ pub struct Flag {
 }
 
 impl Flag {
+    /// The operand that stands for the input file.
+    pub const INPUT: &str = "{input}";
+
     /// A flag of one word: `-global-isel`, `-filetype=obj`.
     pub fn new(word: &str) -> Self {
         match word.split_once('=') {
@@ -227,7 +227,7 @@ impl Flag {
             let is_file = word
                 .rsplit_once('.')
                 .is_some_and(|(_, extension)| Format::of_extension(extension).is_some());
-            flag.name == "-o" || !(word.starts_with(['-', '%', '@']) || word == INPUT || is_file)
+            flag.name == "-o" || !(word.starts_with(['-', '%', '@']) || word == Self::INPUT || is_file)
         };
         match rest.first() {
             Some(value) if flag.value.is_none() && is_value(value) => {

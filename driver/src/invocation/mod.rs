@@ -15,7 +15,6 @@ use warpsmith_ir::{Language, Module, Target};
 pub use self::argv::Program;
 pub(crate) use self::argv::TRITON_SCRIPT;
 pub use self::flag::Flag;
-pub(crate) use self::flag::INPUT;
 pub use self::format::Format;
 use self::machine::is_plain;
 pub use self::machine::{Machine, Triple};

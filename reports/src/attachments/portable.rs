@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Command, Format, Invocation, Tool, Validator};
+use warpsmith_driver::{Flag, Format, Invocation, Tool, Validator};
 
 use crate::escape::shell_line;
 use crate::privacy::redact;
@@ -34,7 +34,7 @@ pub(super) fn command(invocation: &Invocation, input: &str, output: &str) -> Str
 pub(super) fn trunk_args(finding: &Finding) -> Vec<String> {
     let invocation = finding.invocation().for_any_version();
     let args = invocation
-        .without(|flag| flag.name() == Command::INPUT)
+        .without(|flag| flag.name() == Flag::INPUT)
         .args();
     args.iter().map(|arg| redact(arg)).collect()
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
-use warpsmith_driver::{Command, Kind, Tool, Toolchain, Verdict, backend, read_log};
+use warpsmith_driver::{Flag, Kind, Tool, Toolchain, Verdict, backend, read_log};
 use warpsmith_ir::Target;
 use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager};
 
@@ -60,7 +60,7 @@ fn tried(all: &[Attempt]) -> String {
             _ => last.for_any_version(),
         };
         let flags = shown
-            .without(|flag| matches!(flag.name(), "-iquote" | Command::INPUT))
+            .without(|flag| matches!(flag.name(), "-iquote" | Flag::INPUT))
             .args();
         let tool = if last.tool == Tool::Llc || last.tool.is_clang() {
             String::new()

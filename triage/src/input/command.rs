@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use warpsmith_driver::{Command, Flag, Format, Invocation, Tool, Toolchains};
+use warpsmith_driver::{Flag, Format, Invocation, Tool, Toolchains};
 
 use super::file::read_limited;
 use super::shell::Simple;
@@ -10,7 +10,7 @@ use crate::Error;
 use crate::text::decode;
 
 /// The command that a user gave for `file`, with its input and output left open. It runs in the current folder.
-pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
+pub fn user_command(words: &[String], file: &Path) -> Result<Invocation, Error> {
     // People quote the whole command, and paste it from a RUN line or a build log.
     let unquoted = match words {
         [only] if !Path::new(only).exists() => shlex::split(only),
@@ -43,7 +43,7 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
         (0..args.len())
             .map(|at| {
                 if is_input(&args[at]) && !is_name(at) {
-                    Command::INPUT
+                    Flag::INPUT
                 } else {
                     &args[at]
                 }
@@ -52,10 +52,9 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
             .collect()
     };
     if program.tool() == Tool::Other {
-        return Ok(Command {
-            folder,
-            ..Command::new(program, with_place(args))
-        });
+        let mut script = Invocation::parse(program, &with_place(args), Format::Ir);
+        script.folder = folder;
+        return Ok(script);
     }
     let args = Simple::of(expand_response_files(args, Path::new("."))?).words;
     let mut invocation = Invocation::parse(program, &with_place(&args), Format::Ir);
@@ -64,7 +63,7 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
     if invocation.tool != Tool::Lld {
         invocation
             .flags
-            .retain(|flag| !matches!(flag.name(), Command::INPUT | "%s" | "-"));
+            .retain(|flag| !matches!(flag.name(), Flag::INPUT | "%s" | "-"));
     }
     // A finding's command is run in its own folder, and must still find a link step's other inputs.
     for operand in invocation
@@ -85,7 +84,7 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Command, Error> {
     if invocation.tool != Tool::Llc || invocation.flags.iter().any(holds_path) {
         invocation.folder = folder;
     }
-    Ok(Command::from(&invocation))
+    Ok(invocation)
 }
 
 pub(super) fn expand_response_files(words: &[String], folder: &Path) -> Result<Vec<String>, Error> {

@@ -1,6 +1,6 @@
 //! Makes a command shorter and plainer.
 
-use warpsmith_driver::{Command, Flag, Invocation, Machine, Tool};
+use warpsmith_driver::{Flag, Invocation, Machine, Tool};
 use warpsmith_ir::Module;
 use warpsmith_reducer::reduce_list;
 
@@ -11,7 +11,7 @@ use crate::Compilation;
 #[rustfmt::skip]
 const ESSENTIAL: &[&str] = &[
     "-mcpu", "-march", "-target", "--target", "--offload", "--cuda-", "-x", "-S", "-emit-", "-nocuda", "-nogpu", "-fsycl",
-    "-fcuda-is-device", "-opaque-pointers", "-std", "-cl-std", "-spirv", "-T", Command::INPUT,
+    "-fcuda-is-device", "-opaque-pointers", "-std", "-cl-std", "-spirv", "-T", Flag::INPUT,
 ];
 
 fn is_essential(tool: Tool, flag: &Flag) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use warpsmith_driver::{
-    Command, Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict,
+    Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict,
 };
 use warpsmith_ir::Module;
 use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
@@ -17,9 +17,9 @@ use crate::{Compilation, Failure, control};
 #[derive(Clone, Debug)]
 pub enum Test {
     /// This compiler fails on it as it does on the input.
-    Fails(Command),
+    Fails(Invocation),
     /// This script exits 0 for it, as llvm-reduce's interestingness scripts do.
-    Script(Command),
+    Script(Invocation),
 }
 
 /// How a reduction ended.
@@ -34,7 +34,7 @@ pub enum Shrunk {
         /// Whether the symptom varies, or does not always show.
         flaky: bool,
         /// The compiler's command without the flags that do not matter.
-        command: Option<Command>,
+        command: Option<Invocation>,
     },
 }
 
@@ -89,9 +89,7 @@ impl Standalone<'_> {
         if let Some(reduced) = &reduced {
             (self.improved)(&reduced.compilation.text());
             if self.start.invocation.tool != Tool::Other {
-                command = Some(Command::from(
-                    &flags::fewest(&reduction, &reduced.compilation).invocation,
-                ));
+                command = Some(flags::fewest(&reduction, &reduced.compilation).invocation);
             }
         }
         let flaky = reduced.map_or(!self.runner.is_stopped(), |reduced| reduced.flaky);

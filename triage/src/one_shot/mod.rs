@@ -19,15 +19,13 @@ use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
 use crate::minimize::{Effort, minimize};
-use crate::{Case, Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
+use crate::{Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
 pub struct Attempt {
     /// What was run.
     pub compilation: Compilation,
-    /// The same, with its command as words.
-    pub case: Case,
     /// What came of it.
     pub verdict: Verdict,
     /// What to know besides: why an exit status of 0 is no pass, what is undefined, which flags would work.
@@ -41,9 +39,6 @@ pub struct Attempt {
 pub struct Triaged {
     /// One for each bug.
     pub findings: Vec<Finding>,
-    /// Always empty: a bug that only a reduced candidate runs into is not the input's, and is not reported.
-    #[deprecated = "it is always empty"]
-    pub incidental: Vec<Finding>,
     /// For each finding, its line in the input and the ways round it.
     pub guidance: Vec<Guidance>,
     /// What was tried.
@@ -161,7 +156,6 @@ impl OneShot<'_> {
                 .chain(elsewhere)
                 .reduce(|first, second| format!("{first}; {second}"));
             let mut attempt = Attempt {
-                case: Case::from(&compilation),
                 compilation,
                 verdict: run.verdict,
                 remark,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Command, Flag, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
+    Flag, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
 };
 use warpsmith_ir::{Language, Module, Target};
 
@@ -32,7 +32,7 @@ pub struct Request {
     /// The targets to try. With none, the ones that the command or the input names, or else all.
     pub targets: Vec<Target>,
     /// The command as the user ran it.
-    pub command: Option<Command>,
+    pub command: Option<Invocation>,
     /// Whether to leave the grid out.
     pub skips_comparison: bool,
 }
@@ -115,15 +115,13 @@ impl Planner<'_> {
         }
     }
 
-    fn of_user(&self, submission: &Submission, command: &Command) -> Result<Option<Plan>, Error> {
-        let mut invocation = Invocation::parse(command.program.clone(), &command.args, Format::Ir);
-        invocation.folder.clone_from(&command.folder);
-        let program = command.program.path();
+    fn of_user(&self, submission: &Submission, invocation: &Invocation) -> Result<Option<Plan>, Error> {
+        let program = invocation.program.path();
         if !invocation.tool.is_compiler() {
             return Err(Error::UnknownProgram(program.display().to_string()));
         }
         if !self.request.toolchains.is_empty() {
-            return self.of_command(submission, &[], &invocation, &self.request.toolchains);
+            return self.of_command(submission, &[], invocation, &self.request.toolchains);
         }
         let mut own = self.toolchains.around(program)?;
         // The translator is often built apart from the LLVM that it links to.
@@ -135,7 +133,7 @@ impl Planner<'_> {
                 .find(|other| other.major() <= own.major())
                 .map_or(own, Arc::clone);
         }
-        let (subject, mut compilation) = match self.prepare(submission, &[], &invocation, &own)? {
+        let (subject, mut compilation) = match self.prepare(submission, &[], invocation, &own)? {
             Some(prepared) => prepared,
             None => return Ok(None),
         };
@@ -145,7 +143,7 @@ impl Planner<'_> {
             Err(Mismatch::NoTarget(target)) => return Err(Error::no_back_end(&own, target)),
             Err(_) => {}
         }
-        compilation.invocation.program = invocation.program;
+        compilation.invocation.program = invocation.program.clone();
         Ok(Some(Plan {
             compilations: vec![compilation],
             text: subject.text.as_bytes().into(),
