@@ -3,7 +3,7 @@
 use std::{env, error::Error, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    ["forkserver", "intrinsics", "coverage"]
+    ["forkserver", "intrinsics", "coverage", "confine"]
         .into_iter()
         .try_for_each(build)
 }

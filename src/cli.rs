@@ -50,6 +50,9 @@ pub(crate) struct Shared {
     /// Start the compiler afresh for every run, which is several times slower
     #[arg(long, global = true)]
     pub(crate) no_fork_server: bool,
+    /// Let compilers read and write whatever you can, for a toolchain that does not work in the sandbox
+    #[arg(long, global = true)]
+    pub(crate) no_sandbox: bool,
     /// Also run PTX on this machine's NVIDIA GPU when looking for wrong code
     #[arg(long, global = true)]
     pub(crate) gpu: bool,

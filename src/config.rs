@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
 use itertools::Itertools;
 use warpsmith_corpus::FORMAT;
@@ -15,7 +16,7 @@ use crate::cli::Cli;
 const DEFAULT_FILE: &str = "warpsmith.toml";
 /// Keys whose values are paths, which start from the file's own folder.
 const PATHS: &[&str] = &["out", "corpus", "known"];
-const NOT_KEYS: &[&str] = &["config", "help", "json", "verbose"];
+const NOT_KEYS: &[&str] = &["config", "help", "json", "no-sandbox", "verbose"];
 /// The keys that other commands share with `fuzz`, besides the options of every command. The rest only aim a
 /// campaign: its `time` is no limit for `reduce`, and its `target` says nothing about a file to triage.
 const SHARED_KEYS: &[(&str, &[&str])] = &[
@@ -69,12 +70,17 @@ pub(crate) fn arguments() -> Result<Cli> {
         .ignore_errors(true)
         .try_get_matches()
         .map_err(|error| one_line(&error))?;
-    let mut command = Cli::command();
+    let (mut command, is_named) = (Cli::command(), given.contains_id("config"));
     if let Some((path, (name, given))) = file(&given).zip(given.subcommand()) {
         for setting in read(&path).with_context(|| path.display().to_string())? {
             command = if has_arg(&command, &setting.id) {
                 setting.applied_to(command)
             } else if setting.is_for(name, given) {
+                let is_overridden = given.ids().any(|id| *id == *setting.id)
+                    && given.value_source(&setting.id) == Some(ValueSource::CommandLine);
+                if !is_named && !is_overridden {
+                    setting.refuse_local_program()?;
+                }
                 command.mut_subcommand(name, |subcommand| setting.applied_to(subcommand))
             } else {
                 command
@@ -109,6 +115,30 @@ impl Setting {
             *name == subcommand && keys.contains(&self.id.as_str())
         };
         subcommand == "fuzz" || SHARED_KEYS.iter().any(shares)
+    }
+
+    /// Fails if this chooses a compiler from the current folder, which may be a stranger's, or by a way from there.
+    fn refuse_local_program(&self) -> Result<()> {
+        let here = std::env::current_dir()?;
+        let is_local = |value: &&String| {
+            let path = Path::new(value);
+            let leads_here = |part: &Path| {
+                part.canonicalize()
+                    .is_ok_and(|real| real.starts_with(&here))
+            };
+            if path.is_absolute() {
+                path.ancestors().any(leads_here)
+            } else {
+                value.contains('/') || path.exists()
+            }
+        };
+        match self.values.iter().find(is_local) {
+            Some(value) if matches!(&*self.id, "toolchain" | "baseline") => bail!(
+                "{DEFAULT_FILE} chooses `{value}` from its own folder as the {}; if you trust the file, add --config {DEFAULT_FILE}",
+                self.id
+            ),
+            _ => Ok(()),
+        }
     }
 
     fn applied_to(&self, command: Command) -> Command {

@@ -21,14 +21,14 @@ enum Exit {
 }
 
 const BAD_CALL: u8 = 2;
-/// What a shell reports for a command that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     let result = config::arguments().and_then(commands::run);
     match result.and_then(|exit| output::finish().map(|()| exit)) {
         // What fails after an interruption fails because of it.
-        _ if warpsmith_driver::is_interrupted() => ExitCode::from(INTERRUPTED),
+        _ if warpsmith_driver::is_interrupted() => {
+            ExitCode::from(warpsmith_driver::INTERRUPTED_STATUS)
+        }
         Err(error) => {
             output::error(&error);
             ExitCode::from(BAD_CALL)

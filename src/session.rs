@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use warpsmith_corpus::{Folder, KnownList};
-use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains};
+use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains, catch_interruptions};
 use warpsmith_triage::{Archive, Entry, Overview, Triager, find_gpu, newer_compiler_advice};
 
 use crate::cli::Shared;
@@ -13,6 +13,8 @@ use crate::output;
 
 /// How many families a table in the terminal shows.
 pub(crate) const ROWS: usize = 15;
+/// With less address space than this, LLVM's libraries leave no room to compile in.
+const LEAST_MEMORY_MIB: u64 = 384;
 const DEFAULT_KNOWN_LIST: &str = "warpsmith-known.toml";
 
 impl Shared {
@@ -53,6 +55,24 @@ impl Shared {
         });
         catch_interruptions()?;
         let mut runner = Runner::new(limits)?;
+        if let Some(bytes) = runner
+            .limits()
+            .memory
+            .filter(|&bytes| Some(bytes) != limits.memory)
+        {
+            let mib = bytes >> 20;
+            if mib < LEAST_MEMORY_MIB {
+                bail!(
+                    "the shell's `ulimit -v` leaves {mib} MiB, and compilers need {LEAST_MEMORY_MIB} or more; raise it"
+                );
+            }
+            output::warn(format!(
+                "the shell's `ulimit -v` is below --memory, so compilers get {mib} MiB"
+            ));
+        }
+        if self.no_sandbox {
+            runner.turn_off_sandbox();
+        }
         if self.no_fork_server {
             runner.turn_off_fork_servers();
         }
@@ -68,18 +88,6 @@ impl Shared {
         }
         work(Triager::new(&runner, &Toolchains::new(&runner)))
     }
-}
-
-/// Makes Ctrl-C and SIGTERM end compiler runs and long loops, so that the command can finish in order.
-pub(crate) fn catch_interruptions() -> Result<()> {
-    ctrlc::set_handler(|| {
-        // The second time means now. The janitor still clears up.
-        if warpsmith_driver::is_interrupted() {
-            std::process::exit(crate::INTERRUPTED.into());
-        }
-        warpsmith_driver::interrupt();
-    })?;
-    Ok(())
 }
 
 pub(crate) fn resolve<'a>(

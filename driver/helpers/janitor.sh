@@ -12,5 +12,11 @@ done
 for group in $groups; do
   kill -s KILL -- "-$group"
 done
+# A script leads a session, in which it may have made other groups. The session is the fourth field after the name.
+[ "$groups" = ' ' ] || for process in /proc/[0-9]*; do
+  read -r status <"$process/stat" || continue
+  session=${status##*) } session=${session#* * * }
+  case $groups in *" ${session%% *} "*) kill -s KILL "${process#/proc/}" ;; esac
+done
 # A compiler that is just dying can still create a file.
 rm -rf -- "$1" || { sleep 1 && rm -rf -- "$1"; }

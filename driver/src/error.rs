@@ -6,8 +6,11 @@ use std::{io, path::PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// There is nowhere to put compilers' files.
-    #[error("cannot work in the temporary folder {0}: {1}; point TMPDIR to one with room")]
+    #[error("cannot work in the temporary folder {0}: {1}; point TMPDIR to another")]
     Scratch(PathBuf, io::Error),
+    /// The system gives us no more processes, threads or memory.
+    #[error("cannot start: {0}; raise the limits that `ulimit -a` shows")]
+    System(io::Error),
     /// Nothing answers to a toolchain's name.
     #[error(
         "found no toolchain `{name}`; see `warpsmith toolchains`, or try `warpsmith toolchains add {install}`"

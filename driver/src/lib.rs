@@ -49,8 +49,8 @@ pub use log::{Reading, read_log};
 pub use meaning::Meaning;
 pub use pipeline::Job;
 pub use run::{
-    Coverage, Limits, NotCompiled, Options, Pipeline, Reach, Run, Runner, Worker, interrupt,
-    is_interrupted,
+    Admitted, Coverage, INTERRUPTED_STATUS, Limits, NotCompiled, Options, Pipeline, Reach, Run,
+    Runner, Worker, catch_interruptions, ending_at_once, is_interrupted, spare_address_space,
 };
 pub use signature::{Kind, Signature, digest};
 pub use symbols::undefined_symbols;

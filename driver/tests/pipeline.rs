@@ -41,7 +41,10 @@ fn the_device_compiler_becomes_an_invocation_without_its_input_and_output() {
     );
     let args = compiler.args();
     assert_eq!(args[..3], ["-cc1", "-triple", "spir64-unknown-unknown"]);
-    assert_eq!(args[args.len() - 3..], ["-fintel-libimf-allowed", "-x", "c++"]);
+    assert_eq!(
+        args[args.len() - 3..],
+        ["-fintel-libimf-allowed", "-x", "c++"]
+    );
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
-    session::catch_interruptions()?;
+    warpsmith_driver::catch_interruptions()?;
     let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
     archive.merge(&args.dirs)?.iter().for_each(output::warn);
     if warpsmith_driver::is_interrupted() {

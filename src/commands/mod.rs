@@ -14,7 +14,9 @@ pub(crate) mod report;
 pub(crate) mod toolchains;
 pub(crate) mod triage;
 
-use anyhow::Result;
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
 use crate::cli::{Cli, Command};
@@ -25,11 +27,11 @@ const NO_VERDICT: &str = "see whether the command works by hand, then try again"
 
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
     output::start_logging(shared.verbose);
-    if let Some(jobs) = shared.jobs {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(jobs.get())
-            .build_global()?;
-    }
+    warpsmith_driver::spare_address_space();
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(shared.jobs.map_or(0, NonZeroUsize::get))
+        .build_global()
+        .map_err(|error| anyhow!("cannot start threads: {error}; give fewer --jobs, or raise the limits that `ulimit -a` shows"))?;
     match command {
         Command::Fuzz(args) => shared.with_triager(|triager| fuzz::run(args, &triager, &shared)),
         Command::Triage(args) => {
@@ -75,7 +77,7 @@ fn files_under(folder: &std::path::Path) -> Result<Vec<std::path::PathBuf>> {
             .into_io_error()
             .map(|error| error.to_string())
             .unwrap_or_default();
-        anyhow::anyhow!("cannot read the folder {place}: {reason}; check the path")
+        anyhow!("cannot read the folder {place}: {reason}; check the path")
     };
     let walk = walkdir::WalkDir::new(folder)
         .min_depth(1)

@@ -102,8 +102,10 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
                 script.clone()
             };
             let program = Toolchains::program(&script.to_string_lossy())?;
-            let mut script = Invocation::verbatim(program.path().into(), &args.test_arg, Format::Ir);
+            let mut script =
+                Invocation::verbatim(program.path().into(), &args.test_arg, Format::Ir);
             script.folder = std::env::current_dir().ok();
+            script.is_trusted = true;
             Test::Script(script)
         }
         None if args.command.is_empty() => {

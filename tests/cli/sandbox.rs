@@ -154,9 +154,9 @@ impl Sandbox {
     }
 
     pub(crate) fn start(&self, args: &str) -> Running {
-        Running(Some(
-            self.command(&format!("warpsmith {args}")).spawn().unwrap(),
-        ))
+        // A shell starts its background jobs with SIGINT ignored, and warpsmith would keep to that.
+        let line = format!("env --default-signal warpsmith {args}");
+        Running(Some(self.command(&line).spawn().unwrap()))
     }
 
     /// Runs a `command` of a finding's record in the finding's folder.

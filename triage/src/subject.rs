@@ -61,7 +61,7 @@ impl Subject {
     pub(crate) fn with_own_headers(&self, mut invocation: Invocation) -> Invocation {
         let is_source = invocation.tool.is_clang() && invocation.input.language().is_some();
         if is_source
-            && self.text.contains("include")
+            && (self.text.contains("include") || self.text.contains("embed"))
             && let Some(folder) = &self.submission.folder
         {
             let name = if invocation.tool == Tool::Dxc {
@@ -72,6 +72,7 @@ impl Subject {
             invocation
                 .flags
                 .push(Flag::pair(name, &folder.to_string_lossy()));
+            invocation.readable.push(folder.clone());
         }
         invocation
     }

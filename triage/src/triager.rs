@@ -219,12 +219,12 @@ impl<'a> Triager<'a> {
             .unwrap_or_else(|| Arc::new(Toolchain::unknown(&program)));
         // Any target can be reduced for. Nothing here asks which it is.
         let target = invocation.target().unwrap_or(Target::ALL[0]);
-        let start = Compilation::new(
-            toolchain,
-            subject.with_own_headers(invocation),
-            target,
-            &subject.text,
-        );
+        let invocation = subject.with_own_headers(invocation);
+        let admitted = self
+            .runner
+            .admit(&invocation, subject.text.as_bytes(), true);
+        let admitted = admitted.map_err(|diagnostic| unusable(&diagnostic.message))?;
+        let start = Compilation::new(toolchain, admitted.invocation, target, &subject.text);
         let standalone = Standalone {
             runner: self.runner,
             start,

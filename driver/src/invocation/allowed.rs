@@ -2,19 +2,24 @@
 //!
 //! Such a command runs in a scratch folder, so a switch can do no harm unless it starts another program, and a
 //! value none unless it names a file or a program. Switches and numbers therefore pass by their shape, and other
-//! values only for the flags that are listed here.
+//! values only for the flags that are listed here. A pass may name a file after something in the input, so passes
+//! are listed too, in `passes.txt`.
 
 use super::tool::Syntax;
 use super::{Flag, Invocation, Tool};
 
-/// Words in the names of LLVM's switches that open a viewer, run a program or only write files.
+/// Words in the names of LLVM's switches that open a viewer, run a program, or read or write files.
+#[rustfmt::skip]
 const LLVM_SIDE_EFFECTS: &[&str] = &[
-    "view", "dot", "changed", "plugin", "exec", "temps", "trace", "help", "version",
+    "view", "dot", "changed", "plugin", "exec", "temps", "trace", "help", "version", "gcov", "polly", "jscop", "graph",
+    "dotcfg", "orderfile", "instrorderfile", "instrumentor",
 ];
+/// LLVM's options whose value is a list of passes.
+const LLVM_PIPELINES: &[&str] = &["p", "run-pass", "passes*"];
 /// LLVM's options whose value chooses how code is generated. A `*` stands for the rest of a name.
 #[rustfmt::skip]
 const LLVM_CHOICES: &[&str] = &[
-    "march", "passes", "p", "run-pass", "start-*", "stop-*", "filetype", "x", "data-layout", "default-data-layout",
+    "march", "start-*", "stop-*", "filetype", "x", "data-layout", "default-data-layout",
     "amdgpu-*", "amdhsa-*", "nvptx-*", "nvvm-*", "spirv-*", "spv-*", "avoid-spirv-capabilities", "global-isel*", "regalloc*",
     "sgpr-regalloc", "vgpr-regalloc", "wwm-regalloc", "pre-RA-sched", "misched*", "enable-*", "disable-*", "split-spill-mode",
     "denormal-fp-math*", "fp-contract", "float-abi", "frame-pointer", "relocation-model", "code-model", "exception-model",
@@ -30,12 +35,15 @@ const CLANG_SWITCHES: &[&str] = &[
     "-opaque-pointers", "-sys-header-deps", "-hlsl-*", "-spirv", "-Vd", "-Zi", "-Zpr", "-Zpc", "-shared", "-sycl-opt",
     "-save-temps",
 ];
-/// The switches among those that run a program, or keep files between runs.
+/// The switches among those that run a program, write where the input says, or keep files between runs.
 const CLANG_SIDE_EFFECTS: &[&str] = &[
     "-fmodules*",
     "-fimplicit-module*",
     "-fno-integrated-cc1",
     "-ftime-trace*",
+    "-ftest-coverage",
+    "-fprofile-arcs",
+    "-fcoverage-*",
     "-Wl,*",
     "-Wa,*",
     "-Wp,*",
@@ -88,7 +96,7 @@ const LINKER_SWITCHES: &[&str] = &[
     "--only-needed",
 ];
 
-fn is_listed(list: &[&str], name: &str) -> bool {
+pub(super) fn is_listed(list: &[&str], name: &str) -> bool {
     list.iter().any(|entry| {
         entry
             .strip_suffix('*')
@@ -110,18 +118,36 @@ fn is_number(value: &str) -> bool {
     matches!(value, "true" | "false") || value.parse::<f64>().is_ok()
 }
 
-fn llvm_allows(flag: &Flag) -> bool {
-    let name = flag.name().trim_start_matches('-');
-    let has_side_effect = name == "load"
+fn has_side_effect(name: &str) -> bool {
+    name == "load"
         || name
             .split('-')
-            .any(|word| LLVM_SIDE_EFFECTS.contains(&word));
+            .any(|word| LLVM_SIDE_EFFECTS.contains(&word))
+}
+
+fn is_harmless_pipeline(pipeline: &str) -> bool {
+    let lines = include_str!("passes.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    let listed: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
+    let mut passes = pipeline
+        .split([',', '(', ')'])
+        .filter(|pass| !pass.is_empty());
+    passes.all(|pass| {
+        let name = pass.split('<').next().unwrap_or(pass);
+        is_listed(&listed, name) && !name.ends_with("-dot") && !name.contains("-dot-")
+    })
+}
+
+fn llvm_allows(flag: &Flag) -> bool {
+    let name = flag.name().trim_start_matches('-');
     match flag.value() {
-        Some(value) if is_listed(LLVM_CHOICES, name) => {
-            is_choice(value) && !value.contains("view-")
+        Some(value) if is_listed(LLVM_PIPELINES, name) => {
+            is_choice(value) && is_harmless_pipeline(value)
         }
+        Some(value) if is_listed(LLVM_CHOICES, name) => is_choice(value),
         Some(value) if name.ends_with("-version") => is_number(value),
-        value => !has_side_effect && name != "o" && value.is_none_or(is_number),
+        value => !has_side_effect(name) && name != "o" && value.is_none_or(is_number),
     }
 }
 
@@ -287,6 +313,13 @@ mod tests {
             "-o x",
             "-view-isel-dags",
             "-passes=view-cfg",
+            "-passes=function(sroa,dot-cfg)",
+            "-p insert-gcov-profiling",
+            "-passes=unheard-of",
+            "-passes-ep-peephole=dot-dom",
+            "-run-pass=dot-machine-cfg",
+            "-insert-gcov-profiling",
+            "-polly-export-jscop",
             "other.ll",
             "@more",
             "-mcpu=@input.ll",
@@ -314,6 +347,7 @@ mod tests {
             "--cuda-path=.",
             "-Xarch_device -fplugin=p",
             "-fmodules",
+            "-ftest-coverage",
             "--driver-mode=cl",
             "-internal-isystem /clang:-MD",
             "-D -fplugin=p",

@@ -227,7 +227,8 @@ impl Flag {
             let is_file = word
                 .rsplit_once('.')
                 .is_some_and(|(_, extension)| Format::of_extension(extension).is_some());
-            flag.name == "-o" || !(word.starts_with(['-', '%', '@']) || word == Self::INPUT || is_file)
+            flag.name == "-o"
+                || !(word.starts_with(['-', '%', '@']) || word == Self::INPUT || is_file)
         };
         match rest.first() {
             Some(value) if flag.value.is_none() && is_value(value) => {

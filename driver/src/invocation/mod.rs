@@ -2,14 +2,16 @@
 
 mod allowed;
 mod argv;
+mod assembly;
 mod flag;
 mod format;
 mod machine;
 mod tool;
 mod variants;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use warpsmith_ir::{Language, Module, Target};
 
 pub use self::argv::Program;
@@ -69,6 +71,10 @@ pub struct Invocation {
     pub flags: Vec<Flag>,
     /// Where to run it, if its flags hold relative paths.
     pub folder: Option<PathBuf>,
+    /// The files and folders that it may read besides its toolchain and the system.
+    pub readable: Vec<PathBuf>,
+    /// Whether it is a script of the user's own, which runs without the sandbox.
+    pub is_trusted: bool,
     /// The triple, if `-march` alone has given it. Unlike `-mtriple`, that leaves the module without one, which some
     /// passes take notice of, so it must be spelled as it was.
     architecture_alone: Option<Triple>,
@@ -86,6 +92,8 @@ impl Invocation {
             level: None,
             flags: Vec::new(),
             folder: None,
+            readable: Vec::new(),
+            is_trusted: false,
             architecture_alone: None,
         }
     }
@@ -339,6 +347,30 @@ impl Invocation {
             ..self.clone()
         }
         .with_args(&[])
+    }
+
+    /// Lets it read every file and folder that its arguments name, from `folder` on. Only for a user's own command.
+    pub fn allow_named_paths(&mut self, folder: &Path) {
+        let values = self
+            .flags
+            .iter()
+            .map(|flag| flag.value().unwrap_or(flag.name()));
+        let words = values.flat_map(|value| value.split([',', '=', ':']).chain([value]));
+        let paths = words
+            .filter(|word| !word.is_empty())
+            .map(|word| folder.join(word));
+        self.readable
+            .extend(paths.filter(|path| path.exists()).unique());
+    }
+
+    /// One of a `driver`'s jobs as a run of its own: on the driver's input, in its folder and with its rights.
+    pub(crate) fn in_place_of(self, driver: &Self) -> Self {
+        Self {
+            input: driver.input,
+            folder: driver.folder.clone(),
+            readable: driver.readable.clone(),
+            ..self
+        }
     }
 
     /// Takes out the flag that names the output, and those that write files beside it. Returns the output's name.

@@ -55,6 +55,13 @@ impl Invocation {
         self.with_action(&["-E", "-P"])
     }
 
+    /// The compiler proper's run that prints the files which the source includes, and makes nothing.
+    pub(crate) fn listing_includes(&self) -> Self {
+        let flags = "-H -sys-header-deps -w -dependency-file - -MT warpsmith-input".split(' ');
+        self.with_action(&["-Eonly"])
+            .with_args(&flags.map(str::to_owned).collect::<Vec<_>>())
+    }
+
     /// clang's run without the passes that come before the back end.
     pub fn without_optimiser(&self) -> Self {
         self.clone().with_cc1_flag("-disable-llvm-passes")

@@ -10,7 +10,8 @@ use serde::Serialize;
 use warpsmith_ir::Target;
 
 use super::Runner;
-use super::server::Library;
+use super::library::Library;
+use super::process::Setup;
 use crate::{Error, Program};
 
 /// How many of some functions were entered.
@@ -46,26 +47,18 @@ pub struct Coverage {
 /// What a runner keeps while it records.
 pub(super) struct Recorder {
     library: Library,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     programs: Vec<Program>,
 }
 
 impl Recorder {
-    /// Adds to a fork server's environment what makes it record, if its program is one of those measured.
-    pub(super) fn attach(&self, program: &Program, environment: &mut Vec<(&'static str, String)>) {
-        if !self.programs.contains(program) {
-            return;
+    /// Makes a fork server record, if its program is one of those measured.
+    pub(super) fn attach(&self, program: &Program, setup: &mut Setup<'_>) {
+        if self.programs.contains(program) {
+            let folder = self.folder.to_string_lossy().into_owned();
+            setup.preloads.push(self.library.clone());
+            setup.environment.push(("WARPSMITH_COVERAGE", folder));
         }
-        for (_, libraries) in environment
-            .iter_mut()
-            .filter(|(name, _)| *name == "LD_PRELOAD")
-        {
-            *libraries = format!("{libraries}:{}", self.library.path());
-        }
-        environment.push((
-            "WARPSMITH_COVERAGE",
-            self.folder.to_string_lossy().into_owned(),
-        ));
     }
 }
 

@@ -55,6 +55,14 @@ impl Runner {
 
     pub(super) fn could_not_run(&self, invocation: &Invocation, error: &io::Error) -> Run {
         Run::inconclusive(match error.kind() {
+            _ if !self.scratch.is_dir()
+                || error.kind() == io::ErrorKind::StaleNetworkFileHandle =>
+            {
+                format!(
+                    "something has removed files from the temporary folder {}",
+                    self.scratch.display()
+                )
+            }
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 format!("{}: {error}", self.scratch.display())
             }
@@ -108,19 +116,27 @@ impl Runner {
             (Resource::Fsize, self.limits.file_size),
         ];
         limits.extend(self.limits.memory.map(|bytes| (Resource::As, bytes)));
-        let mut environment = vec![("TMPDIR", own_folder)];
+        let mut environment = vec![("TMPDIR", own_folder.clone())];
+        // clang keeps its cache of modules there.
+        if invocation.tool.is_clang() {
+            environment.push(("XDG_CACHE_HOME", own_folder));
+        }
         // Without a symbolizer a crash is much cheaper, and the stack dump still has exported names. A user's
         // script may look for any name.
         if invocation.tool != Tool::Other {
             environment.push(("LLVM_DISABLE_SYMBOLIZATION", "1".to_owned()));
         }
-        Ok(Setup {
-            folder: invocation.folder.as_deref().unwrap_or(place.folder()),
+        let folder = invocation.folder.as_deref().unwrap_or(place.folder());
+        let mut setup = Setup {
             environment,
             stdin,
-            log: place.log_file()?,
             limits,
-        })
+            ..Setup::new(folder, place.log_file()?)
+        };
+        let mut writable = vec![place.folder().to_owned()];
+        writable.extend(self.recorder.get().map(|recorder| recorder.folder.clone()));
+        self.sandbox.confine(invocation, writable, &mut setup)?;
+        Ok(setup)
     }
 
     pub(super) fn give_up_after(&self, cpu: Duration) -> impl Fn() -> bool {
@@ -146,6 +162,10 @@ impl Runner {
                 .to_owned(),
             ));
         };
+        // A compiler that misses its input says nothing about that input.
+        if !status.success() && !place.is_intact() {
+            return Err(io::ErrorKind::StaleNetworkFileHandle.into());
+        }
         let log = place
             .read_log()?
             .replace(&format!("{}/", place.folder().display()), "");

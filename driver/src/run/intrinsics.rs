@@ -5,8 +5,8 @@ use std::io;
 use warpsmith_ir::{Module, Target};
 
 use super::Runner;
+use super::library::Library;
 use super::process::Process;
-use super::server::Library;
 use super::workplace::Workplace;
 use crate::{Format, Invocation, Tool, Toolchain};
 
@@ -43,10 +43,10 @@ impl Runner {
         // Where the helper does not take over, the compiler just compiles an empty module.
         place.prepare(b"")?;
         let mut setup = self.setup(llc, &place, None)?;
-        setup.environment.extend([
-            ("LD_PRELOAD", library.path()),
-            ("WARPSMITH_INTRINSIC", member.to_owned()),
-        ]);
+        setup.preloads.push(library);
+        setup
+            .environment
+            .push(("WARPSMITH_INTRINSIC", member.to_owned()));
         let argv = llc.argv(&place.input, &place.output);
         Process::start(&argv, setup, &self.janitor)?.wait(&self.give_up_after(self.limits.cpu))?;
         std::fs::read_to_string(&place.output)

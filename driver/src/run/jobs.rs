@@ -97,10 +97,10 @@ impl Pipeline<'_> {
     /// A job as a command of its own, if it needs nothing but the pipeline's input.
     pub fn alone(&self, job: &Job) -> Option<Invocation> {
         let folder = self.place.folder().to_string_lossy();
-        let mut alone = job
+        let alone = job
             .invocation()
-            .without(|flag| flag.name().ends_with("-compilation-dir") || flag.name() == "-dumpdir");
-        (alone.input, alone.folder) = (self.whole.input, self.whole.folder.clone());
+            .without(|flag| flag.name().ends_with("-compilation-dir") || flag.name() == "-dumpdir")
+            .in_place_of(&self.whole);
         let needs_more = alone
             .flags
             .iter()

@@ -1,14 +1,18 @@
 //! Runs compilers.
 
+mod admission;
 mod checks;
 mod compiled;
 mod coverage;
 mod execute;
+mod interruption;
 mod intrinsics;
 mod jobs;
+mod library;
 mod memo;
 mod pool;
 mod process;
+mod sandbox;
 mod served;
 mod server;
 mod unlimited;
@@ -18,33 +22,28 @@ mod workplace;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit};
 
+pub use self::admission::Admitted;
 pub use self::compiled::NotCompiled;
 use self::coverage::Recorder;
 pub use self::coverage::{Coverage, Reach};
+pub use self::interruption::{
+    INTERRUPTED_STATUS, catch_interruptions, ending_at_once, is_interrupted,
+};
 pub use self::jobs::Pipeline;
+use self::library::Library;
 use self::memo::Memo;
 use self::pool::Pool;
 use self::process::Janitor;
+use self::sandbox::Sandbox;
 pub use self::worker::Worker;
 use self::worker::Workers;
-use crate::{Error, Format, Invocation, Kind, Verdict};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Ends every run, now and from now on, as [`Verdict::Inconclusive`].
-pub fn interrupt() {
-    INTERRUPTED.store(true, Ordering::Relaxed);
-}
-
-/// Whether [`interrupt`] was called.
-pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}
+use crate::{Error, Format, Invocation, Kind, Program, Verdict};
 
 /// What one compiler run may use.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +63,29 @@ impl Default for Limits {
             memory: Some(4 << 30),
             file_size: 256 << 20,
         }
+    }
+}
+
+impl Limits {
+    /// The limits that a compiler really gets, since it cannot have more than `ulimit -v` leaves us.
+    fn within_our_own(self) -> Self {
+        let own = getrlimit(Resource::As);
+        let memory = self
+            .memory
+            .map(|asked| asked.min(own.maximum.unwrap_or(u64::MAX)));
+        Self {
+            memory: memory.or(own.current),
+            ..self
+        }
+    }
+}
+
+/// Makes all threads share one heap if `ulimit -v` is set. Otherwise glibc reserves 64 MiB for each.
+#[expect(unsafe_code, reason = "only the C library can be told")]
+pub fn spare_address_space() {
+    if getrlimit(Resource::As).current.is_some() {
+        // SAFETY: mallopt takes plain numbers, and locks the heap.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
     }
 }
 
@@ -175,6 +197,9 @@ pub struct Runner {
     runs: AtomicU64,
     inconclusive_runs: AtomicU64,
     uses_fork_servers: bool,
+    /// `helpers/forkserver.c`.
+    fork_server: Library,
+    sandbox: Sandbox,
     pool: Pool,
     recorder: std::sync::OnceLock<Recorder>,
     memo: Memo,
@@ -190,17 +215,23 @@ impl Runner {
     /// A runner with a scratch folder of its own.
     pub fn new(limits: Limits) -> Result<Self, Error> {
         let trouble = |error| Error::Scratch(std::env::temp_dir(), error);
+        if std::env::temp_dir().to_str().is_none() {
+            return Err(trouble(std::io::Error::other("its name is not UTF-8")));
+        }
         let scratch = tempfile::Builder::new()
             .prefix("warpsmith-")
             .tempdir()
             .map_err(trouble)?;
-        let janitor = Janitor::start(scratch.path()).map_err(trouble)?;
+        let janitor = Janitor::start(scratch.path()).map_err(Error::System)?;
+        let fork_server = Library::new(include_bytes!(concat!(env!("OUT_DIR"), "/forkserver.so")));
         Ok(Self {
-            limits,
+            limits: limits.within_our_own(),
             deadline: Mutex::default(),
             runs: AtomicU64::default(),
             inconclusive_runs: AtomicU64::default(),
             uses_fork_servers: true,
+            fork_server: fork_server.map_err(Error::System)?,
+            sandbox: Sandbox::new().map_err(Error::System)?,
             pool: Pool::default(),
             recorder: std::sync::OnceLock::new(),
             memo: Memo::default(),
@@ -211,9 +242,11 @@ impl Runner {
         })
     }
 
-    /// A runner with other limits, and the same deadline.
+    /// A runner with other limits, and the same deadline and settings.
     pub fn under(&self, limits: Limits) -> Result<Self, Error> {
-        let other = Self::new(limits)?;
+        let mut other = Self::new(limits)?;
+        other.uses_fork_servers = self.uses_fork_servers;
+        other.sandbox.is_on = self.sandbox.is_on;
         other.set_deadline(*self.deadline.lock());
         Ok(other)
     }
@@ -265,6 +298,10 @@ impl Runner {
         options: Options,
     ) -> Run {
         let (start, input) = (Instant::now(), input.as_ref());
+        let text = String::from_utf8_lossy(input);
+        if let Some((_, word)) = invocation.forbidden_assembly(&text).first() {
+            return Verdict::Invalid(admission::forbidden_word(word)).into();
+        }
         let mut run = self
             .execute(invocation, input, options)
             .unwrap_or_else(|error| self.could_not_run(invocation, &error));
@@ -279,7 +316,13 @@ impl Runner {
 
     /// Runs a command line as it is, for what it prints.
     pub(crate) fn capture(&self, argv: &[String]) -> Run {
-        let invocation = Invocation::verbatim(argv[0].clone().into(), &argv[1..], Format::Ir);
+        let mut invocation = Invocation::verbatim(argv[0].clone().into(), &argv[1..], Format::Ir);
+        if let Some(library) = argv.last().filter(|last| last.ends_with(".so")) {
+            invocation.program = Program::Triton {
+                python: argv[0].clone().into(),
+                library: library.into(),
+            };
+        }
         self.in_new_workplace(&invocation, |place| {
             self.run_plainly(argv, &invocation, place, Options::PLAIN)
         })

@@ -9,9 +9,16 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
+use landlock::RulesetCreated;
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{
-    Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process_group, setrlimit,
+    Pid, Resource, Rlimit, Signal, getpid, getrlimit, kill_process, kill_process_group, setpgid,
+    setrlimit, setsid,
 };
+
+use super::library::Library;
+use crate::programs::{entries, is_script};
 
 /// How often a wait looks up from its process to see whether it should give up.
 pub(super) const PATIENCE: Duration = Duration::from_millis(50);
@@ -75,17 +82,40 @@ pub(super) struct Setup<'a> {
     /// Takes both standard output and standard error.
     pub(super) log: File,
     pub(super) limits: Vec<(Resource, u64)>,
+    pub(super) preloads: Vec<Library>,
+    /// The sandbox's rules.
+    pub(super) ruleset: Option<RulesetCreated>,
+}
+
+impl<'a> Setup<'a> {
+    /// For a process without limits or a sandbox.
+    pub(super) fn new(folder: &'a Path, log: File) -> Self {
+        Self {
+            folder,
+            environment: Vec::new(),
+            stdin: None,
+            log,
+            limits: Vec::new(),
+            preloads: Vec::new(),
+            ruleset: None,
+        }
+    }
 }
 
 /// A running process. Dropping it kills it and all that it started.
 pub(super) struct Process {
     handle: duct::Handle,
     group: Pid,
+    leads_session: bool,
     notices: Arc<PipeWriter>,
 }
 
 impl Process {
-    pub(super) fn start(argv: &[String], setup: Setup<'_>, janitor: &Janitor) -> io::Result<Self> {
+    pub(super) fn start(
+        argv: &[String],
+        mut setup: Setup<'_>,
+        janitor: &Janitor,
+    ) -> io::Result<Self> {
         let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let notices = janitor.notices.clone().ok_or(io::ErrorKind::BrokenPipe)?;
         let mut expression = duct::cmd(program, args)
@@ -96,18 +126,28 @@ impl Process {
             Some(socket) => expression.stdin_file(socket),
             None => expression.stdin_null(),
         };
-        expression = setup
-            .environment
-            .iter()
-            .fold(expression, |expression, (name, value)| {
-                expression.env(name, value)
-            });
-        let (limits, registry) = (setup.limits, Arc::clone(&notices));
-        let confine = move |command: &mut std::process::Command| {
-            confine(command, limits.clone(), Arc::clone(&registry));
+        if !setup.preloads.is_empty() {
+            let paths = setup.preloads.iter().map(Library::path).join(":");
+            setup.environment.push(("LD_PRELOAD", paths));
+        }
+        for (name, value) in &setup.environment {
+            expression = expression.env(name, value);
+        }
+        // A script's commands, such as `timeout`, may make groups of their own. A compiler stays in our session,
+        // since the kernel shares time out by sessions, and `nice` counts only within one.
+        let leads_session = is_script(Path::new(program));
+        let child = Arc::new(Child {
+            leads_session,
+            notices: Arc::clone(&notices),
+            limits: setup.limits,
+            preloads: setup.preloads,
+            ruleset: setup.ruleset,
+        });
+        let prepare = move |command: &mut std::process::Command| {
+            Arc::clone(&child).prepare_before(command);
             Ok(())
         };
-        let handle = expression.unchecked().before_spawn(confine).start()?;
+        let handle = expression.unchecked().before_spawn(prepare).start()?;
         let group = handle
             .pids()
             .first()
@@ -116,6 +156,7 @@ impl Process {
         Ok(Self {
             handle,
             group,
+            leads_session,
             notices,
         })
     }
@@ -132,45 +173,85 @@ impl Process {
     }
 }
 
-#[expect(
-    unsafe_code,
-    reason = "limits must be in place before the compiler starts"
-)]
-fn confine(
-    command: &mut std::process::Command,
-    limits: Vec<(Resource, u64)>,
+/// What a new process does to itself before it becomes the program.
+struct Child {
+    leads_session: bool,
     notices: Arc<PipeWriter>,
-) {
-    /// Room between the signal that lets LLVM name its pass and the one that kills it.
-    const CPU_GRACE_SECONDS: u64 = 2;
-    let in_child = move || {
+    limits: Vec<(Resource, u64)>,
+    preloads: Vec<Library>,
+    ruleset: Option<RulesetCreated>,
+}
+
+impl Child {
+    #[expect(
+        unsafe_code,
+        reason = "limits must be in place before the compiler starts"
+    )]
+    fn prepare_before(self: Arc<Self>, command: &mut std::process::Command) {
+        // SAFETY: `prepare` makes only system calls that are async-signal-safe, takes no lock and allocates nothing.
+        unsafe { command.pre_exec(move || self.prepare()) };
+    }
+
+    fn prepare(&self) -> io::Result<()> {
+        /// Room between the signal that lets LLVM name its pass and the one that kills it.
+        const CPU_GRACE_SECONDS: u64 = 2;
+        if self.leads_session {
+            setsid()?;
+        } else {
+            setpgid(None, None)?;
+        }
         // The child registers itself, so there is no moment at which our death would leave it unknown.
-        notify(&notices, '+', getpid());
-        for &(resource, limit) in &limits {
+        notify(&self.notices, '+', getpid());
+        for &(resource, limit) in &self.limits {
             let ceiling = getrlimit(resource).maximum.unwrap_or(u64::MAX);
             let grace = if resource == Resource::Cpu {
                 CPU_GRACE_SECONDS
             } else {
                 0
             };
-            setrlimit(
-                resource,
-                Rlimit {
-                    current: Some(limit.min(ceiling)),
-                    maximum: Some(limit.saturating_add(grace).min(ceiling)),
-                },
-            )?;
+            let limits = Rlimit {
+                current: Some(limit.min(ceiling)),
+                maximum: Some(limit.saturating_add(grace).min(ceiling)),
+            };
+            setrlimit(resource, limits)?;
+        }
+        for Library(descriptor) in &self.preloads {
+            fcntl_setfd(descriptor, FdFlags::empty())?;
+        }
+        if let Some(ruleset) = &self.ruleset {
+            let restricted = ruleset.try_clone()?.restrict_self();
+            restricted.map_err(|_| io::Error::last_os_error())?;
         }
         Ok(())
-    };
-    // SAFETY: `in_child` makes only system calls that are async-signal-safe, and takes no lock.
-    unsafe { command.process_group(0).pre_exec(in_child) };
+    }
+}
+
+/// Kills every process of a session, and the group of each in case it has just forked.
+#[expect(
+    unsafe_code,
+    reason = "rustix's getsid cannot return the kernel threads' session, 0"
+)]
+fn kill_session(leader: Pid) {
+    let number = |folder: &Path| Pid::from_raw(folder.file_name()?.to_str()?.parse().ok()?);
+    for process in entries(Path::new("/proc"))
+        .iter()
+        .filter_map(|folder| number(folder))
+    {
+        // SAFETY: getsid takes and returns plain numbers.
+        if unsafe { libc::getsid(process.as_raw_pid()) } == leader.as_raw_pid() {
+            let _ = kill_process_group(process, Signal::KILL)
+                .or_else(|_| kill_process(process, Signal::KILL));
+        }
+    }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         // Either fails only if there is nothing left to kill or to wait for.
         let _ = kill_process_group(self.group, Signal::KILL);
+        if self.leads_session {
+            kill_session(self.group);
+        }
         let _ = self.handle.wait();
         notify(&self.notices, '-', self.group);
     }

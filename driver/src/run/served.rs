@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use super::process::Process;
-use super::server::{Library, Server, StartError};
+use super::server::{Server, StartError};
 use super::workplace::Workplace;
 use super::{Options, Run, Runner};
 use crate::{Invocation, Program};
@@ -70,10 +70,14 @@ impl Runner {
         place.prepare(input)?;
         let (ours, theirs) = UnixStream::pair()?;
         let mut setup = self.setup(invocation, &place, Some(theirs.into()))?;
-        let preload = Library::shared()?.environment(&place.input);
-        setup.environment.extend(preload);
+        setup.preloads.push(self.fork_server.clone());
+        setup.environment.extend([
+            ("WARPSMITH_FORK_AT", place.input.clone()),
+            // Otherwise each child would look the same symbols up again.
+            ("LD_BIND_NOW", "1".to_owned()),
+        ]);
         if let Some(recorder) = self.recorder.get() {
-            recorder.attach(&invocation.program, &mut setup.environment);
+            recorder.attach(&invocation.program, &mut setup);
         }
         let argv = invocation.argv(&place.input, &place.output);
         let process = Process::start(&argv, setup, &self.janitor)?;

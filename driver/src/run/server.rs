@@ -1,55 +1,14 @@
 //! The client side of `helpers/forkserver.c`.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::{net::UnixStream, process::ExitStatusExt};
 use std::process::ExitStatus;
-use std::sync::OnceLock;
 use std::time::Duration;
-
-use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::process::{PATIENCE, Process};
 use super::workplace::Workplace;
 
 const READY: u32 = 0x7761_7270;
-
-/// A library to preload, in memory, so that it works wherever the temporary folder forbids executables.
-pub(super) struct Library(File);
-
-impl Library {
-    pub(super) fn new(bytes: &[u8]) -> io::Result<Self> {
-        let mut file = File::from(memfd_create("warpsmith-preload", MemfdFlags::CLOEXEC)?);
-        file.write_all(bytes)?;
-        Ok(Self(file))
-    }
-
-    /// Where other processes find it.
-    pub(super) fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd())
-    }
-
-    /// The fork server's library, of which all runners use one copy.
-    pub(super) fn shared() -> io::Result<&'static Self> {
-        static LIBRARY: OnceLock<Library> = OnceLock::new();
-        if let Some(library) = LIBRARY.get() {
-            return Ok(library);
-        }
-        let library = Self::new(include_bytes!(concat!(env!("OUT_DIR"), "/forkserver.so")))?;
-        Ok(LIBRARY.get_or_init(|| library))
-    }
-
-    /// What makes a compiler stop at `input` and serve.
-    pub(super) fn environment(&self, input: &str) -> [(&'static str, String); 3] {
-        [
-            ("LD_PRELOAD", self.path()),
-            ("WARPSMITH_FORK_AT", input.to_owned()),
-            // Otherwise each child would look the same symbols up again.
-            ("LD_BIND_NOW", "1".to_owned()),
-        ]
-    }
-}
 
 /// Why a compiler did not become a server.
 #[derive(Debug, thiserror::Error)]

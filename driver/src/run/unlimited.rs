@@ -17,13 +17,7 @@ impl Runner {
         folder: &Path,
         log: File,
     ) -> io::Result<Option<ExitStatus>> {
-        let setup = Setup {
-            folder,
-            environment: Vec::new(),
-            stdin: None,
-            log,
-            limits: Vec::new(),
-        };
+        let setup = Setup::new(folder, log);
         Process::start(argv, setup, &self.janitor)?.wait(&|| self.is_stopped())
     }
 }

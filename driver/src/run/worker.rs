@@ -83,13 +83,12 @@ impl Runner {
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_write_timeout(Some(LONGEST_SILENCE))?;
         let setup = Setup {
-            folder: place.folder(),
             // No kernel comes twice, so the cache would only fill the user's home folder.
             environment: vec![("CUDA_CACHE_DISABLE", "1".to_owned())],
             stdin: Some(theirs.into()),
-            log: place.log_file()?,
             // CUDA reserves more address space than any limit allows.
             limits: vec![(Resource::Core, 0)],
+            ..Setup::new(place.folder(), place.log_file()?)
         };
         let process = Process::start(&self.workers.argv, setup, &self.janitor)?;
         Ok(Worker {

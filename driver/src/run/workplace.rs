@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tempfile::TempDir;
 
@@ -14,6 +15,7 @@ pub(super) struct Workplace {
     pub(super) input: String,
     pub(super) output: String,
     log: File,
+    has_input: AtomicBool,
 }
 
 impl Workplace {
@@ -29,6 +31,7 @@ impl Workplace {
             input: path(&format!("input.{extension}")),
             output: path("output"),
             log,
+            has_input: AtomicBool::new(false),
             folder,
         })
     }
@@ -52,7 +55,13 @@ impl Workplace {
         self.clear()?;
         // Overwriting would be simpler, but makes ext4 flush the file to the disk.
         let _ = fs::remove_file(&self.input);
+        self.has_input.store(true, Ordering::Relaxed);
         fs::write(&self.input, text)
+    }
+
+    /// Whether the input is still there, as it is unless something clears out the temporary folder.
+    pub(super) fn is_intact(&self) -> bool {
+        !self.has_input.load(Ordering::Relaxed) || Path::new(&self.input).exists()
     }
 
     /// What the process wrote to its standard output and error.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::thread::Builder;
 
 use itertools::Itertools;
 
@@ -110,11 +111,19 @@ impl<'a> Toolchains<'a> {
             let mut found = std::thread::scope(|scope| {
                 let probes = programs
                     .iter()
-                    .map(|path| scope.spawn(|| probe(self.runner, path)))
+                    .map(|path| {
+                        (
+                            path,
+                            Builder::new().spawn_scoped(scope, || probe(self.runner, path)),
+                        )
+                    })
                     .collect_vec();
                 probes
                     .into_iter()
-                    .filter_map(|probe| probe.join().ok()?.ok())
+                    .filter_map(|(path, thread)| match thread {
+                        Ok(thread) => thread.join().ok()?.ok(),
+                        Err(_) => probe(self.runner, path).ok(),
+                    })
                     .collect_vec()
             });
             found.retain(|toolchain| !toolchain.targets.is_empty() && toolchain.major() >= OLDEST);

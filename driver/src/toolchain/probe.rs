@@ -91,6 +91,15 @@ fn ask(runner: &Runner, program: &Path, args: &[&str]) -> Result<String, String>
     let run = runner.capture(&argv.collect_vec());
     match run.status {
         Some(0) => Ok(run.log),
+        _ if let Some(line) = run
+            .log
+            .lines()
+            .find(|line| line.contains("Permission denied")) =>
+        {
+            Err(format!(
+                "{line}; if it needs files that the sandbox hides, add --no-sandbox"
+            ))
+        }
         _ => Err(run
             .log
             .lines()

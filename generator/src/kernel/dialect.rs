@@ -106,6 +106,7 @@ impl Dialect {
             Language::Cuda | Language::Hip => &CUDA,
             Language::OpenCl => &OPENCL,
             Language::OpenMp => &OPENMP,
+            _ => unreachable!("every language has a dialect"),
         }
     }
 }

@@ -33,9 +33,7 @@ pub(super) fn command(invocation: &Invocation, input: &str, output: &str) -> Str
 /// The arguments for today's LLVM, without input and output.
 pub(super) fn trunk_args(finding: &Finding) -> Vec<String> {
     let invocation = finding.invocation().for_any_version();
-    let args = invocation
-        .without(|flag| flag.name() == Flag::INPUT)
-        .args();
+    let args = invocation.without(|flag| flag.name() == Flag::INPUT).args();
     args.iter().map(|arg| redact(arg)).collect()
 }
 

@@ -133,6 +133,12 @@ pub(super) fn observe(
         Ok(prepared) => prepared,
         Err(outcome) => return Some(outcome.into()),
     };
+    let Compilation {
+        invocation, input, ..
+    } = &prepared.compilation;
+    if let Err(diagnostic) = runner.admit(invocation, input, false) {
+        return Some(not_comparable(diagnostic.message).into());
+    }
     if finding.limit.is_none() {
         return run(runner, finding, &prepared);
     }

@@ -23,7 +23,7 @@ pub(super) fn crash_script(script: &str) -> Option<(SuggestedCommand, String)> {
 /// One entry of a `compile_commands.json`.
 #[derive(Deserialize)]
 pub(super) struct Entry {
-    directory: PathBuf,
+    pub(super) directory: PathBuf,
     file: PathBuf,
     command: Option<String>,
     arguments: Option<Vec<String>>,

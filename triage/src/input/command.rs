@@ -53,7 +53,7 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Invocation, Error> 
     };
     if program.tool() == Tool::Other {
         let mut script = Invocation::parse(program, &with_place(args), Format::Ir);
-        script.folder = folder;
+        (script.folder, script.is_trusted) = (folder, true);
         return Ok(script);
     }
     let args = Simple::of(expand_response_files(args, Path::new("."))?).words;
@@ -75,6 +75,7 @@ pub fn user_command(words: &[String], file: &Path) -> Result<Invocation, Error> 
             *operand = Flag::new(&path.to_string_lossy());
         }
     }
+    invocation.allow_named_paths(folder.as_deref().unwrap_or(Path::new(".")));
     // Without a path among its flags, a compiler can run where nothing that it writes is left behind.
     let holds_path = |flag: &Flag| {
         flag.is_operand()

@@ -11,18 +11,28 @@ use crate::Error;
 pub(super) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
     let unreadable = |error| Error::Read(path.to_owned(), error);
     let too_large = || Error::TooLarge(path.display().to_string());
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ if path.metadata().map_err(unreadable)?.len() > MAX_BYTES as u64 => {
-            return Err(too_large());
-        }
-        _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
+    let source = || -> Result<Box<dyn Read>, Error> {
+        Ok(match path.to_str() {
+            Some("-") => Box::new(std::io::stdin()),
+            _ if path.metadata().map_err(unreadable)?.len() > MAX_BYTES as u64 => {
+                return Err(too_large());
+            }
+            _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
+        })
     };
     let mut bytes = Vec::new();
-    source
-        .take(MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(unreadable)?;
+    let mut read = || {
+        source()?
+            .take(MAX_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)
+    };
+    // A pipe or a terminal may keep us waiting.
+    if path.is_file() || path != Path::new("-") && !path.exists() {
+        read()?;
+    } else {
+        warpsmith_driver::ending_at_once(read)?;
+    }
     if bytes.len() > MAX_BYTES {
         Err(too_large())
     } else {

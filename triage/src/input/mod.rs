@@ -45,6 +45,8 @@ pub struct Submission {
     pub(crate) suggestions: Suggestions,
     /// Where its commands are from.
     pub(crate) provenance: Provenance,
+    /// Whether its command is from a `compile_commands.json`, which only the user can have named.
+    pub(crate) is_from_database: bool,
     /// Where its own headers are.
     pub(crate) folder: Option<PathBuf>,
 }
@@ -156,8 +158,12 @@ impl Submission {
     }
 
     fn of_entry(entry: &Entry) -> Result<Self, Error> {
-        let command = entry.command()?;
-        Ok(Self::read_program(&entry.source())?.for_build(command))
+        let mut command = entry.command()?;
+        command.invocation.allow_named_paths(&entry.directory);
+        Ok(Self {
+            is_from_database: true,
+            ..Self::read_program(&entry.source())?.for_build(command)
+        })
     }
 
     fn for_build(self, command: SuggestedCommand) -> Self {
@@ -219,6 +225,7 @@ impl Submission {
             content,
             suggestions,
             provenance: Provenance::Text,
+            is_from_database: false,
             folder: None,
         }
     }

@@ -2,9 +2,7 @@
 
 use std::time::Instant;
 
-use warpsmith_driver::{
-    Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict,
-};
+use warpsmith_driver::{Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict};
 use warpsmith_ir::Module;
 use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
 
@@ -34,7 +32,7 @@ pub enum Shrunk {
         /// Whether the symptom varies, or does not always show.
         flaky: bool,
         /// The compiler's command without the flags that do not matter.
-        command: Option<Invocation>,
+        command: Option<Box<Invocation>>,
     },
 }
 
@@ -89,7 +87,11 @@ impl Standalone<'_> {
         if let Some(reduced) = &reduced {
             (self.improved)(&reduced.compilation.text());
             if self.start.invocation.tool != Tool::Other {
-                command = Some(flags::fewest(&reduction, &reduced.compilation).invocation);
+                command = Some(
+                    flags::fewest(&reduction, &reduced.compilation)
+                        .invocation
+                        .into(),
+                );
             }
         }
         let flaky = reduced.map_or(!self.runner.is_stopped(), |reduced| reduced.flaky);

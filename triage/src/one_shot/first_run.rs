@@ -1,5 +1,6 @@
 //! The first verdict on a whole input, with the controls that it takes to believe it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -23,15 +24,63 @@ pub(super) struct FirstRun {
     pub(super) run: Run,
     /// What to know besides.
     pub(super) remark: Option<String>,
+    /// The user's files that the input includes.
+    pub(super) included: Vec<PathBuf>,
 }
 
 impl FirstRun {
     /// Runs one of a plan's compilations, or the tool before it if that one fails.
     pub(super) fn of(runner: &Runner, plan: &Plan, planned: &Compilation) -> Self {
+        let reader = match plan.earlier.first() {
+            Some(step) => planned
+                .toolchain
+                .adopt(step)
+                .unwrap_or_else(|_| step.clone()),
+            None => planned.invocation.clone(),
+        };
+        let admitted = match runner.admit(&reader, &planned.input, plan.is_users) {
+            Ok(admitted) => admitted,
+            Err(diagnostic) => {
+                return Self {
+                    compilation: planned.clone(),
+                    run: Verdict::Invalid(diagnostic).into(),
+                    remark: None,
+                    included: Vec::new(),
+                };
+            }
+        };
+        let mut planned = planned.clone();
+        planned.invocation.readable = admitted.invocation.readable;
+        let (mut text, mut words) = (String::from_utf8_lossy(&plan.text).into_owned(), Vec::new());
+        while let Some((place, word)) = reader.forbidden_assembly(&text).pop() {
+            text.replace_range(place, "");
+            words.push(format!("`{word}`"));
+        }
+        if words.is_empty() {
+            let first = Self::of_admitted(runner, plan, &planned, &plan.text);
+            return Self {
+                included: admitted.included,
+                ..first
+            };
+        }
+        let mut first = Self::of_admitted(
+            runner,
+            plan,
+            &planned.with_input(&text),
+            &text.as_bytes().into(),
+        );
+        let words = words.iter().unique().join(" or ");
+        first.add_remark(&format!(
+            "assembly with {words} is left out, since it could read other files"
+        ));
+        first
+    }
+
+    fn of_admitted(runner: &Runner, plan: &Plan, planned: &Compilation, text: &Arc<[u8]>) -> Self {
         let (given, text) = if plan.earlier.is_empty() {
-            (planned.clone(), Some(Arc::clone(&plan.text)))
+            (planned.clone(), Some(Arc::clone(text)))
         } else {
-            let given = after_earlier_steps(runner, plan, planned);
+            let given = after_earlier_steps(runner, &plan.earlier, text, planned);
             let is_bitcode = Format::of_ir(&given.input) == Format::Bitcode;
             let text = is_bitcode
                 .then(|| disassemble(runner, &given.toolchain, &given.input)?.ok())
@@ -48,6 +97,7 @@ impl FirstRun {
             compilation,
             run,
             remark: None,
+            included: Vec::new(),
         };
         if let Some(text) = text.as_ref().filter(|text| **text != given.input) {
             first.try_as_text(runner, &given.with_input(text));
@@ -222,9 +272,13 @@ impl FirstRun {
             "all this is with -opaque-pointers, without which LLVM 14 cannot read `ptr`";
         let invocation = &self.compilation.invocation;
         if *invocation != invocation.for_any_version() && self.kind().is_none() {
-            let mut remarks = self.remark.take().into_iter().chain([WORDS.to_owned()]);
-            self.remark = Some(remarks.join("; "));
+            self.add_remark(WORDS);
         }
+    }
+
+    fn add_remark(&mut self, words: &str) {
+        let earlier = self.remark.take().map(|remark| remark + "; ");
+        self.remark = Some(earlier.unwrap_or_default() + words);
     }
 
     /// The flag for the SPIR-V extension that a message asks for, if the input compiles with that.
@@ -270,6 +324,9 @@ impl FirstRun {
             Verdict::Invalid(why) if why.message.contains("'hlsl.h' file not found") => {
                 Some("it lacks HLSL's header, so give a command with `--driver-mode=dxc -hlsl-no-stdinc`".to_owned())
             }
+            Verdict::Invalid(_) | Verdict::Refused(_) if self.run.log.contains("Permission denied") => {
+                Some("the sandbox keeps compilers from other files; for an input that you trust, add --no-sandbox".to_owned())
+            }
             Verdict::Invalid(why) if why.message.starts_with("undefined ") && invocation.tool.is_driver() => {
                 let relocatable = self.compilation.with(invocation.with_flag(Flag::new("-fgpu-rdc")));
                 let passes = relocatable.run(runner, Options::PLAIN).verdict == Verdict::Ok;
@@ -289,9 +346,14 @@ impl FirstRun {
     }
 }
 
-/// The compilation on what the plan's earlier tools make of the input, or the first of those that fails. One that this
+/// The compilation on what the `earlier` tools make of the input, or the first of those that fails. One that this
 /// toolchain cannot run, say for a pass that is newer, is left out.
-fn after_earlier_steps(runner: &Runner, plan: &Plan, last: &Compilation) -> Compilation {
+fn after_earlier_steps(
+    runner: &Runner,
+    earlier: &[Invocation],
+    text: &Arc<[u8]>,
+    last: &Compilation,
+) -> Compilation {
     let on = |invocation: &Invocation, data: &[u8]| {
         let format = match invocation.input {
             source @ Format::Source(_) => source,
@@ -302,8 +364,8 @@ fn after_earlier_steps(runner: &Runner, plan: &Plan, last: &Compilation) -> Comp
             .with_input(data)
             .on(&last.toolchain)
     };
-    let mut data = Arc::clone(&plan.text);
-    for invocation in &plan.earlier {
+    let mut data = Arc::clone(text);
+    for invocation in earlier {
         let Ok(step) = on(invocation, &data) else {
             continue;
         };

@@ -126,6 +126,7 @@ impl Planner<'_> {
             earlier: Vec::new(),
             is_guess: !names_version,
             missing_file: None,
+            is_users: false,
         }
     }
 }

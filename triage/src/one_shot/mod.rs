@@ -1,5 +1,6 @@
 //! One input, from the first compiler run to its compared findings.
 
+mod borrowed;
 mod first_run;
 mod inferred;
 mod plan;
@@ -140,6 +141,7 @@ impl OneShot<'_> {
                 compilation,
                 run,
                 remark,
+                included,
             } = first;
             let elsewhere = match run.verdict {
                 Verdict::Invalid(_) | Verdict::Refused(_)
@@ -173,6 +175,8 @@ impl OneShot<'_> {
                 .for_each(|failure| self.explain(failure, &mut result));
             if let Some(first) = failures.first() {
                 self.guide(first, name, &mut result);
+                let note = |finding| borrowed::note(finding, &planned.text(), &included);
+                result.notes.extend(result.findings.iter().filter_map(note));
                 break;
             }
         }

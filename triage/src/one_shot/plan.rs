@@ -49,6 +49,8 @@ pub(super) struct Plan {
     pub(super) is_guess: bool,
     /// A flag that it has to go without, since only an earlier RUN line makes that flag's file.
     pub(super) missing_file: Option<Flag>,
+    /// Whether the user has named the command, or the database that holds it.
+    pub(super) is_users: bool,
 }
 
 pub(super) struct Planner<'a> {
@@ -115,7 +117,11 @@ impl Planner<'_> {
         }
     }
 
-    fn of_user(&self, submission: &Submission, invocation: &Invocation) -> Result<Option<Plan>, Error> {
+    fn of_user(
+        &self,
+        submission: &Submission,
+        invocation: &Invocation,
+    ) -> Result<Option<Plan>, Error> {
         let program = invocation.program.path();
         if !invocation.tool.is_compiler() {
             return Err(Error::UnknownProgram(program.display().to_string()));
@@ -150,6 +156,7 @@ impl Planner<'_> {
             earlier: Vec::new(),
             is_guess: false,
             missing_file: None,
+            is_users: self.request.command.is_some() || submission.is_from_database,
         }))
     }
 
@@ -259,6 +266,7 @@ impl Planner<'_> {
             earlier,
             is_guess: false,
             missing_file: None,
+            is_users: self.request.command.is_some() || submission.is_from_database,
         }))
     }
 

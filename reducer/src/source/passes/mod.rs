@@ -11,6 +11,7 @@ mod halves;
 mod hoist;
 mod isolate;
 mod lines;
+mod literals;
 mod locals;
 mod macros;
 mod namespaces;
@@ -77,6 +78,7 @@ pub(super) const ROUND: &[Pass] = &[
     Pass::Singly(aliases::propose),
     Pass::Together(namespaces::propose),
     Pass::Together(specifiers::propose),
+    Pass::Together(literals::propose),
     Pass::Singly(conditionals::propose),
     Pass::Singly(macros::propose),
     Pass::Together(lines::propose),
