@@ -3,17 +3,29 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Identity, Kind};
+use warpsmith_driver::{Identity, Invocation, Kind};
 use warpsmith_ir::Target;
 
 /// Which of a finding's reproducers was run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Input {
     /// The reduced IR.
+    #[strum(to_string = "IR")]
     Ir,
     /// The reduced source.
+    #[strum(to_string = "source")]
     Source,
+}
+
+impl Input {
+    /// The kind of input that `invocation` compiles.
+    pub fn of(invocation: &Invocation) -> Self {
+        let language = invocation.input.language();
+        language.map_or(Self::Ir, |_| Self::Source)
+    }
 }
 
 /// What one toolchain made of a reproducer.

@@ -163,11 +163,7 @@ pub struct Boundary {
 
 impl fmt::Display for Boundary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { before, after, .. } = self;
-        let input = match self.input {
-            Input::Ir => "IR",
-            Input::Source => "source",
-        };
+        let (input, before, after) = (self.input, &self.before, &self.after);
         let (verb, earlier) = match (self.direction, &self.refusal) {
             (Direction::Introduced, None) => ("Introduced", "compiles"),
             (Direction::Introduced, Some(_)) => ("Introduced", "refuses"),

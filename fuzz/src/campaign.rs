@@ -18,7 +18,14 @@ use crate::scheduler::{Claim, Pool, Scheduler, Task, Yield};
 use crate::source::{self, Context, Draw, ProgramSource};
 use crate::stats::Stats;
 use crate::target::{Unavailable, plan};
-use crate::{Error, Lang, Seed, Settings, record, seeds};
+use crate::{Error, Lang, Settings, record, seeds};
+
+/// The most of a run that goes to replaying stored findings.
+const REPLAY_SHARE: f64 = 0.6;
+/// What is left to the caller for writing reports.
+const REPORTING_TIME: f64 = 0.4;
+/// How often what was learned is saved, so that a killed run loses little of it.
+const SAVE_INTERVAL: f64 = 30.0;
 
 /// How far a campaign has come.
 #[derive(Clone, Copy, Debug)]
@@ -42,11 +49,6 @@ pub fn campaign(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<RunRecord, Error> {
     let (started, stats) = (Instant::now(), Stats::default());
-    let mut settings = settings.clone();
-    settings
-        .seeds
-        .extend(settings.corpus.drain(..).map(Seed::of_module));
-    let settings = &settings;
     let configs = plan(triager.runner, triager.toolchains, settings, &stats)?;
     let parts = Parts::new(triager, archive, settings, &configs, &stats);
     // If this run is killed, its record tells the next run which findings are still to be reported.
@@ -72,18 +74,18 @@ pub fn campaign(
 }
 
 /// One program source on one target config. Its position is its number for the scheduler.
-struct Stream<'a> {
+struct Stream {
     name: &'static str,
     config: usize,
     source: Box<dyn ProgramSource>,
-    sizer: Mutex<PackSizer<'a>>,
+    sizer: Mutex<PackSizer>,
 }
 
 struct Campaign<'a> {
     parts: &'a Parts<'a>,
     settings: &'a Settings,
     started: Instant,
-    streams: Vec<Stream<'a>>,
+    streams: Vec<Stream>,
     scheduler: Mutex<Scheduler<'a>>,
 }
 
@@ -108,10 +110,7 @@ impl<'a> Campaign<'a> {
                         name: registration.name,
                         config: number,
                         source,
-                        sizer: Mutex::new(PackSizer::new(
-                            parts.tuning,
-                            config.start_time(parts.tuning),
-                        )),
+                        sizer: Mutex::new(PackSizer::new(config.start_time())),
                     });
                 }
             }
@@ -139,11 +138,11 @@ impl<'a> Campaign<'a> {
         let time = self
             .settings
             .time
-            .saturating_sub(Duration::from_secs_f64(tuning.reporting_time));
+            .saturating_sub(Duration::from_secs_f64(REPORTING_TIME));
         let after = |share: f64| self.started + time.mul_f64(share.clamp(0.0, 1.0));
 
         report("replaying");
-        runner.set_deadline(Some(after(tuning.replay_share)));
+        runner.set_deadline(Some(after(REPLAY_SHARE)));
         self.parts.resume()?;
         if runner.is_stopped() && !self.parts.archive.findings().is_empty() {
             stats.note("time was too short to replay every stored finding; those left out keep their status");
@@ -276,7 +275,7 @@ impl<'a> Campaign<'a> {
 
     fn save_now_and_then(&self, last_saved: &Mutex<Instant>) -> Result<(), Error> {
         if let Some(mut last_saved) = last_saved.try_lock()
-            && last_saved.elapsed().as_secs_f64() > self.parts.tuning.save_interval
+            && last_saved.elapsed().as_secs_f64() > SAVE_INTERVAL
         {
             *last_saved = Instant::now();
             self.parts.history.check_builds()?;

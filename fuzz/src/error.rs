@@ -33,9 +33,6 @@ pub enum Error {
         "{0} was replaced in mid-run, so the run stopped; what it found before is kept. Run again on the new build"
     )]
     Replaced(String),
-    /// There is no such number to tune, or it cannot have that value.
-    #[error("cannot tune `{0}`; {1}")]
-    Tuning(String, String),
     /// Run after run says nothing.
     #[error("compiler runs keep failing for reasons of the machine ({0}); mend that and run again")]
     Machine(String),

@@ -3,16 +3,24 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use warpsmith_corpus::Tried;
+use warpsmith_corpus::{Input, Tried};
 use warpsmith_driver::{Kind, Meaning, Signature, Verdict};
 
 use crate::Error;
-use crate::oracle::{Oracle, compile_and_judge};
 use crate::pack::{FailedRun, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
 use crate::program::TestProgram;
-use crate::queue::{Input, Priority, RawFailure};
+use crate::queue::{Priority, RawFailure};
 use crate::source::Batch;
+
+/// After this many runs in a row without a verdict, the machine is in no state to go on.
+const MOST_INCONCLUSIVE_RUNS: u64 = 20;
+/// What a source earns for a new message that is a missing lowering. It is the unit of yield.
+const MISSING_LOWERING_REWARD: f64 = 1.0;
+/// What it earns for any other new message. Those are faults in logic, which maintainers fix.
+const DEEP_REWARD: f64 = 3.0;
+/// What it earns for a variant of a known message.
+const VARIANT_REWARD: f64 = 0.1;
 
 /// What came of a batch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,22 +45,10 @@ struct Explorer<'a> {
 pub(crate) fn explore(
     parts: &Parts<'_>,
     mut batch: Batch<'_>,
-    sizer: &Mutex<PackSizer<'_>>,
+    sizer: &Mutex<PackSizer>,
 ) -> Result<Tally, Error> {
     let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
-    let mut oracles: Vec<&dyn Oracle> = batch.oracles.clone();
-    if batch.setup.config.executes() {
-        oracles.push(&parts.wrong_code);
-    }
-    let compile = |text: &str, cpu| {
-        compile_and_judge(
-            parts.triager.runner,
-            &batch.setup,
-            &oracles,
-            text,
-            Some(cpu),
-        )
-    };
+    let compile = |text: &str, cpu| parts.compile(&batch.setup, text, Some(cpu));
     let suspicion = |program: &TestProgram, symptom| {
         parts
             .model
@@ -84,7 +80,7 @@ pub(crate) fn ignore_run(parts: &Parts<'_>, reason: String) -> Result<(), Error>
     parts
         .stats
         .note(format!("some runs were ignored: {reason}"));
-    if parts.stats.inconclusive_in_a_row.add(1) >= parts.tuning.most_inconclusive_runs.into() {
+    if parts.stats.inconclusive_in_a_row.add(1) >= MOST_INCONCLUSIVE_RUNS {
         return Err(Error::Machine(reason));
     }
     Ok(())
@@ -171,11 +167,9 @@ impl Explorer<'_> {
         };
         self.tally.queued += 1;
         self.tally.reward += match priority {
-            Priority::NewMessage if signature.is_missing_lowering() => {
-                parts.tuning.missing_lowering_reward
-            }
-            Priority::NewMessage => parts.tuning.deep_reward,
-            Priority::Variant | Priority::Slow => parts.tuning.variant_reward,
+            Priority::NewMessage if signature.is_missing_lowering() => MISSING_LOWERING_REWARD,
+            Priority::NewMessage => DEEP_REWARD,
+            Priority::Variant | Priority::Slow => VARIANT_REWARD,
         };
         parts.enqueue(
             priority,

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use arbitrary::Unstructured;
 use itertools::Itertools;
-use warpsmith_corpus::Finding;
+use warpsmith_corpus::{Finding, Input};
 use warpsmith_driver::Verdict;
 use warpsmith_triage::{Archive, Failure, Triager};
 
-use crate::oracle::{Oracle, UnresolvedSymbols, compile_and_judge};
 use crate::parts::Parts;
-use crate::queue::{Budget, Input, Priority, RawFailure};
+use crate::queue::{Budget, Priority, RawFailure};
 use crate::reduce::{Reduction, reduce_next};
 use crate::setup::Setup;
 use crate::stats::Stats;
@@ -78,14 +77,8 @@ impl Guided {
             module.to_string(),
             Setup::new(number, config, cpu.invocation.clone()),
         );
-        UnresolvedSymbols.prepare(&mut setup);
-        let run = compile_and_judge(
-            parts.triager.runner,
-            &setup,
-            &[&UnresolvedSymbols],
-            &text,
-            None,
-        );
+        setup.options.symbols = true;
+        let run = parts.compile(&setup, &text, None);
         if run.verdict == Verdict::Ok {
             return Ok(Step::Compiled(run.output_text().into_owned()));
         }

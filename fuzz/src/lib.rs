@@ -15,9 +15,15 @@
 //! let out = tempfile::tempdir()?;
 //! let archive = Archive::open(Folder::create(out.path())?, KnownList::default(), |_| Vec::new())?;
 //!
-//! let mut settings = Settings::new(Duration::from_secs(5));
-//! settings.toolchains = vec![toolchains.resolve("llc-22")?];
-//! settings.focus = vec!["modf".to_owned()];
+//! let mut settings = Settings {
+//!     time: Duration::from_secs(600),
+//!     toolchains: vec![toolchains.resolve("llc-22")?],
+//!     cpus: vec!["sm_80".to_owned()],
+//!     focus: vec!["modf".to_owned(), "f32".to_owned()],
+//!     ..Settings::default()
+//! };
+//! settings.tuning.set("most_functions=10")?;
+//! settings.tuning.set("longest_comparison=0")?;
 //! campaign(&Triager::new(&runner, &toolchains), &archive, &settings, &|_| {})?;
 //! assert!(archive.findings().iter().any(|finding| finding.title.contains("fmodf")));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -30,7 +36,6 @@ mod focus;
 mod guided;
 mod history;
 mod model;
-mod oracle;
 mod pack;
 mod parts;
 mod program;
@@ -48,6 +53,7 @@ mod target;
 #[cfg(test)]
 mod testing;
 mod tuning;
+mod wrong_code;
 
 pub use campaign::{Progress, campaign};
 pub use error::Error;
@@ -55,3 +61,4 @@ pub use guided::{Guided, Step};
 pub use sample::sample;
 pub use seeds::Seed;
 pub use settings::{Lang, Settings, Shard};
+pub use tuning::Tuning;

@@ -1,20 +1,21 @@
 //! The parts that exploring and reducing share. Each owns its state, and any thread may call it.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
-use warpsmith_corpus::QueuedCrash;
-use warpsmith_driver::{Flag, Invocation, Kind, Run, Signature, Verdict};
+use warpsmith_corpus::{Input, QueuedCrash};
+use warpsmith_driver::{Flag, Invocation, Kind, Options, Run, Signature, Verdict};
 use warpsmith_ir::Construct;
 use warpsmith_triage::{Archive, Compilation, Failure, Triager};
 
 use crate::history::History;
 use crate::model::FailureModel;
-use crate::oracle::WrongCode;
-use crate::queue::{CrashQueue, Input, Priority};
+use crate::queue::{CrashQueue, Priority};
+use crate::setup::Setup;
 use crate::stats::Stats;
 use crate::target::TargetConfig;
 use crate::tuning::Tuning;
-use crate::{Error, Lang, Settings};
+use crate::{Error, Lang, Settings, wrong_code};
 
 pub(crate) struct Parts<'a> {
     pub(crate) triager: Triager<'a>,
@@ -25,8 +26,7 @@ pub(crate) struct Parts<'a> {
     pub(crate) queue: CrashQueue<'a>,
     pub(crate) history: History<'a>,
     pub(crate) stats: &'a Stats,
-    pub(crate) wrong_code: WrongCode<'a>,
-    finds_crashes: bool,
+    ignores_crashes: bool,
 }
 
 impl<'a> Parts<'a> {
@@ -53,11 +53,7 @@ impl<'a> Parts<'a> {
             queue: CrashQueue::new(tuning, archive.folder()),
             history: History::new(triager, archive, settings, configs),
             stats,
-            wrong_code: WrongCode {
-                runner: triager.runner,
-                stats,
-            },
-            finds_crashes: settings.finds_crashes,
+            ignores_crashes: settings.ignores_crashes,
         };
         for toolchain in parts.history.builds() {
             if let Some(mut learned) = archive.learned(&toolchain.identity.build) {
@@ -68,9 +64,25 @@ impl<'a> Parts<'a> {
         parts
     }
 
+    /// Compiles a text with the checks that `setup` asks for. `cpu` replaces the usual limit on CPU time.
+    pub(crate) fn compile(&self, setup: &Setup<'_>, text: &str, cpu: Option<Duration>) -> Run {
+        let (runner, options) = (
+            self.triager.runner,
+            Options {
+                cpu,
+                ..setup.options
+            },
+        );
+        let mut run = runner.compile(&setup.invocation, text, options);
+        if setup.executes && run.verdict == Verdict::Ok {
+            wrong_code::judge(runner, self.stats, setup, text, &mut run);
+        }
+        run
+    }
+
     /// Whether this run is to report such a failure. It learns to avoid the others all the same.
     pub(crate) fn wants(&self, signature: &Signature) -> bool {
-        self.finds_crashes || signature.kind == Kind::WrongCode
+        !self.ignores_crashes || signature.kind == Kind::WrongCode
     }
 
     /// Takes up where earlier runs left off: replays their findings, so that none is reduced again, and their queue.

@@ -2,16 +2,24 @@
 
 use std::time::{Duration, Instant};
 
-use warpsmith_corpus::Finding;
+use warpsmith_corpus::{Finding, Input};
 use warpsmith_driver::{Kind, Options, Verdict};
 use warpsmith_ir::Module;
 use warpsmith_triage::Failure;
 
 use crate::Error;
-use crate::oracle::{self, compile_and_judge};
 use crate::parts::Parts;
-use crate::queue::{Budget, Entry, Input, Priority, RawFailure};
+use crate::queue::{Budget, Entry, Priority, RawFailure};
 use crate::setup::Setup;
+
+/// How long source is reduced.
+const SOURCE_REDUCTION_TIME: f64 = 4.0;
+/// With a slow compiler, it gets at least the time for this many runs.
+const SOURCE_REDUCTION_RUNS: f64 = 20.0;
+/// A reduction that ran out of time is still good enough if it has got down to this many lines.
+const MOST_UNFINISHED_LINES: usize = 36;
+/// A program that finishes within this part of the time limit is only slow, and is not tried under all of it.
+const HANG_SCREENING_SHARE: f64 = 0.2;
 
 /// What came of a queued failure.
 #[derive(Debug)]
@@ -80,9 +88,9 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         return Ok(give_up(entry));
     };
     let (mut triager, started) = (parts.triager, Instant::now());
-    let (tuning, config) = (parts.tuning, &parts.configs[entry.config]);
-    let for_runs = config.start_time(tuning) * tuning.source_reduction_runs;
-    triager.source_time = Duration::from_secs_f64(tuning.source_reduction_time.max(for_runs));
+    let config = &parts.configs[entry.config];
+    let for_runs = config.start_time() * SOURCE_REDUCTION_RUNS;
+    triager.source_time = Duration::from_secs_f64(SOURCE_REDUCTION_TIME.max(for_runs));
     triager.ir_time = Some(time);
     let lacks_source = |finding: &Finding| !parts.queue.has_finding(Input::Source, &finding.id);
     let (finding, met_on_the_way) = triager.minimize(&failure, &lacks_source);
@@ -101,7 +109,7 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         parts.model.learn_from(&config.toolchain.identity, &finding);
         return Ok(Reduction::Known);
     }
-    let is_large = finding.texts.reproducer.lines().count() > parts.tuning.most_unfinished_lines;
+    let is_large = finding.texts.reproducer.lines().count() > MOST_UNFINISHED_LINES;
     let ran_out_of_time = started.elapsed() >= time && !finding.kind.is_slow();
     // A failure that has waited for a second run has had its chance to turn up in a smaller program.
     let is_last_attempt = entry.is_from_earlier_run && entry.crash.attempts > 0;
@@ -128,29 +136,23 @@ fn can_show_failure(parts: &Parts<'_>, entry: &Entry) -> bool {
     }
 }
 
-/// Runs a queued failure again, with the oracle that saw it.
+/// Runs a queued failure again, with the check that saw it.
 fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Option<Failure> {
     let (config, kind) = (&parts.configs[entry.config], entry.crash.signature.kind);
     let mut setup = Setup::new(entry.config, config, entry.invocation.clone());
     setup.options = setup.options.seeing(kind);
-    let mut oracles = oracle::ALL.to_vec();
-    oracles.push(&parts.wrong_code);
-    oracles.retain(|oracle| oracle.kind() == kind);
+    setup.executes = kind == Kind::WrongCode;
     // Triage confirms a hang under the whole limit. This run only sorts out what was merely slow.
-    let limit = (kind == Kind::Hang).then(|| {
-        parts
-            .triager
-            .runner
-            .limits()
-            .cpu
-            .mul_f64(parts.tuning.hang_screening_share)
-    });
-    let run = compile_and_judge(
-        parts.triager.runner,
+    let screening = parts
+        .triager
+        .runner
+        .limits()
+        .cpu
+        .mul_f64(HANG_SCREENING_SHARE);
+    let run = parts.compile(
         &setup,
-        &oracles,
         &entry.crash.text,
-        limit,
+        (kind == Kind::Hang).then_some(screening),
     );
     let compilation = setup.compilation(&entry.crash.text);
     parts.failure_in(config, compilation, &run)

@@ -10,6 +10,23 @@ use itertools::{Itertools, izip};
 use crate::queue::Priority;
 use crate::tuning::Tuning;
 
+/// The share of generating IR.
+const IR_SHARE: f64 = 0.8;
+/// The share of generating source.
+const SOURCE_SHARE: f64 = 0.2;
+/// The share of looking for wrong code, which is a quarter of these three.
+const WRONG_CODE_SHARE: f64 = 0.33;
+/// The share of reducing the first crash with each message, which is what a campaign is for.
+const NEW_MESSAGE_SHARE: f64 = 3.0;
+/// The seconds of its own work over which a source's yield is averaged.
+const YIELD_MEMORY: f64 = 3.0;
+/// A reward that every source is credited with at all times, so that none starves.
+const YIELD_FLOOR: f64 = 0.3;
+/// The part of the sources' time that follows the programs that they compile, and not their rewards.
+const VOLUME_SHARE: f64 = 0.4;
+/// How strongly it does. Above 1 it goes mostly to the quickest.
+const VOLUME_EXPONENT: f64 = 3.0;
+
 /// What a task is charged before it runs, so that two threads do not both take the same one.
 const ADVANCE_SECONDS: f64 = 0.02;
 
@@ -133,7 +150,7 @@ impl<'a> Scheduler<'a> {
             return 0.0;
         };
         let account = &mut self.accounts[at];
-        let remembered = (-seconds / self.tuning.yield_memory).exp();
+        let remembered = (-seconds / YIELD_MEMORY).exp();
         account.recent.reward = account.recent.reward * remembered + brought.reward;
         account.recent.programs = account.recent.programs * remembered + brought.programs;
         account.seconds = account.seconds * remembered + seconds;
@@ -150,20 +167,20 @@ impl<'a> Scheduler<'a> {
     fn shares(&self) -> Vec<f64> {
         let tuning = self.tuning;
         let by_reward = self.parts_of_pools(|recent| recent.reward, tuning.yield_exponent);
-        let by_programs = self.parts_of_pools(|recent| recent.programs, tuning.volume_exponent);
+        let by_programs = self.parts_of_pools(|recent| recent.programs, VOLUME_EXPONENT);
         let share = |(account, by_reward, by_programs): (&Account, f64, f64)| {
             let of_pool = match account.pool {
-                Pool::Ir => tuning.ir_share,
-                Pool::Source => tuning.source_share,
-                Pool::WrongCode => tuning.wrong_code_share,
-                Pool::Queue(Priority::NewMessage) => tuning.new_message_share,
+                Pool::Ir => IR_SHARE,
+                Pool::Source => SOURCE_SHARE,
+                Pool::WrongCode => WRONG_CODE_SHARE,
+                Pool::Queue(Priority::NewMessage) => NEW_MESSAGE_SHARE,
                 Pool::Queue(Priority::Variant) => tuning.variant_share,
                 Pool::Queue(Priority::Slow) => tuning.slow_share,
             };
             // The quickest way to compile source is the one that leaves the back end out.
             let for_volume = match account.pool {
                 Pool::Source => 0.0,
-                _ => tuning.volume_share,
+                _ => VOLUME_SHARE,
             };
             of_pool * (by_reward * (1.0 - for_volume) + by_programs * for_volume)
         };
@@ -174,7 +191,7 @@ impl<'a> Scheduler<'a> {
 
     /// The part of its pool that each account earns by how much of one thing it has lately brought for each second.
     fn parts_of_pools(&self, amount: fn(Yield) -> f64, exponent: f64) -> Vec<f64> {
-        let floor = self.tuning.yield_floor;
+        let floor = YIELD_FLOOR;
         let claim = |account: &Account| {
             let rate = (amount(account.recent) + floor) / (account.seconds + floor);
             (account.pool, account.weight * rate.powf(exponent))
@@ -227,7 +244,7 @@ mod tests {
     fn a_quick_source_gets_the_time_for_volume_and_leaves_a_slow_one_its_part_of_the_rest() {
         let yields = [bringing(0.0, 300.0), bringing(0.0, 2.0)];
         let counts = slices(&[Pool::Ir; 2], None, &yields);
-        let expected = 1000.0 * (1.0 - Tuning::DEFAULT.volume_share) / 2.0;
+        let expected = 1000.0 * (1.0 - VOLUME_SHARE) / 2.0;
         assert!((f64::from(counts[1]) - expected).abs() < 30.0, "{counts:?}");
     }
 

@@ -77,10 +77,6 @@ impl Seed {
         files.par_iter().filter(is_named_as_ir).map(read).collect()
     }
 
-    pub(crate) fn of_module(module: Module) -> Arc<Self> {
-        Self::new("a module".to_owned(), Ok((module, Vec::new())))
-    }
-
     pub(crate) fn new(name: String, content: Result<(Module, Vec<Invocation>), Fate>) -> Arc<Self> {
         let (module, commands, fate) = match content {
             Ok((module, _)) if has_absurd_vector(&module) => (None, Vec::new(), Fate::AbsurdVector),

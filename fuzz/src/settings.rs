@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_driver::Toolchain;
-use warpsmith_ir::{Language, Module, Target};
+use warpsmith_ir::{Language, Target};
 
+use crate::Seed;
 use crate::tuning::Tuning;
-use crate::{Error, Seed};
 
 /// What programs are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +78,12 @@ impl Shard {
     }
 }
 
+impl Default for Shard {
+    fn default() -> Self {
+        Self::WHOLE
+    }
+}
+
 impl FromStr for Shard {
     type Err = String;
 
@@ -102,7 +108,7 @@ impl fmt::Display for Shard {
 }
 
 /// A campaign's settings. An empty list means everything that is there.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// How long it may take in all.
     pub time: Duration,
@@ -124,53 +130,18 @@ pub struct Settings {
     pub cpus: Vec<String>,
     /// Flags for every llc run.
     pub llc_args: Vec<String>,
-    /// Modules to mutate, besides generating.
-    pub corpus: Vec<Module>,
-    /// Files to mutate in the same way, under their own RUN lines.
+    /// Files to mutate, besides generating. Each runs under its own RUN lines.
     pub seeds: Vec<Arc<Seed>>,
     /// Whether to generate nothing, and only mutate.
     pub corpus_only: bool,
     /// Whether to record what runs in the builds under test, for [`warpsmith_driver::Runner::coverage`].
     pub coverage: bool,
-    /// Whether to look for crashes and bad output. It is true at first.
-    pub finds_crashes: bool,
-    /// Whether to run what compiles, to look for wrong code. It is false at first.
+    /// Whether to leave crashes and bad output unreported.
+    pub ignores_crashes: bool,
+    /// Whether to run what compiles, to look for wrong code.
     pub finds_wrong_code: bool,
-    pub(crate) tuning: Tuning,
-}
-
-impl Settings {
-    /// Everything, for this long.
-    pub fn new(time: Duration) -> Self {
-        let (targets, langs, toolchains, focus, cpus, llc_args, corpus) = Default::default();
-        Self {
-            time,
-            targets,
-            langs,
-            toolchains,
-            baseline: None,
-            seed: 0,
-            shard: Shard::WHOLE,
-            focus,
-            cpus,
-            llc_args,
-            corpus,
-            seeds: Vec::new(),
-            corpus_only: false,
-            coverage: false,
-            finds_crashes: true,
-            finds_wrong_code: false,
-            tuning: Tuning::DEFAULT,
-        }
-    }
-
-    /// Changes one of the numbers that steer a campaign, given as `NAME=VALUE`. It is for benchmarks: the
-    /// names are no part of the compatibility promise.
-    #[doc(hidden)]
-    pub fn tune(&mut self, assignment: &str) -> Result<(), Error> {
-        let result = self.tuning.set(assignment);
-        result.map_err(|advice| Error::Tuning(assignment.to_owned(), advice))
-    }
+    /// The numbers that an experiment changes.
+    pub tuning: Tuning,
 }
 
 #[cfg(test)]

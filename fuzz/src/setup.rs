@@ -7,17 +7,30 @@ use warpsmith_triage::Compilation;
 
 use crate::model::Scope;
 use crate::target::{CpuConfig, STOP, TargetConfig};
-use crate::tuning::Tuning;
+
+/// The odds of `-O0`.
+const O0_ODDS: f32 = 0.25;
+/// The odds of `-O1`, where it is not `-O0`.
+const O1_ODDS: f32 = 0.1;
+/// The odds of `-O3`, where it is neither.
+const O3_ODDS: f32 = 0.15;
+/// The odds of `-verify-machineinstrs`.
+const VERIFIER_ODDS: f32 = 0.5;
+/// The odds of `-filetype=obj`.
+pub(crate) const OBJECT_ODDS: f32 = 0.1;
+/// The odds of `-tailcallopt` under GlobalISel.
+const GUARANTEED_TAIL_CALL_ODDS: f32 = 0.5;
 
 pub(crate) const VERIFIER: &str = "-verify-machineinstrs";
 pub(crate) const OBJECT: &str = "-filetype=obj";
-
 pub(crate) const TAIL_CALLS: &str = "-tailcallopt";
 
 pub(crate) struct Setup<'a> {
     pub(crate) config: &'a TargetConfig,
     pub(crate) invocation: Invocation,
     pub(crate) options: Options,
+    /// Whether the output is run, in search of wrong code.
+    pub(crate) executes: bool,
     pub(crate) scope: Scope,
 }
 
@@ -28,6 +41,7 @@ impl<'a> Setup<'a> {
             config,
             invocation,
             options: Options::default(),
+            executes: config.executes(),
             scope: Scope {
                 config: number,
                 flags: Vec::new(),
@@ -58,6 +72,17 @@ impl<'a> Setup<'a> {
         }
     }
 
+    /// Gives the output to ptxas, llvm-mc or spirv-val, where that is installed.
+    pub(crate) fn validate(&mut self) {
+        self.options.validate = true;
+        // What only a validator rejects is avoided only in the batches that have a validator.
+        self.scope.flags.push("validated".to_owned());
+        // spirv-val reads only objects, and the other validators only text.
+        if self.config.target == Target::Spirv {
+            self.add_flag(OBJECT);
+        }
+    }
+
     /// Sets llc's optimisation level, on the same terms.
     fn set_level(&mut self, level: OptLevel) {
         if self.invocation.level.is_none() {
@@ -73,26 +98,26 @@ impl<'a> Setup<'a> {
     }
 
     /// Draws the optimisation level of `cpu`'s llc, whether it verifies machine code, and the form of its output.
-    pub(crate) fn vary_flags(&mut self, cpu: &CpuConfig, tuning: &Tuning, random: &mut Rng) {
+    pub(crate) fn vary_flags(&mut self, cpu: &CpuConfig, random: &mut Rng) {
         let levels = [
-            (OptLevel::O0, tuning.o0_odds),
-            (OptLevel::O1, tuning.o1_odds),
-            (OptLevel::O3, tuning.o3_odds),
+            (OptLevel::O0, O0_ODDS),
+            (OptLevel::O1, O1_ODDS),
+            (OptLevel::O3, O3_ODDS),
         ];
         if let Some((level, _)) = levels.iter().find(|(_, odds)| random.f32() < *odds) {
             self.set_level(*level);
         }
         // Where the output is run, its form is fixed, and a verifier would only take time.
-        let checks = !self.config.executes();
-        if checks && random.f32() < tuning.verifier_odds {
+        let checks = !self.executes;
+        if checks && random.f32() < VERIFIER_ODDS {
             self.add_flag(VERIFIER);
         }
         // NVPTX has no objects, and a validator has chosen the form that it reads.
         let is_open = self.config.target != Target::Nvptx && !self.options.validate;
-        if checks && is_open && random.f32() < tuning.object_odds {
+        if checks && is_open && random.f32() < OBJECT_ODDS {
             self.add_flag(OBJECT);
         }
-        self.vary_tail_calls(tuning, random);
+        self.vary_tail_calls(random);
         self.scope.flags.extend(cpu.mode.map(str::to_owned));
         let cpu = self
             .invocation
@@ -108,10 +133,10 @@ impl<'a> Setup<'a> {
     }
 
     /// Draws whether tail calls are guaranteed. Only GlobalISel can do that; the other selector then refuses them all.
-    pub(crate) fn vary_tail_calls(&mut self, tuning: &Tuning, random: &mut Rng) {
+    pub(crate) fn vary_tail_calls(&mut self, random: &mut Rng) {
         let is_global_isel =
             self.invocation.has("-global-isel") && !self.invocation.has("-global-isel-abort");
-        if is_global_isel && random.f32() < tuning.guaranteed_tail_call_odds {
+        if is_global_isel && random.f32() < GUARANTEED_TAIL_CALL_ODDS {
             self.add_flag(TAIL_CALLS);
         }
     }

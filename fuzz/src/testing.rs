@@ -43,8 +43,10 @@ pub(crate) fn configs_for(target: Target, llc_args: &[&str]) -> Vec<TargetConfig
         "name": "llvm-22", "version": "22.1.0", "build": "0", "assertions": false,
         "targets": [target], "path": "/none/llc", "llc": "/none/llc", "stamp": "",
     });
-    let mut settings = Settings::new(Duration::ZERO);
-    settings.llc_args = llc_args.iter().map(|&arg| arg.to_owned()).collect();
+    let settings = Settings {
+        llc_args: llc_args.iter().map(|&arg| arg.to_owned()).collect(),
+        ..Settings::default()
+    };
     let toolchain = Arc::new(serde_json::from_value(toolchain).unwrap());
     ir_configs(&toolchain, target, &settings).unwrap()
 }

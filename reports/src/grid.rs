@@ -97,10 +97,6 @@ impl Grid {
 }
 
 fn heading(input: Input, target: Target) -> String {
-    let input = match input {
-        Input::Ir => "IR",
-        Input::Source => "source",
-    };
     format!("{} {input}", backend(target).label)
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use warpsmith_corpus::Folder;
 use warpsmith_fuzz::{Lang, Seed, Settings, Shard, campaign};
 use warpsmith_ir::Target;
@@ -78,25 +78,31 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let started = Instant::now();
-    let mut settings = Settings::new(args.time);
-    settings.toolchains = session::resolve(triager, &args.toolchain)?;
-    settings.baseline = session::resolve(triager, &args.baseline)?.pop();
-    settings.seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    settings.finds_crashes = args.find.contains(&Find::Crashes);
-    settings.finds_wrong_code = args.find.contains(&Find::WrongCode);
-    settings.shard = args.shard.unwrap_or(Shard::WHOLE);
+    let mut settings = Settings {
+        toolchains: session::resolve(triager, &args.toolchain)?,
+        baseline: session::resolve(triager, &args.baseline)?.pop(),
+        seed: args.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+        shard: args.shard.unwrap_or_default(),
+        ignores_crashes: !args.find.contains(&Find::Crashes),
+        finds_wrong_code: args.find.contains(&Find::WrongCode),
+        targets: args.target,
+        langs: args.lang,
+        focus: args.focus,
+        cpus: args.mcpu,
+        llc_args: args.llc_arg,
+        corpus_only: args.corpus_only,
+        coverage: args.coverage,
+        ..Settings::default()
+    };
     match &args.corpus {
         Some(folder) => settings.seeds = corpus(folder, triager, &settings)?,
         None if args.corpus_only => bail!("--corpus-only needs files to mutate; add --corpus DIR"),
         None => {}
     }
-    settings.corpus_only = args.corpus_only;
-    settings.coverage = args.coverage;
-    (settings.targets, settings.langs, settings.focus) = (args.target, args.lang, args.focus);
-    (settings.cpus, settings.llc_args) = (args.mcpu, args.llc_arg);
-    args.tune
-        .iter()
-        .try_for_each(|number| settings.tune(number))?;
+    for number in &args.tune {
+        (settings.tuning.set(number))
+            .map_err(|advice| anyhow!("cannot tune `{number}`; {advice}"))?;
+    }
 
     let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
     // Writing the reports takes about as long as reading the folder did.

@@ -1,7 +1,5 @@
 //! `warpsmith generate`.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use warpsmith_driver::backend;
 use warpsmith_fuzz::{Lang, Settings, sample};
@@ -34,20 +32,15 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
-    let mut settings = Settings::new(Duration::ZERO);
-    settings.toolchains = session::resolve(triager, &args.toolchain)?;
-    (
-        settings.seed,
-        settings.targets,
-        settings.langs,
-        settings.focus,
-    ) = (
-        args.seed,
-        Vec::from_iter(args.target),
-        vec![args.lang],
-        args.focus,
-    );
-    settings.cpus.extend(args.mcpu);
+    let settings = Settings {
+        toolchains: session::resolve(triager, &args.toolchain)?,
+        seed: args.seed,
+        targets: Vec::from_iter(args.target),
+        langs: vec![args.lang],
+        focus: args.focus,
+        cpus: Vec::from_iter(args.mcpu),
+        ..Settings::default()
+    };
     let owns_cpu = |target: &Target| {
         settings
             .cpus

@@ -18,7 +18,6 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 use warpsmith_corpus::{Folder, KnownList};
@@ -45,8 +44,11 @@ fn start() -> Result<(Guided, &'static Archive)> {
             Arc::clone(newest.ok_or("found no llc; name a toolchain in WARPSMITH_TOOLCHAIN")?)
         }
     };
-    let mut settings = Settings::new(Duration::ZERO);
-    (settings.toolchains, settings.langs) = (vec![toolchain], vec![Lang::Ir]);
+    let settings = Settings {
+        toolchains: vec![toolchain],
+        langs: vec![Lang::Ir],
+        ..Settings::default()
+    };
 
     let out = env::var_os("WARPSMITH_OUT").unwrap_or_else(|| "warpsmith-out".into());
     let known = KnownList::load(Path::new("warpsmith-known.toml"))?;

@@ -22,6 +22,16 @@ use crate::stats::Counter;
 use crate::target::TargetConfig;
 use crate::tuning::Tuning;
 
+/// Nothing is avoided in a target config until this many of its programs have compiled. Before that the blame
+/// falls on what all programs have, and avoiding that would leave none to clear it.
+const WARM_UP_PASSES: u64 = 30;
+/// What a hang counts for, in failures. It costs a hundred times as much as a crash to meet again.
+const HANG_WEIGHT: f32 = 4.0;
+/// What gets into fewer batches than this is shown and stored as avoided.
+pub(crate) const AVOIDED_BELOW: f32 = 0.02;
+/// A batch of proven constructs leaves out what gets into fewer batches than this.
+const PROVEN_THRESHOLD: f32 = 0.9;
+
 /// Where a program runs: the number of its target config, and the flags that its batch adds.
 #[derive(Clone, Debug)]
 pub(crate) struct Scope {
@@ -46,9 +56,8 @@ pub(crate) enum Admission {
 }
 
 pub(crate) struct FailureModel<'a> {
-    tuning: &'a Tuning,
     configs: &'a [TargetConfig],
-    rates: FailureRates<'a>,
+    rates: FailureRates,
     /// By target config.
     combinations: Vec<RwLock<Vec<Combination>>>,
     /// By target config, how many programs have compiled.
@@ -57,11 +66,10 @@ pub(crate) struct FailureModel<'a> {
 }
 
 impl<'a> FailureModel<'a> {
-    pub(crate) fn new(tuning: &'a Tuning, configs: &'a [TargetConfig]) -> Self {
+    pub(crate) fn new(tuning: &Tuning, configs: &'a [TargetConfig]) -> Self {
         Self {
-            tuning,
             configs,
-            rates: FailureRates::new(tuning),
+            rates: FailureRates::new(tuning.aversion),
             combinations: configs.iter().map(|_| RwLock::default()).collect(),
             passes: configs.iter().map(|_| Counter::default()).collect(),
             notebook: Mutex::default(),
@@ -76,7 +84,7 @@ impl<'a> FailureModel<'a> {
         construct: &Construct,
     ) -> bool {
         let features = Features::of(scope.config, construct);
-        let is_warm = self.passes[scope.config].get() >= self.tuning.warm_up_passes as u64;
+        let is_warm = self.passes[scope.config].get() >= WARM_UP_PASSES;
         match admission {
             Admission::Proven if !self.rates.has_passed(features.exact()) => true,
             _ if !is_warm && admission != Admission::Proven => false,
@@ -98,7 +106,7 @@ impl<'a> FailureModel<'a> {
     ) -> bool {
         // The generator cannot steer around lesser constructs, so it is enough that those have not failed.
         let admission = match admission {
-            Admission::Proven => Admission::AtLeast(self.tuning.proven_threshold),
+            Admission::Proven => Admission::AtLeast(PROVEN_THRESHOLD),
             other => other,
         };
         let is_avoided = |construct| self.avoids(scope, admission, construct);
@@ -119,7 +127,7 @@ impl<'a> FailureModel<'a> {
     pub(crate) fn failed(&self, scope: &Scope, program: &[Construct], verdict: &Verdict) {
         let features = self.suspects_in(scope, program);
         let weight = match verdict.signature() {
-            Some(signature) if signature.kind.is_slow() => self.tuning.hang_weight,
+            Some(signature) if signature.kind.is_slow() => HANG_WEIGHT,
             _ => 1.0,
         };
         self.rates.blame(&features, Symptom::of(verdict), weight);
@@ -137,7 +145,7 @@ impl<'a> FailureModel<'a> {
     }
 
     fn is_avoided(&self, feature: Feature) -> bool {
-        self.rates.admission_odds(feature) < self.tuning.avoided_below
+        self.rates.admission_odds(feature) < AVOIDED_BELOW
     }
 
     fn any_is_below(
@@ -149,8 +157,8 @@ impl<'a> FailureModel<'a> {
             Admission::AtLeast(odds)
             | Admission::EveryScalar(odds)
             | Admission::AnyScalar(odds) => odds,
-            Admission::EveryConstruct => self.tuning.avoided_below,
-            Admission::Proven => self.tuning.proven_threshold,
+            Admission::EveryConstruct => AVOIDED_BELOW,
+            Admission::Proven => PROVEN_THRESHOLD,
         };
         let mut features = features.into_iter();
         features.any(|feature| self.rates.admission_odds(feature) < threshold)

@@ -11,7 +11,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustc_hash::FxBuildHasher;
 use warpsmith_driver::Verdict;
 
-use crate::tuning::Tuning;
+/// Past this many failures or passes, more of them add no certainty.
+const CERTAIN_AFTER: f32 = 3.0;
+/// The same for the times that a feature has been there when one symptom showed.
+const SYMPTOM_CERTAIN_AFTER: f32 = 12.0;
 
 /// The table has a fixed size, so memory stays flat. Features that collide share their counts.
 const SLOTS: usize = 1 << 21;
@@ -67,17 +70,18 @@ struct Counts {
     blame: AtomicU32,
 }
 
-pub(super) struct FailureRates<'a> {
-    tuning: &'a Tuning,
+pub(super) struct FailureRates {
+    /// See [`Tuning`](crate::Tuning).
+    aversion: f32,
     slots: Box<[Counts]>,
 }
 
-impl<'a> FailureRates<'a> {
-    pub(super) fn new(tuning: &'a Tuning) -> Self {
+impl FailureRates {
+    pub(super) fn new(aversion: f32) -> Self {
         let slots = std::iter::repeat_with(Counts::default)
             .take(SLOTS)
             .collect();
-        Self { tuning, slots }
+        Self { aversion, slots }
     }
 
     /// A feature's passes and failures.
@@ -91,8 +95,8 @@ impl<'a> FailureRates<'a> {
     pub(super) fn admission_odds(&self, feature: Feature) -> f32 {
         let (passes, failures) = self.counts(feature);
         let rate = failures / (passes + failures + 1.0);
-        let evidence = rate * failures.min(self.tuning.certain_after);
-        1.0 / (1.0 + self.tuning.aversion * evidence * evidence)
+        let evidence = rate * failures.min(CERTAIN_AFTER);
+        1.0 / (1.0 + self.aversion * evidence * evidence)
     }
 
     pub(super) fn has_passed(&self, feature: Feature) -> bool {
@@ -114,7 +118,7 @@ impl<'a> FailureRates<'a> {
     /// The estimated odds that the feature makes a program fail.
     fn rate(&self, feature: Feature) -> f32 {
         let (passes, failures) = self.counts(feature);
-        let weighted_passes = passes * passes.min(self.tuning.certain_after);
+        let weighted_passes = passes * passes.min(CERTAIN_AFTER);
         (failures + f32::from(feature.prior) / 100.0) / (weighted_passes + failures + 1.0)
     }
 
@@ -126,7 +130,7 @@ impl<'a> FailureRates<'a> {
         let (passes, _) = self.counts(feature);
         let (_, sightings) = self.counts(feature.with_symptom(symptom));
         let correlation = (sightings / (passes + sightings + 1.0)).powi(2);
-        self.rate(feature) + correlation * sightings.min(self.tuning.symptom_certain_after)
+        self.rate(feature) + correlation * sightings.min(SYMPTOM_CERTAIN_AFTER)
     }
 
     /// Shares out a failure that counts for `weight`.
@@ -144,6 +148,7 @@ impl<'a> FailureRates<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Tuning;
 
     fn feature(key: impl Hash) -> Feature {
         Feature::new(key, 100, Role::Cause)
@@ -151,7 +156,7 @@ mod tests {
 
     #[test]
     fn blame_goes_to_what_has_never_compiled_and_passing_clears_it() {
-        let rates = FailureRates::new(&Tuning::DEFAULT);
+        let rates = FailureRates::new(Tuning::DEFAULT.aversion);
         let [add, modf] = ["add", "modf"].map(feature);
         (0..50).for_each(|_| rates.add_pass(add));
         rates.blame(&[add, modf], Symptom(0), 1.0);
@@ -163,7 +168,7 @@ mod tests {
 
     #[test]
     fn what_one_symptom_has_in_common_is_blamed_though_it_sometimes_compiles() {
-        let rates = FailureRates::new(&Tuning::DEFAULT);
+        let rates = FailureRates::new(Tuning::DEFAULT.aversion);
         let alloca = Feature::new("alloca", 30, Role::Cause);
         (0..20).for_each(|_| rates.add_pass(alloca));
         for untried in 0..12 {

@@ -14,6 +14,13 @@ use super::rates::Feature;
 use super::{FailureModel, Scope};
 use crate::target::{EXECUTED, TargetConfig, VERIFY_EACH};
 
+/// What a reduced reproducer counts for, in failures.
+const REPRODUCER_WEIGHT: f32 = 3.0;
+/// The same for one that corrupts memory. It mostly seems to compile, and then strikes an innocent function.
+const CORRUPTION_WEIGHT: f32 = 1000.0;
+/// How many rules are kept for the user and for the next run.
+const MOST_RULES: usize = 6000;
+
 /// The other instruction selector has other gaps, so no rule carries over to it or from it.
 const GLOBAL_ISEL: &str = "-global-isel";
 const SHAPES: [Shape; 7] = [
@@ -96,8 +103,7 @@ impl FailureModel<'_> {
             if config.target == finding.target && config.toolchain.identity == *build {
                 for construct in &finding.constructs {
                     let feature = Features::of(number, construct).in_any_shape();
-                    self.rates
-                        .add_failures(feature, self.tuning.corruption_weight);
+                    self.rates.add_failures(feature, CORRUPTION_WEIGHT);
                 }
             }
         }
@@ -123,7 +129,6 @@ impl FailureModel<'_> {
 
     /// Avoids what a rule says in each target config that it holds for.
     fn apply(&self, build: &Identity, rule: &Rule) {
-        let weight = self.tuning.reproducer_weight;
         let configs = self.configs.iter().enumerate();
         for (number, config) in configs.filter(|(_, config)| config.toolchain.identity == *build) {
             let Some(flags) = conditions(config, rule) else {
@@ -133,7 +138,7 @@ impl FailureModel<'_> {
                 ([only], []) => {
                     for other in in_other_shapes(only) {
                         self.rates
-                            .add_failures(Features::of(number, &other).exact(), weight);
+                            .add_failures(Features::of(number, &other).exact(), REPRODUCER_WEIGHT);
                     }
                     Features::of(number, only).exact()
                 }
@@ -143,7 +148,7 @@ impl FailureModel<'_> {
                     Combination::new(number, rule.constructs.clone(), flags),
                 ),
             };
-            self.rates.add_failures(feature, weight);
+            self.rates.add_failures(feature, REPRODUCER_WEIGHT);
             self.note(number, feature, rule.clone());
         }
     }
@@ -158,7 +163,7 @@ impl FailureModel<'_> {
 
     fn note(&self, config: usize, feature: Feature, rule: Rule) {
         let rules = &mut self.notebook.lock().rules;
-        if rules.len() < self.tuning.most_rules {
+        if rules.len() < MOST_RULES {
             rules.entry((config, feature)).or_insert(rule);
         }
     }

@@ -40,22 +40,22 @@ pub(crate) type Compile<'a> = &'a dyn Fn(&str, Duration) -> Run;
 pub(crate) type Suspicion<'a> = &'a dyn Fn(&TestProgram, Symptom) -> f32;
 
 /// An iterator over the outcomes of one batch.
-pub(crate) struct PackRunner<'a, 't> {
+pub(crate) struct PackRunner<'a> {
     compile: Compile<'a>,
     suspicion: Suspicion<'a>,
-    sizer: &'a Mutex<PackSizer<'t>>,
+    sizer: &'a Mutex<PackSizer>,
     untried: VecDeque<TestProgram>,
     /// Programs that came before a culprit. They got past the pass that failed, so they go last, together.
     promising: VecDeque<TestProgram>,
     outcomes: VecDeque<Outcome>,
 }
 
-impl<'a, 't> PackRunner<'a, 't> {
+impl<'a> PackRunner<'a> {
     pub(crate) fn new(
         programs: Vec<TestProgram>,
         compile: Compile<'a>,
         suspicion: Suspicion<'a>,
-        sizer: &'a Mutex<PackSizer<'t>>,
+        sizer: &'a Mutex<PackSizer>,
     ) -> Self {
         Self {
             compile,
@@ -175,7 +175,7 @@ impl<'a, 't> PackRunner<'a, 't> {
     }
 }
 
-impl Iterator for PackRunner<'_, '_> {
+impl Iterator for PackRunner<'_> {
     type Item = Outcome;
 
     fn next(&mut self) -> Option<Outcome> {

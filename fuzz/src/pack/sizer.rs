@@ -2,12 +2,28 @@
 
 use std::time::Duration;
 
-use crate::tuning::Tuning;
+/// A batch has about enough programs for this much compiler time.
+const BATCH_TIME: f64 = 0.5;
+/// It has no more programs than would give this many failures.
+const FAILURES_PER_BATCH: f64 = 20.0;
+/// The fewest programs that are generated for a batch.
+const SMALLEST_BATCH: usize = 32;
+/// The most programs that are generated for a batch.
+const LARGEST_BATCH: usize = 2048;
+/// The most programs in one compiler run.
+const LARGEST_PACK: usize = 512;
+/// What each run leaves of the earlier measurements from which packs are sized.
+const PACK_MEMORY: f64 = 0.95;
+/// A pack is suspected of a hang after this much CPU time, and [`HANG_SLOWDOWN`] times its usual time.
+const HANG_PATIENCE: f64 = 0.08;
+/// See [`HANG_PATIENCE`].
+const HANG_SLOWDOWN: f64 = 4.0;
+/// Whole files differ too much in size for a usual time, so one is suspected of a hang after this much.
+const FILE_PATIENCE: f64 = 2.0;
 
 /// How one source's runs on one target have gone lately.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct PackSizer<'a> {
-    tuning: &'a Tuning,
+pub(crate) struct PackSizer {
     /// The seconds of the quickest run that passed, which is about what a run costs whatever is in it.
     overhead: f64,
     /// The programs that compiled, and the seconds that they took beyond the overhead.
@@ -18,11 +34,10 @@ pub(crate) struct PackSizer<'a> {
     failures: f64,
 }
 
-impl<'a> PackSizer<'a> {
+impl PackSizer {
     /// It starts from a guess that makes packs small and patience long. A few runs correct that.
-    pub(crate) fn new(tuning: &'a Tuning, overhead: f64) -> Self {
+    pub(crate) fn new(overhead: f64) -> Self {
         Self {
-            tuning,
             overhead,
             compiled: 1.0,
             seconds: 0.01,
@@ -33,11 +48,10 @@ impl<'a> PackSizer<'a> {
 
     /// Notes a run in which all of this many programs compiled.
     pub(crate) fn passed(&mut self, programs: usize, elapsed: Duration) {
-        let memory = self.tuning.pack_memory;
         self.count(programs as f64, 0.0);
         self.overhead = self.overhead.min(elapsed.as_secs_f64());
-        self.compiled = self.compiled * memory + programs as f64;
-        self.seconds = self.seconds * memory + elapsed.as_secs_f64() - self.overhead;
+        self.compiled = self.compiled * PACK_MEMORY + programs as f64;
+        self.seconds = self.seconds * PACK_MEMORY + elapsed.as_secs_f64() - self.overhead;
     }
 
     /// Notes a run that one of this many programs stopped. On average the compiler got to half of them.
@@ -46,8 +60,8 @@ impl<'a> PackSizer<'a> {
     }
 
     fn count(&mut self, reached: f64, failures: f64) {
-        self.reached = self.reached * self.tuning.pack_memory + reached;
-        self.failures = self.failures * self.tuning.pack_memory + failures;
+        self.reached = self.reached * PACK_MEMORY + reached;
+        self.failures = self.failures * PACK_MEMORY + failures;
     }
 
     fn seconds_each(&self) -> f64 {
@@ -61,12 +75,12 @@ impl<'a> PackSizer<'a> {
     /// The CPU time after which a pack of this many programs is suspected of a hang.
     pub(crate) fn patience(&self, programs: usize) -> Duration {
         let usual = self.overhead + self.seconds_each() * programs as f64;
-        Duration::from_secs_f64(self.tuning.hang_patience + self.tuning.hang_slowdown * usual)
+        Duration::from_secs_f64(HANG_PATIENCE + HANG_SLOWDOWN * usual)
     }
 
     /// The same for a whole file.
     pub(crate) fn patience_with_a_file(&self) -> Duration {
-        Duration::from_secs_f64(self.tuning.file_patience)
+        Duration::from_secs_f64(FILE_PATIENCE)
     }
 
     /// The size at which the overhead of a run balances the work that a failure throws away.
@@ -74,16 +88,15 @@ impl<'a> PackSizer<'a> {
         let balanced = (self.overhead / (self.failure_rate() * self.seconds_each())).sqrt();
         let with_two_failures = 2.0 / self.failure_rate();
         let size = balanced.min(with_two_failures) as usize;
-        size.min(self.tuning.largest_pack).max(2)
+        size.clamp(2, LARGEST_PACK)
     }
 
     /// How many programs to generate for one command.
     pub(crate) fn batch_size(&self) -> usize {
-        let by_failures = self.tuning.failures_per_batch / self.failure_rate();
-        let by_time = self.tuning.batch_time / self.seconds_each();
+        let by_failures = FAILURES_PER_BATCH / self.failure_rate();
+        let by_time = BATCH_TIME / self.seconds_each();
         let size = by_failures.min(by_time) as usize;
-        size.min(self.tuning.largest_batch)
-            .max(self.tuning.smallest_batch)
+        size.clamp(SMALLEST_BATCH, LARGEST_BATCH)
     }
 }
 
@@ -93,10 +106,7 @@ mod tests {
 
     /// The pack size after many runs, of which one in `period` fails.
     fn settled(each: Duration, period: u32) -> usize {
-        let (mut sizer, overhead) = (
-            PackSizer::new(&Tuning::DEFAULT, 0.05),
-            Duration::from_millis(5),
-        );
+        let (mut sizer, overhead) = (PackSizer::new(0.05), Duration::from_millis(5));
         sizer.passed(1, overhead);
         for run in 1..=200 {
             if run % period == 0 {

@@ -6,7 +6,6 @@ use warpsmith_ir::Module;
 use super::*;
 use crate::program::Code;
 use crate::testing::{crash, run_with};
-use crate::tuning::Tuning;
 
 /// Forty functions, of which numbers 7 and 23 divide and the others add.
 fn programs() -> Vec<TestProgram> {
@@ -30,7 +29,7 @@ fn outcomes(fails: impl Fn(&str) -> Option<Option<&str>>) -> (usize, Vec<FailedR
         run.function = function.flatten().map(str::to_owned);
         run
     };
-    let sizer = Mutex::new(PackSizer::new(&Tuning::DEFAULT, 0.05));
+    let sizer = Mutex::new(PackSizer::new(0.05));
     (0..50).for_each(|_| sizer.lock().passed(100, Duration::from_millis(50)));
     let (mut passed, mut failures) = (0, Vec::new());
     for outcome in PackRunner::new(programs(), &compile, &|_, _| 1.0, &sizer) {

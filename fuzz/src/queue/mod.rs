@@ -10,14 +10,25 @@ mod tests;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use warpsmith_corpus::{Error, Finding, Folder, QueuedCrash};
+use warpsmith_corpus::{Error, Finding, Folder, Input, QueuedCrash};
 use warpsmith_driver::{Invocation, Kind};
 use warpsmith_ir::Construct;
 use warpsmith_triage::{Compilation, Failure};
 
-pub(crate) use self::novelty::{Input, RawFailure};
+pub(crate) use self::novelty::RawFailure;
 use self::novelty::{Novelty, NoveltyIndex};
 use crate::tuning::Tuning;
+
+/// A failure of source waits as long as one of IR whose message has this many more findings.
+const SOURCE_DELAY: u32 = 8;
+/// How many times longer each further attempt gets.
+const RETRY_FACTOR: f64 = 8.0;
+/// How many times longer wrong code gets. Its reproducer names its cause, so an unfinished one invents a cause.
+const WRONG_CODE_TIME_FACTOR: f64 = 8.0;
+/// A hang takes about this many time limits to confirm and reduce.
+const LIMITS_PER_HANG: f64 = 5.0;
+/// One that has waited may take this much of what is left of the run.
+const WAITED_REDUCTION_SHARE: f64 = 0.7;
 
 /// The parts of the queue. The scheduler gives each a share of the time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -215,7 +226,7 @@ impl<'a> CrashQueue<'a> {
                     // A message's second finding tells more than another's tenth. Source takes far longer to reduce.
                     let cost = match Input::of(&entry.invocation) {
                         Input::Ir => 0,
-                        Input::Source => self.tuning.source_delay,
+                        Input::Source => SOURCE_DELAY,
                     };
                     (
                         (findings << u32::from(is_missing_lowering)) + cost,
@@ -269,15 +280,15 @@ impl<'a> CrashQueue<'a> {
     pub(crate) fn time_for(&self, entry: &Entry, budget: Budget) -> Duration {
         let tuning = self.tuning;
         if entry.crash.signature.kind.is_slow() {
-            return budget.hang_limit.mul_f64(tuning.limits_per_hang);
+            return budget.hang_limit.mul_f64(LIMITS_PER_HANG);
         }
-        let growth = tuning.retry_factor.powf(entry.crash.attempts.into());
+        let growth = RETRY_FACTOR.powf(entry.crash.attempts.into());
         let mut seconds = tuning.ir_reduction_time * growth;
         if entry.crash.signature.kind == Kind::WrongCode {
-            seconds *= tuning.wrong_code_time_factor;
+            seconds *= WRONG_CODE_TIME_FACTOR;
         }
         if entry.is_from_earlier_run && entry.crash.attempts > 0 {
-            seconds = seconds.min(budget.left.as_secs_f64() * tuning.waited_reduction_share);
+            seconds = seconds.min(budget.left.as_secs_f64() * WAITED_REDUCTION_SHARE);
         }
         Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
     }

@@ -1,8 +1,8 @@
 //! Which failures are worth reducing, going by their logs and their programs alone.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_corpus::{Finding, Miscompile};
-use warpsmith_driver::{Invocation, Kind, Signature};
+use warpsmith_corpus::{Finding, Input, Miscompile};
+use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::{Construct, Shape, Target};
 
 use crate::tuning::Tuning;
@@ -11,26 +11,11 @@ use crate::tuning::Tuning;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawFailure<'a> {
     pub(crate) target: Target,
+    /// Source that leads to a known bug is worth reducing, since it shows that users can meet the bug.
     pub(crate) input: Input,
     pub(crate) signature: &'a Signature,
     /// What the program is made of. It is empty if that is not known.
     pub(crate) constructs: &'a [Construct],
-}
-
-/// Source that leads to a known bug is news, since it shows that users can meet the bug.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Input {
-    Ir,
-    Source,
-}
-
-impl Input {
-    pub(crate) fn of(invocation: &Invocation) -> Self {
-        invocation
-            .input
-            .language()
-            .map_or(Self::Ir, |_| Self::Source)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,7 +126,7 @@ impl NoveltyIndex {
             record.is_some_and(|record| record.has_finding),
             is_accounted_for,
         ) {
-            // An ID leaves the top frame out, so a new frame is news even if an ID fits.
+            // An ID leaves the top frame out, so a new frame is a new message even if an ID fits.
             (false, true) if signature.kind != Kind::Signal => Novelty::Known,
             (false, _) => Novelty::NewMessage,
             (true, true) => Novelty::Known,

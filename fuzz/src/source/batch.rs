@@ -7,12 +7,20 @@ use warpsmith_generator::KernelConfig;
 use warpsmith_ir::Construct;
 
 use crate::model::{Admission, FailureModel};
-use crate::oracle::{self, Oracle};
 use crate::program::{Code, TestProgram};
 use crate::setup::Setup;
 use crate::stats::Stats;
 use crate::target::{Compiler, CpuConfig, TargetConfig, Unavailable};
 use crate::tuning::Tuning;
+
+/// The odds that such a CPU is in another mode, such as wave64.
+const MODE_ODDS: f32 = 0.3;
+/// The odds of looking for unresolved symbols in the output.
+const SYMBOLS_ODDS: f32 = 0.3;
+/// The odds of giving the output to a validator, which takes longer than the compiler.
+const VALIDATOR_ODDS: f32 = 0.06;
+/// A batch stays short if it turns down this many programs for each one that it wants.
+const TRIES_PER_PROGRAM: u64 = 3;
 
 /// Enough for the largest function.
 const BYTES_PER_PROGRAM: usize = 1024;
@@ -27,7 +35,6 @@ pub(crate) fn random_bytes(random: &mut Rng) -> Vec<u8> {
 /// Programs of one kind, and how to compile and judge them.
 pub(crate) struct Batch<'a> {
     pub(crate) setup: Setup<'a>,
-    pub(crate) oracles: Vec<&'static dyn Oracle>,
     pub(crate) admission: Admission,
     /// Each program is one operation on one type, so its result goes on the heat map.
     pub(crate) is_single_operations: bool,
@@ -71,7 +78,7 @@ impl<'a> Draw<'a> {
     pub(crate) fn any_cpu(&mut self) -> Result<&'a CpuConfig, Unavailable> {
         let default = self.default_cpu()?;
         let TargetConfig { cpus, modes, .. } = self.config;
-        let is_in_mode = !modes.is_empty() && self.random.f32() < self.tuning.mode_odds;
+        let is_in_mode = !modes.is_empty() && self.random.f32() < MODE_ODDS;
         match self.random.choice(if is_in_mode { modes } else { cpus }) {
             Some(other) if self.random.f32() < self.tuning.other_cpu_odds => {
                 Ok(other.checked(self.compiler).unwrap_or(default))
@@ -86,18 +93,11 @@ impl<'a> Draw<'a> {
         Ok((&clang.invocation, clang.generator(self.compiler)?))
     }
 
-    /// An empty batch for `invocation`, with just these oracles. It draws a threshold for how likely to fail a
+    /// An empty batch for `invocation` that looks for crashes only. It draws a threshold for how likely to fail a
     /// program may be and still get in.
-    pub(crate) fn batch_judged_by(
-        &mut self,
-        invocation: &Invocation,
-        oracles: Vec<&'static dyn Oracle>,
-    ) -> Batch<'a> {
-        let mut setup = Setup::new(self.config_number, self.config, invocation.clone());
-        oracles.iter().for_each(|oracle| oracle.prepare(&mut setup));
+    pub(crate) fn plain_batch(&mut self, invocation: &Invocation) -> Batch<'a> {
         Batch {
-            setup,
-            oracles,
+            setup: Setup::new(self.config_number, self.config, invocation.clone()),
             admission: Admission::AtLeast(self.random.f32()),
             is_single_operations: false,
             is_foreign: false,
@@ -105,20 +105,30 @@ impl<'a> Draw<'a> {
         }
     }
 
-    /// The same with random oracles.
-    pub(crate) fn batch(&mut self, invocation: &Invocation) -> Batch<'a> {
-        let mut oracles = oracle::ALL.to_vec();
-        // The oracles need the assembly, which a run that stops early and DPC++ do not write.
-        let has_output =
-            invocation.emits_assembly() || invocation.value_of("-filetype") == Some("obj");
-        oracles.retain(|oracle| has_output && self.random.f32() < oracle.odds(self.tuning));
-        self.batch_judged_by(invocation, oracles)
+    /// A plain batch for llc, with random flags.
+    pub(crate) fn plain_llc_batch(&mut self, cpu: &CpuConfig) -> Batch<'a> {
+        let mut batch = self.plain_batch(&cpu.invocation);
+        batch.setup.vary_flags(cpu, &mut self.random);
+        batch
     }
 
-    /// The same for llc, with random flags too.
+    /// An empty batch that now and then checks the output too.
+    pub(crate) fn batch(&mut self, invocation: &Invocation) -> Batch<'a> {
+        let mut batch = self.plain_batch(invocation);
+        // A run that stops early, and DPC++, write no output to check.
+        if invocation.emits_assembly() || invocation.value_of("-filetype") == Some("obj") {
+            batch.setup.options.symbols = self.random.f32() < SYMBOLS_ODDS;
+            if self.random.f32() < VALIDATOR_ODDS {
+                batch.setup.validate();
+            }
+        }
+        batch
+    }
+
+    /// Such a batch for llc, with random flags.
     pub(crate) fn llc_batch(&mut self, cpu: &CpuConfig) -> Batch<'a> {
         let mut batch = self.batch(&cpu.invocation);
-        batch.setup.vary_flags(cpu, self.tuning, &mut self.random);
+        batch.setup.vary_flags(cpu, &mut self.random);
         batch
     }
 
@@ -140,7 +150,7 @@ impl<'a> Draw<'a> {
             let bytes = random_bytes(&mut self.random);
             TestProgram::new(id, make(id, &mut Unstructured::new(&bytes), &avoid)?)
         };
-        let programs = (0..count as u64 * self.tuning.tries_per_program).filter_map(program);
+        let programs = (0..count as u64 * TRIES_PER_PROGRAM).filter_map(program);
         batch.programs = programs
             .filter(|program| batch.admits(self.model, program))
             .take(count)

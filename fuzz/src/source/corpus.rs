@@ -201,7 +201,7 @@ impl ProgramSource for Corpus {
         } else {
             let command = &entry.commands[entry.turn.fetch_add(1, Relaxed) % entry.commands.len()];
             // A test's command may write anything, so only crashes count.
-            let batch = draw.batch_judged_by(&command.invocation, Vec::new());
+            let batch = draw.plain_batch(&command.invocation);
             if !command.passes(&entry.module, draw)? {
                 entry.seed.note(Fate::FailsUnchanged);
                 return Ok(batch);

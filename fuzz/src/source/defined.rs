@@ -21,8 +21,7 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
 impl ProgramSource for Defined {
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
         let cpu = draw.any_cpu()?;
-        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
-        batch.setup.vary_flags(cpu, draw.tuning, &mut draw.random);
+        let batch = draw.plain_llc_batch(cpu);
         Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
             Some(Code::Ir(self.0.generate(bytes, id, avoid)))
         }))

@@ -6,6 +6,9 @@ use crate::model::Admission;
 use crate::program::Code;
 use crate::target::Unavailable;
 
+/// How many functions share one swarm config.
+const SWARM_SIZE: u64 = 12;
+
 enum Functions {
     /// Made of anything that is not known to fail.
     Any,
@@ -41,10 +44,10 @@ impl ProgramSource for Functions {
         if !matches!(self, Self::Any) {
             batch.admission = Admission::Proven;
         }
-        let (mut swarm, swarm_size) = (None, draw.tuning.swarm_size);
+        let mut swarm = None;
         let fewest_instructions = draw.tuning.fewest_instructions;
         Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
-            if id.is_multiple_of(swarm_size) {
+            if id.is_multiple_of(SWARM_SIZE) {
                 swarm = Some(generator.swarm(bytes));
             }
             let module = swarm.as_ref()?.generate(bytes, id, avoid);

@@ -17,6 +17,15 @@ use crate::focus::{Focus, is_part_of};
 use crate::program::Code;
 use crate::target::{Compiler, IntrinsicCpu, Unavailable};
 
+/// How many more target intrinsics have their trials before a batch.
+const INTRINSIC_TRIALS: usize = 8;
+/// The same in a run that is focused on them.
+const FOCUSED_INTRINSIC_TRIALS: usize = 32;
+/// A batch has at most this many programs for each target intrinsic that it is about.
+const PROGRAMS_PER_INTRINSIC: usize = 4;
+/// The odds that a batch of target intrinsics without new ones is of tiled kernels.
+const TILED_INTRINSIC_ODDS: f32 = 0.5;
+
 /// The legal ways to call one intrinsic. There is at least one.
 type Legal = Arc<[Form]>;
 
@@ -53,9 +62,9 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
     Some(Box::new(Intrinsics {
         trials: trials.collect(),
         trials_per_batch: if settings.focus.is_empty() {
-            settings.tuning.intrinsic_trials
+            INTRINSIC_TRIALS
         } else {
-            settings.tuning.focused_intrinsic_trials
+            FOCUSED_INTRINSIC_TRIALS
         },
         promised: if is_promised {
             Focus::new(&settings.focus).intrinsics
@@ -214,8 +223,7 @@ impl ProgramSource for Intrinsics {
         let legal = self.trials[at].lock().legal.clone();
 
         // A validator knows rules for operands that neither the declarations nor the trials tell.
-        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
-        batch.setup.vary_flags(cpu, draw.tuning, &mut draw.random);
+        let batch = draw.plain_llc_batch(cpu);
         if legal.is_empty() {
             return Ok(batch);
         }
@@ -230,14 +238,14 @@ impl ProgramSource for Intrinsics {
                 .filter_map(|forms| random.choice(forms.iter()))
                 .collect_vec()
         };
-        if fresh.is_empty() && draw.random.f32() < draw.tuning.tiled_intrinsic_odds {
+        if fresh.is_empty() && draw.random.f32() < TILED_INTRINSIC_ODDS {
             return Ok(tiled_batch(draw, batch, &cpu.generator, forms));
         }
         // While trials bring new intrinsics, small batches leave time for the next trials.
         let subjects = if fresh.is_empty() { &legal } else { &fresh };
         let count = draw
             .usual_size
-            .min(draw.tuning.programs_per_intrinsic * subjects.len())
+            .min(PROGRAMS_PER_INTRINSIC * subjects.len())
             .max(fresh.len());
         Ok(draw.fill(batch, count, |id, bytes, avoid| {
             Some(Code::Ir(cpu.generator.around(&forms(), bytes, id, avoid)))

@@ -45,8 +45,7 @@ impl ProgramSource for Libraries {
         let open: Vec<_> = (0..self.modules.len()).filter(is_open).collect();
         let at = draw.random.choice(open).ok_or(Unavailable::Exhausted)?;
         let (cpu, path) = (draw.any_cpu()?, &draw.config.libraries[at]);
-        let mut batch = draw.batch_judged_by(&cpu.invocation, Vec::new());
-        batch.setup.vary_flags(cpu, draw.tuning, &mut draw.random);
+        let batch = draw.plain_llc_batch(cpu);
         let Some(library) = self.modules[at].get_or_init(|| read(path, draw)) else {
             draw.stats.note(format!(
                 "left out the device library {}, which could not be read",

@@ -10,7 +10,6 @@ mod intrinsics;
 mod kernels;
 mod libraries;
 mod mutants;
-mod newest_cpu;
 mod operations;
 mod sweep;
 #[cfg(test)]
@@ -37,7 +36,7 @@ const QUICK: Yield = Yield { reward: 0.0, programs: 100.0 };
 pub(crate) const ALL: &[Registration] = &[
     Registration { name: "sweep", kind: Kind::Operations, weight: 1.0, head_start: FRUITFUL, create: sweep::create },
     Registration { name: "basics", kind: Kind::Operations, weight: 3.0, head_start: Yield::NONE, create: sweep::create_basics },
-    Registration { name: "newest CPU", kind: Kind::Operations, weight: 1.5, head_start: FRUITFUL, create: newest_cpu::create },
+    Registration { name: "newest CPU", kind: Kind::Operations, weight: 1.5, head_start: FRUITFUL, create: sweep::create_newest_cpu },
     Registration { name: "operations", kind: Kind::Operations, weight: 0.4, head_start: Yield::NONE, create: operations::create },
     Registration { name: "functions", kind: Kind::Operations, weight: 0.6, head_start: Yield::NONE, create: functions::create },
     Registration { name: "proven functions", kind: Kind::Operations, weight: 0.4, head_start: Yield::NONE, create: functions::create_proven },

@@ -13,6 +13,9 @@ use super::{Batch, Draw, random_bytes};
 use crate::program::Code;
 use crate::target::Unavailable;
 
+/// The programs in a batch of mutants, each of which takes a run of its own.
+const MUTANT_BATCH: usize = 8;
+
 /// How many of a seed's intrinsic calls get other types in one batch.
 const RETYPED_CALLS: usize = 2;
 /// How many new intrinsic calls one mutant gets at most.
@@ -57,7 +60,7 @@ impl Mutator {
         let legal = self.legal(draw, parents)?;
         let mut calls = legal.chunks(CALLS_PER_MUTANT);
         batch.is_foreign = true;
-        let count = draw.tuning.mutant_batch.max(calls.len());
+        let count = MUTANT_BATCH.max(calls.len());
         Ok(draw.fill(batch, count, |_, bytes, avoid| {
             let forms = calls.next().unwrap_or_default().iter().collect_vec();
             let part = excerpt(parents.seed, bytes);

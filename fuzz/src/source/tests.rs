@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use warpsmith_driver::{Limits, Runner, Toolchains, Verdict};
 use warpsmith_ir::{Module, Target};
 
@@ -59,7 +57,7 @@ fn programs_on(
 
 #[test]
 fn the_same_seed_gives_the_same_programs() {
-    let settings = Settings::new(Duration::ZERO);
+    let settings = Settings::default();
     for name in ["sweep", "operations", "functions", "positions", "tiled"] {
         let (first, _) = programs(name, &settings, 2);
         assert!(first.len() > 5, "{name}");
@@ -70,8 +68,10 @@ fn the_same_seed_gives_the_same_programs() {
 #[test]
 fn twice_the_shards_sweep_half_as_much_each_and_then_end() {
     let swept = |shard: &str| {
-        let mut settings = Settings::new(Duration::ZERO);
-        settings.shard = shard.parse().unwrap();
+        let settings = Settings {
+            shard: shard.parse().unwrap(),
+            ..Settings::default()
+        };
         programs("sweep", &settings, 1000).0.len()
     };
     let (sixteenth, eighth) = (swept("1/16"), swept("1/8"));
@@ -84,13 +84,13 @@ fn a_variant_gets_every_operation_on_plain_types_in_a_few_batches() {
     let global_isel = configs
         .iter()
         .position(|config| config.variant == ["-global-isel"]);
-    let settings = Settings::new(Duration::ZERO);
+    let settings = Settings::default();
     let basics = |configs| programs_on(configs, &Always(Verdict::Ok), "basics", &settings, 15).0;
     let programs = basics(&configs[global_isel.unwrap()..]);
     for part in ["tail call", "atomicrmw", "llvm.stacksave", "= sdiv "] {
         assert!(programs.iter().any(|text| text.contains(part)), "{part}");
     }
-    assert!(programs.len() < 15 * Tuning::DEFAULT.sweep_batch);
+    assert!(programs.len() < 15 * sweep::SWEEP_BATCH);
     assert_eq!(basics(&configs), [""; 0]);
 }
 
@@ -99,10 +99,17 @@ fn a_module_with_an_absurd_vector_is_left_out_of_the_corpus_with_a_note() {
     let store = |ty: &str| {
         format!("define void @f(ptr %p) {{\n  store {ty} zeroinitializer, ptr %p\n  ret void\n}}\n")
     };
-    let mut settings = Settings::new(Duration::ZERO);
-    settings.seeds = ["<0 x i16>", "<2000000000 x i16>", "<2 x i16>"]
-        .map(|ty| Seed::of_module(Module::parse(&store(ty)).unwrap()))
-        .into();
+    let settings = Settings {
+        seeds: ["<0 x i16>", "<2000000000 x i16>", "<2 x i16>"]
+            .map(|ty| {
+                Seed::new(
+                    ty.into(),
+                    Ok((Module::parse(&store(ty)).unwrap(), Vec::new())),
+                )
+            })
+            .into(),
+        ..Settings::default()
+    };
     let (mutants, _) = programs("corpus", &settings, 1);
     assert!(!mutants.is_empty() && mutants.iter().all(|text| text.contains("store <2 x ")));
     assert!(
@@ -115,9 +122,11 @@ fn a_module_with_an_absurd_vector_is_left_out_of_the_corpus_with_a_note() {
 fn the_device_library_in_a_triton_package_gives_mutants() {
     let runner = Runner::new(Limits::default()).unwrap();
     let toolchains = Toolchains::new(&runner);
-    let mut settings = Settings::new(Duration::ZERO);
-    settings.toolchains = vec![toolchains.resolve("triton-3.1.0").unwrap()];
-    settings.targets = vec![Target::Nvptx];
+    let settings = Settings {
+        toolchains: vec![toolchains.resolve("triton-3.1.0").unwrap()],
+        targets: vec![Target::Nvptx],
+        ..Settings::default()
+    };
     let configs = plan(&runner, &toolchains, &settings, &Stats::default()).unwrap();
     let (mutants, notes) = programs_on(&configs, &runner, "libraries", &settings, 3);
     assert_eq!(notes, [""; 0]);

@@ -6,9 +6,12 @@ use warpsmith_generator::{Config, Form};
 use warpsmith_ir::{Construct, Module};
 
 use super::{Batch, Context, Draw, ProgramSource, random_bytes};
-use crate::model::Admission;
+use crate::model::{AVOIDED_BELOW, Admission};
 use crate::program::Code;
 use crate::target::Unavailable;
+
+/// The programs in a batch of tiled kernels, each of which takes a run of its own.
+const TILED_BATCH: usize = 4;
 
 /// A kernel takes this many times the bytes of a function.
 const BYTES_FACTOR: usize = 4;
@@ -41,9 +44,9 @@ pub(super) fn tiled_batch<'a, 'f>(
     mut forms: impl FnMut() -> Vec<&'f Form>,
 ) -> Batch<'a> {
     // A kernel has so many constructs that one of them is always under some suspicion.
-    batch.admission = Admission::AnyScalar(draw.tuning.avoided_below);
+    batch.admission = Admission::AnyScalar(AVOIDED_BELOW);
     let mut random = draw.random.fork();
-    draw.fill(batch, draw.tuning.tiled_batch, |id, _, avoid| {
+    draw.fill(batch, TILED_BATCH, |id, _, avoid| {
         let kernel = tiled_kernel(generator, &forms(), &mut random, id, avoid)?;
         // One kernel takes far longer than a compiler run does to start, so each gets its own.
         let constructs = [kernel.constructs(), kernel.lesser_constructs()].concat();

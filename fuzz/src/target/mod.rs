@@ -22,7 +22,11 @@ pub(crate) use self::plan::ir_configs;
 pub(crate) use self::plan::{plan, serving, targets};
 pub(crate) use self::wrong_code::EXECUTED;
 use crate::Lang;
-use crate::tuning::Tuning;
+
+/// A first guess at what a compiler run takes whatever is in it.
+const START_TIME: f64 = 0.05;
+/// The same for DPC++, which has to read SYCL's headers.
+const DPCPP_START_TIME: f64 = 4.0;
 
 /// The flag with which a variant ends its runs early.
 pub(crate) const STOP: &str = "-stop-after";
@@ -112,11 +116,11 @@ impl TargetConfig {
     }
 
     /// About how many seconds its compiler takes for a trivial program.
-    pub(crate) fn start_time(&self, tuning: &Tuning) -> f64 {
+    pub(crate) fn start_time(&self) -> f64 {
         if self.toolchain.is_dpcpp() {
-            tuning.dpcpp_start_time
+            DPCPP_START_TIME
         } else {
-            tuning.start_time
+            START_TIME
         }
     }
 

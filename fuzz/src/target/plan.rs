@@ -13,6 +13,11 @@ use crate::focus::{Focus, check_known, is_part_of};
 use crate::stats::Stats;
 use crate::{Error, Lang, Settings};
 
+/// A shorter run leaves DPC++ out unless it is named, since each of its compiles takes seconds.
+const SHORTEST_RUN_FOR_DPCPP: f64 = 600.0;
+/// AMDGCN's claim against another target's. It has several times the code, and is that much slower to yield.
+const AMDGCN_WEIGHT: f64 = 3.0;
+
 /// Every target config that the settings ask for. `stats` gets a note for what had to be left out.
 pub(crate) fn plan(
     runner: &Runner,
@@ -136,7 +141,7 @@ pub(crate) fn serving(
     if !settings.toolchains.is_empty() {
         return settings.toolchains.iter().filter(serves).cloned().collect();
     }
-    let is_long = settings.time.as_secs_f64() >= settings.tuning.shortest_run_for_dpcpp;
+    let is_long = settings.time.as_secs_f64() >= SHORTEST_RUN_FOR_DPCPP;
     let dpcpp = is_long.then(|| toolchains.dpcpp()).flatten();
     let newest = toolchains.all().iter().find(serves);
     let chosen = newest.into_iter().chain(dpcpp.iter().filter(serves));
@@ -241,7 +246,7 @@ pub(crate) fn ir_configs(
     // A target's claim does not depend on how many variants it has.
     let total: f64 = configs.iter().map(|config| config.weight).sum();
     let claim = match target {
-        Target::Amdgcn => settings.tuning.amdgcn_weight,
+        Target::Amdgcn => AMDGCN_WEIGHT,
         _ => 1.0,
     };
     for config in &mut configs {

@@ -49,7 +49,7 @@ pub(super) fn for_what_is_wanted(
             .find(|config| config.variant.is_empty());
         executing.extend(default_variant.map(executed));
     }
-    if settings.finds_crashes {
+    if !settings.ignores_crashes {
         configs.append(&mut executing);
         return Ok(configs);
     }
