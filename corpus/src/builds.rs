@@ -3,58 +3,26 @@
 use std::cmp::Ordering;
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::{Map, Value};
 use warpsmith_driver::{Identity, Toolchain};
 
 use crate::Finding;
 
-/// The field of a record that maps each build in its grid to the date of that build's compiler.
-const BUILT: &str = "built";
 /// Compilers whose dates are closer than this were unpacked together, so their dates say nothing.
 const LEAST_GAP: SignedDuration = SignedDuration::from_mins(1);
 
 impl Finding {
     /// Notes when a toolchain was built.
     pub fn note_build(&mut self, toolchain: &Toolchain) {
-        if let Some(time) = toolchain
+        let time = toolchain
             .built()
-            .and_then(|time| Timestamp::try_from(time).ok())
-        {
-            self.note_dates([(
-                toolchain.identity.build.clone(),
-                format!("{time:.0}").into(),
-            )]);
-        }
-    }
-
-    /// Takes over the dates that another record knows.
-    pub(crate) fn note_builds_of(&mut self, other: &Self) {
-        self.note_dates(
-            other
-                .other
-                .get(BUILT)
-                .and_then(Value::as_object)
-                .cloned()
-                .unwrap_or_default(),
-        );
-    }
-
-    fn note_dates(&mut self, dates: impl IntoIterator<Item = (String, Value)>) {
-        for (build, date) in dates {
-            let all = self.other.entry(BUILT).or_insert_with(|| Map::new().into());
-            if let Some(all) = all.as_object_mut() {
-                all.insert(build, date);
-            }
+            .and_then(|time| Timestamp::try_from(time).ok());
+        if let Some(time) = time.and_then(|time| Timestamp::from_second(time.as_second()).ok()) {
+            self.built.insert(toolchain.identity.build.clone(), time);
         }
     }
 
     fn built(&self, toolchain: &Identity) -> Option<Timestamp> {
-        self.other
-            .get(BUILT)?
-            .get(&toolchain.build)?
-            .as_str()?
-            .parse()
-            .ok()
+        self.built.get(&toolchain.build).copied()
     }
 
     fn first_tried(&self, toolchain: &Identity) -> Option<Timestamp> {

@@ -22,6 +22,7 @@ pub struct Contents {
 }
 
 pub(crate) const FINDINGS: &str = "findings";
+pub(crate) const QUEUE: &str = "queue";
 pub(crate) const RUNS: &str = "runs";
 pub(crate) const LEARNED: &str = "learned";
 

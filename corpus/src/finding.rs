@@ -1,6 +1,6 @@
 //! One bug, with all that it takes to see it again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -114,6 +114,9 @@ pub struct Finding {
     /// The limit that a hang or a lack of memory was confirmed under: seconds of CPU time, or MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,
+    /// The date of each compared build's compiler.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub built: BTreeMap<String, Timestamp>,
     /// The size of the reproducer when the failure was confirmed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reproducer_bytes: Option<usize>,

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::contents::{FINDINGS, LEARNED, RUNS};
+use crate::contents::{FINDINGS, LEARNED, QUEUE, RUNS};
 use crate::files::{self, entries, write_atomically};
 use crate::finding_folder::{Attachment, FindingFolder};
 use crate::{Contents, Error, Finding, Learned, RunRecord, tree};
@@ -168,7 +168,7 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         let _ = fs::remove_dir(self.root.join(DRAFTS));
-        self.remove_empty_queue();
+        let _ = fs::remove_dir(self.root.join(QUEUE));
         // A mistyped flag, or an input that compiles, should not leave an empty folder. Only empty ones can go.
         if let Some(made) = &self.made
             && !REPORTS

@@ -31,8 +31,10 @@ mod learned;
 mod merge;
 mod miscompile;
 mod queue;
+mod run;
 mod title;
 mod tree;
+mod version;
 
 pub use cases::{built_in_cases, promote};
 pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
@@ -43,12 +45,10 @@ pub use files::write_atomically;
 pub use finding::{Finding, Source, Texts};
 pub use finding_folder::Attachment;
 pub use folder::Folder;
-pub use history::{RunRecord, Sighting, Status};
 pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
 pub use learned::{Coverage, Learned, Rule, Tried};
 pub use miscompile::Miscompile;
 pub use queue::QueuedCrash;
+pub use run::{RunRecord, Sighting, Status};
+pub use version::FORMAT;
 pub use warpsmith_driver::Tool;
-
-/// The version of every stored format. Files of a newer one are refused.
-pub const FORMAT: u32 = 1;

@@ -49,7 +49,7 @@ impl Finding {
         } else {
             (self, other)
         };
-        best.note_builds_of(&rest);
+        best.built.append(&mut rest.built);
         best.last_replayed = best.last_replayed.max(rest.last_replayed);
         let source_demerit = |finding: &Self| {
             let text = finding.texts.source.clone();
@@ -120,7 +120,7 @@ impl Finding {
 
     /// Takes in another symptom of this bug. The kind and the title belong to the ID, so they stay.
     pub fn absorb(&mut self, symptom: Self) {
-        self.note_builds_of(&symptom);
+        self.built.extend(symptom.built);
         if self.texts.reproducer == symptom.texts.reproducer {
             let cells = symptom
                 .comparison

@@ -2,25 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use warpsmith_ir::{Construct, Target};
+use itertools::Itertools;
+use warpsmith_ir::{Construct, Fact, Operation, Target};
 
-/// Operations that a reduction often has to keep around the one at fault, only to get at its result.
-#[rustfmt::skip]
-const GLUE: &[&str] = &[
-    "trunc", "zext", "sext", "bitcast", "freeze", "getelementptr", "alloca", "extractelement", "insertelement",
-    "extractvalue", "insertvalue",
-];
 /// Types whose lowerings are code of their own, though GPU programs have them.
 const SPECIAL_ELEMENTS: &[&str] = &["i1", "half", "bfloat"];
-/// Operations that share a lowering, so that one fault makes wrong code of them all, by parts of their names.
-#[rustfmt::skip]
-const WRONG_TOGETHER: &[(&str, &[&str])] = &[
-    ("fptosi and fptoui", &["fptosi", "fptoui"]),
-    ("sitofp and uitofp", &["sitofp", "uitofp"]),
-    ("funnel shifts", &["llvm.fsh"]),
-    ("llvm.minimum and llvm.maximum", &["minimum", "maximum"]),
-];
-const SHIFTS: &[&str] = &["shl", "lshr", "ashr"];
 
 /// The operations and the class of types that a reproducer of wrong code comes down to.
 #[derive(Clone, Debug)]
@@ -38,28 +24,16 @@ impl Miscompile {
     /// What a reproducer with these constructs comes down to.
     pub fn of(constructs: &[Construct]) -> Self {
         let keeping = |holds: fn(&Construct) -> bool| {
-            Some(
-                constructs
-                    .iter()
-                    .filter(|construct| holds(construct))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|kept| !kept.is_empty())
+            let kept = constructs
+                .iter()
+                .filter(|construct| holds(construct))
+                .collect_vec();
+            (!kept.is_empty()).then_some(kept)
         };
         let essential = keeping(Construct::is_initialiser)
-            .or_else(|| {
-                keeping(|construct| {
-                    !construct.is_plumbing() && !GLUE.contains(&&*construct.operation)
-                })
-            })
+            .or_else(|| keeping(|construct| !construct.is_plumbing() && !construct.is(Fact::Glue)))
             .or_else(|| keeping(|construct| !construct.is_plumbing()))
-            .unwrap_or_else(|| {
-                Construct::principal(constructs)
-                    .cloned()
-                    .into_iter()
-                    .collect()
-            });
+            .unwrap_or_else(|| Vec::from_iter(Construct::principal(constructs)));
         let operations: BTreeSet<String> = essential
             .iter()
             .map(|construct| construct.operation.to_string())
@@ -72,12 +46,12 @@ impl Miscompile {
         let rarest = constructs
             .iter()
             .find(is_exotic)
-            .or_else(|| essential.iter().find(is_special));
+            .or_else(|| essential.into_iter().find(is_special));
         Self {
             glue: constructs
                 .iter()
+                .filter(|construct| construct.is(Fact::Glue))
                 .map(|construct| construct.operation.to_string())
-                .filter(|operation| GLUE.contains(&&**operation))
                 .collect(),
             operations: operations.into_iter().collect(),
             element: rarest.map(|construct| element_of(construct).to_owned()),
@@ -95,21 +69,21 @@ impl Miscompile {
         } else {
             intrinsics
         };
-        let are_named_by = |parts: &[&str]| {
-            let is_named = |operation: &&str| parts.iter().any(|part| operation.contains(part));
-            suspects.iter().all(is_named)
-        };
+        let operations = || suspects.iter().copied().map(Operation);
         let element = self.element.as_deref().unwrap_or_default();
-        let has_shift = SHIFTS.iter().any(|shift| suspects.contains(shift));
-        let is_glue = suspects.iter().all(|operation| GLUE.contains(operation));
-        let name = match WRONG_TOGETHER.iter().find(|(_, parts)| are_named_by(parts)) {
+        let has_shift = operations().any(|operation| operation.is(Fact::Shift));
+        let is_glue = operations().all(|operation| operation.is(Fact::Glue));
+        let lowering = operations().map(Operation::lowering).all_equal_value();
+        let name = match lowering.ok().flatten() {
             // SPIR-V's back end widens these, and each operation then finds stray bits or a lost sign.
             _ if target == Target::Spirv && element == "odd-int" => {
                 return "integers of odd widths".to_owned();
             }
-            _ if are_named_by(&["global"]) => return "a global's initialiser".to_owned(),
+            _ if suspects.iter().all(|name| name.contains("global")) => {
+                return "a global's initialiser".to_owned();
+            }
             _ if suspects == ["call"] => return "the values that a call passes".to_owned(),
-            Some((name, _)) => (*name).to_owned(),
+            Some(name) => name.to_owned(),
             None if has_shift && suspects.contains(&"select") => "guarded shifts".to_owned(),
             None if has_shift && matches!(element, "i128" | "wide-int") => {
                 "shifts of more than 64 bits".to_owned()

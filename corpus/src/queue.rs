@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::{Format, Identity, Invocation, Signature, digest};
+use warpsmith_driver::{Format, Identity, Invocation, Signature, Tool, digest};
 use warpsmith_ir::{Construct, Target};
 
+use crate::contents::QUEUE;
 use crate::files::entries;
 use crate::finding::LOG;
-use crate::{Error, FORMAT, Folder, Tool, files, write_atomically};
+use crate::{Error, FORMAT, Folder, files, write_atomically};
 
-const QUEUE: &str = "queue";
 const RECORD: &str = "crash.json";
 
 /// A failure as it was first seen: the content of `crash.json`, and the files beside it.
@@ -142,10 +142,5 @@ impl Folder {
             // What cannot be removed is only looked at once more by the next run.
             let _ = fs::remove_file(place.join(RECORD)).and_then(|()| fs::remove_dir_all(place));
         }
-    }
-
-    /// Removes `queue/` if nothing is in it.
-    pub(crate) fn remove_empty_queue(&self) {
-        let _ = fs::remove_dir(self.path().join(QUEUE));
     }
 }

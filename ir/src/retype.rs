@@ -5,20 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::{Float, Inst, Module, Op, Operand, Target, Text, Type, Value};
-
-/// Parts of the names of intrinsics whose operands depend on each other in ways that we do not track.
-const RIGID: &[&str] = &[
-    ".fix",
-    "vector.extract",
-    "vector.insert",
-    "interleave",
-    "splice",
-    "matrix",
-    "fptrunc",
-    "fpext",
-    "sl_",
-];
+use crate::{Fact, Float, Inst, Module, Op, Operand, Operation, Target, Text, Type, Value};
 
 struct Retyping<'a> {
     replace: &'a dyn Fn(&Type) -> Option<Type>,
@@ -245,7 +232,7 @@ impl Retyping<'_> {
                 .iter()
                 .zip(&after)
                 .all(|pair| follows(pair) && keeps_shape(pair))
-            && !RIGID.iter().any(|part| name.contains(part))
+            && !Operation(stem).is(Fact::Rigid)
             && !is_ambiguous;
         let renamed = overloaded
             .iter()

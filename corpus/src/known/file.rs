@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use toml::de::DeTable;
 
-use super::{Known, KnownFamily, Listed};
+use super::entry::{Known, KnownFamily, Listed};
 use crate::{Error, FORMAT, write_atomically};
 
 const HEADER: &str = "\
-# Bugs that warpsmith should not present as news. An entry matches a finding if all its fields do:
+# Bugs that warpsmith should not present as new. An entry matches a finding if all its fields do:
 #   id           the finding's ID
 #   target       nvptx, amdgcn or spirv
 #   kind         cannot-select, assertion, signal, ...

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use smol_str::format_smolstr;
-use warpsmith_ir::{Block, Construct, Function, Inst, Module, Name, Op, Operand, Text, Type};
+use warpsmith_ir::{
+    Block, Construct, Function, Inst, Module, Name, Op, Operand, Operation, Text, Type,
+};
 
 use super::config::{Config, DEBUG_INFO, DECORATION, KERNEL};
 use super::conventions::Role;
@@ -141,15 +143,18 @@ impl<'a, 'data> Builder<'a, 'data> {
     }
 
     /// Like [`Builder::emit`], now and then with one of `flags`.
-    pub(super) fn emit_flagged(&mut self, mut inst: Inst, flags: &[&str]) -> Option<Operand> {
+    pub(super) fn emit_with_one_of(&mut self, mut inst: Inst, flags: &[&str]) -> Option<Operand> {
         inst.flags.extend(self.decoration(flags));
         self.emit(inst)
     }
 
-    /// Like [`Builder::emit`], now and then with a fast-math flag if the result is a float.
-    pub(super) fn emit_math(&mut self, inst: Inst) -> Option<Operand> {
-        let is_float = matches!(inst.ty.scalar(), Type::Float(_));
-        self.emit_flagged(inst, if is_float { &FAST_MATH } else { &[] })
+    /// Like [`Builder::emit`], now and then with a flag that the operation may have.
+    pub(super) fn emit_with_flags(&mut self, inst: Inst) -> Option<Operand> {
+        let flags = match inst.ty.scalar() {
+            Type::Float(_) if !matches!(inst.op, Op::Cast(_)) => &FAST_MATH,
+            _ => Operation(inst.keyword()).flags(),
+        };
+        self.emit_with_one_of(inst, flags)
     }
 
     /// Now and then, one of `choices`.

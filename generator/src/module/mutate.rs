@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use itertools::Itertools;
-use warpsmith_ir::{Construct, Function, Inst, Module, Name, Op, Operand, Target, Type, Value};
+use warpsmith_ir::{
+    Construct, Fact, Function, Inst, Module, Name, Op, Operand, Operation, Target, Type, Value,
+};
 
 use super::builder::Builder;
 use super::config::Config;
@@ -207,7 +209,7 @@ impl Builder<'_, '_> {
         self.function.flags.clone_from(&function.flags);
         self.strict = function.insts().any(|inst| {
             inst.intrinsic()
-                .is_some_and(|name| name.contains(".constrained."))
+                .is_some_and(|name| Operation(name).is(Fact::Constrained))
         });
         self.role = if function.is_kernel() {
             Role::Kernel

@@ -12,7 +12,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::{Entity, Function, Global, Inst, Module, Op, Operand, Param, Type, Value};
+use crate::{
+    Entity, Fact, Function, Global, Inst, Module, Op, Operand, Operation, Param, Type, Value,
+};
 
 /// How a type is built from its elements, in the classes that back ends tend to treat alike.
 #[derive(
@@ -60,9 +62,6 @@ const ELEMENTS: &[&str] = &[
 ];
 /// From here on, [`ELEMENTS`] are rare in GPU code.
 const FIRST_EXOTIC: usize = 11;
-
-/// Operations that carry values around. Nearly every reproducer has some, whatever its cause.
-const PLUMBING: &[&str] = &["br", "argument", "kernel argument", "ret", "store", "load"];
 
 const INITIALISER: &str = "global with value";
 
@@ -129,7 +128,12 @@ impl Construct {
 
     /// Whether this only carries a value around.
     pub fn is_plumbing(&self) -> bool {
-        PLUMBING.contains(&&*self.operation)
+        Operation(&self.operation).plumbing_rank().is_some()
+    }
+
+    /// Whether `fact` holds for its operation.
+    pub fn is(&self, fact: Fact) -> bool {
+        Operation(&self.operation).is(fact)
     }
 
     /// Whether this is a global's initialiser that holds no address.
@@ -165,9 +169,7 @@ impl Construct {
     /// The construct of a reproducer that most likely is its cause.
     pub fn principal(constructs: &[Self]) -> Option<&Self> {
         constructs.iter().max_by_key(|construct| {
-            let plumbing = PLUMBING
-                .iter()
-                .position(|operation| *operation == construct.operation);
+            let plumbing = Operation(&construct.operation).plumbing_rank();
             let is_intrinsic = construct.operation.starts_with("llvm.");
             let rarity = rarity(construct.rarest_element());
             (

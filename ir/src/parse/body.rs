@@ -2,7 +2,7 @@
 
 use super::cursor::Parser;
 use crate::lex::{self, Kind};
-use crate::{Block, Call, Inst, Name, Op, Operand, Text, Type, text};
+use crate::{Block, Call, Fact, Inst, Name, Op, Operand, Operation, Text, Type, text};
 
 const ORDERINGS: &[&str] = &[
     "unordered",
@@ -117,8 +117,7 @@ impl Parser<'_> {
 
     fn computation(&mut self, keyword: &str, flags: &mut Vec<Text>) -> Option<Inst> {
         let (op, ty, operands) = match keyword {
-            "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl" | "lshr" | "ashr"
-            | "and" | "or" | "xor" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => {
+            _ if Operation(keyword).is(Fact::Binary) => {
                 let operands = self.pair()?;
                 (Op::Binary(keyword.into()), operands[0].ty.clone(), operands)
             }
@@ -130,8 +129,7 @@ impl Parser<'_> {
                     operands,
                 )
             }
-            "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp"
-            | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast" => {
+            _ if Operation(keyword).is(Fact::Cast) => {
                 let operand = self.operand()?;
                 self.expect("to")?;
                 (Op::Cast(keyword.into()), self.ty()?, vec![operand])

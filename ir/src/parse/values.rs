@@ -2,7 +2,7 @@
 
 use super::cursor::Parser;
 use crate::lex::Kind;
-use crate::{Float, Operand, Text, Type, Value};
+use crate::{Fact, Float, Operand, Operation, Text, Type, Value};
 
 const OTHER_TYPES: &[&str] = &[
     "label",
@@ -26,15 +26,11 @@ const SIMPLE_CONSTANTS: &[&str] = &[
     "zeroinitializer",
 ];
 
-/// Words that start a constant which runs up to a closing parenthesis.
-#[rustfmt::skip]
-const EXPRESSIONS: &[&str] = &[
-    "getelementptr", "bitcast", "addrspacecast", "ptrtoint", "ptrtoaddr", "inttoptr", "trunc", "zext", "sext",
-    "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "add", "sub", "mul", "udiv", "sdiv", "urem",
-    "srem", "shl", "lshr", "ashr", "and", "or", "xor", "fneg", "fadd", "fsub", "fmul", "fdiv", "frem", "icmp",
-    "fcmp", "select", "extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue",
-    "splat", "blockaddress", "ptrauth",
-];
+/// Whether a word starts a constant that runs up to a closing parenthesis.
+fn starts_expression(word: &str) -> bool {
+    let facts = [Fact::Binary, Fact::Cast, Fact::InConstants];
+    word.starts_with(char::is_lowercase) && facts.into_iter().any(|fact| Operation(word).is(fact))
+}
 
 fn integer_width(word: &str, prefix: char) -> Option<u32> {
     word.strip_prefix(prefix)?.parse().ok()
@@ -151,7 +147,7 @@ impl Parser<'_> {
                 .any(|start| word.starts_with(start))
             || matches!(word, "asm" | "dso_local_equivalent" | "no_cfi")
             || SIMPLE_CONSTANTS.contains(&word)
-            || EXPRESSIONS.contains(&word)
+            || starts_expression(word)
     }
 
     pub(super) fn value(&mut self, ty: &Type) -> Option<Value> {
@@ -179,8 +175,7 @@ impl Parser<'_> {
             ("asm", ..) => drop(self.text_until(|parser| parser.peek() == "(")?),
             ("dso_local_equivalent" | "no_cfi", ..) => drop((self.next(), self.next()?)),
             (word, ..)
-                if EXPRESSIONS.contains(&word)
-                    || word.ends_with("nan") && self.peek_at(1) == "(" =>
+                if starts_expression(word) || word.ends_with("nan") && self.peek_at(1) == "(" =>
             {
                 while self.peek() != "(" {
                     if self.next()?.text == "inrange" {

@@ -1,20 +1,6 @@
 //! Ranks instructions by how well they fit the words of a crash log.
 
-use warpsmith_ir::{Inst, Op};
-
-/// Parts of the names of DAG nodes and generic opcodes, and the IR operations that turn into them.
-#[rustfmt::skip]
-const ORIGINS: &[(&str, &[&str])] = &[
-    ("setcc", &["icmp", "fcmp"]), ("selectcc", &["select"]), ("brcc", &["icmp", "fcmp"]),
-    ("sinttofp", &["sitofp"]), ("uinttofp", &["uitofp"]), ("fptosint", &["fptosi"]), ("fptouint", &["fptoui"]),
-    ("fpround", &["fptrunc"]), ("fpextend", &["fpext"]), ("tofp16", &["fptrunc"]), ("fp16to", &["fpext"]),
-    ("signextend", &["sext"]), ("zeroextend", &["zext"]), ("anyextend", &["zext", "sext"]),
-    ("extractvectorelt", &["extractelement"]), ("insertvectorelt", &["insertelement"]),
-    ("buildvector", &["insertelement", "shufflevector"]), ("shuffle", &["shufflevector"]),
-    ("cmpswap", &["cmpxchg"]), ("atomicload", &["atomicrmw", "load"]), ("atomicswap", &["atomicrmw"]),
-    ("stackalloc", &["alloca"]), ("frameindex", &["alloca"]), ("sra", &["ashr"]), ("srl", &["lshr"]),
-    ("ptradd", &["getelementptr"]), ("vaarg", &["vaarg"]),
-];
+use warpsmith_ir::{Inst, Op, Operation};
 
 fn letters(word: &str) -> String {
     word.chars()
@@ -38,22 +24,17 @@ impl Suspects {
     }
 
     pub(super) fn score(&self, inst: &Inst) -> u32 {
-        let operation = letters(
-            inst.intrinsic()
-                .map_or(inst.keyword(), |name| {
-                    name.rsplit("constrained.").next().unwrap_or(name)
-                })
-                .trim_start_matches("llvm."),
-        );
+        let name = inst.intrinsic().unwrap_or(inst.keyword());
+        let name = name
+            .rsplit("constrained.")
+            .next()
+            .unwrap_or(name)
+            .trim_start_matches("llvm.");
+        let (operation, nodes) = (letters(name), Operation(name).nodes());
         let names_it = |word: &String| {
-            let origins = ORIGINS
-                .iter()
-                .filter(|(part, _)| word.contains(part))
-                .flat_map(|(_, origins)| *origins);
-            word.ends_with(&operation) || (operation.len() > 3 && word.contains(&operation)) || {
-                origins
-            }
-            .any(|origin| *origin == operation)
+            word.ends_with(&operation)
+                || (operation.len() > 3 && word.contains(&operation))
+                || nodes.iter().any(|part| word.contains(part))
         };
         let types = || {
             inst.arguments()

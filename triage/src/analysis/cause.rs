@@ -4,32 +4,10 @@
 
 use warpsmith_corpus::{Finding, Miscompile};
 use warpsmith_driver::{Kind, Signature};
-use warpsmith_ir::{Construct, Shape, Target};
+use warpsmith_ir::{Construct, Fact, Operation, Shape, Target};
 
 use super::gap::Gap;
 use super::nature::{self, principal, says_any};
-
-/// Operations that back ends implement together or not at all, by parts of their names.
-#[rustfmt::skip]
-const KIN: &[(&str, &[&str])] = &[
-    ("constrained floating-point operations", &[".constrained."]),
-    ("fixed-point arithmetic", &[".fix"]),
-    ("saturating arithmetic", &["add.sat", "sub.sat", "shl.sat"]),
-    ("saturating conversions", &["i.sat"]),
-    ("arithmetic with overflow", &[".with.overflow"]),
-    ("rounding to an integer type", &["lrint", "lround"]),
-    ("minimumnum and maximumnum", &["mumnum"]),
-    ("some atomic operations", &["atomicrmw"]),
-    ("moving some types between lanes", &["firstlane", "readlane", "writelane", "permlane", ".dpp"]),
-    ("buffer accesses on some types", &[".buffer."]),
-    ("sincos and sincospi", &["llvm.sincos"]),
-    ("sine and cosine", &["llvm.sin", "llvm.cos"]),
-    ("masked loads and stores", &["llvm.masked."]),
-    ("cycle counters", &["counter"]),
-    ("parts of vectors", &["vector.extract", "vector.insert"]),
-    ("va_arg", &["va_arg"]),
-    ("saving the stack", &["llvm.stack"]),
-];
 
 /// Classes whose methods crash on behalf of all their callers.
 #[rustfmt::skip]
@@ -40,7 +18,7 @@ const UTILITIES: &[&str] = &[
 
 /// A finding's cause, as the title of its family. `gap` is the expected gap that explains it.
 pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
-    if let Some(complaint) = nature::invalid_ir(finding) {
+    if let Some(complaint) = finding.invalid_ir() {
         return complaint.to_owned();
     }
     if finding.kind == Kind::WrongCode {
@@ -66,7 +44,7 @@ pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
         return signature.to_string();
     };
     // Fixed-point division has no general expansion, and each type runs into that in another way.
-    let lacks_expansion = is_fixed_point(principal) && finding.kind != Kind::Signal;
+    let lacks_expansion = principal.is(Fact::FixedPoint) && finding.kind != Kind::Signal;
     if nature::is_missing_lowering(finding) || lacks_expansion {
         missing_lowering(finding, principal) + selector
     } else {
@@ -74,15 +52,9 @@ pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
     }
 }
 
-pub(super) fn is_fixed_point(construct: &Construct) -> bool {
-    construct.operation.contains(".fix")
-}
-
-/// The group of operations that a construct belongs to.
-pub(super) fn kin(construct: &Construct) -> Option<&'static str> {
-    let is_kin = |parts: &[&str]| parts.iter().any(|part| construct.operation.contains(part));
-    let (name, _) = KIN.iter().find(|(_, parts)| is_kin(parts))?;
-    Some(name)
+/// The operations that back ends implement together with a construct's own.
+pub(super) fn family_of(construct: &Construct) -> Option<&'static str> {
+    Operation(&construct.operation).family()
 }
 
 fn fault(finding: &Finding, principal: &Construct) -> String {
@@ -92,7 +64,7 @@ fn fault(finding: &Finding, principal: &Construct) -> String {
     } else if principal.operation.ends_with("value") && principal.shape == Shape::Aggregate {
         "aggregates"
     } else {
-        kin(principal).unwrap_or(&principal.operation)
+        family_of(principal).unwrap_or(&principal.operation)
     };
     let mut signature = finding.signature.clone();
     // Each target has its own name for the pass, though most of the code is shared.
@@ -134,10 +106,10 @@ fn missing_lowering(finding: &Finding, principal: &Construct) -> String {
         _ if is_spirv && principal.shape == Shape::Vector1 => Some("vectors of one element"),
         _ => None,
     };
-    let lacks_every_type = nature::is_rare_operation(principal);
-    let subject = match kin(principal) {
-        Some(kin) if lacks_every_type => Some(kin),
-        kin => lacking_type.or(kin),
+    let lacks_every_type = principal.is(Fact::Rare);
+    let subject = match family_of(principal) {
+        Some(family) if lacks_every_type => Some(family),
+        family => lacking_type.or(family),
     };
     match (subject, finding.kind) {
         (Some(subject), _) => format!("No lowering for {subject}"),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::Kind;
-use warpsmith_ir::{Construct, Shape, Target};
+use warpsmith_ir::{Construct, Fact, Shape, Target};
 
 use super::entry::Entry;
 use super::gap::Gap;
@@ -160,11 +160,12 @@ impl<'a> Trigger<'a> {
 fn may_be_generic(finding: &Finding) -> bool {
     let principal = nature::principal(finding);
     let is_intrinsic = principal.is_some_and(|construct| construct.operation.starts_with("llvm."));
-    let has_kin = principal.and_then(cause::kin).is_some();
+    let has_family = principal.and_then(cause::family_of).is_some();
     match finding.kind {
         // Each target says for itself which of a group of operations it has; only fixed point is left to generic code.
-        _ if has_kin && nature::is_missing_lowering(finding) => {
-            principal.is_some_and(cause::is_fixed_point) && finding.target != Target::Spirv
+        _ if has_family && nature::is_missing_lowering(finding) => {
+            principal.is_some_and(|construct| construct.is(Fact::FixedPoint))
+                && finding.target != Target::Spirv
         }
         // A node that targets cannot select even on these types lacks its default expansion.
         Kind::CannotSelect => {

@@ -3,19 +3,9 @@
 use serde::Serialize;
 use warpsmith_corpus::{Finding, Source};
 use warpsmith_driver::{Kind, Meaning};
-use warpsmith_ir::{Shape, Target};
+use warpsmith_ir::{Fact, Shape, Target};
 
 use super::nature::{self, aborts_saying, principal, says_any};
-
-/// What NVPTX and AMDGPU leave to a math library.
-#[rustfmt::skip]
-const LIBRARY_MATH: &[&str] = &[
-    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow", "powi", "exp", "exp2", "exp10",
-    "log", "log2", "log10", "sincos", "sincospi",
-];
-/// The part of that for which AMDGPU has instructions, up to `float`.
-#[rustfmt::skip]
-const AMDGPU_MATH: &[&str] = &["sin", "cos", "sincos", "pow", "powi", "exp", "exp2", "exp10", "log", "log2", "log10"];
 
 /// Something that a target is known not to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,7 +33,7 @@ impl Gap {
         let is_in_front_end = |source: &Source| source.stage.ends_with("front end");
         let is_clang_s_initialiser = finding.signature.says(Meaning::Initialiser)
             && finding.source.as_ref().is_some_and(is_in_front_end);
-        if nature::invalid_ir(finding).is_some() || is_clang_s_initialiser {
+        if finding.invalid_ir().is_some() || is_clang_s_initialiser {
             return None;
         }
         let mut constructs = finding.constructs.iter();
@@ -152,22 +142,17 @@ fn library(finding: &Finding) -> Option<Gap> {
     let lacks_instruction = matches!(finding.kind, Kind::CannotSelect | Kind::CannotLegalize)
         || says_any(finding, &["unable to map"]);
     let math = principal(finding).and_then(|construct| {
-        let name = construct.operation.rsplit('.').next()?;
         let is_native = finding.target == Target::Amdgcn
-            && AMDGPU_MATH.contains(&name)
+            && construct.is(Fact::AmdgpuMath)
             && construct.rarest_element() != "double";
-        LIBRARY_MATH.contains(&name).then_some(is_native)
+        construct.is(Fact::LibraryMath).then_some(is_native)
     });
     match math {
         Some(is_native) if wants_call || (lacks_instruction && !is_native) => {
             Some(Gap::MathLibrary)
         }
         // A back end that has the plain operation needs no library for the constrained one, only a lowering.
-        None if principal(finding)
-            .is_some_and(|construct| construct.operation.contains(".constrained.")) =>
-        {
-            None
-        }
+        None if principal(finding).is_some_and(|construct| construct.is(Fact::Constrained)) => None,
         _ => wants_call.then_some(Gap::LibraryCalls),
     }
 }

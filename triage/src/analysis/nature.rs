@@ -4,14 +4,7 @@ use std::fmt;
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Meaning};
-use warpsmith_ir::{Construct, Module, Op, Shape, Target};
-
-/// Operations that front ends for GPUs hardly ever emit, by parts of their names.
-#[rustfmt::skip]
-const RARE_OPERATIONS: &[&str] = &[
-    "llvm.experimental.", "llvm.vp.", ".fix", "va_arg", "llvm.va_", "llvm.stack", "llvm.fptrunc.round", "counter",
-    "et.rounding", "fpenv", "fpmode", "returnaddress", "frameaddress",
-];
+use warpsmith_ir::{Construct, Fact, Module, Op, Shape, Target};
 
 /// The construct that a finding is about.
 pub(super) fn principal(finding: &Finding) -> Option<&Construct> {
@@ -72,16 +65,11 @@ pub(super) fn is_in_old_global_isel(finding: &Finding) -> bool {
     opts_into_global_isel(finding) && !has_switch(finding, "-new-reg-bank-select")
 }
 
-/// The verifier's complaint, if it is clang that made invalid IR.
-pub(super) fn invalid_ir(finding: &Finding) -> Option<&str> {
-    finding.invalid_ir()
-}
-
 /// Whether this is a lowering that nobody wrote, as opposed to a fault in one that somebody did.
 pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
     let signature = &finding.signature;
     match finding.kind {
-        _ if invalid_ir(finding).is_some() => false,
+        _ if finding.invalid_ir().is_some() => false,
         // Where a target turns a generic operation into its own node, it should have a pattern for that.
         Kind::CannotSelect if signature.what.contains("ISD::") => {
             signature.what.ends_with("CALL") || principal(finding).is_some_and(is_target_intrinsic)
@@ -93,12 +81,6 @@ pub(super) fn is_missing_lowering(finding: &Finding) -> bool {
 
 pub(super) fn is_target_intrinsic(construct: &Construct) -> bool {
     Target::of_intrinsic(&construct.operation).is_some()
-}
-
-/// Whether GPU programs hardly ever have this operation.
-pub(super) fn is_rare_operation(construct: &Construct) -> bool {
-    let mut parts = RARE_OPERATIONS.iter();
-    parts.any(|part| construct.operation.contains(part))
 }
 
 /// What it takes to meet a failure, from the most to the least common.
@@ -117,7 +99,11 @@ impl Rarity {
             Self::Flag("-global-isel".to_owned())
         } else if is_for_32_bit_nvptx(finding) {
             Self::Flag("32-bit NVPTX".to_owned())
-        } else if finding.constructs.iter().any(is_rare_operation) {
+        } else if finding
+            .constructs
+            .iter()
+            .any(|construct| construct.is(Fact::Rare))
+        {
             Self::Operation
         } else {
             rare_type.map_or(Self::Ordinary, Self::Type)
@@ -165,7 +151,7 @@ fn rare_type(construct: &Construct) -> Option<&'static str> {
 /// The failure as a noun phrase: `a missing lowering for llvm.modf on float`.
 pub(super) fn describe(finding: &Finding) -> String {
     let (symptom, preposition) = match finding.kind {
-        _ if invalid_ir(finding).is_some() => return "invalid IR from the front end".to_owned(),
+        _ if finding.invalid_ir().is_some() => return "invalid IR from the front end".to_owned(),
         _ if is_missing_lowering(finding) => ("a missing lowering", "for"),
         Kind::Assertion => ("a failed assertion", "from"),
         Kind::Unreachable => ("an llvm_unreachable", "from"),

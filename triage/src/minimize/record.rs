@@ -148,6 +148,7 @@ pub(super) fn finding(
         history: Vec::new(),
         limit,
         reproducer_bytes: Some(text.len()),
+        built: Default::default(),
         last_replayed: None,
         files: BTreeSet::new(),
         other: Default::default(),

@@ -43,13 +43,7 @@ fn binary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> 
         ty.clone(),
         [b.value(ty), b.value(ty)],
     );
-    match name {
-        "add" | "sub" | "mul" | "shl" => b.emit_flagged(inst, &["nsw", "nuw"]),
-        "udiv" | "sdiv" | "lshr" | "ashr" => b.emit_flagged(inst, &["exact"]),
-        "or" => b.emit_flagged(inst, &["disjoint"]),
-        _ => b.emit_math(inst),
-    }
-    .map(drop)
+    b.emit_with_flags(inst).map(drop)
 }
 
 fn unary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -74,11 +68,7 @@ fn comparison(b: &mut Builder<'_, '_>, ty: &Type) -> Inst {
 
 fn compare(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let inst = comparison(b, ty);
-    let flags: &[_] = match inst.keyword() {
-        "icmp" => &["samesign"],
-        _ => &["nnan", "ninf", "fast"],
-    };
-    b.emit_flagged(inst, flags).map(drop)
+    b.emit_with_flags(inst).map(drop)
 }
 
 fn select(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -88,7 +78,7 @@ fn select(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> 
         Type::BOOL
     };
     let operands = [b.value(&mask), b.value(ty), b.value(ty)];
-    b.emit_math(Inst::new(Op::Plain(name.into()), ty.clone(), operands))
+    b.emit_with_flags(Inst::new(Op::Plain(name.into()), ty.clone(), operands))
         .map(drop)
 }
 
@@ -98,6 +88,6 @@ fn choose_by_comparing(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> O
     (!b.strict || inst.keyword() == "icmp").then_some(())?;
     let compared = inst.operands.clone();
     let operands = std::iter::once(b.emit(inst)?).chain(compared);
-    b.emit_math(Inst::new(Op::Plain("select".into()), ty.clone(), operands))
+    b.emit_with_flags(Inst::new(Op::Plain("select".into()), ty.clone(), operands))
         .map(drop)
 }

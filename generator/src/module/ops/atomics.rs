@@ -58,7 +58,7 @@ fn access(b: &mut Builder<'_, '_>, ty: &Type, mut inst: Inst) -> Option<()> {
         .is_none_or(|space| b.config.memory.value_spaces.contains(&space))
         .then_some(())?;
     inst.options.push(format!("align {}", bits / 8).into());
-    b.emit_flagged(inst, &["volatile"]).map(drop)
+    b.emit_with_one_of(inst, &["volatile"]).map(drop)
 }
 
 fn modify(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {

@@ -24,12 +24,7 @@ pub(super) const POINTERS: &[Row] = &[
 ];
 
 fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<()> {
-    let flags: &[_] = match name {
-        "zext" | "uitofp" => &["nneg"],
-        "trunc" => &["nuw", "nsw"],
-        _ => &[],
-    };
-    b.emit_flagged(Inst::new(Op::Cast(name.into()), to, [from]), flags)
+    b.emit_with_flags(Inst::new(Op::Cast(name.into()), to, [from]))
         .map(drop)
 }
 
@@ -131,13 +126,7 @@ fn address(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
             .map(|at| Operand::int(32, at.cast_signed()))
             .collect_vec(),
     );
-    b.emit_flagged(
-        Inst::new(
-            Op::Gep(ty.clone()),
-            index.with_scalar(Type::Ptr(space)),
-            operands,
-        ),
-        &["inbounds", "inbounds", "nuw", "nusw"],
-    )
-    .map(drop)
+    let address = index.with_scalar(Type::Ptr(space));
+    b.emit_with_flags(Inst::new(Op::Gep(ty.clone()), address, operands))
+        .map(drop)
 }

@@ -35,7 +35,7 @@ impl Builder<'_, '_> {
             inst.options
                 .push(format!("align {}", self.dice.one_of(&[1, 2, 4, 4, 8, 16, 64])).into());
         }
-        self.emit_flagged(inst, &["volatile"])
+        self.emit_with_one_of(inst, &["volatile"])
     }
 
     pub(in super::super) fn load(&mut self, ty: &Type, pointer: Operand) -> Option<Operand> {

@@ -54,7 +54,7 @@ pub(super) fn call(
         .map(|word| signature.argument(word))
         .collect::<Option<Vec<_>>>()?;
     builder
-        .emit_math(Inst::call(result, Value::Global(name.into()), arguments))
+        .emit_with_flags(Inst::call(result, Value::Global(name.into()), arguments))
         .map(drop)
 }
 
