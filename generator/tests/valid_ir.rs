@@ -184,8 +184,15 @@ fn what_front_ends_write_is_generated_and_named() {
 fn mutants_are_valid_and_differ_from_their_seeds() {
     let config = Config::new(Target::Nvptx, 22);
     let seeds: Vec<_> = (0..300).map(|seed| module(&config, seed + 1000)).collect();
-    let mutate =
-        |(seed, number)| config.mutate(seed, &mut Unstructured::new(&bytes(number)), &|_| false);
+    let mutate = |(seed, number)| {
+        config.mutate(
+            seed,
+            seed,
+            &[],
+            &mut Unstructured::new(&bytes(number)),
+            &|_| false,
+        )
+    };
     let mutants: Vec<_> = seeds.iter().zip(0..).map(mutate).collect();
     assert!(
         seeds

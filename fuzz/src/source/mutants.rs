@@ -66,7 +66,7 @@ impl Mutator {
             let part = excerpt(parents.seed, bytes);
             let mutant = parents
                 .generator
-                .recombine(&part, parents.donor, &forms, bytes, avoid);
+                .mutate(&part, parents.donor, &forms, bytes, avoid);
             // The user's names hold no ID, so two mutants cannot share a file.
             Some(Code::File(mutant.to_string(), mutant.constructs()))
         }))

@@ -9,8 +9,7 @@ use warpsmith_ir::{
 };
 
 use super::constants;
-use super::idioms::Idiom;
-use super::template::Blanks;
+use super::template::{Blanks, Idiom};
 use super::types::{Palette, alignment, is_passable, passable};
 use crate::module::dice::{Dice, Percent};
 

@@ -15,10 +15,10 @@ use arbitrary::Unstructured;
 use warpsmith_ir::{Construct, Float, Module, Target, Type};
 
 use self::builder::Builder;
-use self::idioms::Idiom;
+use self::template::Idiom;
 use self::types::Palette;
-use crate::module::config::element;
 use crate::module::dice::{Dice, Percent};
+use crate::module::selection::element;
 
 /// The most idioms in a function. Most wrong code needs one or two, and more of them make poison likelier.
 const MOST_IDIOMS: [u32; 8] = [1, 1, 2, 2, 3, 3, 4, 8];

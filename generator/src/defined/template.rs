@@ -20,11 +20,41 @@ use itertools::Itertools;
 use warpsmith_ir::Type;
 
 use super::constants::{amount, integer};
-use super::types::{Palette, alignment, width};
+use super::types::{Domain, Palette, alignment, width};
 use crate::module::dice::{Dice, Percent};
 
 /// A lane of a shuffle is poison.
 const POISON_LANE: Percent = 8;
+
+/// A few instructions that give one value.
+#[derive(Debug)]
+pub(super) struct Idiom {
+    pub(super) domain: Domain,
+    pub(super) text: &'static str,
+    /// The first LLVM that has all its instructions.
+    pub(super) since: u32,
+}
+
+pub(super) const fn idiom(domain: Domain, text: &'static str) -> Idiom {
+    Idiom {
+        domain,
+        text,
+        since: 0,
+    }
+}
+
+impl Idiom {
+    pub(super) const fn since(self, since: u32) -> Self {
+        Self { since, ..self }
+    }
+
+    /// Whether it can have the opcode or the intrinsic of this name.
+    pub(super) fn mentions(&self, name: &str) -> bool {
+        self.text
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .any(|word| word == name)
+    }
+}
 
 /// What has been put in the blanks of one idiom.
 pub(super) struct Blanks<'a> {

@@ -49,7 +49,7 @@ pub(super) fn fetch(b: &mut Builder, name: &str, builtin: &str, subject: &Value)
     let cell = cell(b, &[name], subject)?;
     let [order, ..] = b.pick(ORDERS)?;
     let scalar = subject.number()?.scalar;
-    let has_atomic_ref = b.config.language == Language::Sycl
+    let has_atomic_ref = b.palette.language == Language::Sycl
         && scalar.is_standard()
         && scalar.bits() >= 32
         && !matches!(builtin, "fetch_nand" | "exchange_n");
@@ -110,7 +110,7 @@ fn publish(b: &mut Builder, subject: &Value) -> Result<()> {
 /// A place in memory of the subject's type, for `operations` to work on.
 fn cell(b: &mut Builder, operations: &[&str], subject: &Value) -> Result<String> {
     let scalar = subject.number()?.scalar;
-    require(scalar.is_dense(b.config.language) && scalar.bits() <= WIDEST)?;
+    require(scalar.is_dense(b.palette.language) && scalar.bits() <= WIDEST)?;
     // Local memory starts undefined, and the barrier that follows filling it cannot be inside a block.
     let is_local = b.draft.function.depth == 0 && b.chance(LOCAL)?;
     for operation in operations {
@@ -133,7 +133,7 @@ fn cell(b: &mut Builder, operations: &[&str], subject: &Value) -> Result<String>
 /// The address of a new cell, for builtins that want it in one address space with a private variable.
 fn generic_pointer(b: &mut Builder, operations: &[&str], subject: &Value) -> Result<String> {
     let cell = cell(b, operations, subject)?;
-    Ok(match b.config.language {
+    Ok(match b.palette.language {
         Language::OpenCl => format!("({} *)&{cell}", b.spell(&subject.ty)),
         _ => format!("&{cell}"),
     })
@@ -141,7 +141,7 @@ fn generic_pointer(b: &mut Builder, operations: &[&str], subject: &Value) -> Res
 
 /// A call to an atomic builtin, with or without a scope.
 fn call(b: &mut Builder, builtin: &str, arguments: &str) -> Result<String> {
-    Ok(if b.config.clang >= SCOPES_SINCE && b.chance(SCOPED)? {
+    Ok(if b.palette.clang >= SCOPES_SINCE && b.chance(SCOPED)? {
         format!(
             "__scoped_atomic_{builtin}({arguments}, __MEMORY_SCOPE_{})",
             b.pick(SCOPES)?

@@ -8,14 +8,13 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use arbitrary::{Error, Result, Unstructured};
-use itertools::Itertools;
 use warpsmith_ir::{Construct, Language};
 
+use super::Scalar;
 use super::dialect::Dialect;
-use super::operation::Recipe;
-use super::print::INDENT;
 use super::types::{Number, Ty, Value};
-use super::{KernelConfig, Scalar, atomics, expression};
+
+pub(super) const INDENT: &str = "  ";
 
 /// A chance of so many in so many.
 pub(super) type Rate = (u8, u8);
@@ -26,6 +25,18 @@ const TINY_OPERATIONS: RangeInclusive<usize> = 1..=2;
 /// Those in blocks and helpers count too.
 const OPERATIONS: RangeInclusive<usize> = 3..=9;
 const ATTEMPTS_PER_OPERATION: usize = 8;
+
+/// The language of a kernel, and its types.
+#[derive(Clone, Debug)]
+pub(super) struct Palette {
+    pub language: Language,
+    pub clang: u32,
+    /// What the compiler takes. Any of these may be the other side of a conversion.
+    pub accepted: Vec<Scalar>,
+    /// What operations are applied to.
+    pub scalars: Vec<Scalar>,
+    pub lanes: Vec<u32>,
+}
 
 /// A kernel under construction.
 #[derive(Clone, Default)]
@@ -64,7 +75,9 @@ pub(super) struct Variable {
 
 pub(super) struct Builder<'a, 'data> {
     pub u: &'a mut Unstructured<'data>,
-    pub config: &'a KernelConfig,
+    pub palette: &'a Palette,
+    /// Tries to add one operation.
+    add_operation: &'a dyn Fn(&mut Builder) -> Result<()>,
     pub draft: Draft,
     id: u64,
     avoid: &'a dyn Fn(&Construct) -> bool,
@@ -82,13 +95,15 @@ pub(super) fn require(fits: bool) -> Result<()> {
 impl<'a, 'data> Builder<'a, 'data> {
     pub(super) fn new(
         u: &'a mut Unstructured<'data>,
-        config: &'a KernelConfig,
+        palette: &'a Palette,
+        add_operation: &'a dyn Fn(&mut Builder) -> Result<()>,
         id: u64,
         avoid: &'a dyn Fn(&Construct) -> bool,
     ) -> Self {
         Self {
             u,
-            config,
+            palette,
+            add_operation,
             draft: Draft::default(),
             id,
             avoid,
@@ -125,30 +140,11 @@ impl<'a, 'data> Builder<'a, 'data> {
             for _ in 0..ATTEMPTS_PER_OPERATION {
                 let before = self.draft.clone();
                 self.draft.budget = budget;
-                match self.operation() {
+                match (self.add_operation)(self) {
                     Ok(()) => break,
                     Err(_) => self.draft = before,
                 }
             }
-        }
-    }
-
-    fn operation(&mut self) -> Result<()> {
-        let in_kernel = self.draft.function.params.is_none();
-        let groups = self
-            .config
-            .groups
-            .iter()
-            .filter(|group| in_kernel || group.family.is_pure);
-        let group = self.pick(&groups.collect_vec())?;
-        let operation = self.pick(&group.operations)?;
-        let subject = self.subject(operation)?;
-        match operation.recipe {
-            Recipe::Expression(yields, text) => {
-                expression::write(self, operation.name, yields, text, &subject)
-            }
-            Recipe::Atomic(builtin) => atomics::fetch(self, operation.name, builtin, &subject),
-            Recipe::Custom(write) => write(self, &subject),
         }
     }
 
@@ -161,11 +157,11 @@ impl<'a, 'data> Builder<'a, 'data> {
     }
 
     pub(super) fn dialect(&self) -> &'static Dialect {
-        Dialect::of(self.config.language)
+        Dialect::of(self.palette.language)
     }
 
     pub(super) fn construct(&self, operation: &str, ty: &Ty) -> Construct {
-        Construct::new(operation, &ty.ir(self.config.language))
+        Construct::new(operation, &ty.ir(self.palette.language))
     }
 
     /// Fails if `operation` on `ty` is to be avoided.
@@ -211,7 +207,7 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     /// How source names `ty`. Defines the name if the language lacks it.
     pub(super) fn spell(&mut self, ty: &Ty) -> String {
-        let language = self.config.language;
+        let language = self.palette.language;
         let number = match ty {
             Ty::Number(number) => number,
             Ty::Struct(definition) => return definition.name.clone(),

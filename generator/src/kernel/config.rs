@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 
 use arbitrary::{Result, Unstructured};
+use itertools::Itertools;
 use warpsmith_ir::{Language, Target};
 
-use super::Scalar;
+use super::builder::{Builder, Palette};
 use super::families::FAMILIES;
-use super::operation::{Family, Operation};
+use super::operation::{Family, Operation, Recipe};
+use super::{Scalar, atomics, expression};
 
 const LANES: &[u32] = &[2, 3, 4, 8, 16, 1, 5, 6, 7, 9, 12, 17, 32];
 
@@ -27,14 +29,8 @@ pub(super) struct Group {
 /// What [`Kernel::generate`](super::Kernel::generate) may use.
 #[derive(Clone, Debug)]
 pub struct KernelConfig {
-    pub(super) language: Language,
-    pub(super) clang: u32,
-    /// What the compiler takes. Any of these may be the other side of a conversion.
-    pub(super) accepted: Vec<Scalar>,
-    /// What operations are applied to.
-    pub(super) scalars: Vec<Scalar>,
-    pub(super) lanes: Vec<u32>,
-    pub(super) groups: Vec<Group>,
+    pub(super) palette: Palette,
+    groups: Vec<Group>,
 }
 
 impl KernelConfig {
@@ -47,14 +43,15 @@ impl KernelConfig {
             family,
             operations: family.operations.iter().collect(),
         });
-        let mut config = Self {
+        let palette = Palette {
             language,
             clang,
             accepted: types.to_vec(),
             scalars: types.to_vec(),
             lanes: LANES.to_vec(),
-            groups: groups.collect(),
         };
+        let groups = groups.collect();
+        let mut config = Self { palette, groups };
         config
             .retain(|_, operation| operation.since <= clang && operation.except != Some(language));
         config
@@ -64,7 +61,7 @@ impl KernelConfig {
     ///
     /// Unknown words are ignored. `None` if no word is known, or if this compiler has nothing that fits.
     pub fn focused(mut self, words: &[String]) -> Option<Self> {
-        let language = self.language;
+        let language = self.palette.language;
         let is_named_type =
             |scalar: &Scalar| words.iter().any(|word| scalar.answers_to(word, language));
         let is_named = |family: &Family, operation: &Operation| {
@@ -77,7 +74,7 @@ impl KernelConfig {
             .iter()
             .any(|f| f.operations.iter().any(|o| is_named(f, o)));
         if names_types {
-            self.scalars.retain(is_named_type);
+            self.palette.scalars.retain(is_named_type);
         }
         if names_operations {
             self.retain(is_named);
@@ -88,17 +85,19 @@ impl KernelConfig {
 
     /// A small random part of this, so that each kernel dwells on a few types and families.
     pub fn swarm(&self, u: &mut Unstructured) -> Result<Self> {
-        let (floats, integers) = self.scalars.iter().partition(|scalar| scalar.is_float());
+        let (floats, integers) = self
+            .palette
+            .scalars
+            .iter()
+            .partition(|scalar| scalar.is_float());
         let scalars = [
             subset(u, integers, SWARM_INTEGERS)?,
             subset(u, floats, SWARM_FLOATS)?,
         ]
         .concat();
-        let mut swarm = Self {
-            scalars,
-            lanes: subset(u, self.lanes.clone(), SWARM_LANES)?,
-            ..self.clone()
-        };
+        let mut swarm = self.clone();
+        swarm.palette.scalars = scalars;
+        swarm.palette.lanes = subset(u, swarm.palette.lanes, SWARM_LANES)?;
         swarm.drop_operations_without_types();
         if swarm.groups.is_empty() {
             return Ok(self.clone());
@@ -109,8 +108,27 @@ impl KernelConfig {
         })
     }
 
+    /// Tries to add one of its operations to a kernel.
+    pub(super) fn add_operation(&self, b: &mut Builder) -> Result<()> {
+        let in_kernel = b.draft.function.params.is_none();
+        let groups = self
+            .groups
+            .iter()
+            .filter(|group| in_kernel || group.family.is_pure);
+        let group = b.pick(&groups.collect_vec())?;
+        let operation = b.pick(&group.operations)?;
+        let subject = b.subject(operation)?;
+        match operation.recipe {
+            Recipe::Expression(yields, text) => {
+                expression::write(b, operation.name, yields, text, &subject)
+            }
+            Recipe::Atomic(builtin) => atomics::fetch(b, operation.name, builtin, &subject),
+            Recipe::Custom(write) => write(b, &subject),
+        }
+    }
+
     fn drop_operations_without_types(&mut self) {
-        let scalars = self.scalars.clone();
+        let scalars = self.palette.scalars.clone();
         self.retain(|_, operation| {
             scalars
                 .iter()

@@ -35,11 +35,11 @@ fn partner(
     number: Number,
     make: impl Fn(Scalar) -> Option<Number>,
 ) -> Result<Number> {
-    let config = b.config;
+    let palette = b.palette;
     let scalars = if b.chance(ANY_PARTNER)? {
-        &config.accepted
+        &palette.accepted
     } else {
-        &config.scalars
+        &palette.scalars
     };
     b.pick(
         &scalars
@@ -64,7 +64,7 @@ fn record(b: &mut Builder, operation: &str, from: Number, to: Number) -> Result<
 }
 
 fn with_same_lanes(b: &mut Builder, number: Number) -> Result<Number> {
-    let language = b.config.language;
+    let language = b.palette.language;
     partner(b, number, |scalar| {
         (number.lanes.is_none() || scalar.is_dense(language)).then(|| number.with(scalar))
     })
@@ -128,7 +128,7 @@ fn instruction(from: Scalar, to: Scalar) -> &'static str {
 /// Shuffles two vectors into one of another length.
 fn resize(b: &mut Builder, subject: &Value) -> Result<()> {
     let from = subject.number()?;
-    let length = b.pick(&b.config.lanes)?;
+    let length = b.pick(&b.palette.lanes)?;
     let to = Number {
         lanes: Some(length),
         ..from
@@ -147,7 +147,7 @@ fn resize(b: &mut Builder, subject: &Value) -> Result<()> {
 
 /// Another type of the subject's size. Neither has padding, whose bits would be undefined.
 fn pun(b: &mut Builder, subject: &Value) -> Result<Number> {
-    let (from, language) = (subject.number()?, b.config.language);
+    let (from, language) = (subject.number()?, b.palette.language);
     require(from.scalar.is_dense(language) && from.lane_count().is_power_of_two())?;
     let to = partner(b, from, |scalar| {
         let lanes = from.scalar.bits() * from.lane_count() / scalar.bits();

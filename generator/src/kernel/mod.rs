@@ -51,25 +51,23 @@ impl Kernel {
         id: u64,
         avoid: &dyn Fn(&Construct) -> bool,
     ) -> Result<Self> {
-        Ok(Self::new(
-            config,
-            id,
-            Builder::new(u, config, id, avoid).kernel()?,
-        ))
+        let add_operation = |b: &mut Builder| config.add_operation(b);
+        let draft = Builder::new(u, &config.palette, &add_operation, id, avoid).kernel()?;
+        Ok(Self::new(config, id, draft))
     }
 
     /// The least kernel that loads, computes with and stores a `scalar`. A compiler that takes it has the type.
     pub fn probe(config: &KernelConfig, scalar: Scalar, id: u64) -> Self {
         let mut no_data = Unstructured::new(&[]);
         // Only a refused construct makes a probe fail, and nothing is refused here.
-        let draft = Builder::new(&mut no_data, config, id, &|_| false)
+        let draft = Builder::new(&mut no_data, &config.palette, &|_| Ok(()), id, &|_| false)
             .probe(scalar)
             .unwrap_or_default();
         Self::new(config, id, draft)
     }
 
     fn new(config: &KernelConfig, id: u64, draft: Draft) -> Self {
-        let language = config.language;
+        let language = config.palette.language;
         let text = print::kernel(language, id, &draft);
         Self {
             language,

@@ -2,10 +2,9 @@
 
 use warpsmith_ir::Language;
 
-use super::builder::Draft;
+use super::builder::{Draft, INDENT};
 use super::dialect::{Dialect, GROUP_SIZE};
 
-pub(super) const INDENT: &str = "  ";
 const LONGEST_PARAMETER_LINE: usize = 80;
 
 /// Whole lines, each `depth` levels deep.

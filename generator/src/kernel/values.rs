@@ -30,7 +30,7 @@ const FLOATS: &[&str] = &["1.0f", "0.5f", "2.0f", "-1.5f", "0.1f", "10000.0f"];
 impl Builder<'_, '_> {
     /// A variable for `operation` to work on.
     pub(super) fn subject(&mut self, operation: &Operation) -> Result<Value> {
-        let scalars = &self.config.scalars;
+        let scalars = &self.palette.scalars;
         let is_wanted = |ty: &Ty| {
             ty.number()
                 .is_none_or(|number| scalars.contains(&number.scalar))
@@ -52,12 +52,12 @@ impl Builder<'_, '_> {
 
     /// A scalar or vector type of the config that `fits`.
     pub(super) fn new_number(&mut self, fits: impl Fn(Number) -> bool) -> Result<Number> {
-        let config = self.config;
-        let lanes = Some(self.pick(&config.lanes)?);
-        let scalars = config.scalars.iter().map(|scalar| Number::scalar(*scalar));
+        let palette = self.palette;
+        let lanes = Some(self.pick(&palette.lanes)?);
+        let scalars = palette.scalars.iter().map(|scalar| Number::scalar(*scalar));
         let vectors = scalars
             .clone()
-            .filter(|number| number.scalar.is_dense(config.language));
+            .filter(|number| number.scalar.is_dense(palette.language));
         let vectors = vectors
             .map(|number| Number { lanes, ..number })
             .filter(|n| fits(*n))
@@ -164,7 +164,7 @@ impl Builder<'_, '_> {
     /// Copies what the host has sent into a variable.
     fn receive(&mut self, ty: &Ty, source: &str) -> Value {
         let (spelling, name) = (self.spell(ty), self.name("v"));
-        let source = match sycl_class(self.config.language, ty) {
+        let source = match sycl_class(self.palette.language, ty) {
             Some(_) => (self.dialect().bit_cast)(&spelling, source),
             None => source.to_owned(),
         };
@@ -179,7 +179,7 @@ impl Builder<'_, '_> {
     }
 
     fn spell_for_host(&mut self, ty: &Ty) -> String {
-        sycl_class(self.config.language, ty).unwrap_or_else(|| self.spell(ty))
+        sycl_class(self.palette.language, ty).unwrap_or_else(|| self.spell(ty))
     }
 
     /// Adds a pointer to global memory to the kernel's parameters, and returns its name.
@@ -241,7 +241,7 @@ impl Builder<'_, '_> {
             self.record("store", &ty)?;
             let element = self.spell_for_host(&ty);
             let buffer = self.buffer("out", &element);
-            let source = match sycl_class(self.config.language, &ty) {
+            let source = match sycl_class(self.palette.language, &ty) {
                 Some(class) => (self.dialect().bit_cast)(&class, &text),
                 None => text,
             };

@@ -9,13 +9,24 @@ use warpsmith_ir::{
 };
 
 use super::config::{Config, DEBUG_INFO, DECORATION, KERNEL};
-use super::conventions::Role;
 use super::dice::Dice;
 use super::intrinsic::Form;
 
 const FAST_MATH: [&str; 8] = [
     "fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
 ];
+
+/// Who calls a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Other functions do.
+    Function,
+    Kernel,
+    /// An AMDGCN graphics shader, which has its inputs and outputs in registers.
+    GraphicsShader,
+    /// A Vulkan entry point, which has neither.
+    VulkanShader,
+}
 
 /// Builds one function. A method that returns `None` has left out something that is to be avoided or
 /// does not fit; the function is valid all the same.
@@ -155,6 +166,31 @@ impl<'a, 'data> Builder<'a, 'data> {
             _ => Operation(inst.keyword()).flags(),
         };
         self.emit_with_one_of(inst, flags)
+    }
+
+    /// Emits a binary operation without flags.
+    pub(super) fn binary(&mut self, name: &str, operands: [Operand; 2]) -> Option<Operand> {
+        let ty = operands[0].ty.clone();
+        self.emit(Inst::new(Op::Binary(name.into()), ty, operands))
+    }
+
+    /// Emits a cast without flags.
+    pub(super) fn cast(&mut self, name: &str, from: Operand, to: Type) -> Option<Operand> {
+        self.emit(Inst::new(Op::Cast(name.into()), to, [from]))
+    }
+
+    /// Emits an instruction that has nothing but a list of operands.
+    pub(super) fn simple(
+        &mut self,
+        name: &str,
+        ty: &Type,
+        operands: &[Operand],
+    ) -> Option<Operand> {
+        self.emit(Inst::new(
+            Op::Plain(name.into()),
+            ty.clone(),
+            operands.to_vec(),
+        ))
     }
 
     /// Now and then, one of `choices`.

@@ -5,7 +5,8 @@ use warpsmith_ir::{Block, Construct, Inst, Name, Op, Operand, Type};
 use super::builder::Builder;
 use super::config::{CHAIN, MAX_DEPTH};
 use super::dice::Percent;
-use super::ops::Operation;
+use super::operation::Operation;
+use super::ops;
 
 const USUAL_BRANCHING: Percent = 15;
 /// An arm leaves the function, and does not join the others; or, in a loop, leaves the iteration.
@@ -74,11 +75,11 @@ impl<'a, 'data> Builder<'a, 'data> {
                 .dice
                 .pick(&fitting(&|operation| operation.domain.accepts(&ty)))
         {
-            return operation.emit(self, &ty);
+            return ops::emit(self, operation, &ty);
         }
         let operation = *self.dice.pick(&fitting(&|_| true))?;
         let ty = self.type_in(operation.domain)?;
-        operation.emit(self, &ty)
+        ops::emit(self, operation, &ty)
     }
 
     /// The type of the value that a phi carries out of a branch or around a loop.
@@ -164,11 +165,7 @@ impl<'a, 'data> Builder<'a, 'data> {
         if address.ty == generic {
             return Some(address);
         }
-        self.emit(Inst::new(
-            Op::Cast("addrspacecast".into()),
-            generic,
-            [address],
-        ))
+        self.cast("addrspacecast", address, generic)
     }
 
     /// Reads through a pointer that comes from either of two places, as after inlining.
@@ -362,16 +359,10 @@ impl<'a, 'data> Builder<'a, 'data> {
         let phi = self.phi(carried, vec![(start, before)]);
         let again = body(self, carried, depth, &exit);
         let dominating = self.scope.len();
-        let next = self.push(Inst::new(
-            Op::Binary("add".into()),
-            Type::I32,
-            counter.iter().cloned().chain([Operand::int(32, 1)]),
-        ));
-        let goes_on = self.push(Inst::new(
-            Op::Compare("ult".into()),
-            Type::BOOL,
-            [next.clone(), limit],
-        ));
+        let step = counter.iter().cloned().chain([Operand::int(32, 1)]);
+        let next = self.push(Inst::new(Op::Binary("add".into()), Type::I32, step));
+        let operands = [next.clone(), limit];
+        let goes_on = self.push(Inst::new(Op::Compare("ult".into()), Type::BOOL, operands));
         self.close_phi(counter, Some(next), self.label());
         self.close_phi(phi, again.clone(), self.label());
         self.fork(goes_on, [&header, &exit]);

@@ -2,7 +2,7 @@
 
 use warpsmith_ir::{Construct, Target, Text, Type};
 
-use super::builder::Builder;
+use super::builder::{Builder, Role};
 use super::config::{DECORATION, KERNEL};
 use super::dice::Percent;
 
@@ -20,18 +20,6 @@ const LINKAGES: &[&str] = &[
     "hidden",
     "protected",
 ];
-
-/// Who calls a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    /// Other functions do.
-    Function,
-    Kernel,
-    /// An AMDGCN graphics shader, which has its inputs and outputs in registers.
-    GraphicsShader,
-    /// A Vulkan entry point, which has neither.
-    VulkanShader,
-}
 
 /// How many 32-bit registers a graphics shader needs for a value, if it can pass one of this type.
 fn registers(ty: &Type) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 mod attributes;
 mod builder;
-pub(crate) mod config;
+mod config;
 mod constants;
 mod control;
 mod conventions;
@@ -11,7 +11,9 @@ pub(crate) mod dice;
 mod intrinsic;
 mod memory_model;
 mod mutate;
+mod operation;
 mod ops;
+pub(crate) mod selection;
 mod tiled;
 mod types;
 mod values;
@@ -21,10 +23,11 @@ use itertools::iproduct;
 use warpsmith_ir::{Construct, Module, Type};
 
 use self::builder::Builder;
-pub use self::config::{Config, UnknownFocus};
+pub use self::config::Config;
 pub use self::intrinsic::{Form, Intrinsic};
 pub use self::mutate::excerpt;
-use self::ops::Operation;
+use self::operation::Operation;
+pub use self::selection::UnknownFocus;
 
 /// One operation on one type, to be tried alone.
 #[derive(Clone, Debug)]
@@ -116,10 +119,8 @@ impl Config {
         if self.is_graphics {
             builder.maybe_shader();
         }
-        probe
-            .operation
-            .is_available(self)
-            .then(|| probe.operation.emit(&mut builder, &probe.ty))??;
+        ops::is_available(probe.operation, self).then_some(())?;
+        ops::emit(&mut builder, probe.operation, &probe.ty)?;
         Some(builder.finish())
     }
 }

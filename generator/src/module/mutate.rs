@@ -9,12 +9,11 @@ use warpsmith_ir::{
     Construct, Fact, Function, Inst, Module, Name, Op, Operand, Operation, Target, Type, Value,
 };
 
-use super::builder::Builder;
+use super::builder::{Builder, Role};
 use super::config::Config;
-use super::conventions::Role;
 use super::dice::{Dice, Percent};
 use super::intrinsic::Form;
-use super::types::Elements;
+use super::operation::Elements;
 
 const MUTATIONS: RangeInclusive<u32> = 1..=4;
 /// A mutant gets only common operations and types. The rare ones mostly fail whatever the seed is.
@@ -50,19 +49,9 @@ pub fn excerpt(module: &Module, bytes: &mut Unstructured<'_>) -> Module {
 }
 
 impl Config {
-    /// `seed` with a few changes that keep it valid: other types, edge constants, and new operations on
-    /// its values.
+    /// `seed` with a few changes that keep it valid: other types, edge constants, new operations on its values,
+    /// instructions from `donor`, and a call of each of `forms`.
     pub fn mutate(
-        &self,
-        seed: &Module,
-        bytes: &mut Unstructured<'_>,
-        avoid: &dyn Fn(&Construct) -> bool,
-    ) -> Module {
-        self.recombine(seed, seed, &[], bytes, avoid)
-    }
-
-    /// Like [`Config::mutate`], and also with instructions from `donor` and with a call of each of `forms`.
-    pub fn recombine(
         &self,
         seed: &Module,
         donor: &Module,

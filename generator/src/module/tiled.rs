@@ -11,7 +11,7 @@ use super::builder::Builder;
 use super::config::Config;
 use super::dice::Percent;
 use super::intrinsic::Form;
-use super::types::Elements;
+use super::operation::Elements;
 
 /// The 32-bit registers that the accumulators may fill. An AMDGCN lane has 256 at most.
 const REGISTERS: [u64; 6] = [24, 48, 64, 96, 160, 280];
@@ -190,7 +190,7 @@ impl Builder<'_, '_> {
         let counter = carry(Operand::int(32, 0))?;
         let phis = start.into_iter().map(carry).collect::<Option<Vec<_>>>()?;
 
-        let index = self.binary("add", counter.clone(), kernel.thread.clone())?;
+        let index = self.binary("add", [counter.clone(), kernel.thread.clone()])?;
         let staged = self.load_at(kernel.group.first()?, &kernel.input, &index, 0)?;
         let slot = self.element_at(&staged.ty, &kernel.tile, &kernel.thread, 0)?;
         self.emit(Inst::store(staged, slot))?;
@@ -205,12 +205,9 @@ impl Builder<'_, '_> {
             self.barrier()?;
         }
 
-        let next = self.binary("add", counter.clone(), Operand::int(32, 1))?;
-        let goes_on = self.emit(Inst::new(
-            Op::Compare("ult".into()),
-            Type::BOOL,
-            [next.clone(), limit],
-        ))?;
+        let next = self.binary("add", [counter.clone(), Operand::int(32, 1)])?;
+        let operands = [next.clone(), limit];
+        let goes_on = self.emit(Inst::new(Op::Compare("ult".into()), Type::BOOL, operands))?;
         self.close_phi(Some(counter), Some(next), self.label());
         for (phi, value) in phis.into_iter().zip(&accumulators) {
             self.close_phi(Some(phi), Some(value.clone()), self.label());
@@ -241,11 +238,7 @@ impl Builder<'_, '_> {
                 self.value(first.ty.scalar()),
                 self.unknown(&Type::I32),
             ];
-            *first = self.emit(Inst::new(
-                Op::Plain("insertelement".into()),
-                first.ty.clone(),
-                operands,
-            ))?;
+            *first = self.simple("insertelement", &first.ty, &operands)?;
         }
         if self.dice.chance(CALL) {
             let callee = Value::Global(self.global_name("x"));
@@ -287,11 +280,11 @@ impl Builder<'_, '_> {
                         self.emit(Inst::call(ty.clone(), callee, [left, right, sum]))
                     }
                     Type::Float(_) => self
-                        .binary("fmul", left, right)
-                        .and_then(|product| self.binary("fadd", product, sum)),
+                        .binary("fmul", [left, right])
+                        .and_then(|product| self.binary("fadd", [product, sum])),
                     _ => self
-                        .binary("mul", left, right)
-                        .and_then(|product| self.binary("add", product, sum)),
+                        .binary("mul", [left, right])
+                        .and_then(|product| self.binary("add", [product, sum])),
                 }?);
             }
         }
@@ -301,14 +294,6 @@ impl Builder<'_, '_> {
     fn other_steps(&mut self) {
         self.fuel = self.dice.within(OTHER_STEPS);
         self.region(self.fuel, 1);
-    }
-
-    fn binary(&mut self, name: &str, left: Operand, right: Operand) -> Option<Operand> {
-        self.emit(Inst::new(
-            Op::Binary(name.into()),
-            left.ty.clone(),
-            [left, right],
-        ))
     }
 
     /// The address of `base[index + offset]`.

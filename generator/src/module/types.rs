@@ -4,91 +4,14 @@ use itertools::{Itertools, iproduct};
 use warpsmith_ir::{Float, Type};
 
 use super::builder::Builder;
-use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR, is_everyday_type};
+use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR};
 use super::dice::Percent;
+use super::operation::{Domain, Elements, is_everyday_type};
 
 /// An aggregate is packed, or has no members.
 const ODD_AGGREGATE: Percent = 12;
 /// How often to draw before giving up on a domain that the config hardly serves.
 const ATTEMPTS: usize = 6;
-
-/// A set of types.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Domain {
-    /// The operation has no type to choose.
-    Fixed,
-    /// Any value.
-    Any,
-    /// Scalars or vectors of these elements.
-    Of(Elements),
-    ScalarOf(Elements),
-    VectorOf(Elements),
-    /// Like `Of`, but of at most 128 bits, which is what one AMDGCN buffer instruction moves.
-    NarrowOf(Elements),
-    /// Like `Of`, but as shading languages have them: of 16 to 64 bits, and from this many lanes up to four.
-    InShader(u32, Elements),
-    Aggregates,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Elements {
-    All,
-    Numbers,
-    Ints,
-    Floats,
-    /// half, float and double: what hardware has instructions for.
-    NativeFloats,
-    /// half and float.
-    ShortFloats,
-    /// Numbers of 16, 32 or 64 bits.
-    Words,
-    /// Integers of an even number of bytes.
-    BytePairs,
-    /// Integers of a size that can be accessed atomically, and the same with floats and pointers.
-    AtomicInts,
-    Atomics,
-}
-
-impl Elements {
-    fn accepts(self, ty: &Type) -> bool {
-        let is_atomic = |bits: &u32| bits.is_power_of_two() && (8..=128).contains(bits);
-        match (self, ty) {
-            (Self::All, _) => !ty.is_aggregate(),
-            (Self::Numbers | Self::Ints, Type::Int(_))
-            | (Self::Numbers | Self::Floats, Type::Float(_)) => true,
-            (Self::NativeFloats, Type::Float(format)) => {
-                !matches!(format, Float::Bfloat | Float::Fp128)
-            }
-            (Self::ShortFloats, Type::Float(Float::Half | Float::Float)) => true,
-            (Self::Words, _) => matches!(ty.bits(), Some(16 | 32 | 64)),
-            (Self::BytePairs, Type::Int(bits)) => bits.is_multiple_of(16),
-            (Self::AtomicInts | Self::Atomics, Type::Int(bits)) => is_atomic(bits),
-            (Self::Atomics, Type::Float(_) | Type::Ptr(_)) => true,
-            _ => false,
-        }
-    }
-}
-
-impl Domain {
-    pub(super) fn is_typed(self) -> bool {
-        !matches!(self, Self::Fixed)
-    }
-
-    pub(super) fn accepts(self, ty: &Type) -> bool {
-        match self {
-            Self::Fixed | Self::Any => true,
-            Self::Of(elements) => elements.accepts(ty.scalar()),
-            Self::ScalarOf(elements) => ty.lanes().is_none() && elements.accepts(ty),
-            Self::VectorOf(elements) => ty.lanes().is_some() && elements.accepts(ty.scalar()),
-            Self::NarrowOf(elements) => elements.accepts(ty.scalar()) && ty.bits() <= Some(128),
-            Self::InShader(fewest, elements) => {
-                let has_shape = ty.lanes().map_or(fewest == 1, |n| (2..=4).contains(&n));
-                has_shape && is_everyday_type(ty.scalar()) && elements.accepts(ty.scalar())
-            }
-            Self::Aggregates => ty.is_aggregate(),
-        }
-    }
-}
 
 fn shaped(element: &Type, lanes: u32) -> Type {
     let most = element

@@ -1,6 +1,6 @@
 //! Shifts, rotates and bit fields.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Bits, Word};
 
 #[rustfmt::skip]

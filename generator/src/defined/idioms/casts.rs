@@ -1,6 +1,6 @@
 //! Conversions.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Any, Float, Int, Word};
 
 #[rustfmt::skip]

@@ -1,6 +1,6 @@
 //! Branches, loops and calls. An idiom's first block is `%start`.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Any, Passable, ScalarInt, Word};
 
 #[rustfmt::skip]

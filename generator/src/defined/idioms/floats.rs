@@ -1,6 +1,6 @@
 //! Floating-point arithmetic and comparisons.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Bits, Float, ScalarFloat};
 
 #[rustfmt::skip]

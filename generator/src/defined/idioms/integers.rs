@@ -1,6 +1,6 @@
 //! Integer arithmetic, comparisons, and what is built from them.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Any, Bits, BytePairs, Int, Word};
 
 #[rustfmt::skip]

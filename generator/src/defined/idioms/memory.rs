@@ -1,6 +1,6 @@
 //! Loads, stores and atomics on arguments' buffers, on the stack and on globals.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Any, Float, Int, Register, ScalarFloat};
 
 #[rustfmt::skip]

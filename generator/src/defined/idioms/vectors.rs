@@ -1,6 +1,6 @@
 //! Moving lanes about, and reductions.
 
-use super::{Idiom, idiom};
+use crate::defined::template::{Idiom, idiom};
 use crate::defined::types::Domain::{Bits, Register, Scalar, ScalarFloat, ScalarInt, Size, Vector};
 
 #[rustfmt::skip]

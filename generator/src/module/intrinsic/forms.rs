@@ -6,7 +6,8 @@ use warpsmith_ir::{Name, Param, Type};
 
 use super::super::config::Config;
 use super::super::dice::Dice;
-use super::{Intrinsic, overloads};
+use super::declaration::{Intrinsic, substituted};
+use super::overloads;
 
 /// How many sets of immediates a form's variants have, besides its own.
 const OTHER_IMMEDIATES: usize = 2;
@@ -71,7 +72,7 @@ impl Config {
             let suffixes = types.iter().map(|ty| format!(".{}", ty.mangled())).join("");
             Form {
                 callee: format!("{}{suffixes}", intrinsic.name).into(),
-                result: overloads::substituted(&intrinsic.result, &types),
+                result: substituted(&intrinsic.result, &types),
                 arguments: arguments(intrinsic, &types),
                 operands: Operands::Uniform,
             }
@@ -95,7 +96,7 @@ fn arguments(intrinsic: &Intrinsic, types: &[Type]) -> Vec<Argument> {
         .iter()
         .any(|param| !matches!(param.ty, Type::Int(..=64)));
     let argument = |param: &Param| {
-        let ty = overloads::substituted(&param.ty, types);
+        let ty = substituted(&param.ty, types);
         if param
             .attributes
             .iter()

@@ -3,13 +3,15 @@
 //! A declaration does not say which CPUs have an intrinsic, nor which types and immediates are legal. So this
 //! module only proposes [`Form`]s. The caller keeps those whose [`Config::trial`] compiles.
 
+mod declaration;
 mod forms;
 mod overloads;
 mod retype;
 
 use arbitrary::Unstructured;
-use warpsmith_ir::{Construct, Function, Inst, Module, Name, Op, Operand, Param, Type, Value};
+use warpsmith_ir::{Construct, Inst, Module, Op, Operand, Type, Value};
 
+pub use self::declaration::Intrinsic;
 pub use self::forms::Form;
 use self::forms::{Argument, Operands};
 use super::builder::Builder;
@@ -19,68 +21,6 @@ use super::config::Config;
 const STEPS: std::ops::RangeInclusive<u32> = 4..=14;
 /// How many members of a returned struct later instructions get to use.
 const USED_MEMBERS: u64 = 8;
-
-/// Intrinsics that only a back end's own passes may write, or that need a graphics stage or a variable of a
-/// special kind. Each entry follows `llvm.`, and also stands for the names that go on after it.
-#[rustfmt::skip]
-const NOT_FOR_KERNELS: &[&str] = &[
-    "amdgcn.if", "amdgcn.else", "amdgcn.loop", "amdgcn.end.cf", "amdgcn.unreachable", "amdgcn.endpgm", "amdgcn.dead",
-    "amdgcn.init", "amdgcn.call", "amdgcn.cs.chain", "amdgcn.set.inactive", "amdgcn.addrspacecast", "amdgcn.fdiv.fast",
-    "amdgcn.lds", "amdgcn.reloc", "amdgcn.kill", "amdgcn.wqm.demote", "amdgcn.ps", "amdgcn.live", "amdgcn.interp",
-    "amdgcn.exp", "amdgcn.pops", "amdgcn.implicit.buffer", "amdgcn.ds.ordered", "amdgcn.ds.add.gs", "amdgcn.ds.sub.gs",
-    "amdgcn.s.sendmsg", "amdgcn.s.sendmsghalt", "amdgcn.s.barrier.init", "amdgcn.s.barrier.join",
-    "amdgcn.s.barrier.signal.var", "amdgcn.s.get.named", "amdgcn.s.wakeup", "amdgcn.image.bvh", "amdgcn.image.bvh8",
-    "nvvm.internal", "nvvm.texsurf", "nvvm.compiler", "nvvm.reflect", "nvvm.move", "nvvm.ptr",
-];
-
-/// A target intrinsic that kernels may call.
-#[derive(Clone, Debug)]
-pub struct Intrinsic {
-    /// Without type suffixes.
-    name: Name,
-    result: Type,
-    params: Vec<Param>,
-    /// How many types it is overloaded on.
-    slots: usize,
-}
-
-impl Intrinsic {
-    /// The intrinsics among these declarations. Where one is overloaded, its Nth type must be written as one of
-    /// the placeholders `<W x iW>`, `<W x float>` and `ptr addrspace(W)`, with W = 1000 + 8 N.
-    pub fn all_in(declarations: &Module) -> Vec<Self> {
-        let functions = declarations.functions.iter();
-        functions
-            .filter_map(|function| Self::new(function))
-            .collect()
-    }
-
-    fn new(declaration: &Function) -> Option<Self> {
-        let (name, slots) = overloads::split_name(&declaration.name);
-        let own = name.strip_prefix("llvm.")?;
-        let is_listed = |entry: &&str| {
-            let rest = own.strip_prefix(entry);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let mut types = declaration.params.iter().map(|param| &param.ty);
-        if declaration.variadic
-            || !types.all(Type::is_passable)
-            || NOT_FOR_KERNELS.iter().any(is_listed)
-        {
-            return None;
-        }
-        Some(Self {
-            name: name.into(),
-            result: declaration.ret.clone(),
-            params: declaration.params.clone(),
-            slots,
-        })
-    }
-
-    /// Its name without type suffixes, such as `llvm.amdgcn.readlane`.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
 
 impl Config {
     /// A module that does nothing but call a form. If that compiles, the form is legal on the machine.
@@ -173,11 +113,7 @@ impl Builder<'_, '_> {
         }
         let bits = if *ty == Type::Ptr(8) { 128 } else { 32 };
         let address = self.param(&Type::Int(bits))?;
-        self.emit(Inst::new(
-            Op::Cast("inttoptr".into()),
-            ty.clone(),
-            [address],
-        ))
+        self.cast("inttoptr", address, ty.clone())
     }
 }
 

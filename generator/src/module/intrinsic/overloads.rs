@@ -4,52 +4,13 @@ use itertools::{Itertools, iproduct};
 use warpsmith_ir::{Float, Type};
 
 use super::super::config::Config;
-use super::Intrinsic;
-
-/// The Nth overloaded type is declared with 1000 + 8 N as its lanes or its address space.
-const FIRST_WIDTH: u32 = 1000;
-const WIDTH_STEP: u32 = 8;
+use super::declaration::{Intrinsic, slot};
 
 const HALF: Type = Type::Float(Float::Half);
 const BFLOAT: Type = Type::Float(Float::Bfloat);
 const FLOAT: Type = Type::Float(Float::Float);
 const DOUBLE: Type = Type::Float(Float::Double);
 const POINTERS: [Type; 3] = [Type::Ptr(1), Type::Ptr(3), Type::Ptr(0)];
-
-/// A declared name without its placeholders, and how many it has.
-pub(super) fn split_name(name: &str) -> (&str, usize) {
-    let first = ['v', 'p']
-        .into_iter()
-        .filter_map(|kind| name.find(&format!(".{kind}{FIRST_WIDTH}")));
-    match first.min() {
-        Some(end) => (&name[..end], name[end..].matches('.').count()),
-        None => (name, 0),
-    }
-}
-
-fn slot(width: u32) -> Option<usize> {
-    Some((width.checked_sub(FIRST_WIDTH)? / WIDTH_STEP) as usize)
-}
-
-/// A declared type with `types` in the place of the placeholders, and with opaque pointers.
-pub(super) fn substituted(declared: &Type, types: &[Type]) -> Type {
-    declared.map(&|part| match part {
-        Type::Ptr(space) | Type::TypedPtr(_, space) => {
-            slot(*space).map_or(Some(Type::Ptr(*space)), |at| types.get(at).cloned())
-        }
-        Type::Int(width) => Some(types.get(slot(*width)?)?.scalar().clone()),
-        Type::Vector(lanes, element) => {
-            let ty = types.get(slot(*lanes)?)?;
-            let is_mask = **element == Type::BOOL;
-            Some(if is_mask {
-                ty.with_scalar(Type::BOOL)
-            } else {
-                ty.clone()
-            })
-        }
-        _ => None,
-    })
-}
 
 /// The lists of types that are worth a trial.
 pub(super) fn candidates(config: &Config, intrinsic: &Intrinsic) -> Vec<Vec<Type>> {

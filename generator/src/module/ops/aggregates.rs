@@ -3,8 +3,8 @@
 use warpsmith_ir::{Inst, Op, Type};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Aggregates, Any};
-use super::{Row, row};
+use super::super::operation::Domain::{Aggregates, Any};
+use super::row::{Row, row};
 
 pub(super) const ROWS: &[Row] = &[
     row(14, Aggregates, extract, "extractvalue"),

@@ -3,9 +3,9 @@
 use warpsmith_ir::{Inst, Op, Type};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Any, Of};
-use super::super::types::Elements::{All, Floats, Ints};
-use super::{Row, row};
+use super::super::operation::Domain::{Any, Of};
+use super::super::operation::Elements::{All, Floats, Ints};
+use super::row::{Row, row};
 
 const INTEGER_PREDICATES: [&str; 10] = [
     "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge",
@@ -15,26 +15,22 @@ const FLOAT_PREDICATES: [&str; 16] = [
     "oeq", "one", "olt", "ole", "ogt", "oge", "ord", "ueq", "une", "ult", "ule", "ugt", "uge", "uno", "true", "false",
 ];
 
+#[rustfmt::skip]
 pub(super) const INTEGERS: &[Row] = &[
-    row(
-        14,
-        Of(Ints),
-        binary,
-        "add sub mul udiv sdiv urem srem shl lshr ashr and or xor",
-    ),
-    row(14, Of(Ints), compare, "icmp"),
+    row(14, Of(Ints), binary, "+add +sub +mul udiv sdiv urem srem +shl +lshr ashr +and +or +xor"),
+    row(14, Of(Ints), compare, "+icmp"),
 ];
 
 pub(super) const FLOATS: &[Row] = &[
-    row(14, Of(Floats), binary, "fadd fsub fmul fdiv frem"),
-    row(14, Of(Floats), unary, "fneg"),
-    row(14, Of(Floats), compare, "fcmp"),
+    row(14, Of(Floats), binary, "+fadd +fsub +fmul fdiv frem"),
+    row(14, Of(Floats), unary, "+fneg"),
+    row(14, Of(Floats), compare, "+fcmp"),
 ];
 
 pub(super) const SELECTS: &[Row] = &[
-    row(14, Any, select, "select"),
-    row(14, Of(All), choose_by_comparing, "select.compare"),
-    row(14, Any, unary, "freeze"),
+    row(14, Any, select, "+select"),
+    row(14, Of(All), choose_by_comparing, "+select.compare"),
+    row(14, Any, unary, "+freeze"),
 ];
 
 fn binary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -48,8 +44,7 @@ fn binary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> 
 
 fn unary(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operand = b.value(ty);
-    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), [operand]))
-        .map(drop)
+    b.simple(name, ty, &[operand]).map(drop)
 }
 
 fn comparison(b: &mut Builder<'_, '_>, ty: &Type) -> Inst {

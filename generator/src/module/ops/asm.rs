@@ -4,13 +4,13 @@ use itertools::Itertools;
 use warpsmith_ir::{Float, Inst, Op, Operand, Target, Type, Value};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Fixed, Of};
-use super::super::types::Elements::All;
-use super::{Row, row};
+use super::super::operation::Domain::{Fixed, Of};
+use super::super::operation::Elements::All;
+use super::row::{Row, row};
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Row] = &[
-    row(14, Of(All), on_registers, "asm asm.tied asm.pair asm.def asm.use"),
+    row(14, Of(All), on_registers, "+asm +asm.tied asm.pair asm.def asm.use"),
     row(14, Fixed, on_constant, "asm.immediate"),
 ];
 

@@ -3,9 +3,9 @@
 use warpsmith_ir::{Inst, Op, Operand, Text, Type};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Fixed, ScalarOf, VectorOf};
-use super::super::types::Elements::{AtomicInts, Atomics, Floats};
-use super::{Row, row};
+use super::super::operation::Domain::{Fixed, ScalarOf, VectorOf};
+use super::super::operation::Elements::{AtomicInts, Atomics, Floats};
+use super::row::{Row, row};
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Row] = &[

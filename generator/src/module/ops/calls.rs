@@ -8,9 +8,9 @@ use warpsmith_ir::{
 
 use super::super::builder::Builder;
 use super::super::config::Config;
-use super::super::types::Domain::{Any, Of};
-use super::super::types::Elements::All;
-use super::{Row, row};
+use super::super::operation::Domain::{Any, Of};
+use super::super::operation::Elements::All;
+use super::row::{Row, row};
 
 pub(super) const ROWS: &[Row] = &[
     row(14, Any, pass_through, "argument"),

@@ -4,15 +4,15 @@ use itertools::Itertools;
 use warpsmith_ir::{Inst, Op, Operand, Type};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Any, Fixed, Of};
-use super::super::types::Elements::{Floats, Ints, Numbers};
-use super::{Row, row};
+use super::super::operation::Domain::{Any, Fixed, Of};
+use super::super::operation::Elements::{Floats, Ints, Numbers};
+use super::row::{Row, row};
 
 /// The longest vector that a bitcast makes.
 const MAX_LANES: u64 = 64;
 
 pub(super) const INTEGERS: &[Row] = &[row(14, Of(Ints), convert, "trunc zext sext")];
-pub(super) const BITCASTS: &[Row] = &[row(14, Of(Numbers), bitcast, "bitcast")];
+pub(super) const BITCASTS: &[Row] = &[row(14, Of(Numbers), bitcast, "+bitcast")];
 pub(super) const FLOATS: &[Row] = &[
     row(14, Of(Floats), convert, "fptrunc fpext fptosi fptoui"),
     row(14, Of(Ints), convert, "sitofp uitofp"),
@@ -31,19 +31,12 @@ fn cast(b: &mut Builder<'_, '_>, name: &str, from: Operand, to: Type) -> Option<
 /// A number that often comes out of arithmetic. A cast of a parameter or a load mostly becomes another load.
 fn computed(b: &mut Builder<'_, '_>, ty: &Type) -> Operand {
     let value = b.value(ty);
-    let operation = if matches!(ty.scalar(), Type::Float(_)) {
-        "fadd"
-    } else {
-        "add"
-    };
-    let sum = Inst::new(
-        Op::Binary(operation.into()),
-        ty.clone(),
-        [value.clone(), value.clone()],
-    );
-    (!b.plain && !b.strict && b.dice.chance(50))
-        .then(|| b.emit(sum))
-        .flatten()
+    if b.plain || b.strict || !b.dice.chance(50) {
+        return value;
+    }
+    let is_float = matches!(ty.scalar(), Type::Float(_));
+    let addition = if is_float { "fadd" } else { "add" };
+    b.binary(addition, [value.clone(), value.clone()])
         .unwrap_or(value)
 }
 

@@ -3,12 +3,12 @@
 use warpsmith_ir::{Global, Operand, Type, Value};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::{Any, Fixed};
-use super::{Row, row};
+use super::super::operation::Domain::{Any, Fixed};
+use super::row::{Row, row};
 
 pub(super) const ROWS: &[Row] = &[
     row(14, Any, initialised, "global"),
-    row(14, Any, shared, "global.shared"),
+    row(14, Any, shared, "+global.shared"),
 ];
 pub(super) const ADDRESSES: &[Row] = &[
     row(14, Fixed, table, "global.address global.cycle"),

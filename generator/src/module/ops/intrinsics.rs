@@ -1,8 +1,8 @@
 //! The target-independent intrinsics. [`super::signature`] explains the notation.
 
-use super::super::types::Domain::{Any, Fixed, Of, ScalarOf, VectorOf};
-use super::super::types::Elements::{All, AtomicInts, BytePairs, Floats, Ints, Numbers};
-use super::{Row, intrinsic};
+use super::super::operation::Domain::{Any, Fixed, Of, ScalarOf, VectorOf};
+use super::super::operation::Elements::{All, AtomicInts, BytePairs, Floats, Ints, Numbers};
+use super::row::{Row, intrinsic};
 
 #[rustfmt::skip]
 pub(super) const MATH: &[Row] = &[
@@ -10,13 +10,13 @@ pub(super) const MATH: &[Row] = &[
     intrinsic(20, Of(Floats), "{T,T} .T T", "sincos"),
     intrinsic(17, Of(Floats), "{T,K} .T.K T", "frexp"),
     intrinsic(17, Of(Floats), "T .T.K T K", "ldexp"),
-    intrinsic(14, Of(Floats), "T .T T", "sqrt sin cos exp exp2 log log2 log10 fabs canonicalize arithmetic.fence"),
+    intrinsic(14, Of(Floats), "T .T T", "sqrt sin cos exp exp2 log log2 log10 +fabs canonicalize arithmetic.fence"),
     intrinsic(14, Of(Floats), "T .T T", "floor ceil trunc rint nearbyint round roundeven"),
     intrinsic(18, Of(Floats), "T .T T", "exp10"),
     intrinsic(19, Of(Floats), "T .T T", "tan asin acos atan sinh cosh tanh"),
-    intrinsic(14, Of(Floats), "T .T T T", "pow minnum maxnum minimum maximum copysign"),
+    intrinsic(14, Of(Floats), "T .T T T", "pow +minnum maxnum minimum maximum copysign"),
     intrinsic(20, Of(Floats), "T .T T T", "atan2 minimumnum maximumnum"),
-    intrinsic(14, Of(Floats), "T .T T T T", "fma fmuladd"),
+    intrinsic(14, Of(Floats), "T .T T T T", "+fma fmuladd"),
     intrinsic(14, Of(Floats), "T .T.i32 T i32", "powi"),
     intrinsic(15, Of(Floats), "M .T T i32=3|519|96|264|1008|144", "is.fpclass"),
     intrinsic(14, ScalarOf(Floats), "J .J.T T", "lround llround lrint llrint"),
@@ -30,7 +30,7 @@ pub(super) const BITS: &[Row] = &[
     intrinsic(14, Of(Ints), "T .T T", "ctpop bitreverse"),
     intrinsic(14, Of(BytePairs), "T .T T", "bswap"),
     intrinsic(14, Of(Ints), "T .T T i1=false|true", "ctlz cttz abs"),
-    intrinsic(14, Of(Ints), "T .T T T", "smin smax umin umax"),
+    intrinsic(14, Of(Ints), "T .T T T", "smin +smax umin umax"),
     intrinsic(14, Of(Ints), "T .T T T T", "fshl fshr"),
     intrinsic(19, Of(Ints), "I .I.T T T", "scmp ucmp"),
     intrinsic(22, Of(Ints), "T .T T T", "clmul"),

@@ -3,8 +3,8 @@
 use warpsmith_ir::{Inst, Op, Operand, Text, Type, Value};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::Any;
-use super::{Row, row};
+use super::super::operation::Domain::Any;
+use super::row::{Row, row};
 
 pub(super) const ROWS: &[Row] = &[
     row(14, Any, load, "load"),
@@ -13,7 +13,7 @@ pub(super) const ROWS: &[Row] = &[
 ];
 pub(super) const STACK: &[Row] = &[
     row(14, Any, spill, "alloca"),
-    row(14, Any, indexed, "alloca.array"),
+    row(14, Any, indexed, "+alloca.array"),
     row(14, Any, scoped, "alloca.lifetime"),
 ];
 pub(super) const DYNAMIC_STACK: &[Row] = &[

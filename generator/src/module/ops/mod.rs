@@ -10,6 +10,7 @@ mod globals;
 mod intrinsics;
 mod memory;
 mod positions;
+mod row;
 mod signature;
 mod symbols;
 mod target_intrinsics;
@@ -20,19 +21,10 @@ use std::sync::LazyLock;
 
 use warpsmith_ir::{Target, Type};
 
+use self::row::{Emit, Row};
 use super::builder::Builder;
 use super::config::Config;
-use super::types::Domain;
-
-/// Writes the operation of this name on this type.
-type Emitter = fn(&mut Builder<'_, '_>, &'static str, &Type) -> Option<()>;
-
-#[derive(Clone, Copy, Debug)]
-enum Emit {
-    With(Emitter),
-    /// A call of the intrinsic `llvm.NAME`, whose signature is in the notation of [`signature`].
-    Intrinsic(&'static str),
-}
+use super::operation::Operation;
 
 /// Which machines have an operation.
 #[derive(Clone, Debug)]
@@ -44,39 +36,6 @@ enum Needs {
     Cpu(Target, RangeInclusive<u32>),
     /// Whatever this function asks for.
     That(fn(&Config) -> bool),
-}
-
-/// Operations that differ only in their names.
-struct Row {
-    /// The first LLVM version that has them.
-    since: u32,
-    /// Separated by spaces.
-    names: &'static str,
-    domain: Domain,
-    emit: Emit,
-}
-
-const fn row(since: u32, domain: Domain, emit: Emitter, names: &'static str) -> Row {
-    Row {
-        since,
-        names,
-        domain,
-        emit: Emit::With(emit),
-    }
-}
-
-const fn intrinsic(
-    since: u32,
-    domain: Domain,
-    signature: &'static str,
-    names: &'static str,
-) -> Row {
-    Row {
-        since,
-        names,
-        domain,
-        emit: Emit::Intrinsic(signature),
-    }
 }
 
 /// The families, by the names that `--focus` takes. Swarm configs draw whole families with equal odds.
@@ -122,113 +81,84 @@ const FAMILIES: &[(&str, Needs, &[Row])] = &[
     ("spv", Needs::That(|config| config.memory.is_shader()), target_intrinsics::HLSL),
 ];
 
-/// The families that compute with floats in the default environment.
-const UNCONSTRAINED: &[&str] = &[
-    "floats",
-    "conversions",
-    "math",
-    "reductions",
-    "nvvm",
-    "amdgcn",
-    "spv",
-];
-
-#[derive(Debug)]
-pub(super) struct Operation {
-    pub(super) name: &'static str,
-    pub(super) family: &'static str,
-    pub(super) domain: Domain,
-    since: u32,
+/// An operation, who has it, and how to write it.
+struct Entry {
+    operation: Operation,
     needs: Needs,
-    emit: Emit,
+    row: &'static Row,
 }
 
-fn expand(families: &[(&'static str, Needs, &[Row])]) -> Vec<Operation> {
-    let mut all = Vec::new();
-    for (family, needs, rows) in families {
+/// The places where a value can stand. They are swept on every type, and are no family to draw from.
+const POSITIONS: &str = "positions";
+
+static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let mut table = Vec::new();
+    for (family, needs, rows) in
+        FAMILIES
+            .iter()
+            .chain(&[(POSITIONS, Needs::Nothing, positions::ROWS)])
+    {
         for row in *rows {
-            all.extend(row.names.split_whitespace().map(|name| Operation {
-                name,
-                family,
-                domain: row.domain,
-                since: row.since,
-                needs: needs.clone(),
-                emit: row.emit,
-            }));
+            for word in row.names.split_whitespace() {
+                let operation = Operation {
+                    name: word.trim_start_matches('+'),
+                    family,
+                    domain: row.domain,
+                    is_everyday: word.starts_with('+'),
+                    number: table.len(),
+                };
+                let needs = needs.clone();
+                table.push(Entry {
+                    operation,
+                    needs,
+                    row,
+                });
+            }
         }
     }
-    all
-}
+    table
+});
 
-pub(super) fn all() -> &'static [Operation] {
-    static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| expand(FAMILIES));
-    &ALL
+/// The operations of all families.
+pub(super) fn all() -> impl Iterator<Item = &'static Operation> {
+    let operations = TABLE.iter().map(|entry| &entry.operation);
+    operations.filter(|operation| operation.family != POSITIONS)
 }
 
 /// One operation for each place where a value can stand.
-pub(super) fn positions() -> &'static [Operation] {
-    static POSITIONS: LazyLock<Vec<Operation>> =
-        LazyLock::new(|| expand(&[("positions", Needs::Nothing, positions::ROWS)]));
-    &POSITIONS
+pub(super) fn positions() -> impl Iterator<Item = &'static Operation> + Clone {
+    let operations = TABLE.iter().map(|entry| &entry.operation);
+    operations.filter(|operation| operation.family == POSITIONS)
 }
 
-impl Operation {
-    pub(super) fn is_available(&self, config: &Config) -> bool {
-        config.version >= self.since
-            && match &self.needs {
-                Needs::Nothing => true,
-                Needs::That(holds) => holds(config),
-                Needs::Addresses => !config.memory.is_shader(),
-                Needs::Cpu(target, generations) => {
-                    config.target == *target && generations.contains(&config.generation)
-                }
-            }
-    }
-
-    pub(super) fn answers_to(&self, word: &str) -> bool {
-        let word = word.trim_start_matches("llvm.");
-        word == self.family || word == self.name || self.name.split('.').any(|part| part == word)
-    }
-
-    /// Whether it is an intrinsic of one target.
-    pub(super) fn is_of_target(&self) -> bool {
-        matches!(self.family, "nvvm" | "amdgcn" | "spv")
-    }
-
-    pub(super) fn is_strict(&self) -> bool {
-        self.family == "constrained"
-    }
-
-    /// Whether it may stand in a function whose floating-point operations are, or are not, constrained.
-    pub(super) fn suits(&self, strict: bool) -> bool {
-        if strict {
-            !UNCONSTRAINED.contains(&self.family)
-        } else {
-            !self.is_strict()
-        }
-    }
-
-    pub(super) fn emit(&self, builder: &mut Builder<'_, '_>, ty: &Type) -> Option<()> {
-        // A graphics shader gets its IDs as arguments.
-        if builder.config.is_graphics && !builder.function.is_kernel() && self.name.contains(".id.")
-        {
-            return None;
-        }
-        match self.emit {
-            Emit::With(emit) => emit(builder, self.name, ty),
-            Emit::Intrinsic(notation) => {
-                let prefix = if self.is_strict() {
-                    "experimental.constrained."
-                } else {
-                    ""
-                };
-                signature::call(
-                    builder,
-                    &format!("llvm.{prefix}{}", self.name),
-                    notation,
-                    ty,
-                )
+pub(super) fn is_available(operation: &Operation, config: &Config) -> bool {
+    let Entry { needs, row, .. } = &TABLE[operation.number];
+    config.version >= row.since
+        && match needs {
+            Needs::Nothing => true,
+            Needs::That(holds) => holds(config),
+            Needs::Addresses => !config.memory.is_shader(),
+            Needs::Cpu(target, generations) => {
+                config.target == *target && generations.contains(&config.generation)
             }
         }
+}
+
+/// Writes an operation on a type.
+pub(super) fn emit(b: &mut Builder<'_, '_>, operation: &Operation, ty: &Type) -> Option<()> {
+    let name = operation.name;
+    // A graphics shader gets its IDs as arguments.
+    if b.config.is_graphics && !b.function.is_kernel() && name.contains(".id.") {
+        return None;
+    }
+    match TABLE[operation.number].row.emit {
+        Emit::With(emit) => emit(b, name, ty),
+        Emit::Intrinsic(notation) if operation.is_strict() => signature::call(
+            b,
+            &format!("llvm.experimental.constrained.{name}"),
+            notation,
+            ty,
+        ),
+        Emit::Intrinsic(notation) => signature::call(b, &format!("llvm.{name}"), notation, ty),
     }
 }

@@ -3,8 +3,9 @@
 use warpsmith_ir::{Construct, Inst, Type};
 
 use super::super::builder::Builder;
-use super::super::types::Domain::Any;
-use super::{Row, calls, globals, memory, row};
+use super::super::operation::Domain::Any;
+use super::row::{Row, row};
+use super::{calls, globals, memory};
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Row] = &[

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use warpsmith_ir::{Float, Inst, Operand, Type, Value};
 
 use super::super::builder::Builder;
-use super::super::types::Elements;
+use super::super::operation::Elements;
 
 const ROUNDING: &str = "round.dynamic|round.tonearest|round.upward|round.towardzero";
 const EXCEPTIONS: &str = "fpexcept.strict|fpexcept.ignore|fpexcept.maytrap";

@@ -6,10 +6,10 @@ use warpsmith_ir::{
 
 use super::super::builder::Builder;
 use super::super::config::Config;
-use super::super::types::Domain::{Any, Fixed};
+use super::super::operation::Domain::{Any, Fixed};
 use super::calls::{define, identity};
 use super::globals::variable;
-use super::{Row, row};
+use super::row::{Row, row};
 
 pub(super) const ROWS: &[Row] = &[
     row(14, Fixed, used, "used"),

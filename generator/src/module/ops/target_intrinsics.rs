@@ -1,8 +1,8 @@
 //! The commonest intrinsics of single targets, on the types that their documentation allows.
 
-use super::super::types::Domain::{Fixed, InShader, NarrowOf, Of, ScalarOf};
-use super::super::types::Elements::{Ints, NativeFloats, ShortFloats, Words};
-use super::{Row, intrinsic};
+use super::super::operation::Domain::{Fixed, InShader, NarrowOf, Of, ScalarOf};
+use super::super::operation::Elements::{Ints, NativeFloats, ShortFloats, Words};
+use super::row::{Row, intrinsic};
 
 #[rustfmt::skip]
 pub(super) const NVVM: &[Row] = &[

@@ -1,21 +1,21 @@
 //! Taking vectors apart and putting them together.
 
-use warpsmith_ir::{Inst, Op, Operand, Type, Value};
+use warpsmith_ir::{Operand, Type, Value};
 
 use super::super::builder::Builder;
 use super::super::config::POISON;
 use super::super::dice::Percent;
-use super::super::types::Domain::{ScalarOf, VectorOf};
-use super::super::types::Elements::All;
-use super::{Row, row};
+use super::super::operation::Domain::{ScalarOf, VectorOf};
+use super::super::operation::Elements::All;
+use super::row::{Row, row};
 
 const DYNAMIC_INDEX: Percent = 35;
 
 pub(super) const ROWS: &[Row] = &[
-    row(14, VectorOf(All), extract, "extractelement"),
-    row(14, VectorOf(All), insert, "insertelement"),
-    row(14, VectorOf(All), shuffle, "shufflevector"),
-    row(14, ScalarOf(All), splat, "splat"),
+    row(14, VectorOf(All), extract, "+extractelement"),
+    row(14, VectorOf(All), insert, "+insertelement"),
+    row(14, VectorOf(All), shuffle, "+shufflevector"),
+    row(14, ScalarOf(All), splat, "+splat"),
 ];
 
 fn index(b: &mut Builder<'_, '_>, vector: &Type) -> Option<Operand> {
@@ -30,18 +30,12 @@ fn index(b: &mut Builder<'_, '_>, vector: &Type) -> Option<Operand> {
 
 fn extract(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operands = [b.value(ty), index(b, ty)?];
-    b.emit(Inst::new(
-        Op::Plain(name.into()),
-        ty.scalar().clone(),
-        operands,
-    ))
-    .map(drop)
+    b.simple(name, ty.scalar(), &operands).map(drop)
 }
 
 fn insert(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     let operands = [b.value(ty), b.value(ty.scalar()), index(b, ty)?];
-    b.emit(Inst::new(Op::Plain(name.into()), ty.clone(), operands))
-        .map(drop)
+    b.simple(name, ty, &operands).map(drop)
 }
 
 fn shuffle(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -60,32 +54,19 @@ fn shuffle(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
         Value::Members((0..lanes).map(lane).collect()),
     );
     let operands = [b.value(ty), b.value(ty), mask];
-    b.emit(Inst::new(
-        Op::Plain(name.into()),
-        ty.scalar().vector(lanes),
-        operands,
-    ))
-    .map(drop)
+    b.simple(name, &ty.scalar().vector(lanes), &operands)
+        .map(drop)
 }
 
 fn splat(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     let lanes = b.lanes().max(2);
     let poison = Operand::new(ty.vector(lanes), Value::literal("poison"));
     let operands = [poison.clone(), b.value(ty), Operand::int(32, 0)];
-    let first = b.emit(Inst::new(
-        Op::Plain("insertelement".into()),
-        poison.ty.clone(),
-        operands,
-    ))?;
+    let first = b.simple("insertelement", &poison.ty, &operands)?;
     let operands = [
         first,
         poison.clone(),
         Operand::zero(Type::I32.vector(lanes)),
     ];
-    b.emit(Inst::new(
-        Op::Plain("shufflevector".into()),
-        poison.ty,
-        operands,
-    ))
-    .map(drop)
+    b.simple("shufflevector", &poison.ty, &operands).map(drop)
 }
