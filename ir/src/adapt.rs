@@ -80,9 +80,7 @@ impl Module {
     /// assembly or needs a stack in an address space that the other does not have.
     pub fn retargeted(&self, target: Target) -> Option<Self> {
         let is_portable = |inst: &Inst| match inst.op {
-            Op::Call(_) if matches!(&inst.operands[inst.arguments().len()].value, Value::Literal(text) if text.starts_with("asm")) => {
-                false
-            }
+            _ if inst.is_inline_asm() => false,
             Op::Alloca(_) => inst.ty.address_space() == Some(target.stack_space()),
             _ => inst
                 .callee()
@@ -112,6 +110,15 @@ impl Module {
                 .for_each(|inst| convert(&mut inst.flags));
         }
         Some(module)
+    }
+
+    /// The functions that IR defines and that a back end must emit, since other modules can call them.
+    pub fn exported_functions(text: &str) -> impl Iterator<Item = &str> {
+        text.lines().filter_map(|line| {
+            let (head, rest) = line.strip_prefix("define ")?.split_once('@')?;
+            let may_vanish = |word| matches!(word, "internal" | "private" | "available_externally");
+            (!head.split(' ').any(may_vanish)).then_some(rest.split_once('(')?.0)
+        })
     }
 
     /// Whether any type is an opaque `ptr`, which LLVM 14 reads only when told to.

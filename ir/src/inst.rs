@@ -263,6 +263,14 @@ impl Inst {
         }
     }
 
+    /// A call's calling convention, unless that is the default.
+    pub fn convention(&self) -> Option<&str> {
+        self.flags
+            .iter()
+            .map(|flag| &**flag)
+            .find(|flag| crate::is_convention(flag))
+    }
+
     /// Whether this calls inline assembly.
     pub fn is_inline_asm(&self) -> bool {
         let callee = self.operands.last().map(|operand| &operand.value);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Inst, Name, Operand, Target, Text, Type, Value};
+use crate::{Inst, Name, Operand, Target, Text, Type, Value, is_convention};
 
 /// An IR file. Functions are shared between clones until one of them is edited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -104,6 +104,10 @@ pub struct Function {
     pub blocks: Vec<Block>,
 }
 
+pub(crate) fn is_local_linkage(flag: &str) -> bool {
+    matches!(flag, "private" | "internal")
+}
+
 impl Function {
     /// A declaration without parameters.
     pub fn new(name: Name, ret: Type) -> Self {
@@ -125,14 +129,42 @@ impl Function {
             .iter()
             .map(|arg| Param::new(arg.ty.clone(), Name::default()))
             .collect();
-        let is_convention = |flag: &&Text| {
-            Target::of_convention(flag).is_some() || matches!(&***flag, "fastcc" | "coldcc")
-        };
         Some(Self {
-            flags: call.flags.iter().filter(is_convention).cloned().collect(),
+            flags: call.convention().map(Text::from).into_iter().collect(),
             params,
             ..Self::new(call.callee()?.clone(), call.ty.clone())
         })
+    }
+
+    /// What callers need of the function: its signature and its calling convention.
+    pub fn declaration(&self) -> Self {
+        Self {
+            flags: self.convention().map(Text::from).into_iter().collect(),
+            params: self.params.clone(),
+            variadic: self.variadic,
+            ..Self::new(self.name.clone(), self.ret.clone())
+        }
+    }
+
+    /// Its calling convention, unless that is the default.
+    pub fn convention(&self) -> Option<&str> {
+        self.flags
+            .iter()
+            .map(|flag| &**flag)
+            .find(|flag| is_convention(flag))
+    }
+
+    /// Whether its calling convention makes it a stage of AMD's graphics pipeline.
+    pub fn is_amd_shader(&self) -> bool {
+        let stage = self
+            .convention()
+            .and_then(|name| name.strip_prefix("amdgpu_"));
+        stage.is_some_and(|stage| stage != "kernel" && !stage.starts_with("gfx"))
+    }
+
+    /// Whether no other module can call it.
+    pub fn is_local(&self) -> bool {
+        self.flags.iter().any(|flag| is_local_linkage(flag))
     }
 
     /// Whether it has a body.

@@ -114,3 +114,8 @@ impl Target {
             .find(|target| matches(target.row()))
     }
 }
+
+/// Whether a word before a function's result type is a calling convention other than the default.
+pub fn is_convention(word: &str) -> bool {
+    (Target::of_convention(word).is_some() || word.ends_with("cc")) && word != "ccc"
+}

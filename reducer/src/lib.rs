@@ -25,7 +25,7 @@ mod list;
 mod search;
 mod source;
 
-pub use ir::{Legality, reduce_ir};
+pub use ir::reduce_ir;
 pub use list::reduce_list;
 pub use search::{Hints, Oracle, Outcome};
 pub use source::{line_nested_beyond, reduce_source};

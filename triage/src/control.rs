@@ -9,6 +9,7 @@ use warpsmith_driver::{
 };
 use warpsmith_ir::Target;
 
+use crate::nearest::Nearest;
 use crate::{Compilation, Failure};
 
 /// A plain run, with every check of its output.
@@ -245,32 +246,27 @@ pub(crate) fn raised_limit(runner: &Runner, compilation: &Compilation) -> Durati
         .saturating_mul(PATIENCE.saturating_add(for_size))
 }
 
-/// The failure of this kind that a diagnostic is, if `other` compiles the same program.
+/// The failure of this kind that a diagnostic is, if one of `others` compiles the same program.
 pub(crate) fn wrongly_refused(
     runner: &Runner,
     compilation: &Compilation,
     run: &Run,
     kind: Kind,
-    other: &Arc<Toolchain>,
+    others: &[Arc<Toolchain>],
 ) -> Option<Failure> {
     let Verdict::Refused(diagnostic) = &run.verdict else {
         return None;
     };
     // A compiler that asks for an extension or a newer CPU, or checks the user's registers, has become
     // stricter on purpose.
-    if diagnostic.says(Meaning::NeedsFlag)
-        || diagnostic.says(Meaning::NamedRegister)
-        || !compiles(
-            runner,
-            &compilation.on(other).ok()?,
-            Options {
-                plain: false,
-                ..CHECKED
-            },
-        )
-    {
+    if diagnostic.says(Meaning::NeedsFlag) || diagnostic.says(Meaning::NamedRegister) {
         return None;
     }
+    let options = Options {
+        plain: false,
+        ..CHECKED
+    };
+    let other = Nearest::new(runner, compilation, options).toolchain(others)?;
     Some(Failure {
         compilation: compilation.clone(),
         signature: Signature::of_diagnostic(kind, diagnostic),

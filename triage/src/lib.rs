@@ -28,6 +28,7 @@ mod error;
 mod execution;
 mod input;
 mod minimize;
+mod nearest;
 mod one_shot;
 mod subject;
 mod survey;

@@ -65,12 +65,6 @@ pub(crate) fn intrinsics_named_in(source: &str) -> impl Iterator<Item = &str> {
     literals.filter(|literal| literal.starts_with("llvm."))
 }
 
-/// The SPIR-V extension that a message names.
-pub(crate) fn spirv_extension_in(message: &str) -> Option<&str> {
-    let mut words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    words.find(|word| word.starts_with("SPV_"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -111,7 +111,13 @@ impl<'a> Triager<'a> {
         run: &Run,
         older: &Arc<Toolchain>,
     ) -> Option<Failure> {
-        control::wrongly_refused(self.runner, compilation, run, Kind::NewlyRejected, older)
+        control::wrongly_refused(
+            self.runner,
+            compilation,
+            run,
+            Kind::NewlyRejected,
+            std::slice::from_ref(older),
+        )
     }
 
     /// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run

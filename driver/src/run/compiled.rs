@@ -1,6 +1,6 @@
 //! Whether a run that exited 0 has really compiled its program.
 
-use warpsmith_ir::Target;
+use warpsmith_ir::{Module, Target};
 
 use super::{Run, Runner};
 use crate::{Format, Invocation, Tool, backend};
@@ -62,17 +62,8 @@ impl Runner {
         if !invocation.emits_assembly() {
             return Ok(());
         }
-        let is_exported = |line: &str| {
-            let head = line
-                .strip_prefix("define ")
-                .and_then(|rest| rest.split('@').next());
-            head.is_some_and(|head| {
-                !["internal", "private", "available_externally"]
-                    .iter()
-                    .any(|linkage| head.split(' ').any(|word| word == *linkage))
-            })
-        };
-        let needs_code = invocation.input.language().is_some() || input.lines().any(is_exported);
+        let needs_code = invocation.input.language().is_some()
+            || Module::exported_functions(input).next().is_some();
         if needs_code
             && ![".entry", ".func", "@function", "OpFunction"]
                 .iter()

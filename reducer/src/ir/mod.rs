@@ -1,7 +1,6 @@
 //! Reduces LLVM IR.
 
 mod jumps;
-mod legality;
 mod passes;
 mod slice;
 mod suspects;
@@ -9,19 +8,18 @@ mod tidy;
 
 use std::cell::Cell;
 
-use warpsmith_ir::Module;
+use warpsmith_ir::{Module, Rules};
 
-pub use self::legality::Legality;
 use self::passes::Pass;
 use crate::search::{Hints, Oracle, Search};
 
 /// The smallest module that can be reached from `module`, which must be interesting, by interesting steps.
-/// None of them adds misuse: see [`Legality`].
+/// None of them adds misuse: see [`Rules`].
 pub fn reduce_ir(mut module: Module, hints: &Hints, oracle: &dyn Oracle) -> Module {
     module.name_numbered_locals();
-    let (legality, was_held_back) = (Legality::of(&module), Cell::new(false));
+    let (rules, was_held_back) = (Rules::of(&module), Cell::new(false));
     let admits = |candidate: &Module| {
-        let is_legal = legality.admits(candidate);
+        let is_legal = rules.admits(candidate);
         was_held_back.set(was_held_back.get() || !is_legal);
         is_legal
     };
@@ -99,5 +97,25 @@ impl Reduction<'_> {
             }
         }
         improved
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plainer_pointer_types_bring_in_no_cast_that_the_target_lacks() {
+        // SPIR-V casts between its generic space 4 and another, so neither side may become plain `ptr` alone.
+        let text = "define ptr addrspace(4) @f(ptr addrspace(1) %p) {
+              %r = addrspacecast ptr addrspace(1) %p to ptr addrspace(4)
+              ret ptr addrspace(4) %r
+            }";
+        let oracle = |text: &str| text.contains("addrspacecast ptr addrspace(1)");
+        let reduced = reduce_ir(Module::parse(text).unwrap(), &Hints::default(), &oracle);
+        assert!(
+            reduced.to_string().contains("to ptr addrspace(4)"),
+            "{reduced}"
+        );
     }
 }

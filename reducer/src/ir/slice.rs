@@ -119,7 +119,7 @@ pub(super) fn only(module: &Module, functions: impl IntoIterator<Item = Function
         .filter(|function| !wanted.contains(&function.name));
     let others = others.map(|other| {
         if other.is_defined() {
-            Arc::new(super::passes::declaration(other))
+            Arc::new(other.declaration())
         } else {
             Arc::clone(other)
         }

@@ -5,7 +5,7 @@ use std::io;
 use serde::Serialize;
 use warpsmith_corpus::{Finding, PassTest, Tool};
 use warpsmith_driver::{Kind, backend};
-use warpsmith_ir::Target;
+use warpsmith_ir::{Module, Target};
 
 use super::portable;
 use crate::escape::{clip, line, shell_line};
@@ -139,17 +139,9 @@ fn compile(finding: &Finding, args: &[String]) -> String {
 
 /// Checks that a function was emitted. What its code should be is for whoever fixes the bug to say.
 fn check_line(target: Target, ir: &str) -> Option<String> {
-    let is_emitted = |head: &str| {
-        !["internal", "private", "available_externally"]
-            .iter()
-            .any(|word| head.contains(word))
-    };
-    let name = ir.lines().find_map(|line| {
-        let (head, rest) = line.strip_prefix("define ")?.split_once('@')?;
-        let (name, _) = rest.split_once('(')?;
-        let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        (is_plain && is_emitted(head)).then_some(name)
+    let name = Module::exported_functions(ir).find(|name| {
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     })?;
     Some(match target {
         Target::Nvptx => format!("CHECK-LABEL: {name}("),

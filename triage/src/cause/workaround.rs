@@ -15,7 +15,7 @@ use warpsmith_ir::Target;
 
 use super::limit::{self, Dependence, with_llvm_option};
 use crate::control::{self, CHECKED};
-use crate::text::spirv_extension_in;
+use crate::nearest::{Nearest, Versions, extension_flag};
 use crate::{Compilation, Failure};
 
 /// How long to go on starting runs, for each of the two searches: for the pass, and for what compiles.
@@ -123,29 +123,28 @@ pub(super) fn search(
         .unique();
     let (high, none): (Vec<_>, Vec<_>) =
         lower_levels(given).partition(|(_, lower)| lower.invocation.level != Some(OptLevel::O0));
-    let (newer, older) = other_versions(given, others);
+    let Versions { older, newer, same } = Versions::around(&given.toolchain, others);
     let mut sorts: Vec<Choices> = passes.map(|pass| without_pass(given, &pass)).collect();
     sorts.extend([
         with_extension(given, &failure.signature),
         without_builtins(given),
         high,
         other_selector(given),
-        newer,
-        older,
+        on_toolchains(given, &[same, newer].concat()),
+        on_toolchains(given, &older),
         none,
     ]);
 
     let deadline = Instant::now() + TIME;
-    let first_to_compile = |choices: Choices| {
-        let mut in_time = choices
-            .into_iter()
-            .take_while(|_| Instant::now() < deadline);
-        in_time.find(|(_, changed)| compiles(runner, changed, finding))
-    };
-    let found = sorts.into_par_iter().filter_map(first_to_compile);
+    let nearest = Nearest::judged_by(runner, given, |changed| {
+        Instant::now() < deadline && compiles(runner, changed, finding)
+    });
+    let found = sorts
+        .into_par_iter()
+        .filter_map(|choices| nearest.first(choices));
     Found {
         leading_pass,
-        workarounds: found.map(|(workaround, _)| workaround).collect(),
+        workarounds: found.collect(),
     }
 }
 
@@ -195,10 +194,9 @@ fn without_pass(given: &Compilation, pass: &str) -> Choices {
 }
 
 fn with_extension(given: &Compilation, signature: &Signature) -> Choices {
-    let option = spirv_extension_in(&signature.what).map(|name| format!("-spirv-ext=+{name}"));
-    let choice = option.and_then(|option| {
-        adding_llvm_option(given, &option, "the device must have the extension")
-    });
+    const COST: &str = "the device must have the extension";
+    let flag = extension_flag(&given.invocation, &signature.what);
+    let choice = flag.and_then(|flag| adding_llvm_option(given, &flag.to_string(), COST));
     choice.into_iter().collect()
 }
 
@@ -242,9 +240,7 @@ fn other_selector(given: &Compilation) -> Choices {
         .collect()
 }
 
-/// The newer and the older toolchains, the nearest first.
-fn other_versions(given: &Compilation, others: &[Arc<Toolchain>]) -> (Choices, Choices) {
-    let own = &given.toolchain.identity;
+fn on_toolchains(given: &Compilation, toolchains: &[Arc<Toolchain>]) -> Choices {
     let choice = |toolchain: &Arc<Toolchain>| {
         let mut moved = given.on(toolchain).ok()?;
         // The user is told to change the program and nothing else, so no flag may be adapted.
@@ -262,13 +258,5 @@ fn other_versions(given: &Compilation, others: &[Arc<Toolchain>]) -> (Choices, C
         };
         Some((workaround, moved))
     };
-    let (newer, older): (Vec<_>, Vec<_>) = others
-        .iter()
-        .filter(|other| other.identity.build != own.build)
-        .sorted_by_key(|other| other.identity.order())
-        .partition(|other| other.identity.order() >= own.order());
-    (
-        newer.into_iter().filter_map(choice).collect(),
-        older.into_iter().rev().filter_map(choice).collect(),
-    )
+    toolchains.iter().filter_map(choice).collect()
 }

@@ -268,14 +268,8 @@ fn doubt_about_pass(
 }
 
 fn is_changed_by_inlining(module: &Module) -> bool {
-    let is_local = |function: &Function| {
-        function
-            .flags
-            .iter()
-            .any(|flag| flag == "internal" || flag == "private")
-    };
     let mut callees = module
         .insts()
         .filter_map(|inst| module.function(inst.callee()?));
-    module.definitions().any(is_local) || callees.any(Function::is_defined)
+    module.definitions().any(Function::is_local) || callees.any(Function::is_defined)
 }

@@ -53,7 +53,10 @@ impl Content {
 /// The language that the text itself gives away.
 fn guess_language(text: &str) -> Option<Language> {
     const MARKS: &[(&str, Language)] = &[
-        ("sycl", Language::Sycl),
+        ("sycl::", Language::Sycl),
+        ("sycl.hpp", Language::Sycl),
+        ("sycl_kernel", Language::Sycl),
+        ("sycl_external", Language::Sycl),
         ("hip/hip_", Language::Hip),
         ("__global__", Language::Cuda),
         ("__device__", Language::Cuda),

@@ -1,14 +1,12 @@
 //! From a failure on IR to a finding.
 
-use std::sync::Arc;
-
-use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Machine, Toolchain};
+use warpsmith_driver::{Format, Machine};
 use warpsmith_ir::{Inst, Module, Op};
 
 use super::reduction::{Confirmed, Reduction};
 use super::{Effort, flags, record};
+use crate::nearest::{Nearest, Versions};
 use crate::{Compilation, Failure};
 
 /// The longest reproducer that is worth having when there is no time to go on.
@@ -89,7 +87,12 @@ fn reduce(
     let reduced = reduction.reduce(start, Some(&module))?;
     let witness = match effort.witnesses {
         Some(toolchains) if reduction.witness.is_none() => {
-            witness(reduction, &start.with_input(module.to_string()), toolchains)
+            let Versions { newer, older, .. } = Versions::around(&start.toolchain, toolchains);
+            let input = start.with_input(module.to_string());
+            let nearest = Nearest::new(effort.runner, &input, reduction.checks());
+            nearest
+                .toolchain(newer.iter().chain(older.first()))
+                .cloned()
         }
         _ => None,
     };
@@ -102,28 +105,6 @@ fn reduce(
         }
         _ => Some(reduced),
     }
-}
-
-/// The nearest newer toolchain that compiles the input, or else the nearest older one if that does.
-fn witness(
-    reduction: &Reduction<'_>,
-    input: &Compilation,
-    toolchains: &[Arc<Toolchain>],
-) -> Option<Arc<Toolchain>> {
-    let own = input.toolchain.identity.order().0;
-    let mut newer: Vec<_> = toolchains
-        .iter()
-        .filter(|other| other.identity.order().0 > own)
-        .collect();
-    newer.sort_by_key(|other| other.identity.order());
-    let older = toolchains
-        .iter()
-        .filter(|other| other.identity.order().0 < own);
-    newer.extend(older.max_by_key(|other| other.identity.order()));
-    newer
-        .into_par_iter()
-        .find_first(|other| reduction.is_compiled_by(other, input))
-        .cloned()
 }
 
 /// A reproducer that returns the struct of an intrinsic, changed to return that struct's first member.

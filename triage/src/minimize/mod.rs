@@ -17,11 +17,11 @@ use std::time::Duration;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Options, Runner, Tool, Toolchain};
 
-pub(crate) use self::misuse::{nearest_machine, with_least_ptx_version};
 pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
-use crate::{Failure, control};
+use crate::nearest::{Nearest, Versions};
+use crate::{Compilation, Failure, control};
 
 /// What to spend on one failure.
 #[derive(Clone, Copy)]
@@ -95,20 +95,17 @@ pub(crate) fn minimize(
 /// Whether a newer toolchain compiles the input, but not the IR that was handed off. The fix, and so the bug, is then
 /// in what made that IR.
 fn is_fixed_before(effort: &Effort<'_>, failure: &Failure, on_ir: &Failure) -> bool {
-    let (input, options) = (
-        &failure.compilation,
-        Options::default().seeing(failure.signature.kind),
-    );
-    let toolchains = effort.witnesses.unwrap_or_default().iter();
-    let mut newer =
-        toolchains.filter(|other| other.identity.order() > input.toolchain.identity.order());
-    newer.any(|other| {
-        let (Ok(input), Ok(handed_off)) = (input.on(other), on_ir.compilation.on(other)) else {
-            return false;
-        };
-        control::compiles(effort.runner, &input, options)
-            && !control::compiles(effort.runner, &handed_off, options)
-    })
+    let (runner, input) = (effort.runner, &failure.compilation);
+    let options = Options::default().seeing(failure.signature.kind);
+    let tells_apart = |moved: &Compilation| {
+        let handed_off = on_ir.compilation.on(&moved.toolchain);
+        control::compiles(runner, moved, options)
+            && handed_off.is_ok_and(|ir| !control::compiles(runner, &ir, options))
+    };
+    let newer = Versions::around(&input.toolchain, effort.witnesses.unwrap_or_default()).newer;
+    Nearest::judged_by(runner, input, tells_apart)
+        .toolchain(&newer)
+        .is_some()
 }
 
 /// A failure of clang as llc or opt has it, on the whole input's IR.

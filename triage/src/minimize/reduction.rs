@@ -111,12 +111,16 @@ impl<'a> Reduction<'a> {
         }
     }
 
+    /// The checks that it takes to see this kind of failure.
+    pub(super) fn checks(&self) -> Options {
+        Options::default().seeing(self.signature.kind)
+    }
+
     /// Whether `witness` compiles a candidate, as far as this kind of failure goes.
     pub(super) fn is_compiled_by(&self, witness: &Arc<Toolchain>, candidate: &Compilation) -> bool {
-        let options = Options::default().seeing(self.signature.kind);
         candidate
             .on(witness)
-            .is_ok_and(|moved| control::compiles(self.runner, &moved, options))
+            .is_ok_and(|moved| control::compiles(self.runner, &moved, self.checks()))
     }
 
     /// Whether a candidate counts, and the last run of it.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{
-    Diagnostic, Flag, Format, Invocation, Kind, Machine, Meaning, Options, Run, Runner, Tool,
-    Verdict, undefined_symbols,
+    Diagnostic, Flag, Format, Invocation, Kind, Meaning, Options, Run, Runner, Tool, Verdict,
+    undefined_symbols,
 };
 use warpsmith_ir::Module;
 
@@ -14,8 +14,7 @@ use super::plan::Plan;
 use crate::Compilation;
 use crate::compilation::disassemble;
 use crate::control::{self, CHECKED};
-use crate::minimize::{nearest_machine, with_least_ptx_version};
-use crate::text::spirv_extension_in;
+use crate::nearest::{Cpus, Nearest, extension_flag};
 
 /// What came of compiling the whole input.
 pub(super) struct FirstRun {
@@ -200,37 +199,15 @@ impl FirstRun {
 
     /// The input names no PTX version, so a failure that a newer one does not have is of our own making.
     fn rule_out_our_ptx_version(&mut self, runner: &Runner) {
-        let Compilation {
-            toolchain,
-            invocation,
-            target,
-            ..
-        } = &self.compilation;
         let may_be_ours = match &self.run.verdict {
             Verdict::Failed(signature) => {
                 signature.asks_for_machine() || signature.kind == Kind::InvalidOutput
             }
-            Verdict::Refused(_) => true,
-            _ => false,
+            verdict => matches!(verdict, Verdict::Refused(_)),
         };
-        // clang's driver gets the version as a flag for its front end.
-        let flag = (invocation.flags.iter()).find(|flag| flag.name() == "-target-feature");
-        let mut own = invocation.machine.clone();
-        own.features
-            .extend(flag.and_then(Flag::value).map(str::to_owned));
-        if !may_be_ours || own.ptx_version().is_none() {
-            return;
-        }
-        let with = |machine: &Machine| {
-            self.compilation.with(match flag {
-                Some(flag) => invocation.with_flag(flag.with_value(&machine.features.join(","))),
-                None => invocation.with_machine(machine.clone()),
-            })
-        };
-        let passes = |machine: &Machine| with(machine).run(runner, CHECKED).verdict == Verdict::Ok;
-        let catalog = toolchain.catalog(runner, *target);
-        if let Some(machine) = with_least_ptx_version(&own, &catalog, passes) {
-            let better = with(&machine);
+        let passes = |changed: &Compilation| changed.run(runner, CHECKED).verdict == Verdict::Ok;
+        let nearest = || Nearest::judged_by(runner, &self.compilation, passes).ptx_version();
+        if let Some(better) = may_be_ours.then(nearest).flatten() {
             (self.run, self.compilation) = (better.run(runner, CHECKED), better);
         }
     }
@@ -281,20 +258,6 @@ impl FirstRun {
         self.remark = Some(earlier.unwrap_or_default() + words);
     }
 
-    /// The flag for the SPIR-V extension that a message asks for, if the input compiles with that.
-    fn named_extension(&self, runner: &Runner, message: &str) -> Option<String> {
-        let invocation = &self.compilation.invocation;
-        let wanted = format!("+{}", spirv_extension_in(message)?);
-        let list = invocation
-            .value_of("-spirv-ext")
-            .into_iter()
-            .chain([&*wanted])
-            .join(",");
-        let flag = Flag::new(&format!("-spirv-ext={list}"));
-        let with_it = self.compilation.with(invocation.with_flag(flag.clone()));
-        control::compiles(runner, &with_it, CHECKED).then(|| flag.to_string())
-    }
-
     fn remark(&self, runner: &Runner, is_only_toolchain: bool) -> Option<String> {
         const SHOWN: usize = 3;
         let Compilation {
@@ -328,17 +291,18 @@ impl FirstRun {
                 Some("the sandbox keeps compilers from other files; for an input that you trust, add --no-sandbox".to_owned())
             }
             Verdict::Invalid(why) if why.message.starts_with("undefined ") && invocation.tool.is_driver() => {
-                let relocatable = self.compilation.with(invocation.with_flag(Flag::new("-fgpu-rdc")));
-                let passes = relocatable.run(runner, Options::PLAIN).verdict == Verdict::Ok;
-                passes.then(|| "if another file defines it, compile both with -fgpu-rdc".to_owned())
+                let passes = |changed: &Compilation| changed.run(runner, Options::PLAIN).verdict == Verdict::Ok;
+                let flag = Nearest::judged_by(runner, &self.compilation, passes).flag(Flag::new("-fgpu-rdc"))?;
+                Some(format!("if another file defines it, compile both with {flag}"))
             }
             Verdict::Invalid(why) | Verdict::Refused(why)
                 if is_only_toolchain && invocation.tool == Tool::Llc
                     && (why.says(Meaning::AboutMachine) || why.message.contains("trivial program")) =>
             {
-                let flags = self
-                    .named_extension(runner, &why.message)
-                    .or_else(|| nearest_machine(runner, &self.compilation))?;
+                let nearest = |options| Nearest::new(runner, &self.compilation, options);
+                let flags = extension_flag(invocation, &why.message)
+                    .and_then(|flag| nearest(CHECKED).flag(flag))
+                    .or_else(|| nearest(Options::default()).machine(Cpus::All))?;
                 Some(format!("it compiles with {flags}"))
             }
             _ => None,

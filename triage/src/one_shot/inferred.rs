@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{Format, Invocation, Machine, Tool, Toolchain, Triple, backend};
-use warpsmith_ir::{Module, Target};
+use warpsmith_ir::{Function, Module, Target};
 
 use super::plan::{Plan, Planner, refuse_host_code};
 use crate::subject::Subject;
@@ -160,14 +160,14 @@ fn machine_for(module: &Module, target: Target) -> Machine {
     {
         machine = machine.with_ptx_version(named.ptx_version());
     }
-    let is_shader = |flag: &str| flag.starts_with("amdgpu_") && flag != "amdgpu_kernel";
+    let is_for_graphics = |function: &Function| {
+        function.is_amd_shader()
+            || function
+                .convention()
+                .is_some_and(|name| name.starts_with("amdgpu_gfx"))
+    };
     let for_shaders = match target {
-        Target::Amdgcn
-            if module
-                .definitions()
-                .flat_map(|function| &function.flags)
-                .any(|flag| is_shader(flag)) =>
-        {
+        Target::Amdgcn if module.definitions().any(is_for_graphics) => {
             Triple::new("amdgcn-amd-amdpal")
         }
         Target::Spirv if module.string_attribute("hlsl.shader").is_some() => {

@@ -20,6 +20,7 @@ use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
 use crate::minimize::{Effort, minimize};
+use crate::nearest::Versions;
 use crate::{Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
 
 /// One compiler run on the whole input.
@@ -242,41 +243,24 @@ impl OneShot<'_> {
         let Verdict::Refused(diagnostic) = &first.run.verdict else {
             return None;
         };
-        let own = first.compilation.toolchain.identity.order();
-        let (older, newer): (Vec<_>, Vec<_>) = self
-            .toolchains
-            .all()
-            .iter()
-            .partition(|other| other.identity.order() < own);
-        let by = |kind, other: &Arc<Toolchain>| {
-            control::wrongly_refused(
-                self.effort.runner,
-                &first.compilation,
-                &first.run,
-                kind,
-                other,
-            )
-        };
-        let newly_rejected = self
+        let (runner, given) = (self.effort.runner, &first.compilation);
+        let Versions { older, newer, .. } =
+            Versions::around(&given.toolchain, self.toolchains.all());
+        let by =
+            |kind, others: &[_]| control::wrongly_refused(runner, given, &first.run, kind, others);
+        let past = self
             .request
             .baseline
             .iter()
+            .cloned()
             .chain(older)
-            .find_map(|other| by(Kind::NewlyRejected, other));
+            .collect_vec();
         // A newer version that supports more shows no bug. But the compiler chooses the operands of inline assembly,
         // and which functions to emit for the device.
-        let newer =
-            if diagnostic.says(Meaning::BadOperand) || diagnostic.says(Meaning::HostReference) {
-                newer
-            } else {
-                Vec::new()
-            };
-        newly_rejected.or_else(|| {
-            newer
-                .into_iter()
-                .rev()
-                .find_map(|other| by(Kind::FatalError, other))
-        })
+        let is_compiler_s_choice =
+            diagnostic.says(Meaning::BadOperand) || diagnostic.says(Meaning::HostReference);
+        by(Kind::NewlyRejected, &past)
+            .or_else(|| is_compiler_s_choice.then(|| by(Kind::FatalError, &newer))?)
     }
 
     /// Explains a failure, and each that shows once the causes before it are gone.

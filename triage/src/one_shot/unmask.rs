@@ -5,8 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Options, Runner, Verdict};
-use warpsmith_ir::{Construct, Function, Module, Param, Target, Type, Value};
-use warpsmith_reducer::Legality;
+use warpsmith_ir::{Construct, Function, Module, Rules, Type, Value};
 
 use crate::edit::remove_instructions;
 use crate::minimize::{Effort, minimize};
@@ -43,7 +42,7 @@ pub(super) fn unmask(
     let Ok(mut module) = Module::parse(&failure.compilation.text()) else {
         return Ok(());
     };
-    let (original, legality) = (module.constructs(), Legality::of(&module));
+    let (original, rules) = (module.constructs(), Rules::of(&module));
     let input = failure.compilation.clone();
     let principal = |finding: &Finding| Construct::principal(&finding.constructs).cloned();
     let (mut cause, mut is_repeat) = (findings.last().and_then(principal), false);
@@ -51,7 +50,7 @@ pub(super) fn unmask(
         let mut edits = [is_repeat, true].into_iter().filter_map(|whole| {
             without(&module, cause.as_ref(), failure.function.as_deref(), whole)
         });
-        let Some(edited) = edits.find(|edited| legality.admits(edited)) else {
+        let Some(edited) = edits.find(|edited| rules.admits(edited)) else {
             return Ok(());
         };
         module = edited;
@@ -134,14 +133,12 @@ fn needs_parameter_of(earlier: &Finding, later: &Finding) -> bool {
         is_unusual && params.any(|param| param.ty == *ty)
     };
     later.definitions().any(|function| {
-        let is_used = |param: &Param| {
-            let mut operands = function.insts().flat_map(|inst| &inst.operands);
-            operands.any(|operand| operand.value.local() == Some(&param.name))
-        };
-        function
+        let used = function.used_names();
+        let mut unused = function
             .params
             .iter()
-            .any(|param| is_suspect(&param.ty) && !is_used(param))
+            .filter(|param| !used.contains(&param.name));
+        unused.any(|param| is_suspect(&param.ty))
     })
 }
 
@@ -195,18 +192,7 @@ fn without(
         let at = result.functions.iter().position(|candidate| {
             candidate.is_defined() && is_culprit(candidate) && has_cause(candidate)
         })?;
-        let culprit = &result.functions[at];
-        let conventions = culprit
-            .flags
-            .iter()
-            .filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
-        let declaration = Function {
-            flags: conventions.cloned().collect(),
-            params: culprit.params.clone(),
-            variadic: culprit.variadic,
-            ..Function::new(culprit.name.clone(), culprit.ret.clone())
-        };
-        result.functions[at] = Arc::new(declaration);
+        result.functions[at] = Arc::new(result.functions[at].declaration());
     }
     result.repair_calls();
     result.prune();

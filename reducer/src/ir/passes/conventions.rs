@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use warpsmith_ir::{Function, Module, Name};
 
-use super::super::legality::is_convention;
 use crate::search::Chooser;
+use warpsmith_ir::is_convention;
 
 pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
     let called: FxHashSet<Name> = module
@@ -15,10 +15,7 @@ pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
         .collect();
     let mut plain = FxHashSet::default();
     for function in &mut module.functions {
-        if called.contains(&function.name)
-            && function.flags.iter().any(is_convention)
-            && chooser.take()
-        {
+        if called.contains(&function.name) && function.convention().is_some() && chooser.take() {
             Arc::make_mut(function)
                 .flags
                 .retain(|flag| !is_convention(flag));

@@ -17,7 +17,7 @@ mod types;
 use warpsmith_ir::Module;
 
 pub(super) use self::attributes::is_constrained;
-pub(super) use self::symbols::{declaration, remove as remove_symbols};
+pub(super) use self::symbols::remove as remove_symbols;
 use crate::search::{Chooser, Search};
 
 pub(super) enum Pass {

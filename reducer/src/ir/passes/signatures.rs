@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_ir::{Function, Module, Name, Op, Operand, Target, Type};
+use warpsmith_ir::{Function, Module, Name, Op, Operand, Type};
 
 use super::super::tidy;
 use crate::search::Chooser;
 
 /// Whether a word before a function's result type is not an attribute of that result.
 pub(super) fn suits_any_result(flag: &str) -> bool {
-    matches!(flag, "internal" | "private" | "weak" | "dso_local")
-        || flag.ends_with("cc")
-        || Target::of_convention(flag).is_some()
+    matches!(flag, "internal" | "private" | "weak" | "dso_local" | "ccc")
+        || warpsmith_ir::is_convention(flag)
 }
 
 fn is_ours(function: &Function) -> bool {

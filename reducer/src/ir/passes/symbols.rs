@@ -3,24 +3,10 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_ir::{Function, Module, Name, Target, Value};
+use warpsmith_ir::{Function, Module, Name, Value};
 
 use super::super::tidy;
 use crate::search::Chooser;
-
-/// What is left of a function that is still called.
-pub(in super::super) fn declaration(function: &Function) -> Function {
-    let conventions = function
-        .flags
-        .iter()
-        .filter(|flag| Target::of_convention(flag).is_some() || flag.ends_with("cc"));
-    Function {
-        flags: conventions.cloned().collect(),
-        params: function.params.clone(),
-        variadic: function.variadic,
-        ..Function::new(function.name.clone(), function.ret.clone())
-    }
-}
 
 pub(in super::super) fn remove(module: &mut Module, chooser: &mut Chooser) {
     let others = module
@@ -56,7 +42,7 @@ pub(in super::super) fn remove(module: &mut Module, chooser: &mut Chooser) {
         .iter_mut()
         .filter(|function| function.is_defined() && doomed.contains(&function.name))
     {
-        *function = Arc::new(declaration(function));
+        *function = Arc::new(function.declaration());
     }
     let variables: FxHashSet<Name> = module
         .globals
