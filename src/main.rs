@@ -12,18 +12,12 @@ mod values;
 
 use std::process::ExitCode;
 
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Done,
-    /// There was no failure to triage or reduce, something got worse, or `--fail-on` was met.
-    No,
-}
+use crate::output::Exit;
 
 const BAD_CALL: u8 = 2;
 
 fn main() -> ExitCode {
-    let result = config::arguments().and_then(commands::run);
+    let result = config::arguments().and_then(cli::run);
     match result.and_then(|exit| output::finish().map(|()| exit)) {
         // What fails after an interruption fails because of it.
         _ if warpsmith_driver::is_interrupted() => {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use warpsmith_corpus::RunRecord;
 use warpsmith_triage::{Entry, Origin, Overview, Triager};
 
-use crate::cli::Shared;
-use crate::{Exit, output, session};
+use crate::output::{self, Exit};
+use crate::session::{self, Shared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Gate {
@@ -95,7 +95,7 @@ impl Night<'_> {
     fn meeting(&self, gate: Gate) -> Vec<&Entry> {
         self.findings(|entry| match gate {
             Gate::Introduced => entry.is_introduced() && entry.is_unreported(),
-            Gate::New => entry.is_news() && entry.is_unreported(),
+            Gate::New => entry.is_new() && entry.is_unreported(),
             Gate::Regression => entry.is_regression(),
             Gate::Any => entry.is_open(),
         })
@@ -103,7 +103,7 @@ impl Night<'_> {
 
     fn headline(&self) -> String {
         let (run, new) = (self.run, self.meeting(Gate::New).len());
-        let news = if self.is_later() {
+        let changes = if self.is_later() {
             let introduced = self.meeting(Gate::Introduced).len();
             let old = self.findings(|entry| entry.origin() == Some(&Origin::NewlyMet));
             let undated = match new.saturating_sub(introduced + old.len()) {
@@ -117,7 +117,7 @@ impl Night<'_> {
         };
         let families = self.overview.families.len();
         format!(
-            "{} functions on {} in {:.0} s, seed {}: {news}, {} fixed, {} failing in {families} {}",
+            "{} functions on {} in {:.0} s, seed {}: {changes}, {} fixed, {} failing in {families} {}",
             run.functions,
             run.toolchains.iter().map(|build| &build.name).join(" and "),
             run.seconds,

@@ -1,4 +1,6 @@
-//! Writes to the terminal. A reader that has gone away, as `head` does, is no reason to fail.
+//! What a command gives back: text for the terminal, and how it came out.
+//!
+//! A reader that has gone away, as `head` does, is no reason to fail.
 
 use std::fmt::Display;
 use std::io::{self, Write, stderr, stdout};
@@ -7,6 +9,14 @@ use std::sync::OnceLock;
 use console::style;
 use itertools::Itertools;
 use tracing::Level;
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done,
+    /// There was no failure to triage or reduce, something got worse, or `--fail-on` was met.
+    No,
+}
 
 /// Sends the other crates' events to standard error, for `-v` and `-vv`.
 pub(crate) fn start_logging(verbosity: u8) {
@@ -119,27 +129,4 @@ pub(crate) fn shell(words: &[String]) -> String {
             }
         })
         .join(" ")
-}
-
-/// Rows with their columns lined up.
-pub(crate) fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| cell.chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths = (0..rows.first().map_or(0, Vec::len))
-        .map(width)
-        .collect_vec();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, &width)| format!("{cell:width$}"))
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    };
-    rows.iter().map(line).join("\n")
 }

@@ -1,21 +1,64 @@
-//! What the commands that run compilers or write folders all need.
+//! The flags that all commands share, and what those that run compilers or write folders need.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use warpsmith_corpus::{Folder, KnownList};
 use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains, catch_interruptions};
 use warpsmith_triage::{Archive, Entry, Overview, Triager, find_gpu, newer_compiler_advice};
 
-use crate::cli::Shared;
 use crate::output;
+use crate::values;
 
+/// The findings folder of a command that names none.
+pub(crate) const DEFAULT_FOLDER: &str = "warpsmith-out";
+/// The next step when a run says nothing about its input.
+pub(crate) const NO_VERDICT: &str = "see whether the command works by hand, then try again";
+/// The hidden command that runs kernels on the GPU.
+pub(crate) const GPU_WORKER: &str = "gpu-worker";
 /// How many families a table in the terminal shows.
 pub(crate) const ROWS: usize = 15;
 /// With less address space than this, LLVM's libraries leave no room to compile in.
 const LEAST_MEMORY_MIB: u64 = 384;
 const DEFAULT_KNOWN_LIST: &str = "warpsmith-known.toml";
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Shared {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// How many compilers run at once [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N", value_parser = values::jobs)]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Your list of known bugs
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) known: Option<PathBuf>,
+    /// Take the flags that are not given from this file [default: warpsmith.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The CPU time after which a compiler run counts as a hang [default: 10s]
+    #[arg(long, global = true, value_name = "TIME", value_parser = values::duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// The memory of a compiler run in MiB; 0 for no limit, which a sanitizer build needs [default: 4096]
+    #[arg(long, global = true, value_name = "MIB")]
+    pub(crate) memory: Option<u32>,
+    /// Start the compiler afresh for every run, which is several times slower
+    #[arg(long, global = true)]
+    pub(crate) no_fork_server: bool,
+    /// Let compilers read and write whatever you can, for a toolchain that does not work in the sandbox
+    #[arg(long, global = true)]
+    pub(crate) no_sandbox: bool,
+    /// Also run PTX on this machine's NVIDIA GPU when looking for wrong code
+    #[arg(long, global = true)]
+    pub(crate) gpu: bool,
+    /// Show decisions and the compiler runs that confirm them; twice, every compiler run and its verdict
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub(crate) verbose: u8,
+}
 
 impl Shared {
     pub(crate) fn known_path(&self) -> PathBuf {
@@ -34,20 +77,17 @@ impl Shared {
         Ok(KnownList::load(&self.known_path())?)
     }
 
-    pub(crate) fn archive(
-        &self,
-        folder: Folder,
-        options: warpsmith_reports::Options,
-    ) -> Result<Archive> {
-        let archive = Archive::open(folder, self.known_list()?, move |entry| {
-            warpsmith_reports::attachments(entry, options)
-        })?;
+    pub(crate) fn archive(&self, folder: Folder) -> Result<Archive> {
+        let archive = Archive::open(folder, self.known_list()?, warpsmith_reports::attachments)?;
         archive.damaged().iter().for_each(output::warn);
         Ok(archive)
     }
 
     /// Runs `work` with compilers at hand.
-    pub(crate) fn with_triager<T>(&self, work: impl FnOnce(Triager<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_triager<T>(
+        &self,
+        work: impl FnOnce(&Triager<'_>) -> Result<T>,
+    ) -> Result<T> {
         let mut limits = Limits::default();
         limits.cpu = self.timeout.unwrap_or(limits.cpu);
         limits.memory = self.memory.map_or(limits.memory, |mib| {
@@ -78,7 +118,7 @@ impl Shared {
         }
         if self.gpu {
             let program = std::env::current_exe()?.to_string_lossy().into_owned();
-            runner.set_gpu_worker(vec![program, crate::commands::gpu_worker::NAME.to_owned()]);
+            runner.set_gpu_worker(vec![program, GPU_WORKER.to_owned()]);
             match find_gpu(&runner) {
                 Ok(device) => tracing::info!("kernels run on {device}"),
                 Err(error) => bail!(
@@ -86,7 +126,7 @@ impl Shared {
                 ),
             }
         }
-        work(Triager::new(&runner, &Toolchains::new(&runner)))
+        work(&Triager::new(&runner, &Toolchains::new(&runner)))
     }
 }
 
@@ -132,4 +172,29 @@ pub(crate) fn mention_newer_compiler<'a>(
     if let Some(advice) = newer_compiler_advice(entries, triager.toolchains.all()) {
         output::say(format!("Note: {advice}."));
     }
+}
+
+/// The files in a folder and below it, in order, without hidden ones and without findings folders.
+pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_left_out = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        is_hidden || entry.path().join("findings").is_dir()
+    };
+    let unreadable = |error: walkdir::Error| {
+        let place = error.path().unwrap_or(folder).display().to_string();
+        let reason = error
+            .into_io_error()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
+        anyhow!("cannot read the folder {place}: {reason}; check the path")
+    };
+    let walk = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_left_out(entry)) {
+        files.push(entry.map_err(unreadable)?.into_path());
+    }
+    files.retain(|path| path.is_file());
+    Ok(files)
 }

@@ -98,16 +98,17 @@ impl Learned {
         *known = result.max(*known);
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    pub(crate) fn merged(mut self, other: Self) -> Self {
         self.toolchain = other.toolchain.min(self.toolchain.clone());
         self.updated = other.updated.max(self.updated);
         self.rules.extend(other.rules);
         for (target, operations) in other.coverage {
             for (operation, classes) in operations {
-                classes.into_iter().for_each(|(class, result)| {
-                    self.note(target, operation.clone(), class, result)
-                });
+                for (class, result) in classes {
+                    self.note(target, operation.clone(), class, result);
+                }
             }
         }
+        self
     }
 }

@@ -1,16 +1,16 @@
 //! Combines what several runs know. The order of merging does not matter, and nor does repeating it.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_ir::Construct;
 
 use warpsmith_driver::Kind;
 
 use crate::finding_folder::FindingFolder;
-use crate::{Comparison, Contents, Error, Finding, Input, Outcome, Status};
+use crate::{Comparison, Contents, Error, Finding, Input, Learned, Outcome, RunRecord, Status};
 
 impl Finding {
     /// Orders the records of one bug from the best reproducer to the worst, without ties.
@@ -174,18 +174,16 @@ fn join_symptoms(mut findings: Vec<Finding>, folders: &[BTreeSet<String>]) -> Ve
     joined
 }
 
-fn join<T>(all: impl Iterator<Item = T>, key: fn(&T) -> String, merge: fn(T, T) -> T) -> Vec<T> {
-    let mut joined = BTreeMap::new();
-    for item in all {
-        match joined.entry(key(&item)) {
-            Entry::Vacant(entry) => drop(entry.insert(item)),
-            Entry::Occupied(entry) => {
-                let (key, earlier) = entry.remove_entry();
-                joined.insert(key, merge(earlier, item));
-            }
-        }
-    }
-    joined.into_values().collect()
+/// Merges the items that have the same key.
+fn join<T>(all: Vec<T>, key: fn(&T) -> String, merge: fn(T, T) -> T) -> Vec<T> {
+    let groups = all.into_iter().into_grouping_map_by(key);
+    groups.reduce(|a, _, b| merge(a, b)).into_values().collect()
+}
+
+/// The later of two records of one run.
+fn later_record(a: RunRecord, b: RunRecord) -> RunRecord {
+    let is_b_later = (a.is_finished(), a.seconds) < (b.is_finished(), b.seconds);
+    if is_b_later { b } else { a }
 }
 
 impl Contents {
@@ -200,46 +198,18 @@ impl Contents {
                 finding.texts.original = folder.original();
             };
             part.findings.par_iter_mut().for_each(load);
-            ids.push(
-                part.findings
-                    .iter()
-                    .map(|finding| finding.id.clone())
-                    .collect(),
-            );
+            ids.push(part.findings.iter().map(|one| one.id.clone()).collect());
             all.findings.append(&mut part.findings);
             all.runs.append(&mut part.runs);
             all.learned.append(&mut part.learned);
             all.damaged.append(&mut part.damaged);
         }
-        let mut merged = Self {
-            findings: join(
-                all.findings.into_iter(),
-                |finding| finding.id.clone(),
-                Finding::merged,
-            ),
-            runs: join(
-                all.runs.into_iter(),
-                |run| run.id.clone(),
-                |a, b| {
-                    if (a.is_finished(), a.seconds) < (b.is_finished(), b.seconds) {
-                        b
-                    } else {
-                        a
-                    }
-                },
-            ),
-            learned: join(
-                all.learned.into_iter(),
-                |learned| learned.toolchain.build.clone(),
-                |mut a, b| {
-                    a.absorb(b);
-                    a
-                },
-            ),
-            damaged: all.damaged,
-        };
-        merged.findings = join_symptoms(merged.findings, &ids);
-        merged.sort();
-        Ok(merged)
+        let findings = join(all.findings, |finding| finding.id.clone(), Finding::merged);
+        all.findings = join_symptoms(findings, &ids);
+        all.runs = join(all.runs, |run| run.id.clone(), later_record);
+        let build = |learned: &Learned| learned.toolchain.build.clone();
+        all.learned = join(all.learned, build, Learned::merged);
+        all.sort();
+        Ok(all)
     }
 }

@@ -95,19 +95,16 @@ impl QueuedCrash {
     }
 
     fn read(place: &Path) -> Result<Self, Error> {
-        let damaged = |name: &str, reason: String| Error::Damaged(place.join(name), reason);
-        let bytes = |name: &str| {
-            files::read(&place.join(name)).map_err(|error| damaged(name, error.to_string()))
-        };
-        let mut crash: Self = files::from_json(&place.join(RECORD), &bytes(RECORD)?)?;
+        let mut crash: Self = files::read_json(&place.join(RECORD))?;
         if !crash.has_plain_names() || !place.ends_with(&crash.id) {
-            return Err(damaged(
-                RECORD,
-                "it names a file that is not its own".into(),
-            ));
+            let reason = "it names a file that is not its own".to_owned();
+            return Err(Error::Damaged(place.join(RECORD), reason));
         }
-        crash.text = String::from_utf8_lossy(&bytes(&crash.input_name())?).into();
-        crash.log = String::from_utf8_lossy(&bytes(LOG).unwrap_or_default()).into();
+        let input = place.join(crash.input_name());
+        let text =
+            files::read_text(&input).map_err(|error| Error::Damaged(input, error.to_string()))?;
+        crash.text = text.into();
+        crash.log = files::read_text(&place.join(LOG)).unwrap_or_default();
         Ok(crash)
     }
 

@@ -20,6 +20,8 @@ use crate::stats::Stats;
 use crate::target::{Unavailable, plan};
 use crate::{Error, Lang, Settings, record, seeds};
 
+/// The end of a run that goes to comparing its best findings on other toolchains.
+const COMPARISON_SHARE: f64 = 0.1;
 /// The most of a run that goes to replaying stored findings.
 const REPLAY_SHARE: f64 = 0.6;
 /// What is left to the caller for writing reports.
@@ -148,11 +150,8 @@ impl<'a> Campaign<'a> {
             stats.note("time was too short to replay every stored finding; those left out keep their status");
         }
 
-        let deadline = after(
-            1.0 - tuning
-                .comparison_share
-                .min(tuning.longest_comparison / time.as_secs_f64()),
-        );
+        let deadline =
+            after(1.0 - COMPARISON_SHARE.min(tuning.longest_comparison / time.as_secs_f64()));
         runner.set_deadline(Some(deadline));
         self.fuzz(deadline, &|| report("fuzzing"))?;
         if stats.functions.get() == 0 && !runner.is_stopped() {

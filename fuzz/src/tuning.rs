@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 pub struct Tuning {
     /// After this many functions a run generates no more, so that a test does not depend on the clock.
     pub(crate) most_functions: u64,
-    /// The end of a run that goes to comparing its best findings on other toolchains.
-    pub(crate) comparison_share: f64,
     /// The most time that goes to comparing. It is enough for the short list of any folder.
     pub(crate) longest_comparison: f64,
     /// The share of reducing further types and operations for a message that has been seen.
@@ -44,7 +42,6 @@ impl Default for Tuning {
 impl Tuning {
     pub(crate) const DEFAULT: Self = Self {
         most_functions: u64::MAX,
-        comparison_share: 0.1,
         longest_comparison: 120.0,
         variant_share: 0.25,
         slow_share: 0.06,

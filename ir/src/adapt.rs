@@ -14,15 +14,12 @@ const HINTS: &[(&str, u32)] = &[
     ("captures(", 21), ("dead_on_return", 21), ("nocreateundeforpoison", 22),
 ];
 
-/// Intrinsics that left `llvm.experimental` in LLVM 19.
-const PROMOTED_IN_19: &[&str] = &[
-    "vector.reverse",
-    "vector.splice",
-    "vector.interleave2",
-    "vector.deinterleave2",
+/// Intrinsics that have left `llvm.experimental`, with the version in which they did.
+#[rustfmt::skip]
+const PROMOTED: &[(&str, u32)] = &[
+    ("llvm.vector.insert", 15), ("llvm.vector.extract", 15), ("llvm.vector.reverse", 19), ("llvm.vector.splice", 19),
+    ("llvm.vector.interleave2", 19), ("llvm.vector.deinterleave2", 19),
 ];
-/// Intrinsics that left `llvm.experimental` in LLVM 15.
-const PROMOTED_IN_15: &[&str] = &["vector.insert", "vector.extract"];
 
 impl Module {
     /// Respells the module so that LLVM `version` can read it, as far as that keeps its meaning.
@@ -59,19 +56,13 @@ impl Module {
     }
 
     fn experimental_names(&self, version: u32) -> FxHashMap<Name, Name> {
-        let promoted = [(PROMOTED_IN_19, 19), (PROMOTED_IN_15, 15)]
-            .into_iter()
-            .filter(|(_, since)| version < *since);
-        let promoted: Vec<_> = promoted.flat_map(|(names, _)| names).collect();
         let old_name = |inst: &Inst| {
-            promoted
-                .contains(&&inst.intrinsic()?.strip_prefix("llvm.")?)
-                .then_some(())?;
-            let name = inst.callee()?;
-            Some((
-                name.clone(),
-                name.replacen("llvm.", "llvm.experimental.", 1).into(),
-            ))
+            let (intrinsic, name) = (inst.intrinsic()?, inst.callee()?);
+            PROMOTED
+                .iter()
+                .find(|(promoted, since)| *promoted == intrinsic && version < *since)?;
+            let old = name.replacen("llvm.", "llvm.experimental.", 1);
+            Some((name.clone(), old.into()))
         };
         self.insts().filter_map(old_name).collect()
     }

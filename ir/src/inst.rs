@@ -286,6 +286,12 @@ impl Inst {
             .saturating_sub(matches!(self.op, Op::Call(_)).into())]
     }
 
+    /// The types of the arguments, and then the type of the result.
+    pub fn types(&self) -> impl Iterator<Item = &Type> {
+        let arguments = self.arguments().iter();
+        arguments.map(|argument| &argument.ty).chain([&self.ty])
+    }
+
     /// The name of the intrinsic that this calls, without its type suffixes: `llvm.modf`.
     pub fn intrinsic(&self) -> Option<&str> {
         let mut name = self

@@ -21,16 +21,11 @@ impl Module {
             .definitions()
             .flat_map(|f| f.params.iter().map(|param| &param.ty).chain([&f.ret]));
         let of_insts = self.insts().flat_map(|inst| {
-            let content = if let Op::Alloca(ty) | Op::Gep(ty) = &inst.op {
-                Some(ty)
-            } else {
-                None
+            let content = match &inst.op {
+                Op::Alloca(ty) | Op::Gep(ty) => Some(ty),
+                _ => None,
             };
-            inst.arguments()
-                .iter()
-                .map(|operand| &operand.ty)
-                .chain([&inst.ty])
-                .chain(content)
+            inst.types().chain(content)
         });
         let outermost = self
             .globals

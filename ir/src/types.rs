@@ -174,6 +174,13 @@ impl Type {
         }
     }
 
+    /// Whether `holds` is true of this type and of every type inside it.
+    pub fn all_parts(&self, holds: impl Fn(&Self) -> bool) -> bool {
+        let mut all = true;
+        self.walk(&mut |part| all &= holds(part));
+        all
+    }
+
     /// This type with the outermost parts that `replace` has an answer for replaced.
     pub fn map(&self, replace: &dyn Fn(&Self) -> Option<Self>) -> Self {
         replace(self).unwrap_or_else(|| match self {

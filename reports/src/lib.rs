@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use warpsmith_corpus::{Folder, KnownList};
-//! use warpsmith_reports::{Options, attachments, summary, write_overview};
+//! use warpsmith_reports::{attachments, summary, write_overview};
 //! use warpsmith_triage::Overview;
 //!
 //! let place = tempfile::tempdir()?;
@@ -14,7 +14,7 @@
 //! let overview = Overview::new(folder.contents()?, &KnownList::default());
 //!
 //! for entry in overview.entries() {
-//!     folder.save(&entry.finding, &attachments(entry, Options::default()))?;
+//!     folder.save(&entry.finding, &attachments(entry))?;
 //! }
 //! write_overview(folder.path(), &overview)?;
 //!
@@ -24,14 +24,14 @@
 //! ```
 
 mod attachments;
+mod comparison;
 mod escape;
-mod grid;
 mod overview;
 mod privacy;
 mod support;
 mod templates;
 mod terminal;
 
-pub use attachments::{Options, attachments};
+pub use attachments::attachments;
 pub use overview::{describe, summary, write_overview};
-pub use terminal::{changes_text, grid_text, table_text};
+pub use terminal::{aligned, changes_text, comparison_text, table_text};

@@ -7,8 +7,8 @@ use warpsmith_corpus::Finding;
 use warpsmith_driver::backend;
 use warpsmith_triage::{Entry, Family, Origin, Overview};
 
+use crate::comparison::ComparisonTable;
 use crate::escape::{clip, line};
-use crate::grid::Grid;
 use crate::support::support;
 
 /// With the narrow columns, this fills 120.
@@ -17,18 +17,18 @@ const REASON_WIDTH: usize = 160;
 const TITLE_START: usize = 50;
 const NOTE_WIDTH: usize = 119;
 
-/// A finding's grid of toolchains by targets, then the CPUs and optimisation levels that matter.
+/// A finding's comparison of toolchains by targets, then the CPUs and optimisation levels that matter.
 ///
 /// It is empty if the finding has not been compared.
-pub fn grid_text(finding: &Finding) -> String {
-    let Grid {
+pub fn comparison_text(finding: &Finding) -> String {
+    let ComparisonTable {
         columns,
         rows,
         notes,
         fails_with,
         not_with,
         ..
-    } = Grid::of(finding);
+    } = ComparisonTable::of(finding);
     let header = (!rows.is_empty()).then(|| once("toolchain".to_owned()).chain(columns).collect());
     let rows = rows
         .into_iter()
@@ -189,7 +189,8 @@ fn abridged(title: &str) -> String {
     format!("{}…{}", &title[..start], &title[end..])
 }
 
-fn aligned(rows: &[Vec<String>]) -> String {
+/// Rows with their columns lined up.
+pub fn aligned(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| Some(row.get(column)?.chars().count()))

@@ -4,7 +4,7 @@ const TRACKER = "https://github.com/llvm/llvm-project/issues";
 /** Servers commonly refuse a request line of more than 8 KiB. */
 const LONGEST_LINK = 8000;
 const CELL_TONES = new Map(Object.entries({ ok: "good", refused: "warn", "n/a": "", "-": "", "": "" }));
-const GRID_KEY =
+const COMPARISON_KEY =
   "ok: it compiles; refused: a diagnostic; n/a: not comparable; - or blank: not available; anything else: how it fails.";
 
 const batches = [];
@@ -38,7 +38,7 @@ async function findingBody(listed) {
     ]),
     ...(shown.log ? [element("h3", {}, "Log"), block(shown.log, "Copy the log")] : []),
     ...(shown.trace ? [element("h3", {}, "Stack trace"), block(shown.trace, "Copy the stack trace")] : []),
-    ...grid(shown.grid),
+    ...comparison(shown.comparison),
   ];
 }
 
@@ -71,7 +71,7 @@ function newIssueLink(title, issue) {
 const block = (text, label, key) =>
   element("div", { className: "block" }, element("pre", {}, text), copyButton(text, label, key));
 
-function grid({ columns, own_column: own, rows, notes, fails_with: failsWith, not_with: notWith }) {
+function comparison({ columns, own_column: own, rows, notes, fails_with: failsWith, not_with: notWith }) {
   const heading = element("h3", {}, "Where it fails");
   if (rows.length === 0) return [heading, quiet("Not compared yet; `warpsmith report --compare` does that.")];
   // On a narrow screen only the first column is in view.
@@ -84,12 +84,12 @@ function grid({ columns, own_column: own, rows, notes, fails_with: failsWith, no
     return element("tr", {}, element("th", { scope: "row" }, toolchain), order.map(cell));
   };
   const head = element("tr", {}, element("th", { scope: "col" }, "Toolchain"), order.map(name));
-  const table = element("table", { className: "grid" }, head, rows.map(line));
+  const table = element("table", { className: "comparison" }, head, rows.map(line));
   const remarks = [...notes, failsWith && `Fails with: ${failsWith}`, notWith && `Not with: ${notWith}`];
   return [
     heading,
     element("div", { className: "scroll", tabIndex: 0, role: "region", ariaLabel: "Where it fails" }, table),
-    element("p", { className: "quiet key" }, GRID_KEY),
+    element("p", { className: "quiet key" }, COMPARISON_KEY),
     element("ul", {}, remarks.filter(Boolean).map((remark) => element("li", {}, remark))),
   ];
 }

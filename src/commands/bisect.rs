@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Folder, Input};
-use warpsmith_triage::{History, Triager};
+use warpsmith_triage::{Commits, History, Triager};
 
-use crate::cli::{DEFAULT_FOLDER, Shared};
-use crate::{Exit, output, session};
+use crate::output::{self, Exit};
+use crate::session::{self, DEFAULT_FOLDER, Shared};
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("history").required(true))]
@@ -87,18 +87,19 @@ impl Args {
         }
         let work = self.work.clone().unwrap_or_else(|| root.join("bisect"));
         // clap has seen to it that none of the four is missing.
-        History::Commits {
+        History::Commits(Commits {
             repository: self.repo.clone().unwrap_or_default(),
             good: self.good.clone().unwrap_or_default(),
             bad: self.bad.clone().unwrap_or_default(),
             build: self.build.clone().unwrap_or_default(),
             compiler: self.toolchain.clone(),
             work: work.join(&finding.id),
-        }
+        })
     }
 }
 
-pub(super) fn run(args: &Args, mut triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let mut triager = *triager;
     let (finding, root) = args.finding()?;
     let input = args.input.map(|reproducer| match reproducer {
         Reproducer::Ir => Input::Ir,
@@ -116,7 +117,7 @@ pub(super) fn run(args: &Args, mut triager: Triager<'_>, shared: &Shared) -> Res
     }
 
     // A search may take hours, so the folder is locked only now, and a night may have changed the finding since.
-    let archive = shared.archive(Folder::open(&root)?, Default::default())?;
+    let archive = shared.archive(Folder::open(&root)?)?;
     let mut stored = archive.findings().into_iter();
     let mut finding = stored.find(|now| now.id == finding.id).unwrap_or(finding);
     finding.add_boundaries(&found.boundaries);

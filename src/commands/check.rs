@@ -1,16 +1,18 @@
 //! `warpsmith check`.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Outcome, built_in_cases};
+use warpsmith_reports::aligned;
 use warpsmith_triage::{Change, Checked, Triager};
 
-use crate::cli::Shared;
+use crate::output::{self, Exit};
 use crate::progress::Progress;
-use crate::{Exit, output, session};
+use crate::session::{self, NO_VERDICT, Shared};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -21,22 +23,19 @@ pub(crate) struct Args {
     toolchain: Vec<String>,
 }
 
-pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let toolchains = session::resolve(triager, &args.toolchain)?;
-    let contents = args.dir.as_deref().map(Contents::read).transpose()?;
-    contents
-        .iter()
-        .flat_map(|contents| &contents.damaged)
-        .for_each(output::warn);
-    let has_damage = contents
-        .as_ref()
-        .is_some_and(|contents| !contents.damaged.is_empty());
-    let findings = contents.map_or_else(built_in_cases, |contents| Ok(contents.findings))?;
-    if let (Some(dir), []) = (&args.dir, &findings[..])
-        && has_damage
-    {
-        bail!("no finding in {} can be read; restore them", dir.display());
-    }
+    let findings = match &args.dir {
+        Some(dir) => {
+            let contents = Contents::read(dir)?;
+            contents.damaged.iter().for_each(output::warn);
+            if contents.findings.is_empty() && !contents.damaged.is_empty() {
+                bail!("no finding in {} can be read; restore them", dir.display());
+            }
+            contents.findings
+        }
+        None => built_in_cases()?,
+    };
     if toolchains.is_empty() && triager.toolchains.all().is_empty() {
         bail!(warpsmith_triage::Error::NoCompiler(
             "LLVM with a GPU back end".to_owned()
@@ -59,7 +58,7 @@ pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
         && let Outcome::NotComparable { reason } = &first.outcome
         && results.iter().all(|checked| checked.is_inconclusive)
     {
-        bail!("no replay gave a verdict ({reason}); {}", super::NO_VERDICT);
+        bail!("no replay gave a verdict ({reason}); {NO_VERDICT}");
     }
     let counts = results
         .iter()
@@ -68,70 +67,52 @@ pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
         .dedup_with_count()
         .collect_vec();
     if shared.json {
-        let describe = |checked: &Checked<'_>| {
-            let Checked {
-                finding,
-                toolchain,
-                change,
-                outcome,
-                ..
-            } = checked;
-            json!({ "id": finding.id, "title": finding.title, "target": finding.target, "toolchain": toolchain, "change": change, "outcome": outcome })
-        };
-        output::json(
-            &json!({ "format": warpsmith_corpus::FORMAT, "results": results.iter().map(describe).collect_vec() }),
-        );
+        let results = results.iter().map(describe).collect_vec();
+        output::json(&json!({ "format": warpsmith_corpus::FORMAT, "results": results }));
     } else {
-        let row = |checked: &Checked<'_>| {
-            let Checked {
-                finding,
-                toolchain,
-                change,
-                outcome,
-                ..
-            } = checked;
-            let is_plain = *change != Change::NotComparable
-                && (*outcome == Outcome::Ok
-                    || outcome.to_string() == finding.signature.to_string());
-            let title = match outcome {
-                Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
-                _ if is_plain => finding.title.clone(),
-                _ => format!("{} [{outcome}]", finding.title),
-            };
-            vec![
-                change.to_string(),
-                toolchain.name.clone(),
-                finding.id.clone(),
-                finding.target.to_string(),
-                title,
-            ]
-        };
-        output::say(output::table(
-            &results
-                .iter()
-                .sorted_by_key(|checked| std::cmp::Reverse(checked.change))
-                .map(row)
-                .collect_vec(),
-        ));
-        let totals = counts
+        let sorted = results
             .iter()
-            .map(|(count, change)| format!("{count} {change}"))
-            .join(", ");
+            .sorted_by_key(|checked| Reverse(checked.change));
+        output::say(aligned(&sorted.map(row).collect_vec()));
+        let mut totals = counts
+            .iter()
+            .map(|(count, change)| format!("{count} {change}"));
+        let totals = if counts.is_empty() {
+            "nothing to run".to_owned()
+        } else {
+            totals.join(", ")
+        };
         output::heading(format!(
-            "\n{}: {}",
-            output::count(findings.len(), "finding"),
-            if totals.is_empty() {
-                "nothing to run"
-            } else {
-                &totals
-            }
+            "\n{}: {totals}",
+            output::count(findings.len(), "finding")
         ));
     }
-    Ok(
-        if counts.iter().any(|(_, change)| *change == Change::Worse) {
-            Exit::No
-        } else {
-            Exit::Done
-        },
-    )
+    let is_worse = counts.iter().any(|(_, change)| *change == Change::Worse);
+    Ok(if is_worse { Exit::No } else { Exit::Done })
+}
+
+fn describe(checked: &Checked<'_>) -> serde_json::Value {
+    let finding = checked.finding;
+    json!({
+        "id": finding.id, "title": finding.title, "target": finding.target,
+        "toolchain": checked.toolchain, "change": checked.change, "outcome": checked.outcome,
+    })
+}
+
+fn row(checked: &Checked<'_>) -> Vec<String> {
+    let (finding, outcome) = (checked.finding, &checked.outcome);
+    let is_plain = checked.change != Change::NotComparable
+        && (*outcome == Outcome::Ok || outcome.to_string() == finding.signature.to_string());
+    let title = match outcome {
+        Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
+        _ if is_plain => finding.title.clone(),
+        _ => format!("{} [{outcome}]", finding.title),
+    };
+    vec![
+        checked.change.to_string(),
+        checked.toolchain.name.clone(),
+        finding.id.clone(),
+        finding.target.to_string(),
+        title,
+    ]
 }

@@ -10,11 +10,12 @@ use warpsmith_fuzz::{Lang, Seed, Settings, Shard, campaign};
 use warpsmith_ir::Target;
 use warpsmith_triage::{Entry, Triager};
 
-use crate::cli::{DEFAULT_FOLDER, Shared};
 use crate::night::{Gate, Night};
+use crate::output::{self, Exit};
 use crate::progress::Progress;
+use crate::session::{self, DEFAULT_FOLDER, Shared};
 use crate::values::Find;
-use crate::{Exit, coverage, output, session, values};
+use crate::{coverage, values};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -76,7 +77,7 @@ pub(crate) struct Args {
     tune: Vec<String>,
 }
 
-pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let started = Instant::now();
     let mut settings = Settings {
         toolchains: session::resolve(triager, &args.toolchain)?,
@@ -104,7 +105,7 @@ pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
             .map_err(|advice| anyhow!("cannot tune `{number}`; {advice}"))?;
     }
 
-    let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
+    let archive = shared.archive(Folder::create(&args.out)?)?;
     // Writing the reports takes about as long as reading the folder did.
     settings.time = args.time.saturating_sub(started.elapsed() * 2);
     let progress = Progress::new(Some(args.time));
@@ -154,7 +155,7 @@ pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
 fn corpus(folder: &Path, triager: &Triager<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
     // Text from the toolchain under test is sure to be readable by it.
     let toolchains = [&settings.toolchains[..], triager.toolchains.all()].concat();
-    let seeds = Seed::read_all(&super::files_under(folder)?, triager.runner, &toolchains);
+    let seeds = Seed::read_all(&session::files_under(folder)?, triager.runner, &toolchains);
     if seeds.is_empty() {
         bail!(
             "{} holds no .ll file to mutate, and no .bc file; give a folder that does",

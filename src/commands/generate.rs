@@ -6,8 +6,9 @@ use warpsmith_fuzz::{Lang, Settings, sample};
 use warpsmith_ir::Target;
 use warpsmith_triage::Triager;
 
-use crate::cli::Shared;
-use crate::{Exit, output, session, values};
+use crate::output::{self, Exit};
+use crate::session::{self, Shared};
+use crate::values;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -31,7 +32,7 @@ pub(crate) struct Args {
     focus: Vec<String>,
 }
 
-pub(super) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     let settings = Settings {
         toolchains: session::resolve(triager, &args.toolchain)?,
         seed: args.seed,

@@ -5,12 +5,9 @@ use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
 
-use crate::Exit;
+use crate::output::Exit;
 
-/// The name of this command, which only warpsmith itself calls.
-pub(crate) const NAME: &str = "gpu-worker";
-
-pub(super) fn run() -> Result<Exit> {
+pub(crate) fn run() -> Result<Exit> {
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     warpsmith_execute::serve(socket)?;
     Ok(Exit::Done)

@@ -10,10 +10,12 @@ use serde_json::json;
 use warpsmith_corpus::{Disposition, FORMAT, Known, KnownFile, KnownList, Listed};
 use warpsmith_driver::Kind;
 use warpsmith_ir::Target;
+use warpsmith_reports::aligned;
 
 use self::lookup::Folders;
-use crate::cli::Shared;
-use crate::{Exit, output, values};
+use crate::output::{self, Exit};
+use crate::session::Shared;
+use crate::values;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -104,7 +106,7 @@ impl Subject {
     }
 }
 
-pub(super) fn run(args: Args, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: Args, shared: &Shared) -> Result<Exit> {
     let folders = || Folders::read(args.out.as_deref());
     match args.action {
         None => {
@@ -256,5 +258,5 @@ fn show(entries: &[Listed], matches: Option<usize>, shared: &Shared) {
         let remark = link.as_ref().or(note.as_ref()).cloned().unwrap_or_default();
         vec![status.to_string(), remark, subject_text(entry)]
     };
-    output::say(output::table(&entries.iter().map(row).collect_vec()));
+    output::say(aligned(&entries.iter().map(row).collect_vec()));
 }

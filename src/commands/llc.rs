@@ -8,8 +8,8 @@ use warpsmith_driver::{Flag, Format, Invocation, Program, Tool};
 use warpsmith_ir::Module;
 use warpsmith_triage::decode;
 
-use crate::cli::Shared;
-use crate::{Exit, output};
+use crate::output::{self, Exit};
+use crate::session::Shared;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -51,7 +51,7 @@ fn take_files(llc: &mut Invocation) -> (String, String) {
     )
 }
 
-pub(super) fn run(Args { toolchain, args }: Args, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(Args { toolchain, args }: Args, shared: &Shared) -> Result<Exit> {
     let toolchain = shared.with_triager(|triager| Ok(triager.toolchains.resolve(&toolchain)?))?;
     if let Some(Program::Llc(llc)) = toolchain.program(Tool::Llc) {
         let error = std::process::Command::new(&llc).args(args).exec();

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use warpsmith_corpus::Folder;
 
-use crate::cli::Shared;
-use crate::{Exit, output, session};
+use crate::output::{self, Exit};
+use crate::session::{self, Shared};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -18,9 +18,9 @@ pub(crate) struct Args {
     out: PathBuf,
 }
 
-pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
     warpsmith_driver::catch_interruptions()?;
-    let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
+    let archive = shared.archive(Folder::create(&args.out)?)?;
     archive.merge(&args.dirs)?.iter().for_each(output::warn);
     if warpsmith_driver::is_interrupted() {
         output::warn("interrupted before every finding was merged; merge again for the rest");

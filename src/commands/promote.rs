@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use warpsmith_corpus::{Contents, promote};
 
-use crate::cli::Shared;
-use crate::{Exit, output};
+use crate::output::{self, Exit};
+use crate::session::Shared;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -16,7 +16,7 @@ pub(crate) struct Args {
     case: PathBuf,
 }
 
-pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
     let mut contents = Contents::read(&args.finding)?;
     contents.damaged.pop().map_or(Ok(()), Err)?;
     let [finding] = &contents.findings[..] else {

@@ -12,10 +12,10 @@ use warpsmith_corpus::write_atomically;
 use warpsmith_driver::{Format, Invocation, Toolchains, Verdict};
 use warpsmith_triage::{Shrunk, Submission, Test, Triager, user_command};
 
-use super::NO_VERDICT;
-use crate::cli::Shared;
+use crate::output::{self, Exit};
 use crate::progress::Progress;
-use crate::{Exit, output, values};
+use crate::session::{NO_VERDICT, Shared};
+use crate::values;
 
 /// How long after `--time` a run may still take, so that the result can be confirmed.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -75,7 +75,7 @@ fn destination(out: &Path, inputs: &[&Path]) -> Result<PathBuf> {
     Ok(out.canonicalize().unwrap_or_else(|_| out.to_owned()))
 }
 
-pub(super) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
     if args.test.is_none() {
         return reduce(args, triager, shared);
     }

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use warpsmith_corpus::Folder;
 use warpsmith_triage::Triager;
 
-use crate::cli::{DEFAULT_FOLDER, Shared};
+use crate::output::Exit;
 use crate::progress::Progress;
-use crate::{Exit, session};
+use crate::session::{self, DEFAULT_FOLDER, Shared};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -27,12 +27,12 @@ pub(crate) struct Args {
     baseline: Option<String>,
 }
 
-pub(super) fn run(args: &Args, triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
-    let archive = shared.archive(Folder::open(&args.dir)?, Default::default())?;
+pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let archive = shared.archive(Folder::open(&args.dir)?)?;
     let mut baseline = None;
     if args.compare {
-        let named = session::resolve(&triager, &args.toolchain)?;
-        baseline = session::resolve(&triager, &args.baseline)?.pop();
+        let named = session::resolve(triager, &args.toolchain)?;
+        baseline = session::resolve(triager, &args.baseline)?.pop();
         let all = triager.toolchains.besides(&named);
         let (overview, progress) = (archive.overview(), Progress::new(None));
         let due = overview

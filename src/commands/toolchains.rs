@@ -5,10 +5,11 @@ use itertools::Itertools;
 use serde_json::json;
 use warpsmith_driver::{Toolchain, Toolchains, Validator, install};
 use warpsmith_ir::Target;
+use warpsmith_reports::aligned;
 use warpsmith_triage::Triager;
 
-use crate::cli::Shared;
-use crate::{Exit, output};
+use crate::output::{self, Exit};
+use crate::session::Shared;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -30,7 +31,7 @@ enum Action {
     },
 }
 
-pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
     let mut added = Vec::new();
     for name in args.action.iter().flat_map(|Action::Add { names }| names) {
         let folder = install(name, |argv| {
@@ -46,7 +47,7 @@ pub(super) fn run(args: &Args, shared: &Shared) -> Result<Exit> {
                 .resolve(&folder.to_string_lossy())
                 .map(drop)
         })?;
-        list(&triager, shared);
+        list(triager, shared);
         Ok(Exit::Done)
     })
 }
@@ -100,9 +101,7 @@ fn list(triager: &Triager<'_>, shared: &Shared) {
             "No LLVM with a GPU back end was found; try `warpsmith toolchains add llvm@22`.",
         );
     } else {
-        output::say(output::table(
-            &std::iter::once(header).chain(rows).collect_vec(),
-        ));
+        output::say(aligned(&std::iter::once(header).chain(rows).collect_vec()));
     }
     output::say("");
     for (validator, path) in validators {

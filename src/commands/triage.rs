@@ -14,11 +14,11 @@ use warpsmith_triage::{
     Archive, Content, Entry, Execution, Request, Submission, Triaged, Triager, user_command,
 };
 
-use super::NO_VERDICT;
-use crate::cli::{DEFAULT_FOLDER, Shared};
+use crate::output::{self, Exit};
 use crate::progress::Progress;
+use crate::session::{self, DEFAULT_FOLDER, NO_VERDICT, Shared};
+use crate::values;
 use crate::values::Find;
-use crate::{Exit, output, session, values};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -77,7 +77,7 @@ impl Args {
 
     fn inputs(&self) -> Result<Inputs<'_>> {
         if self.file.is_dir() {
-            let files = super::files_under(&self.file)?
+            let files = session::files_under(&self.file)?
                 .into_iter()
                 .filter(|path| is_input(path));
             return Ok(Inputs::Many(Box::new(files.map(|path| self.read(&path)))));
@@ -208,7 +208,8 @@ impl Results {
     }
 }
 
-pub(super) fn run(args: &Args, mut triager: Triager<'_>, shared: &Shared) -> Result<Exit> {
+pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let mut triager = *triager;
     triager.finds_wrong_code = args.find.contains(&Find::WrongCode);
     if shared.gpu && !triager.finds_wrong_code {
         bail!("--gpu only helps to find wrong code; add --find wrong-code");
@@ -221,7 +222,7 @@ pub(super) fn run(args: &Args, mut triager: Triager<'_>, shared: &Shared) -> Res
     {
         return show::log(log, &args.out, shared);
     }
-    let archive = shared.archive(Folder::create(&args.out)?, Default::default())?;
+    let archive = shared.archive(Folder::create(&args.out)?)?;
     let progress = Progress::new(None);
     let show_progress = |message: &str| progress.show(message);
     let mut talkative = triager;

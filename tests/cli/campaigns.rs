@@ -6,9 +6,10 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::sandbox::{BRIEFLY, MODF_ID, Sandbox, each, members, texts, wait_until};
+use crate::sandbox::{BRIEFLY, MODF_FOLDER, MODF_ID, Sandbox, each, members, texts, wait_until};
 
 const ON_MODF: &str = "--toolchain 22 --lang ir --target nvptx --focus modf,f32 --seed 1";
+const ON_FP128: &str = "--lang ir --find crashes --focus fp128 --seed 1 --tune variant_share=0";
 /// Keeps away from the stored findings' operations, so that their status comes from the replay.
 const ELSEWHERE: &str =
     "--lang ir --target nvptx --find crashes --focus add,i32 --seed 1 --out out --json";
@@ -41,11 +42,7 @@ fn every_target_gets_findings_whose_commands_fail_in_their_folders() {
             .iter()
             .all(|target| records.iter().any(|record| record["target"] == *target))
     };
-    for record in fuzz_until(
-        &sandbox,
-        "--toolchain 22 --lang ir --focus fp128 --seed 1",
-        on_all,
-    ) {
+    for record in fuzz_until(&sandbox, &format!("--toolchain 22 {ON_FP128}"), on_all) {
         assert_eq!(record["advice"], Value::Null);
         let ran = sandbox.replay(
             &format!("out/findings/{}", record["id"].as_str().unwrap()),
@@ -65,7 +62,7 @@ fn older_toolchains_are_fuzzed_on_both_of_their_targets() {
                 .iter()
                 .all(|target| records.iter().any(|record| record["target"] == *target))
         };
-        let args = format!("--toolchain {toolchain} --lang ir --focus fp128 --seed 1");
+        let args = format!("--toolchain {toolchain} {ON_FP128}");
         assert!(
             fuzz_until(&Sandbox::new(), &args, on_both)
                 .iter()
@@ -91,13 +88,13 @@ fn a_crash_where_the_baseline_gives_a_diagnostic_is_a_regression() {
 #[test]
 fn a_campaign_on_source_gives_both_reproducers_under_the_id_that_triage_gives() {
     let sandbox = Sandbox::new();
-    let has_source = |_: &[Value]| sandbox.has(&format!("out/findings/{MODF_ID}/reduced.cu"));
+    let has_source = |_: &[Value]| sandbox.has(&format!("{MODF_FOLDER}/reduced.cu"));
     fuzz_until(
         &sandbox,
         &ON_MODF.replace("--lang ir", "--lang cuda"),
         has_source,
     );
-    assert!(sandbox.has(&format!("out/findings/{MODF_ID}/reduced.ll")));
+    assert!(sandbox.has(&format!("{MODF_FOLDER}/reduced.ll")));
 }
 
 #[test]
@@ -207,10 +204,9 @@ fn the_next_night_says_what_is_fixed_and_what_still_fails_and_nothing_twice() {
 
 #[test]
 fn a_bug_that_is_found_again_with_another_reproducer_is_not_fixed() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     let (record, reproducer) = ["finding.json", "reduced.ll"]
-        .map(|name| format!("out/findings/{MODF_ID}/{name}"))
+        .map(|name| format!("{MODF_FOLDER}/{name}"))
         .into();
     sandbox.write(&reproducer, sandbox.read("fp128-identity.ll"));
     fuzz_until(&sandbox, ON_MODF, |_| {

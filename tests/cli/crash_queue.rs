@@ -112,8 +112,9 @@ fn a_failure_stays_queued_when_the_compiler_can_no_longer_be_run() {
             "if {is_queued} >/dev/null 2>&1; then {trouble}; fi\nfor arg; do {crash}; done"
         );
         sandbox.script("fake/llc", &format!("{body}\nexec llc-22 \"$@\""));
+        // The script has to see the queue.
         let ran = sandbox.warpsmith(&format!(
-            "fuzz {ON_SDIV} {FOCUS_ALONE} {BRIEFLY} --tune most_functions=5 --jobs 1 -v --out out"
+            "fuzz {ON_SDIV} {FOCUS_ALONE} {BRIEFLY} --no-sandbox --jobs 1 -v --out out"
         ));
         assert!(ran.stderr.contains(": postponed"), "{}", ran.stderr);
         assert_ne!(sandbox.list("out/queue"), [""; 0]);

@@ -98,7 +98,7 @@ fn the_script_knows_its_bug_whatever_blanks_colours_and_bytes_the_message_has() 
         let sandbox = Sandbox::new();
         sandbox.fake_llc(&format!(r"printf 'LLVM ERROR: {message}\n' >&2; exit 134"));
         sandbox.warpsmith(TRIAGE).exits(0);
-        let script = format!("out/findings/{}/repro.sh", sandbox.list("out/findings")[0]);
+        let script = format!("{}/repro.sh", sandbox.first_finding());
         sandbox.run(&format!("sh {script}")).exits(1);
         sandbox
             .run(&format!("env LLC=llc-22 sh {script}"))
@@ -108,8 +108,7 @@ fn the_script_knows_its_bug_whatever_blanks_colours_and_bytes_the_message_has() 
 
 #[test]
 fn an_interrupted_check_says_so() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     sandbox.fake_llc(r#"touch "$0.started"; sleep 600"#);
     let check = sandbox.start("check out --toolchain ./fake/llc");
     wait_until("the compiler runs", || sandbox.has("fake/llc.started"));

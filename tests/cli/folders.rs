@@ -2,17 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{MODF_AMDGCN_ID, MODF_ID, Sandbox, each, members, texts};
-
-/// A sandbox whose `out` has the two findings on `llvm.modf`.
-fn with_findings() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx,amdgcn").exits(0);
-    sandbox
-}
+use crate::sandbox::{MODF_AMDGCN_ID, MODF_FOLDER, MODF_ID, Sandbox, each, members, texts};
 
 fn edit_record(sandbox: &Sandbox, field: &str, value: Value) {
-    let name = format!("out/findings/{MODF_ID}/finding.json");
+    let name = format!("{MODF_FOLDER}/finding.json");
     let mut record = sandbox.json(&name);
     record[field] = value;
     sandbox.write(&name, record.to_string());
@@ -20,7 +13,7 @@ fn edit_record(sandbox: &Sandbox, field: &str, value: Value) {
 
 #[test]
 fn a_known_finding_shows_its_link_and_the_list_keeps_its_comments() {
-    let (sandbox, link) = (with_findings(), "https://example.org/issues/1");
+    let (sandbox, link) = (Sandbox::with_modf_twice(), "https://example.org/issues/1");
     sandbox.write("warpsmith-known.toml", "# Ask the compiler team first.\n");
     sandbox
         .warpsmith(&format!("known add {MODF_ID} --link {link}"))
@@ -45,7 +38,7 @@ fn a_promoted_case_is_fixed_by_a_later_version_and_worse_where_it_returns() {
     sandbox
         .warpsmith("triage fp128-identity.ll --toolchain 19 --target nvptx --no-compare --out out")
         .exits(0);
-    let finding = format!("out/findings/{}", sandbox.list("out/findings")[0]);
+    let finding = sandbox.first_finding();
     sandbox
         .warpsmith(&format!("promote {finding} cases/fp128"))
         .exits(0);
@@ -73,7 +66,7 @@ fn a_promoted_case_is_fixed_by_a_later_version_and_worse_where_it_returns() {
 
 #[test]
 fn check_does_not_take_an_unknown_intrinsic_for_a_fix() {
-    let result = with_findings()
+    let result = Sandbox::with_modf_twice()
         .warpsmith("check out --toolchain 19 --json")
         .json();
     assert_eq!(each(&result["results"], "change"), ["not-comparable"; 2]);
@@ -81,7 +74,7 @@ fn check_does_not_take_an_unknown_intrinsic_for_a_fix() {
 
 #[test]
 fn a_replay_never_runs_the_program_that_a_stored_file_names() {
-    let sandbox = with_findings();
+    let sandbox = Sandbox::with_modf_twice();
     sandbox.script("theirs/llc", r#"touch "$0.ran""#);
     edit_record(
         &sandbox,
@@ -95,7 +88,7 @@ fn a_replay_never_runs_the_program_that_a_stored_file_names() {
 
 #[test]
 fn merging_gives_the_union_in_any_order_and_when_repeated() {
-    let sandbox = with_findings();
+    let sandbox = Sandbox::with_modf_twice();
     let triage = "triage three-bugs.ll --toolchain 22 --no-compare --out other";
     sandbox.warpsmith(triage).exits(0);
     for args in [
@@ -118,7 +111,7 @@ fn merging_gives_the_union_in_any_order_and_when_repeated() {
 
 #[test]
 fn a_newer_format_is_refused_by_every_command() {
-    let sandbox = with_findings();
+    let sandbox = Sandbox::with_modf_twice();
     edit_record(&sandbox, "format", json!(2));
     for command in [
         "report out",
@@ -127,7 +120,7 @@ fn a_newer_format_is_refused_by_every_command() {
         "fuzz --toolchain 22 --out out",
     ] {
         sandbox.warpsmith(command).refuses_with(&format!(
-            "out/findings/{MODF_ID}/finding.json has format 2, and this warpsmith reads up to format 1; upgrade warpsmith"
+            "{MODF_FOLDER}/finding.json has format 2, and this warpsmith reads up to format 1; upgrade warpsmith"
         ));
     }
 }
@@ -135,8 +128,8 @@ fn a_newer_format_is_refused_by_every_command() {
 #[test]
 fn a_damaged_record_is_named_and_kept_and_the_rest_is_used() {
     let (sandbox, name) = (
-        with_findings(),
-        format!("out/findings/{MODF_ID}/finding.json"),
+        Sandbox::with_modf_twice(),
+        format!("{MODF_FOLDER}/finding.json"),
     );
     sandbox.write(&name, "{");
     let message = format!(
@@ -152,7 +145,7 @@ fn a_damaged_record_is_named_and_kept_and_the_rest_is_used() {
 
 #[test]
 fn fields_of_a_later_release_survive_a_merge() {
-    let sandbox = with_findings();
+    let sandbox = Sandbox::with_modf_twice();
     edit_record(&sandbox, "owner", json!("the back-end team"));
     sandbox.warpsmith("merge out --out all").exits(0);
     assert_eq!(
@@ -169,15 +162,14 @@ fn an_empty_pattern_cannot_make_every_finding_known() {
 
 #[test]
 fn a_pass_without_a_stored_flag_is_no_fix() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     edit_record(
         &sandbox,
         "args",
         json!(["-mtriple=nvptx64-nvidia-cuda", "-load=plugin.so"]),
     );
     sandbox.write(
-        &format!("out/findings/{MODF_ID}/reduced.ll"),
+        &format!("{MODF_FOLDER}/reduced.ll"),
         "define void @f() {\n  ret void\n}\n",
     );
     let result = sandbox.warpsmith("check out --toolchain 22 --json").json();

@@ -4,7 +4,9 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{MODF, MODF_AMDGCN_ID, MODF_ID, MODF_TITLE, Ran, Sandbox, each, texts};
+use crate::sandbox::{
+    MODF, MODF_AMDGCN_ID, MODF_FOLDER, MODF_ID, MODF_TITLE, Ran, Sandbox, each, texts,
+};
 
 const GFX1030: [&str; 2] = ["-mtriple=amdgcn", "-mcpu=gfx1030"];
 
@@ -89,11 +91,8 @@ fn a_pasted_issue_gives_its_code_and_its_command() {
 
 #[test]
 fn an_issue_that_warpsmith_wrote_leads_to_the_same_finding() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
-    let result = sandbox
-        .triage(&format!("out/findings/{MODF_ID}/issue.md"))
-        .json();
+    let sandbox = Sandbox::with_modf();
+    let result = sandbox.triage(&format!("{MODF_FOLDER}/issue.md")).json();
     assert_eq!(each(&result["findings"], "id"), [MODF_ID]);
 }
 

@@ -7,12 +7,6 @@ use crate::sandbox::{MODF_AMDGCN_ID, MODF_ID, Sandbox};
 
 const LIST: &str = "warpsmith-known.toml";
 
-fn with_modf() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx,amdgcn").exits(0);
-    sandbox
-}
-
 /// Triages a call of a math function, which NVPTX has no library for, and returns the finding's state.
 fn state_of(sandbox: &Sandbox, function: &str) -> String {
     let call = format!("%r = call double @llvm.{function}.f64(double %a)");
@@ -24,7 +18,7 @@ fn state_of(sandbox: &Sandbox, function: &str) -> String {
 
 #[test]
 fn the_first_digits_of_an_id_are_enough_and_the_matches_are_counted() {
-    let sandbox = with_modf();
+    let sandbox = Sandbox::with_modf_twice();
     let added = sandbox.warpsmith(&format!("known add {}", &MODF_ID[..5]));
     let said = added.exits(0).stderr;
     assert!(said.contains("matches 1 finding (looked in out"), "{said}");
@@ -45,7 +39,7 @@ fn a_title_that_was_copied_from_a_web_page_matches_in_spite_of_its_no_break_spac
 
 #[test]
 fn an_entry_that_matches_nothing_is_refused_unless_it_is_forced() {
-    let sandbox = with_modf();
+    let sandbox = Sandbox::with_modf_twice();
     for subject in ["bbace4711ab0", "'No such family'", "--title fmodd"] {
         let refused = sandbox.warpsmith(&format!("known add {subject}")).exits(2);
         assert!(refused.stderr.contains("matches no finding"), "{refused:?}");
@@ -71,7 +65,8 @@ fn later_members_of_a_dismissed_family_stay_dismissed_until_it_is_removed() {
 
 #[test]
 fn an_id_can_stand_for_its_family_on_every_target() {
-    let added = with_modf().warpsmith(&format!("known add {MODF_AMDGCN_ID} --family --json"));
+    let added = Sandbox::with_modf_twice()
+        .warpsmith(&format!("known add {MODF_AMDGCN_ID} --family --json"));
     assert_eq!(added.json()["matches"], 2);
 }
 

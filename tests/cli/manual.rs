@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::sandbox::{MODF_ID, Ran, Sandbox};
+use crate::sandbox::{BRIEFLY, MODF_ID, Ran, Sandbox};
 
 /// The lines of a page's fenced blocks in one language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -45,24 +45,15 @@ fn reader() -> Sandbox {
     sandbox
 }
 
-/// Runs a line as it stands, but for giving a campaign seconds in place of minutes. One that spends those on its
-/// trial runs gets longer.
+/// Runs a line as it stands, but for ending a campaign after its first batches.
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
-    let in_shell = |line: &str| {
-        let script = format!("PATH=$PWD/bin:$PATH; {line}");
-        Ran::of(sandbox.command("sh -c").arg(script))
+    let bound = if line.starts_with("warpsmith fuzz") {
+        BRIEFLY.trim_start_matches("--time 10m")
+    } else {
+        ""
     };
-    let within = |time: &str| {
-        let mut words = shlex::split(line).unwrap();
-        if let Some(flag) = words.iter().position(|word| word == "--time") {
-            words[flag + 1] = time.to_owned();
-        }
-        in_shell(&shlex::try_join(words.iter().map(String::as_str)).unwrap())
-    };
-    let has_verdicts = |ran: &Ran| !ran.stderr.contains("no function got a verdict");
-    let mut runs = ["8s", "30s", "120s"].into_iter().map(within);
-    runs.find(has_verdicts)
-        .unwrap_or_else(|| panic!("no verdict from {line}"))
+    let script = format!("PATH=$PWD/bin:$PATH; {line} {bound}");
+    Ran::of(sandbox.command("sh -c").arg(script))
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::sandbox::{BRIEFLY, FOCUS_ALONE, MODF_ID, Ran, Sandbox, members, texts, wait_until};
+use crate::sandbox::{
+    BRIEFLY, FOCUS_ALONE, MODF_FOLDER, MODF_ID, PLANTED, Ran, Sandbox, members, texts, wait_until,
+};
 
 const NIGHT: &str = "fuzz --seed 1 --mcpu sm_80 --fail-on introduced --out out";
-const PLANTED: &str = "the planted bug";
+const HAS_LSHR: &str = r#"grep -q ' lshr ' "$input""#;
 /// NVPTX has no sine of a double, so this meets an old bug as well as the planted one.
 const BOTH: &str = "lshr,sin,i32,f64";
 
@@ -23,14 +25,6 @@ fn with_origin(sandbox: &Sandbox, origin: &str) -> Vec<Value> {
     let all = members(&sandbox.json("out/summary.json"));
     let all = all.as_array().unwrap().iter();
     all.filter(|one| one["origin"] == origin).cloned().collect()
-}
-
-/// Writes llc 22 with a bug that any `lshr` sets off.
-fn plant_bug(sandbox: &Sandbox, llc: &str) {
-    let has_lshr = r#"case $arg in *.ll) grep -q ' lshr ' "$arg" ;; *) false ;; esac"#;
-    let crash = format!("echo 'LLVM ERROR: {PLANTED}' >&2; kill -ABRT $$");
-    let script = format!("for arg; do if {has_lshr}; then {crash}; fi; done\nexec llc-22 \"$@\"");
-    sandbox.script(llc, &script);
 }
 
 #[track_caller]
@@ -61,7 +55,7 @@ fn a_second_night_on_one_build_passes_the_gate_in_a_few_lines() {
 fn a_planted_bug_fails_the_gate_against_last_nights_build_wherever_that_is() {
     let sandbox = Sandbox::new();
     sandbox.script("old/llc", r#"exec llc-22 "$@""#);
-    plant_bug(&sandbox, "new/llc");
+    sandbox.plant_bug("new/llc", HAS_LSHR);
     quiet_night(&sandbox, "./old/llc");
     let old = sandbox.json("out/summary.json")["latest_run"]["toolchains"][0].clone();
     names_only_the_planted_bug(&sandbox, night(&sandbox, "./new/llc", BOTH));
@@ -73,7 +67,7 @@ fn a_planted_bug_fails_the_gate_when_the_build_was_replaced_in_place() {
     let sandbox = Sandbox::new();
     sandbox.script("build/llc", r#"exec llc-22 "$@""#);
     quiet_night(&sandbox, "./build/llc");
-    plant_bug(&sandbox, "build/llc");
+    sandbox.plant_bug("build/llc", HAS_LSHR);
     names_only_the_planted_bug(&sandbox, night(&sandbox, "./build/llc", BOTH));
 }
 
@@ -83,8 +77,8 @@ fn a_planted_bug_stays_introduced_until_a_run_has_finished() {
     for (signal, retried) in [(Signal::KILL, "./new/llc"), (Signal::TERM, "./newer/llc")] {
         let sandbox = Sandbox::new();
         sandbox.script("old/llc", r#"exec llc-22 "$@""#);
-        plant_bug(&sandbox, "new/llc");
-        plant_bug(&sandbox, "newer/llc");
+        sandbox.plant_bug("new/llc", HAS_LSHR);
+        sandbox.plant_bug("newer/llc", HAS_LSHR);
         quiet_night(&sandbox, "./old/llc");
         let aim = format!("--toolchain ./new/llc --focus lshr,i32 {FOCUS_ALONE}");
         let running = sandbox.start(&format!("{NIGHT} {aim} --time 10m"));
@@ -104,8 +98,7 @@ fn a_planted_bug_stays_introduced_until_a_run_has_finished() {
 
 #[test]
 fn each_night_replays_first_the_findings_that_have_waited_longest() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     let place = format!("out/findings/{MODF_ID}");
     let record = sandbox.json(&format!("{place}/finding.json"));
     for (id, year) in [("a", 2003), ("b", 2001), ("c", 2002)] {
@@ -135,9 +128,11 @@ fn each_night_replays_first_the_findings_that_have_waited_longest() {
 fn an_upgrade_lists_the_known_bug_that_it_brings_and_the_cases_that_it_fixes() {
     let sandbox = Sandbox::new();
     sandbox.triage("modf.cu --target nvptx").exits(0);
-    let upgrade = "--toolchain 22 --baseline 19 --tune comparison_share=0.8";
+    let upgrade = "--toolchain 22 --baseline 19";
     let elsewhere = format!("--mcpu sm_80 --focus add,i32 {FOCUS_ALONE} --out out");
-    let ran = sandbox.warpsmith(&format!("fuzz --time 15s {upgrade} {elsewhere} --json"));
+    let ran = sandbox.warpsmith(&format!(
+        "fuzz {upgrade} {elsewhere} {BRIEFLY} --tune longest_comparison=600 --json"
+    ));
     let summary = ran.json();
     assert_eq!(texts(&summary["upgrade"]["breaks"]), [MODF_ID]);
     assert_eq!(summary["families"][0]["members"][0]["id"], MODF_ID);
@@ -168,16 +163,11 @@ fn a_run_with_a_baseline_finds_a_bug_that_only_the_newest_cpus_have() {
 
 #[test]
 fn a_campaign_compares_the_families_that_lead_its_ranking() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
-    let elsewhere =
-        format!("--mcpu sm_80 --focus add,i32 {FOCUS_ALONE} --tune comparison_share=0.7");
-    let ran = sandbox.warpsmith(&format!(
-        "fuzz --time 8s --toolchain 22 --out out {elsewhere}"
-    ));
-    ran.exits(0);
-    let cells =
-        &sandbox.json(&format!("out/findings/{MODF_ID}/finding.json"))["comparison"]["cells"];
+    let sandbox = Sandbox::with_modf();
+    let elsewhere = format!("--mcpu sm_80 --focus add,i32 {FOCUS_ALONE} {BRIEFLY}");
+    let night = format!("fuzz --toolchain 22 --out out {elsewhere} --tune longest_comparison=600");
+    sandbox.warpsmith(&night).exits(0);
+    let cells = &sandbox.json(&format!("{MODF_FOLDER}/finding.json"))["comparison"]["cells"];
     let mut toolchains = cells
         .as_array()
         .unwrap()

@@ -1,17 +1,7 @@
 //! What a campaign can be aimed at: a toolchain's intrinsics, lit tests, opt and OpenMP.
 
 use crate::campaigns::fuzz_until;
-use crate::sandbox::{Ran, Sandbox, texts};
-
-/// Writes `./fake/llc`, which is llc 22 but for crashing when `condition` holds. `$input` is its input.
-fn plant(sandbox: &Sandbox, condition: &str) {
-    let crash = "echo 'LLVM ERROR: the planted bug' >&2; exit 134";
-    let find_input = r#"for arg; do case $arg in *.ll) input=$arg ;; esac; done"#;
-    let body = format!(
-        "{find_input}\nif [ -n \"$input\" ] && {condition}; then {crash}; fi\nexec llc-22 \"$@\""
-    );
-    sandbox.script("fake/llc", &body);
-}
+use crate::sandbox::{PLANTED, Ran, Sandbox, texts};
 
 fn is_refused(ran: Ran, reason: &str) {
     let complaint = ran.exits(2).stderr;
@@ -21,7 +11,7 @@ fn is_refused(ran: Ran, reason: &str) {
 fn has_planted_bug(records: &[serde_json::Value]) -> bool {
     records
         .iter()
-        .any(|record| record["signature"]["what"] == "the planted bug")
+        .any(|record| record["signature"]["what"] == PLANTED)
 }
 
 #[test]
@@ -61,8 +51,8 @@ fn a_focus_on_intrinsics_that_the_cpu_or_the_toolchain_lacks_is_refused() {
 #[test]
 fn a_bug_that_needs_an_intrinsic_in_a_loop_is_found_by_a_part_of_its_name() {
     let sandbox = Sandbox::new();
-    plant(
-        &sandbox,
+    sandbox.plant_bug(
+        "fake/llc",
         r#"grep -q 'call .*idp4a' "$input" && grep -q ' = phi ' "$input""#,
     );
     let args = "--toolchain ./fake/llc --mcpu sm_80 --focus dp4a.u.u --seed 1";
@@ -73,8 +63,8 @@ fn a_bug_that_needs_an_intrinsic_in_a_loop_is_found_by_a_part_of_its_name() {
 fn a_lit_test_is_mutated_under_its_run_line_and_the_other_files_are_accounted_for() {
     let sandbox = Sandbox::new();
     let is_retyped = r#"grep -q 'call .*ctpop\.i16' "$input""#;
-    plant(
-        &sandbox,
+    sandbox.plant_bug(
+        "fake/llc",
         &format!("echo \"$*\" | grep -q nvptx-sched4reg && {is_retyped}"),
     );
     let test = "; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 -nvptx-sched4reg | FileCheck %s\n\
@@ -121,12 +111,8 @@ fn a_test_that_expects_a_crash_is_no_seed() {
 #[test]
 fn a_crash_in_opt_is_a_finding_with_opt_s_command() {
     let sandbox = Sandbox::new();
-    plant(&sandbox, "false");
-    let has_xor = r#"[ -f "$arg" ] && grep -q ' = xor ' "$arg""#;
-    let crash = format!(
-        "for arg; do if {has_xor}; then echo 'LLVM ERROR: the planted bug' >&2; exit 134; fi; done"
-    );
-    sandbox.script("fake/opt", &format!("{crash}\nexec opt-22 \"$@\""));
+    sandbox.plant_bug("fake/llc", "false");
+    sandbox.plant_bug("fake/opt", r#"grep -q ' = xor ' "$input""#);
     let args = "--toolchain ./fake/llc --target nvptx --focus opt,xor,i32 --seed 1";
     let records = fuzz_until(&sandbox, args, has_planted_bug);
     assert!(
@@ -154,7 +140,7 @@ fn openmp_kernels_get_through_the_front_end_with_their_bodies() {
 #[test]
 fn a_finding_stays_on_the_machine_that_its_intrinsic_is_for() {
     let sandbox = Sandbox::new();
-    plant(&sandbox, r#"grep -q 'call .*spv.thread.id' "$input""#);
+    sandbox.plant_bug("fake/llc", r#"grep -q 'call .*spv.thread.id' "$input""#);
     let args =
         "--toolchain ./fake/llc --target spirv --lang ir --find crashes --focus spv --seed 1";
     for record in fuzz_until(&sandbox, args, has_planted_bug) {

@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -39,8 +40,13 @@ pub(crate) const MODF_AMDGCN_ID: &str = "6dd45560a20d";
 /// Keeps a campaign to the operations of its focus. Larger functions meet real bugs in their control flow and types.
 pub(crate) const FOCUS_ALONE: &str = "--find crashes --tune fewest_instructions=1000";
 
-/// Ends a campaign once it has compiled some hundred functions and reduced their failures, however busy the machine.
-pub(crate) const BRIEFLY: &str = "--time 10m --tune most_functions=200 --tune longest_comparison=0";
+/// Ends a campaign once it has compiled a batch or two and reduced the first failure with each message, however busy
+/// the machine.
+pub(crate) const BRIEFLY: &str = "--time 10m --tune most_functions=30 \
+    --tune variant_share=0 --tune slow_share=0 --tune longest_comparison=0";
+/// What [`Sandbox::plant_bug`] makes a compiler say.
+pub(crate) const PLANTED: &str = "the planted bug";
+pub(crate) const MODF_FOLDER: &str = "out/findings/bbace4711ab2";
 
 pub(crate) struct Sandbox {
     folder: TempDir,
@@ -62,6 +68,48 @@ impl Sandbox {
             fs::copy(file.path(), sandbox.folder.path().join(file.file_name())).unwrap();
         }
         sandbox
+    }
+
+    /// A sandbox whose `out` has the finding on `llvm.modf` for NVPTX. All tests share one triage for that.
+    pub(crate) fn with_modf() -> Self {
+        static OUT: OnceLock<Vec<u8>> = OnceLock::new();
+        Self::with_findings(&OUT, "nvptx")
+    }
+
+    /// The same with the finding for AMDGCN too.
+    pub(crate) fn with_modf_twice() -> Self {
+        static OUT: OnceLock<Vec<u8>> = OnceLock::new();
+        Self::with_findings(&OUT, "nvptx,amdgcn")
+    }
+
+    fn with_findings(archive: &OnceLock<Vec<u8>>, targets: &str) -> Self {
+        let sandbox = Self::new();
+        let triage = || {
+            sandbox
+                .triage(&format!("modf.ll --target {targets}"))
+                .exits(0);
+            sandbox.command("tar c out").output().unwrap().stdout
+        };
+        sandbox.write("out.tar", archive.get_or_init(triage));
+        sandbox.run("tar xf out.tar").exits(0);
+        sandbox
+    }
+
+    /// The folder of the first finding in `out`.
+    pub(crate) fn first_finding(&self) -> String {
+        format!("out/findings/{}", self.list("out/findings")[0])
+    }
+
+    /// Writes the llc or opt `path`, which is that of LLVM 22 but for aborting when `condition` holds for its `$input`.
+    pub(crate) fn plant_bug(&self, path: &str, condition: &str) {
+        let find_input = "for arg; do case $arg in *.ll) input=$arg ;; esac; done";
+        let abort = format!("echo 'LLVM ERROR: {PLANTED}' >&2; exit 134");
+        let fault = format!(r#"if [ -n "$input" ] && {condition}; then {abort}; fi"#);
+        let (_, tool) = path.rsplit_once('/').unwrap();
+        self.script(
+            path,
+            &format!("{find_input}\n{fault}\nexec {tool}-22 \"$@\""),
+        );
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -6,7 +6,9 @@ use rustix::process::Signal;
 use serde_json::json;
 use warpsmith_driver::Toolchains;
 
-use crate::sandbox::{MODF_AMDGCN_ID, MODF_FINDING, MODF_ID, Sandbox, each, wait_until};
+use crate::sandbox::{
+    MODF_AMDGCN_ID, MODF_FINDING, MODF_FOLDER, MODF_ID, Sandbox, each, wait_until,
+};
 
 const CUDA: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_86 -O2 -S \
     -Xclang -target-feature -Xclang +ptx71";
@@ -99,10 +101,7 @@ fn a_real_command_with_a_response_file_and_headers_gives_a_reproducer_that_needs
     sandbox
         .triage("k.cu -- clang-22 @flags.rsp -MD -MF k.d k.cu -o k.s")
         .exits(0);
-    assert_eq!(
-        sandbox.read(&format!("out/findings/{MODF_ID}/reduced.cu")),
-        REDUCED
-    );
+    assert_eq!(sandbox.read(&format!("{MODF_FOLDER}/reduced.cu")), REDUCED);
     assert_eq!(
         sandbox.list(".").len(),
         before + 1,

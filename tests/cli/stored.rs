@@ -2,15 +2,9 @@
 
 use std::path::Path;
 
-use crate::sandbox::{BRIEFLY, FOCUS_ALONE, MODF_ID, Ran, Sandbox, each, members};
+use crate::sandbox::{BRIEFLY, FOCUS_ALONE, MODF_FOLDER, MODF_ID, Ran, Sandbox, each, members};
 
 const FP128: &str = "triage fp128-identity.ll --target nvptx --no-compare";
-
-fn with_modf() -> (Sandbox, String) {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
-    (sandbox, format!("out/findings/{MODF_ID}"))
-}
 
 #[test]
 fn a_folder_of_the_first_release_opens_replays_and_merges_with_its_ids() {
@@ -50,24 +44,26 @@ fn a_folder_of_the_first_release_opens_replays_and_merges_with_its_ids() {
 
 #[test]
 fn a_stale_copy_of_a_finding_is_left_out_with_a_warning() {
-    let (sandbox, place) = with_modf();
-    sandbox.run(&format!("cp -R {place} {place}.bak")).exits(0);
+    let sandbox = Sandbox::with_modf();
+    sandbox
+        .run(&format!("cp -R {MODF_FOLDER} {MODF_FOLDER}.bak"))
+        .exits(0);
     sandbox.triage("modf.cu --target nvptx").exits(0);
-    let record = sandbox.read(&format!("{place}/finding.json"));
+    let record = sandbox.read(&format!("{MODF_FOLDER}/finding.json"));
     assert!(record.contains("reduced.cu"));
     assert_eq!(
         sandbox.warpsmith("report out").exits(0).messages(),
         [format!(
-            "warning: {place}.bak is a copy of finding {MODF_ID}, so it is left out; move it out of that folder"
+            "warning: {MODF_FOLDER}.bak is a copy of finding {MODF_ID}, so it is left out; move it out of that folder"
         )]
     );
-    assert_eq!(sandbox.read(&format!("{place}/finding.json")), record);
+    assert_eq!(sandbox.read(&format!("{MODF_FOLDER}/finding.json")), record);
 }
 
 #[test]
 fn a_reproducer_that_is_emptied_cut_short_or_zeroed_is_damaged_and_not_fixed() {
-    let (sandbox, place) = with_modf();
-    let name = format!("{place}/reduced.ll");
+    let sandbox = Sandbox::with_modf();
+    let name = format!("{MODF_FOLDER}/reduced.ll");
     let whole = sandbox.read(&name);
     for (text, reason) in [
         ("", "it is empty"),
@@ -91,7 +87,7 @@ fn a_reproducer_that_is_emptied_cut_short_or_zeroed_is_damaged_and_not_fixed() {
 
 #[test]
 fn a_whole_reproducer_that_has_shrunk_or_passes_on_its_own_build_is_not_fixed() {
-    let (sandbox, place) = with_modf();
+    let sandbox = Sandbox::with_modf();
     let harmless = "define void @f() {\n  ret void\n}\n";
     sandbox.script("other/llc", r#"exec llc-22 "$@""#);
     for (text, toolchain, reason) in [
@@ -106,7 +102,7 @@ fn a_whole_reproducer_that_has_shrunk_or_passes_on_its_own_build_is_not_fixed() 
             "compiles on the very build",
         ),
     ] {
-        sandbox.write(&format!("{place}/reduced.ll"), text);
+        sandbox.write(&format!("{MODF_FOLDER}/reduced.ll"), text);
         let said = sandbox
             .warpsmith(&format!("check out --toolchain {toolchain}"))
             .exits(0)

@@ -70,8 +70,7 @@ fn verbose_shows_the_confirming_runs_and_twice_every_run_with_its_verdict() {
 
 #[test]
 fn check_shows_its_progress_on_a_terminal() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     let line =
         "env TERM=xterm script -qec 'stty cols 100; warpsmith check out --toolchain 22' /dev/null";
     let shown = sandbox.run(line).exits(0).stdout;

@@ -35,7 +35,7 @@ fn the_command_of_a_finding_on_triton_fails_in_its_folder() {
     sandbox
         .warpsmith(&format!("{FP128} --toolchain triton-3.1.0"))
         .exits(0);
-    let place = format!("out/findings/{}", sandbox.list("out/findings")[0]);
+    let place = sandbox.first_finding();
     let ran = sandbox.replay(
         &place,
         &sandbox.json(&format!("{place}/finding.json"))["command"],
@@ -162,10 +162,7 @@ fn repro_sh_tells_git_bisect_bad_from_good_from_unknown() {
     sandbox
         .warpsmith(&format!("{FP128} --toolchain 19"))
         .exits(0);
-    let script = sandbox.path(&format!(
-        "out/findings/{}/repro.sh",
-        sandbox.list("out/findings")[0]
-    ));
+    let script = sandbox.path(&format!("{}/repro.sh", sandbox.first_finding()));
     for (compiler, status) in [("llc-19", 1), ("llc-22", 0), ("llc-99", 125)] {
         Ran::of(
             sandbox

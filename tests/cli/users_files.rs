@@ -1,8 +1,6 @@
 //! warpsmith rewrites only the files that it made, and copies all others byte for byte.
 
-use crate::sandbox::{MODF_ID, Sandbox};
-
-const PLACE: &str = "out/findings/bbace4711ab2";
+use crate::sandbox::{MODF_FOLDER, MODF_ID, Sandbox};
 
 /// Files of every kind, many with names like ours.
 const MINE: &str = r#"llvm-as-22 original.ll; llvm-as-22 reduced.ll
@@ -11,10 +9,9 @@ mkdir -p more/empty; echo mine > more/.deep; chmod 550 more; ln -s ../../../secr
 
 /// A sandbox whose finding has the files of [`MINE`] too.
 fn with_users_files() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     sandbox.write("secret", "secret");
-    sandbox.script("mine.sh", &format!("set -e; cd {PLACE}\n{MINE}"));
+    sandbox.script("mine.sh", &format!("set -e; cd {MODF_FOLDER}\n{MINE}"));
     sandbox.run("./mine.sh").exits(0);
     sandbox
 }
@@ -33,7 +30,7 @@ fn listing(sandbox: &Sandbox, out: &str) -> String {
 #[test]
 fn merge_and_report_keep_the_original_and_the_user_s_files_with_or_without_a_list_of_ours() {
     for has_list in [true, false] {
-        let (sandbox, name) = (with_users_files(), format!("{PLACE}/finding.json"));
+        let (sandbox, name) = (with_users_files(), format!("{MODF_FOLDER}/finding.json"));
         if !has_list {
             let mut record = sandbox.json(&name);
             record.as_object_mut().unwrap().remove("files").unwrap();
@@ -44,7 +41,7 @@ fn merge_and_report_keep_the_original_and_the_user_s_files_with_or_without_a_lis
         for (from, to) in [
             ("out", "a"),
             ("out/findings", "b"),
-            (PLACE, "c"),
+            (MODF_FOLDER, "c"),
             ("a b", "c"),
         ] {
             sandbox
@@ -52,7 +49,9 @@ fn merge_and_report_keep_the_original_and_the_user_s_files_with_or_without_a_lis
                 .exits(0);
             assert_eq!(listing(&sandbox, to), before, "merge {from}");
         }
-        sandbox.run(&format!("rm {PLACE}/stderr.txt")).exits(0);
+        sandbox
+            .run(&format!("rm {MODF_FOLDER}/stderr.txt"))
+            .exits(0);
         sandbox.warpsmith("report out").exits(0);
         assert_eq!(listing(&sandbox, "out"), before);
         assert!(!sandbox.has("out/.drafts"));
@@ -63,22 +62,22 @@ fn merge_and_report_keep_the_original_and_the_user_s_files_with_or_without_a_lis
 #[test]
 fn a_file_of_the_user_s_makes_room_for_ours_and_a_damaged_record_is_kept() {
     let sandbox = with_users_files();
-    sandbox.write(&format!("{PLACE}/finding.json"), "<<<<<<< HEAD");
-    sandbox.write(&format!("{PLACE}/reduced.ll"), "");
+    sandbox.write(&format!("{MODF_FOLDER}/finding.json"), "<<<<<<< HEAD");
+    sandbox.write(&format!("{MODF_FOLDER}/reduced.ll"), "");
     sandbox.triage("modf.ll --target nvptx").exits(0);
     assert_eq!(
-        sandbox.read(&format!("{PLACE}/finding.json.damaged")),
+        sandbox.read(&format!("{MODF_FOLDER}/finding.json.damaged")),
         "<<<<<<< HEAD"
     );
-    assert_eq!(sandbox.read(&format!("{PLACE}/more/.deep")), "mine\n");
+    assert_eq!(sandbox.read(&format!("{MODF_FOLDER}/more/.deep")), "mine\n");
 
     sandbox.triage("modf.cu --target nvptx").exits(0);
     assert!(
         sandbox
-            .read(&format!("{PLACE}/reduced.cu"))
+            .read(&format!("{MODF_FOLDER}/reduced.cu"))
             .contains("modf")
     );
-    assert_eq!(versions(&sandbox, PLACE, "reduced.cu."), ["mine\n"]);
+    assert_eq!(versions(&sandbox, MODF_FOLDER, "reduced.cu."), ["mine\n"]);
     sandbox.run("chmod -R u+w .").exits(0);
 }
 
@@ -94,14 +93,13 @@ fn versions(sandbox: &Sandbox, place: &str, start: &str) -> Vec<String> {
 
 #[test]
 fn merging_keeps_everybody_s_notes_and_writes_through_no_link() {
-    let sandbox = Sandbox::new();
-    sandbox.triage("modf.ll --target nvptx").exits(0);
+    let sandbox = Sandbox::with_modf();
     sandbox.run("cp -R out other").exits(0);
     sandbox
-        .run(&format!("ln -s ../../../elsewhere {PLACE}/more"))
+        .run(&format!("ln -s ../../../elsewhere {MODF_FOLDER}/more"))
         .exits(0);
     sandbox.run("mkdir elsewhere").exits(0);
-    sandbox.write(&format!("{PLACE}/notes.txt"), "mine");
+    sandbox.write(&format!("{MODF_FOLDER}/notes.txt"), "mine");
     for name in ["notes.txt", "more/file"] {
         sandbox.write(&format!("other/findings/{MODF_ID}/{name}"), "theirs");
     }

@@ -1,6 +1,6 @@
 //! Wrong code, from triage and from a campaign. `tests/verdicts` has the plain cases.
 
-use crate::sandbox::{Ran, Sandbox, each};
+use crate::sandbox::{BRIEFLY, Ran, Sandbox, each};
 
 const TRIAGE: &str = "triage shift.ll --find wrong-code --toolchain 22 --no-compare --out out";
 
@@ -112,8 +112,8 @@ fn asking_for_a_gpu_without_one_is_an_error() {
 #[test]
 fn a_campaign_finds_wrong_code_and_avoids_it_only_where_code_is_run() {
     let sandbox = Sandbox::new();
-    let fuzz = "fuzz --time 6s --seed 1 --find wrong-code --toolchain 22 --target nvptx --focus frem,f32 --out out";
-    sandbox.warpsmith(fuzz).exits(0);
+    let aim = "--seed 1 --find wrong-code --toolchain 22 --target nvptx --focus frem,f32 --out out";
+    sandbox.warpsmith(&format!("fuzz {aim} {BRIEFLY}")).exits(0);
     let record = |id: &String| sandbox.json(&format!("out/findings/{id}/finding.json"));
     let findings: Vec<_> = sandbox.list("out/findings").iter().map(record).collect();
     assert!(

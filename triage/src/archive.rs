@@ -223,13 +223,9 @@ impl Archive {
             damaged: Vec::new(),
         };
         contents.sort();
-        let overview = match baseline {
-            Some(baseline) => Overview::against(contents, &self.known, Some(baseline.clone())),
-            None => Overview::new(contents, &self.known),
-        };
         Overview {
             damaged: self.damaged.clone(),
-            ..overview
+            ..Overview::against(contents, &self.known, baseline)
         }
     }
 }

@@ -37,7 +37,7 @@ mod triager;
 
 pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
-pub use bisect::{BisectError, Bisected, History};
+pub use bisect::{BisectError, Bisected, Commits, History};
 pub use cause::{Guidance, Location, Workaround};
 pub use compare::{Change, Checked};
 pub use compilation::{Compilation, Failure};

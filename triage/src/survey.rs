@@ -189,7 +189,7 @@ impl<'a> Survey<'a> {
         // The deadline may have come between a finding's reduction and its run on the build before.
         let has_past = self.lacks_previous || !self.previous.is_empty();
         let is_undated = |entry: &&Entry| {
-            let is_new = entry.is_news() && entry.is_unreported();
+            let is_new = entry.is_new() && entry.is_unreported();
             (has_past && is_new) || self.lacks_baseline(&entry.finding)
         };
         let undated = overview

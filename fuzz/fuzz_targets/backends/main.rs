@@ -52,9 +52,7 @@ fn start() -> Result<(Guided, &'static Archive)> {
 
     let out = env::var_os("WARPSMITH_OUT").unwrap_or_else(|| "warpsmith-out".into());
     let known = KnownList::load(Path::new("warpsmith-known.toml"))?;
-    let archive = Archive::open(Folder::create(Path::new(&out))?, known, |entry| {
-        attachments(entry, warpsmith_reports::Options::default())
-    })?;
+    let archive = Archive::open(Folder::create(Path::new(&out))?, known, attachments)?;
     let archive = &*Box::leak(Box::new(archive));
     Ok((
         Guided::new(Triager::new(runner, toolchains), archive, settings)?,

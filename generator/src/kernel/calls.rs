@@ -26,10 +26,7 @@ fn call(b: &mut Builder, subject: &Value) -> Result<()> {
             ..Function::default()
         },
     );
-    let first = Value {
-        text: b.name("p"),
-        ty: subject.ty.clone(),
-    };
+    let first = Value::new(b.name("p"), &subject.ty);
     let result = body(b, &first)?;
     let helper = mem::replace(&mut b.draft.function, caller);
     let others = helper.params.unwrap_or_default();

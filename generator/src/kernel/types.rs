@@ -81,14 +81,10 @@ impl Ty {
     /// The type that clang gives it in IR.
     pub(super) fn ir(&self, language: Language) -> Type {
         match self {
-            Self::Number(Number {
-                scalar,
-                lanes: None,
-            }) => scalar.ir(language),
-            Self::Number(Number {
-                scalar,
-                lanes: Some(lanes),
-            }) => scalar.ir(language).vector(*lanes),
+            Self::Number(Number { scalar, lanes }) => match lanes {
+                Some(lanes) => scalar.ir(language).vector(*lanes),
+                None => scalar.ir(language),
+            },
             Self::Struct(definition) => {
                 Type::structure(definition.fields.iter().map(|f| f.ty.ir(language)))
             }
@@ -110,6 +106,11 @@ pub(super) struct Value {
 }
 
 impl Value {
+    pub(super) fn new(text: String, ty: &Ty) -> Self {
+        let ty = ty.clone();
+        Self { text, ty }
+    }
+
     /// Its type, for an operation that takes no structs.
     pub(super) fn number(&self) -> arbitrary::Result<Number> {
         self.ty.number().ok_or(arbitrary::Error::IncorrectFormat)

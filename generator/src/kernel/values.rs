@@ -117,10 +117,7 @@ impl Builder<'_, '_> {
     fn input(&mut self, ty: &Ty) -> Result<Value> {
         if self.draft.function.params.is_some() {
             self.record("argument", ty)?;
-            let param = Value {
-                text: self.name("p"),
-                ty: ty.clone(),
-            };
+            let param = Value::new(self.name("p"), ty);
             self.draft
                 .function
                 .params
@@ -154,10 +151,7 @@ impl Builder<'_, '_> {
             }
         };
         let value = self.receive(ty, &format!("{buffer}[{index}]"));
-        self.draft.loads.push(Value {
-            text: buffer,
-            ty: ty.clone(),
-        });
+        self.draft.loads.push(Value::new(buffer, ty));
         Ok(value)
     }
 
@@ -169,13 +163,7 @@ impl Builder<'_, '_> {
             None => source.to_owned(),
         };
         self.line(format_args!("{spelling} {name} = {source};"));
-        self.enter(
-            Value {
-                text: name,
-                ty: ty.clone(),
-            },
-            true,
-        )
+        self.enter(Value::new(name, ty), true)
     }
 
     fn spell_for_host(&mut self, ty: &Ty) -> String {
@@ -206,13 +194,7 @@ impl Builder<'_, '_> {
         self.check("store", ty)?;
         let (spelling, name) = (self.spell(ty), self.name("v"));
         self.line(format_args!("{spelling} {name}{initializer};"));
-        Ok(self.enter(
-            Value {
-                text: name,
-                ty: ty.clone(),
-            },
-            false,
-        ))
+        Ok(self.enter(Value::new(name, ty), false))
     }
 
     /// Brings `value` into scope as the newest variable.

@@ -75,8 +75,6 @@ impl Config {
 
     /// Whether the compiler has every part of a type.
     pub(super) fn has(&self, ty: &Type) -> bool {
-        let mut has_all = true;
-        ty.walk(&mut |part| has_all &= !self.lacking_types.contains(part));
-        has_all
+        ty.all_parts(|part| !self.lacking_types.contains(part))
     }
 }

@@ -121,11 +121,8 @@ impl Builder<'_, '_> {
         match self.role {
             Role::Function => true,
             Role::Kernel => {
-                let (spaces, mut fits) = (self.config.memory.kernel_arguments, true);
-                ty.walk(&mut |part| {
-                    fits &= part.address_space().is_none_or(|s| spaces.contains(&s))
-                });
-                fits
+                let spaces = self.config.memory.kernel_arguments;
+                ty.all_parts(|part| part.address_space().is_none_or(|s| spaces.contains(&s)))
             }
             Role::GraphicsShader => {
                 let types = self.function.params.iter().map(|param| &param.ty);

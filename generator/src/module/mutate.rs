@@ -91,18 +91,9 @@ fn target_callees(module: &Module) -> impl Iterator<Item = &Name> {
 
 /// Whether an instruction's types can be written in any module.
 pub(super) fn has_portable_types(inst: &Inst) -> bool {
-    let mut is_portable = true;
-    for ty in inst
-        .arguments()
-        .iter()
-        .map(|operand| &operand.ty)
-        .chain([&inst.ty])
-    {
-        ty.walk(&mut |part| {
-            is_portable &= !matches!(part, Type::Named(_) | Type::Other(_) | Type::TypedPtr(..));
-        });
-    }
-    is_portable
+    let is_portable =
+        |ty: &Type| !matches!(ty, Type::Named(_) | Type::Other(_) | Type::TypedPtr(..));
+    inst.types().all(|ty| ty.all_parts(is_portable))
 }
 
 /// Whether an instruction means the same in any function for the same target, given operands of its types.

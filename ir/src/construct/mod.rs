@@ -263,14 +263,8 @@ impl Inst {
             .first()
             .map_or(&Type::Void, |argument| &argument.ty);
         let is_number = |ty: &Type| ty.bits().is_some();
-        let types = || {
-            self.arguments()
-                .iter()
-                .map(|argument| &argument.ty)
-                .chain([&self.ty])
-        };
         let rarest = || {
-            types().max_by_key(|ty| {
+            self.types().max_by_key(|ty| {
                 (
                     rarity(element(ty)).max(FIRST_EXOTIC - 1),
                     Shape::of(ty),

@@ -36,12 +36,6 @@ impl Suspects {
                 || (operation.len() > 3 && word.contains(&operation))
                 || nodes.iter().any(|part| word.contains(part))
         };
-        let types = || {
-            inst.arguments()
-                .iter()
-                .map(|operand| &operand.ty)
-                .chain([&inst.ty])
-        };
         let is_mentioned = |mangled: String| self.words.contains(&mangled);
         let element_is_mentioned = |mangled: String| {
             self.words.iter().any(|word| {
@@ -50,8 +44,11 @@ impl Suspects {
         };
         let construct = inst.construct();
         u32::from(self.words.iter().any(names_it)) * Self::NAMED
-            + u32::from(types().any(|ty| is_mentioned(ty.mangled()))) * 3
-            + u32::from(types().any(|ty| element_is_mentioned(ty.scalar().mangled()))) * 2
+            + u32::from(inst.types().any(|ty| is_mentioned(ty.mangled()))) * 3
+            + u32::from(
+                inst.types()
+                    .any(|ty| element_is_mentioned(ty.scalar().mangled())),
+            ) * 2
             + u32::from(construct.exotic().is_some())
             + u32::from(!construct.is_plumbing() && !matches!(inst.op, Op::Gep(_) | Op::Phi))
     }

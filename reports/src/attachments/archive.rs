@@ -7,19 +7,14 @@ use warpsmith_corpus::{Attachment, Finding};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
-use super::Options;
 use crate::privacy::{mask, redact};
 
 /// Setting a compressor up costs more than all else that is done for a finding, and saves little on less.
 const WORTH_COMPRESSING: usize = 16 << 10;
 
-pub(super) fn zip(
-    finding: &Finding,
-    attachments: &[Attachment],
-    options: Options,
-) -> io::Result<Vec<u8>> {
+pub(super) fn zip(finding: &Finding, attachments: &[Attachment]) -> io::Result<Vec<u8>> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in contents(finding, attachments, options) {
+    for (name, bytes) in contents(finding, attachments) {
         let is_large = bytes.len() >= WORTH_COMPRESSING;
         let settings = SimpleFileOptions::default()
             .last_modified_time(DateTime::default())
@@ -35,17 +30,10 @@ pub(super) fn zip(
     Ok(archive.finish()?.into_inner())
 }
 
-fn contents(
-    finding: &Finding,
-    attachments: &[Attachment],
-    options: Options,
-) -> BTreeMap<String, Vec<u8>> {
+fn contents(finding: &Finding, attachments: &[Attachment]) -> BTreeMap<String, Vec<u8>> {
     let texts = &finding.texts;
     let source = finding.source.as_ref().zip(texts.source.as_ref());
-    let original = match &texts.original {
-        Some(original) if options.include_original => Some(original),
-        _ => finding.shared_original(),
-    };
+    let original = finding.shared_original();
     let stored = [
         source.map(|(source, text)| (source.file.clone(), mask(text))),
         original.map(|(extension, text)| (format!("original.{extension}"), mask(text))),

@@ -8,8 +8,8 @@ use warpsmith_driver::{Identity, Kind, Tool, backend};
 use warpsmith_triage::Entry;
 
 use super::{excerpt, explorer, portable, trace};
+use crate::comparison::ComparisonTable;
 use crate::escape::{clip, shell_line};
-use crate::grid::Grid;
 use crate::privacy::{mask, redact};
 use crate::templates::render;
 
@@ -38,7 +38,7 @@ pub(crate) struct Issue<'a> {
     pass_test: Option<Reproducer>,
     boundaries: Vec<String>,
     explorer: Option<String>,
-    grid: Grid,
+    comparison: ComparisonTable,
     labels: Vec<String>,
 }
 
@@ -80,9 +80,9 @@ impl<'a> Issue<'a> {
         let diagnosis = finding.diagnosis().unwrap_or_default();
         let pass_test = |test: PassTest| {
             let invocation = test.invocation();
-            let file = format!("pass.{}", invocation.input.extension());
-            let command = portable::command(&invocation, &file, "/dev/null");
-            Reproducer::new(&file, &mask(&test.text), &command, block)
+            let file = test.file_name();
+            let command = portable::command(&invocation, file, "/dev/null");
+            Reproducer::new(file, &mask(&test.text), &command, block)
         };
         let boundaries = finding.boundaries();
         Self {
@@ -106,7 +106,7 @@ impl<'a> Issue<'a> {
             reproducers: once(first).chain(second).collect(),
             log: clip(&excerpt::of(finding), block).into_owned(),
             explorer: explorer::link(finding, &code),
-            grid: Grid::of(finding),
+            comparison: ComparisonTable::of(finding),
             labels: labels(entry),
         }
     }

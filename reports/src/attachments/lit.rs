@@ -2,7 +2,6 @@
 
 use std::io;
 
-use serde::Serialize;
 use warpsmith_corpus::{Finding, PassTest, Tool};
 use warpsmith_driver::{Kind, backend};
 use warpsmith_ir::{Module, Target};
@@ -22,19 +21,6 @@ const LIT_KEYWORDS: [&str; 6] = [
     "DEFINE:",
 ];
 const LONGEST_TITLE: usize = 200;
-
-#[derive(Serialize)]
-struct Test {
-    runs: Vec<String>,
-    target: &'static str,
-    needs_assertions: bool,
-    /// The lit feature of a validator that is no part of LLVM.
-    validator: Option<&'static str>,
-    hides_keywords: bool,
-    title: String,
-    check: Option<String>,
-    ir: String,
-}
 
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
     let title = line(&clip(&redact(&finding.title), LONGEST_TITLE));
@@ -80,21 +66,19 @@ pub(super) fn text(finding: &Finding) -> io::Result<String> {
         (.., Some(check)) if can_check => (vec![format!("{compile} | FileCheck %s")], Some(check)),
         _ => (vec![format!("{compile} -o /dev/null")], None),
     };
-    let test = Test {
-        runs,
-        target: backend(finding.target).lit_name,
-        needs_assertions: finding.kind.needs_assertions(),
-        validator: match (&finding.validator, finding.target) {
-            (Some(_), Target::Nvptx) => Some("ptxas"),
-            (Some(_), Target::Spirv) => Some("spirv-tools"),
-            _ => None,
-        },
-        hides_keywords: LIT_KEYWORDS.into_iter().any(stranger_wrote),
-        title,
-        check,
-        ir,
+    // The lit feature of a validator that is no part of LLVM.
+    let validator = match (&finding.validator, finding.target) {
+        (Some(_), Target::Nvptx) => Some("ptxas"),
+        (Some(_), Target::Spirv) => Some("spirv-tools"),
+        _ => None,
     };
-    render("test.ll", test)
+    let values = minijinja::context! {
+        runs, validator, title, check, ir,
+        target => backend(finding.target).lit_name,
+        needs_assertions => finding.kind.needs_assertions(),
+        hides_keywords => LIT_KEYWORDS.into_iter().any(stranger_wrote),
+    };
+    render("test.ll", values)
 }
 
 /// A test that runs the guilty pass alone.

@@ -13,17 +13,10 @@ use warpsmith_corpus::Attachment;
 use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
 
-/// What to put into the attachments.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Puts the unreduced input into the archive. It may be code that its owner does not want published.
-    pub include_original: bool,
-}
-
 /// Those of `issue.md`, `repro.sh`, `test.ll`, `pass.ll` or `pass.mir`, and `attachment.zip` that apply to a finding.
 ///
 /// Misuse gets only the script, and source and wrong code get no lit test. No file names a home folder or a user.
-pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
+pub fn attachments(entry: &Entry) -> Vec<Attachment> {
     let finding = &entry.finding;
     let is_bug = finding.advice.is_none();
     // No back end can do away with a call that its input makes.
@@ -48,7 +41,7 @@ pub fn attachments(entry: &Entry, options: Options) -> Vec<Attachment> {
         Some(Attachment { name, bytes })
     };
     let mut files: Vec<_> = texts.into_iter().filter_map(attachment).collect();
-    if is_bug && let Ok(bytes) = archive::zip(finding, &files, options) {
+    if is_bug && let Ok(bytes) = archive::zip(finding, &files) {
         let name = "attachment.zip";
         files.push(Attachment { name, bytes });
     }

@@ -6,25 +6,11 @@ use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_triage::Origin;
 
-use super::nights::Night;
-use super::summary::{Counts, Family, Member, State, Summary};
-use crate::support::Missing;
+use super::summary::{Family, Member, State, Summary};
 use crate::templates::render;
 
 const MOST_ROWS: usize = 20;
 const MOST_WARNINGS: usize = 10;
-
-#[derive(Serialize)]
-struct Changes<'a> {
-    counts: &'a Counts,
-    run: Option<&'a Night<'a>>,
-    is_later_night: bool,
-    damaged: &'a [String],
-    most_warnings: usize,
-    sections: Vec<Section<'a>>,
-    fixed_cases: &'a [String],
-    support: &'a [Missing<'a>],
-}
 
 #[derive(Serialize)]
 struct Section<'a> {
@@ -87,18 +73,14 @@ pub(super) fn markdown(summary: &Summary<'_>, is_later_night: bool) -> io::Resul
             member.state == State::Open && member.gap.is_none() && !member.broken_by_upgrade
         }));
     }
-    let changes = Changes {
-        counts: &summary.counts,
-        run: summary.latest_run.as_ref(),
-        is_later_night,
-        damaged: summary.damaged,
-        most_warnings: MOST_WARNINGS,
-        sections,
-        fixed_cases: summary
-            .upgrade
-            .as_ref()
-            .map_or(&[], |upgrade| upgrade.fixed_cases),
-        support: &summary.support[..summary.support.len().min(MOST_ROWS)],
+    let values = minijinja::context! {
+        is_later_night, sections,
+        counts => summary.counts,
+        run => summary.latest_run,
+        damaged => summary.damaged,
+        most_warnings => MOST_WARNINGS,
+        fixed_cases => summary.upgrade.as_ref().map(|upgrade| upgrade.fixed_cases),
+        support => summary.support[..summary.support.len().min(MOST_ROWS)],
     };
-    render("summary.md", changes)
+    render("summary.md", values)
 }

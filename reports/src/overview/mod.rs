@@ -1,7 +1,6 @@
 //! The reports on a whole findings folder.
 
 mod changes;
-mod junit;
 mod nights;
 mod page;
 mod summary;
@@ -12,7 +11,8 @@ use std::path::Path;
 use warpsmith_corpus::{Error, write_atomically};
 use warpsmith_triage::{Entry, Overview};
 
-use summary::{Member, Summary};
+use self::summary::{Member, Summary};
+use crate::templates::render;
 
 /// Writes `index.html`, `summary.md`, `summary.json` and `junit.xml` into `root`, each atomically.
 pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
@@ -34,7 +34,7 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
         )?;
         let is_later_night = overview.nights().len() > 1;
         write("summary.md", changes::markdown(&summary, is_later_night))?;
-        write("junit.xml", junit::xml(&summary))
+        write("junit.xml", render("junit.xml", &summary))
     };
     let (page, summaries) = rayon::join(
         || write("index.html", page::html(overview, &summary)),

@@ -205,7 +205,7 @@ impl<'a> Member<'a> {
                 _ if entry.known.is_some() => State::Known,
                 _ => State::Open,
             },
-            news: entry.is_news(),
+            news: entry.is_new(),
             regression: entry.is_regression(),
             origin: entry.origin(),
             broken_by_upgrade: entry.is_broken_by_upgrade(),

@@ -5,7 +5,7 @@ use std::process::Command;
 use tempfile::{TempDir, tempdir};
 use warpsmith_corpus::{Attachment, Finding, KnownList};
 use warpsmith_driver::Kind;
-use warpsmith_reports::{Options, attachments};
+use warpsmith_reports::attachments;
 use warpsmith_triage::Entry;
 
 use crate::fixtures::{FP128, HOSTILE, finding};
@@ -14,15 +14,12 @@ const BITCAST: &str = "define <2 x half> @f(float %a, <2 x half> %h) {\n  %s = f
   %v = bitcast float %s to <2 x half>\n  %r = fadd <2 x half> %v, %h\n  ret <2 x half> %r\n}";
 const LIBCALL: &str = "define i128 @k(ptr %p) {\n  %v = atomicrmw add ptr %p, i128 1 monotonic, align 8\n  ret i128 %v\n}";
 
-fn files(finding: &Finding, options: Options) -> Vec<Attachment> {
-    attachments(&Entry::new(finding.clone(), &KnownList::default()), options)
+fn files(finding: &Finding) -> Vec<Attachment> {
+    attachments(&Entry::new(finding.clone(), &KnownList::default()))
 }
 
-fn unzipped(finding: &Finding, options: Options) -> TempDir {
-    let (zip, place) = (
-        files(finding, options).pop().unwrap().bytes,
-        tempdir().unwrap(),
-    );
+fn unzipped(finding: &Finding) -> TempDir {
+    let (zip, place) = (files(finding).pop().unwrap().bytes, tempdir().unwrap());
     zip::ZipArchive::new(Cursor::new(zip))
         .unwrap()
         .extract(place.path())
@@ -31,7 +28,7 @@ fn unzipped(finding: &Finding, options: Options) -> TempDir {
 }
 
 fn repro(finding: &Finding, llc: &str) -> Option<i32> {
-    let place = unzipped(finding, Options::default());
+    let place = unzipped(finding);
     let mut script = Command::new("sh");
     script
         .arg(place.path().join("repro.sh"))
@@ -112,7 +109,7 @@ fn the_script_of_every_kind_passes_shellcheck_whatever_it_quotes() {
         "unresolved-symbol",
     ] {
         (finding.kind, finding.signature.kind) = (kind.parse().unwrap(), kind.parse().unwrap());
-        let place = unzipped(&finding, Options::default());
+        let place = unzipped(&finding);
         let check = Command::new("shellcheck")
             .arg(place.path().join("repro.sh"))
             .output()
@@ -132,7 +129,7 @@ fn an_issue_fits_github_and_nothing_names_the_user() {
     (finding.title, finding.texts.log, finding.texts.reproducer) =
         (flood.clone(), flood.clone(), flood.clone());
     (finding.command, finding.args) = (vec![flood.clone()], vec![flood]);
-    let place = unzipped(&finding, Options::default());
+    let place = unzipped(&finding);
     for file in place.path().read_dir().unwrap() {
         assert!(
             !fs::read_to_string(file.unwrap().path())
@@ -147,14 +144,10 @@ fn an_issue_fits_github_and_nothing_names_the_user() {
 fn the_archive_is_reproducible_and_holds_the_original_only_if_asked() {
     let mut finding = finding("19", FP128);
     finding.texts.original = Some(("cu".to_owned(), "secret".into()));
-    assert_eq!(
-        files(&finding, Options::default()),
-        files(&finding, Options::default())
-    );
-    for include_original in [false, true] {
-        let place = unzipped(&finding, Options { include_original });
-        assert_eq!(place.path().join("original.cu").exists(), include_original);
-    }
+    assert_eq!(files(&finding), files(&finding));
+    assert!(!unzipped(&finding).path().join("original.cu").exists());
+    finding.share_original();
+    assert!(unzipped(&finding).path().join("original.cu").exists());
 }
 
 #[test]
@@ -163,7 +156,7 @@ fn misuse_gets_only_a_script() {
         advice: Some("use sm_90".to_owned()),
         ..finding("19", FP128)
     };
-    let files = files(&misuse, Options::default());
+    let files = files(&misuse);
     assert!(matches!(&files[..], [only] if only.name == "repro.sh"));
 }
 
@@ -178,7 +171,7 @@ from lit.main import main; main()";
 config.name, config.suffixes, config.test_format = 'test', ['.ll'], lit.formats.ShTest()
 config.available_features.add('nvptx-registered-target')";
     let passes = |finding: &Finding, version| {
-        let place = unzipped(finding, Options::default());
+        let place = unzipped(finding);
         let path = format!(
             "config.environment['PATH'] = '/usr/lib/llvm-{version}/bin:/usr/lib/llvm-22/bin'"
         );

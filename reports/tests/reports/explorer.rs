@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use serde_json::Value;
 use warpsmith_corpus::KnownList;
-use warpsmith_reports::{Options, attachments};
+use warpsmith_reports::attachments;
 use warpsmith_triage::Entry;
 
 use crate::fixtures::{FP128, finding};
@@ -12,7 +12,7 @@ use crate::fixtures::{FP128, finding};
 #[test]
 fn the_link_holds_the_reproducer_and_its_flags() {
     let entry = Entry::new(finding("19", FP128), &KnownList::default());
-    let issue = attachments(&entry, Options::default()).remove(0).bytes;
+    let issue = attachments(&entry).remove(0).bytes;
     let issue = String::from_utf8(issue).unwrap();
     let (_, rest) = issue
         .split_once("(https://godbolt.org/clientstate/")

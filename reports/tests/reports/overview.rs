@@ -1,7 +1,7 @@
 use std::fs;
 
 use tempfile::tempdir;
-use warpsmith_reports::{grid_text, summary, table_text, write_overview};
+use warpsmith_reports::{comparison_text, summary, table_text, write_overview};
 
 use crate::fixtures::campaign;
 
@@ -50,10 +50,11 @@ fn terminal_tables_fit_and_say_what_is_left_out() {
         table.ends_with("and 2 more families\n") && table.lines().all(|line| line.len() <= 125),
         "{table}"
     );
-    let grid = grid_text(&overview.entries().next().unwrap().finding);
+    let table = comparison_text(&overview.entries().next().unwrap().finding);
     assert!(
-        grid.lines()
+        table
+            .lines()
             .any(|line| line.starts_with("llvm-22") && line.ends_with("ok")),
-        "{grid}"
+        "{table}"
     );
 }

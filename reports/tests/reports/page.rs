@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::{TempDir, tempdir};
 use warpsmith_corpus::{Cell, Contents, Folder, KnownList, Outcome, built_in_cases};
 use warpsmith_ir::Target;
-use warpsmith_reports::{Options, attachments, write_overview};
+use warpsmith_reports::{attachments, write_overview};
 use warpsmith_triage::Overview;
 
 use crate::browser::{Browser, serve};
@@ -25,7 +25,7 @@ impl Site {
         let place = tempdir().unwrap();
         let folder = Folder::create(place.path()).unwrap();
         for entry in overview.entries().filter(|entry| entry.finding.id == MODF) {
-            let files = attachments(entry, Options::default());
+            let files = attachments(entry);
             folder.save(&entry.finding, &files).unwrap();
         }
         write_overview(place.path(), &overview).unwrap();
@@ -235,7 +235,7 @@ fn on_a_phone_the_findings_own_column_is_first_marked_and_in_view() {
         entries.find(|entry| entry.finding.target == Target::Spirv && entry.finding.is_ir());
     let mut browser = Browser::new(390);
     browser.open(&format!("{}#{}", site.url, on_spirv.unwrap().finding.id));
-    let first = "document.querySelector('.grid th:nth-child(2)')";
+    let first = "document.querySelector('.comparison th:nth-child(2)')";
     assert_eq!(
         browser.value(&format!("{first}.innerText")),
         "SPIR-V IR\nthis finding"

@@ -47,7 +47,7 @@ pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
 pub(super) fn show_test(entry: &Entry, place: &Path) {
     if let Some(test) = entry.finding.diagnosis().and_then(|found| found.test) {
         let invocation = test.invocation();
-        let file = place.join(format!("pass.{}", invocation.input.extension()));
+        let file = place.join(test.file_name());
         let args = invocation.args_with(&file.to_string_lossy(), "/dev/null");
         output::say(format!(
             "\n  That pass alone shows it:\n  $ {} {}",

@@ -9,11 +9,12 @@ use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
 use warpsmith_driver::{Flag, Kind, Tool, Toolchain, Verdict, backend, read_log};
 use warpsmith_ir::Target;
+use warpsmith_reports::aligned;
 use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager};
 
 use super::cause;
-use crate::cli::Shared;
-use crate::{Exit, output};
+use crate::output::{self, Exit};
+use crate::session::Shared;
 
 /// Longer reproducers are left to their files.
 const MOST_LINES: usize = 40;
@@ -162,7 +163,7 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
     if entry.finding.comparison.cells.len() > 1 {
         output::say(format!(
             "\n{}",
-            output::indented(&warpsmith_reports::grid_text(&entry.finding))
+            output::indented(&warpsmith_reports::comparison_text(&entry.finding))
         ));
     }
     let place = out.join("findings").join(id);
@@ -273,7 +274,7 @@ pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
         };
         vec![name.clone(), what]
     };
-    output::say(output::table(&results.iter().map(row).collect_vec()));
+    output::say(aligned(&results.iter().map(row).collect_vec()));
     output::say("");
 }
 

@@ -117,12 +117,12 @@ impl Entry {
         self.gap
     }
 
-    /// Where it comes from, if it is news and its folder has an earlier run or a baseline.
+    /// Where the finding comes from, if it is new and its folder has an earlier run or a baseline.
     pub fn origin(&self) -> Option<&Origin> {
         self.origin.as_ref()
     }
 
-    /// Whether it is news, and the build before the latest one does not have it.
+    /// Whether the latest build introduced this finding.
     pub fn is_introduced(&self) -> bool {
         matches!(self.origin, Some(Origin::Introduced { .. }))
     }
@@ -138,7 +138,7 @@ impl Entry {
     }
 
     /// Whether it is open, and the latest run found it or found it again after a fix.
-    pub fn is_news(&self) -> bool {
+    pub fn is_new(&self) -> bool {
         self.is_open() && !self.is_stale && matches!(self.status, Status::New | Status::BackAgain)
     }
 

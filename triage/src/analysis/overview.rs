@@ -28,12 +28,18 @@ pub struct Overview {
 impl Overview {
     /// Groups and ranks the contents of a folder, against the baseline of its latest run.
     pub fn new(contents: Contents, known: &KnownList) -> Self {
-        let baseline = contents.runs.last().and_then(|run| run.baseline.clone());
-        Self::against(contents, known, baseline)
+        Self::against(contents, known, None)
     }
 
-    /// Groups and ranks the contents of a folder. What `baseline` compiles comes first.
-    pub fn against(contents: Contents, known: &KnownList, baseline: Option<Identity>) -> Self {
+    /// The same, but what `baseline` compiles comes first if there is one.
+    pub(crate) fn against(
+        contents: Contents,
+        known: &KnownList,
+        baseline: Option<&Identity>,
+    ) -> Self {
+        let baseline = baseline
+            .or_else(|| contents.runs.last()?.baseline.as_ref())
+            .cloned();
         let nights = Night::all(&contents.runs);
         let tonight = nights.last().map(|night| night.started());
         let unreported = Night::unreported_runs(&nights);
@@ -48,7 +54,7 @@ impl Overview {
                         tonight.is_some_and(|time| has_status_from_before(&entry, time))
                 }
             }
-            if entry.is_news() {
+            if entry.is_new() {
                 let since = tonight.into_iter().chain(unreported_since).min();
                 let runs = since
                     .and_then(|time| Night::before(&nights, time))

@@ -256,14 +256,14 @@ fn a_bug_is_introduced_only_if_the_build_before_does_not_have_it() {
 }
 
 #[test]
-fn a_finding_that_the_latest_run_did_not_meet_is_no_news() {
+fn a_finding_that_the_latest_run_did_not_meet_is_not_new() {
     let runs = vec![night(1, &llvm(21)), night(2, &llvm(22))];
     let mut unreplayed = assertion("plain", "add", "i32");
     unreplayed.record(&llvm(21), runs[0].started, true);
     assert!(
         !overview(vec![unreplayed], runs)
             .entries()
-            .any(Entry::is_news)
+            .any(Entry::is_new)
     );
 }
 

@@ -4,7 +4,7 @@
 //! would then jump to a commit at random, which costs builds, so the choice after a skip is made here.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -22,17 +22,27 @@ const SKIPS_BEFORE_DOUBT: usize = 3;
 /// A build stays broken for a while, so the next try keeps this share of the range away from a skipped commit.
 const SHARE_AROUND_SKIP: usize = 10;
 
-/// How to get a compiler from a commit.
-#[derive(Clone, Copy)]
-pub(super) struct Recipe<'a> {
-    pub(super) command: &'a str,
-    pub(super) compiler: Option<&'a Path>,
+/// The commits to search, and how to get a compiler from each.
+#[derive(Clone, Debug)]
+pub struct Commits {
+    /// Any folder of it. Its checkout is left alone.
+    pub repository: PathBuf,
+    /// A revision without the failure.
+    pub good: String,
+    /// A revision with it. If it is the older of the two, the search is for the fix.
+    pub bad: String,
+    /// A shell command that builds the worktree that it is run in.
+    pub build: String,
+    /// Where that leaves the compiler, within the worktree, if it is not to be looked for.
+    pub compiler: Option<PathBuf>,
+    /// The folder for the worktree, the logs and the results so far.
+    pub work: PathBuf,
 }
 
 struct Search<'a> {
     bisection: &'a Bisection<'a>,
     git: Git<'a>,
-    recipe: Recipe<'a>,
+    recipe: &'a Commits,
     journal: Journal,
     work: PathBuf,
 }
@@ -44,30 +54,24 @@ struct Ends {
     is_new_bad: bool,
 }
 
-pub(super) fn search(
-    bisection: &Bisection<'_>,
-    repository: &Path,
-    revisions: [&str; 2],
-    recipe: Recipe<'_>,
-    work: &Path,
-) -> Result<Bisected, BisectError> {
-    let work = std::path::absolute(work).map_err(BisectError::at(work))?;
+pub(super) fn search(bisection: &Bisection<'_>, recipe: &Commits) -> Result<Bisected, BisectError> {
+    let work = std::path::absolute(&recipe.work).map_err(BisectError::at(&recipe.work))?;
     let finding = bisection.finding;
     let question = digest([
         &finding.texts.reproducer,
         finding.texts.source.as_deref().unwrap_or_default(),
         &finding.args.join(" "),
-        recipe.command,
+        &recipe.build,
         &format!("{:?} {:?}", recipe.compiler, bisection.input),
     ]);
     let mut search = Search {
         bisection,
         journal: Journal::open(&work, question)?,
-        git: Git::new(bisection.triager.runner, repository, &work),
+        git: Git::new(bisection.triager.runner, &recipe.repository, &work),
         recipe,
         work,
     };
-    let found = search.ends(revisions).and_then(|ends| search.narrow(&ends));
+    let found = search.ends().and_then(|ends| search.narrow(&ends));
     let steps = search.journal.results.states.len();
     match &found {
         Err(BisectError::Stopped) => {}
@@ -89,7 +93,8 @@ fn short(commit: &str) -> &str {
 }
 
 impl Search<'_> {
-    fn ends(&mut self, [good, bad]: [&str; 2]) -> Result<Ends, BisectError> {
+    fn ends(&mut self) -> Result<Ends, BisectError> {
+        let Commits { good, bad, .. } = self.recipe;
         let (good, bad) = (self.git.resolve(good)?, self.git.resolve(bad)?);
         if good == bad {
             return Err(BisectError::Refused(
@@ -239,7 +244,7 @@ impl Search<'_> {
         progress(&format!("building {} {subject}", short(commit)));
         self.git.check_out(commit)?;
         let log = self.work.join(format!("{}.log", short(commit)));
-        let argv = ["sh", "-c", self.recipe.command];
+        let argv = ["sh", "-c", &self.recipe.build];
         let state = if !self.git.run(&self.git.worktree, &argv, &log)? {
             State::Skipped(format!("it does not build (see {})", log.display()))
         } else if let Some(toolchain) = self.built_toolchain() {
@@ -264,7 +269,7 @@ impl Search<'_> {
         let worktree = &self.git.worktree;
         let toolchains = self.bisection.triager.toolchains;
         let resolve = |place: PathBuf| toolchains.resolve(&place.to_string_lossy()).ok();
-        if let Some(place) = self.recipe.compiler {
+        if let Some(place) = &self.recipe.compiler {
             return resolve(worktree.join(place));
         }
         let folders_in = |folder: &PathBuf| {

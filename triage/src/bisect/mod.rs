@@ -13,26 +13,14 @@ use serde::{Deserialize, Serialize};
 use warpsmith_corpus::{Boundary, Cell, Direction, Finding, Input, Outcome, Revision};
 use warpsmith_driver::{Kind, Tool, Toolchain};
 
+pub use self::commits::Commits;
 use crate::{Triager, compare};
 
 /// What to search.
 #[derive(Clone, Debug)]
 pub enum History {
     /// A git repository, whose commits have to be built.
-    Commits {
-        /// Any folder of it. Its checkout is left alone.
-        repository: PathBuf,
-        /// A revision without the failure.
-        good: String,
-        /// A revision with it. If it is the older of the two, the search is for the fix.
-        bad: String,
-        /// A shell command that builds the worktree that it is run in.
-        build: String,
-        /// Where that leaves the compiler, within the worktree, if it is not to be looked for.
-        compiler: Option<PathBuf>,
-        /// The folder for the worktree, the logs and the results so far.
-        work: PathBuf,
-    },
+    Commits(Commits),
     /// A folder with a ready-made build in each entry.
     Builds(PathBuf),
 }
@@ -154,20 +142,7 @@ impl Triager<'_> {
         };
         match history {
             History::Builds(folder) => builds::search(&bisection, folder),
-            History::Commits {
-                repository,
-                good,
-                bad,
-                build,
-                compiler,
-                work,
-            } => {
-                let recipe = commits::Recipe {
-                    command: build,
-                    compiler: compiler.as_deref(),
-                };
-                commits::search(&bisection, repository, [good, bad], recipe, work)
-            }
+            History::Commits(recipe) => commits::search(&bisection, recipe),
         }
     }
 }

@@ -12,7 +12,7 @@ const MOST_NOTES: usize = 12;
 
 /// Toolchains by inputs and targets.
 #[derive(Serialize)]
-pub(crate) struct Grid {
+pub(crate) struct ComparisonTable {
     pub(crate) columns: Vec<String>,
     /// Which of them is the finding's own.
     pub(crate) own_column: Option<usize>,
@@ -32,7 +32,7 @@ pub(crate) struct Row {
     pub(crate) cells: Vec<String>,
 }
 
-impl Grid {
+impl ComparisonTable {
     pub(crate) fn of(finding: &Finding) -> Self {
         let cells = &finding.comparison.cells;
         let columns = cells
