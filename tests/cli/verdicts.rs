@@ -56,10 +56,10 @@ fn faults(folder: &Path) -> Vec<String> {
     kinds.sort();
 
     let mut faults = Vec::new();
-    if case["status"]
+    let status = case["status"]
         .as_i64()
-        .is_some_and(|status| Some(status) != ran.status.map(i64::from))
-    {
+        .expect("every case names its exit status");
+    if ran.status.map(i64::from) != Some(status) {
         faults.push(format!("exits {:?}", ran.status));
     }
     if !case["kinds"].is_null() && texts(&case["kinds"]) != kinds {
