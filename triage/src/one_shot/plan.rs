@@ -99,6 +99,20 @@ impl Planner<'_> {
         if plans.is_empty() {
             return self.inferred(submission);
         }
+        // OpenMP's device job emits no target region without the host's IR, which clang's driver makes by itself.
+        let lacks_host_ir = |plan: &&Plan| {
+            (plan.missing_file.as_ref())
+                .is_some_and(|flag| flag.name() == "-fopenmp-host-ir-file-path")
+        };
+        let offloaded = plans
+            .iter()
+            .filter(lacks_host_ir)
+            .map(|plan| plan.compilations[0].target)
+            .collect_vec();
+        if !offloaded.is_empty() {
+            let by_driver = self.inferred(submission).unwrap_or_default().into_iter();
+            plans.extend(by_driver.filter(|plan| offloaded.contains(&plan.compilations[0].target)));
+        }
         let key = |plan: &Plan| {
             (
                 plan.compilations[0].invocation.clone(),
