@@ -113,28 +113,6 @@ pub fn backend(target: Target) -> &'static Backend {
 }
 
 impl Backend {
-    /// llc's arguments for the default triple and CPU.
-    pub fn default_args(&self) -> Vec<String> {
-        self.args_for(self.cpus.first().map(|cpu| cpu.name))
-    }
-
-    /// llc's arguments for the default triple and this CPU.
-    pub fn args_for(&self, cpu: Option<&str>) -> Vec<String> {
-        let features = self
-            .cpus
-            .iter()
-            .find(|known| Some(known.name) == cpu)
-            .map(|known| known.features);
-        let triple = Some(format!("-mtriple={}", self.target.triple()));
-        let features = features
-            .filter(|features| !features.is_empty())
-            .map(|features| format!("-mattr={features}"));
-        [triple, cpu.map(|name| format!("-mcpu={name}")), features]
-            .into_iter()
-            .flatten()
-            .collect()
-    }
-
     /// Whether a CPU's name is in this target's style.
     pub fn owns_cpu(&self, name: &str) -> bool {
         let family = |name: &'static str| name.split(|c: char| c.is_ascii_digit()).next();

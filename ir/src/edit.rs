@@ -90,6 +90,12 @@ impl Function {
         self.params.push_mut(Param::new(ty, name.into())).operand()
     }
 
+    /// A store of `value` through a new parameter, which keeps the value alive.
+    pub fn store_to_new_param(&mut self, value: Operand) -> Inst {
+        const GLOBAL_MEMORY: u32 = 1;
+        Inst::store(value, self.add_param(Type::Ptr(GLOBAL_MEMORY)))
+    }
+
     /// Removes the instructions that are `doomed`. A result that is still used becomes a parameter.
     pub fn remove_insts(&mut self, mut doomed: impl FnMut(&Inst) -> bool) {
         let mut removed = Vec::new();

@@ -271,6 +271,11 @@ impl Inst {
             .find(|flag| crate::is_convention(flag))
     }
 
+    /// Whether it calls a function whose name starts with `prefix`.
+    pub fn calls(&self, prefix: &str) -> bool {
+        self.callee().is_some_and(|name| name.starts_with(prefix))
+    }
+
     /// Whether this calls inline assembly.
     pub fn is_inline_asm(&self) -> bool {
         let callee = self.operands.last().map(|operand| &operand.value);

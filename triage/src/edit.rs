@@ -1,8 +1,6 @@
 //! Takes instructions out of a function.
 
-use warpsmith_ir::{Function, Inst, Op, Type};
-
-const GLOBAL_MEMORY: u32 = 1;
+use warpsmith_ir::{Function, Inst, Op};
 
 /// Removes instructions, and stores what they used: a bug in computing that must not die with them.
 pub(crate) fn remove_instructions(function: &mut Function, is_cause: &dyn Fn(&Inst) -> bool) {
@@ -32,10 +30,7 @@ pub(crate) fn remove_instructions(function: &mut Function, is_cause: &dyn Fn(&In
                         .any(|operand| operand.value == result.value)
             });
             for input in inputs {
-                block.insts.push(Inst::store(
-                    input.clone(),
-                    function.add_param(Type::Ptr(GLOBAL_MEMORY)),
-                ));
+                block.insts.push(function.store_to_new_param(input.clone()));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What real back ends emit is run, and is called wrong only where it is.
 
 use arbitrary::Unstructured;
-use warpsmith_driver::{Limits, Options, Runner, Tool, Toolchains, Verdict, backend};
+use warpsmith_driver::{Invocation, Limits, Machine, Options, Runner, Tool, Toolchains, Verdict};
 use warpsmith_execute::{Comparison, Executable, Outcome, Settings};
 use warpsmith_generator::DefinedConfig;
 use warpsmith_ir::{Construct, Module, Shape, Target};
@@ -13,7 +13,7 @@ fn outcomes<'m>(
     target: Target,
     modules: &'m [Module],
 ) -> Vec<(&'m Module, Outcome)> {
-    let mut args = backend(target).default_args();
+    let mut args = Invocation::llc(Machine::default_of(target)).args();
     args.extend((target == Target::Spirv).then(|| "-filetype=obj".to_owned()));
     let llvm = Toolchains::new(runner)
         .resolve(&format!("llc-{version}"))

@@ -11,11 +11,8 @@ pub(super) fn can_stand_alone(inst: &Inst) -> bool {
         .operands
         .iter()
         .all(|operand| operand.ty.is_passable() || operand.value.local().is_none());
-    let is_marker = inst.callee().is_some_and(|name| {
-        name.starts_with("llvm.dbg.")
-            || name.starts_with("llvm.lifetime.")
-            || name.starts_with("llvm.va_start")
-    });
+    let is_marker =
+        inst.calls("llvm.dbg.") || inst.calls("llvm.lifetime.") || inst.calls("llvm.va_start");
     !inst.is_terminator()
         && !matches!(inst.op, Op::Phi | Op::Opaque(_))
         && has_plain_operands

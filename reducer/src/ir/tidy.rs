@@ -30,9 +30,7 @@ fn drop_orphans(function: &mut Function) {
             .arguments()
             .last()
             .and_then(|pointer| pointer.value.local());
-        inst.callee()
-            .is_some_and(|name| name.starts_with("llvm.lifetime."))
-            && !pointer.is_some_and(|name| allocas.contains(name))
+        inst.calls("llvm.lifetime.") && !pointer.is_some_and(|name| allocas.contains(name))
     };
     function.remove_insts(marks_other_memory);
 }
@@ -158,23 +156,15 @@ pub(super) fn rename_locals(module: &mut Module) {
         .functions
         .sort_by_key(|function| function.is_defined());
     // LLVM knows the attributes of its intrinsics.
-    let is_decorated = |f: &&mut Arc<Function>| {
-        !(f.flags.is_empty()
-            && f.attributes.is_empty()
-            && f.params.iter().all(|p| p.attributes.is_empty()))
-    };
-    for function in module
+    let intrinsics = module
         .functions
         .iter_mut()
-        .filter(|f| f.name.starts_with("llvm."))
-        .filter(is_decorated)
-        .map(Arc::make_mut)
-    {
+        .filter(|f| f.name.starts_with("llvm."));
+    for function in intrinsics.map(Arc::make_mut) {
         function.flags.clear();
         function.attributes.clear();
-        function
-            .params
-            .iter_mut()
-            .for_each(|param| param.attributes.clear());
+        for param in &mut function.params {
+            param.attributes.clear();
+        }
     }
 }

@@ -156,9 +156,7 @@ fn call_alone(module: &Module, function: &Function, call: &Inst) -> Module {
             operand.value = alone.add_param(operand.ty.clone()).value;
         }
     }
-    let store = call
-        .result()
-        .map(|result| Inst::store(result, alone.add_param(Type::Ptr(1))));
+    let store = call.result().map(|result| alone.store_to_new_param(result));
     alone.blocks.push(Block {
         label: Default::default(),
         insts: once(call).chain(store).chain([Inst::ret(None)]).collect(),

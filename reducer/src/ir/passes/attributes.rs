@@ -9,8 +9,7 @@ use super::debug_info::is_debug;
 use crate::search::Chooser;
 
 pub(in super::super) fn is_constrained(inst: &Inst) -> bool {
-    inst.callee()
-        .is_some_and(|name| name.starts_with("llvm.experimental.constrained."))
+    inst.calls("llvm.experimental.constrained.")
 }
 
 /// Offers each text, except those that the syntax or the meaning depends on.

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use warpsmith_ir::{Function, Module, Name};
+use warpsmith_ir::{Function, Module, Name, is_convention};
 
 use crate::search::Chooser;
-use warpsmith_ir::is_convention;
 
 pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {
     let called: FxHashSet<Name> = module

@@ -11,10 +11,7 @@ pub(super) fn is_debug(text: &Text) -> bool {
 }
 
 fn describes_variable(inst: &Inst) -> bool {
-    inst.is_debug_record()
-        || inst
-            .callee()
-            .is_some_and(|name| name.starts_with("llvm.dbg."))
+    inst.is_debug_record() || inst.calls("llvm.dbg.")
 }
 
 pub(super) fn remove(module: &mut Module, chooser: &mut Chooser) {

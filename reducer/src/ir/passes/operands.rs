@@ -69,13 +69,7 @@ fn may_vary(inst: &Inst, at: usize) -> bool {
             (_, Some(name)) => {
                 !name.starts_with("llvm.lifetime") && !name.starts_with("llvm.threadlocal")
             }
-            (Op::Call(_), None) => !matches!(
-                inst.operands.last(),
-                Some(Operand {
-                    value: Value::Literal(_),
-                    ..
-                })
-            ),
+            (Op::Call(_), None) => !inst.is_inline_asm(),
             _ => true,
         }
 }

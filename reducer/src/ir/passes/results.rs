@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use warpsmith_ir::{Function, Inst, Module, Op, Operand, Type};
+use warpsmith_ir::{Function, Inst, Module, Op};
 
 use super::super::tidy;
+use super::signatures::set_result_type;
 
 /// How many places to try in one function. A long one is sampled evenly.
 const PLACES: usize = 12;
-const GLOBAL_MEMORY: u32 = 1;
 
 pub(super) fn finish_early(module: &Module) -> Box<dyn Iterator<Item = Module> + '_> {
     const MOST_FUNCTIONS: usize = 3;
@@ -58,27 +58,13 @@ fn end_after(function: &Function, block: usize, at: usize) -> Option<Function> {
         .drain((at + 1).max(phis)..)
         .filter_map(|inst| inst.result())
         .collect();
-    if function.is_kernel() {
-        let pointer = function.add_param(Type::Ptr(GLOBAL_MEMORY));
-        function.blocks[block]
-            .insts
-            .extend([Inst::store(value, pointer), Inst::ret(None)]);
+    let ending = if function.is_kernel() {
+        vec![function.store_to_new_param(value), Inst::ret(None)]
     } else {
-        function.ret = value.ty.clone();
-        function
-            .flags
-            .retain(|flag| super::signatures::suits_any_result(flag));
-        function.params.iter_mut().for_each(|param| {
-            param
-                .attributes
-                .retain(|a| a != "returned" && !a.starts_with("sret"))
-        });
-        function
-            .insts_mut()
-            .filter(|inst| inst.op == Op::Ret)
-            .for_each(|ret| ret.operands = vec![Operand::zero(value.ty.clone())]);
-        function.blocks[block].insts.push(Inst::ret(Some(value)));
-    }
+        set_result_type(&mut function, &value.ty);
+        vec![Inst::ret(Some(value))]
+    };
+    function.blocks[block].insts.extend(ending);
     function.repair_control_flow();
     function.supply(dropped);
     Some(function)

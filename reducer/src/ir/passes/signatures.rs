@@ -4,15 +4,31 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_ir::{Function, Module, Name, Op, Operand, Type};
+use warpsmith_ir::{Function, Module, Name, Op, Operand, Text, Type};
 
 use super::super::tidy;
 use crate::search::Chooser;
 
 /// Whether a word before a function's result type is not an attribute of that result.
-pub(super) fn suits_any_result(flag: &str) -> bool {
+fn suits_any_result(flag: &str) -> bool {
     matches!(flag, "internal" | "private" | "weak" | "dso_local" | "ccc")
         || warpsmith_ir::is_convention(flag)
+}
+
+/// Makes a function return zero of another type, without the attributes that suited the old type.
+pub(super) fn set_result_type(function: &mut Function, ty: &Type) {
+    let zero = (*ty != Type::Void).then(|| Operand::zero(ty.clone()));
+    function.ret = ty.clone();
+    function.flags.retain(|flag| suits_any_result(flag));
+    for param in &mut function.params {
+        // Only a function without a result may have `sret`.
+        let stays =
+            |text: &Text| text != "returned" && (zero.is_none() || !text.starts_with("sret"));
+        param.attributes.retain(stays);
+    }
+    for ret in function.insts_mut().filter(|inst| inst.op == Op::Ret) {
+        ret.operands = Vec::from_iter(zero.clone());
+    }
 }
 
 fn is_ours(function: &Function) -> bool {
@@ -62,17 +78,7 @@ pub(super) fn drop_results(module: &mut Module, chooser: &mut Chooser) {
         // `%r = op; ret %r` reads better than a dead `op`, and is no longer.
         let returns_its_work = matches!(&function.blocks[..], [only] if only.insts.len() == 2 && only.insts[0].result().as_ref() == only.insts[1].operands.first());
         if !returns_its_work && chooser.take() {
-            let function = Arc::make_mut(function);
-            function.ret = Type::Void;
-            function.flags.retain(|flag| suits_any_result(flag));
-            function
-                .params
-                .iter_mut()
-                .for_each(|param| param.attributes.retain(|attribute| attribute != "returned"));
-            function
-                .insts_mut()
-                .filter(|inst| inst.op == Op::Ret)
-                .for_each(|ret| ret.operands.clear());
+            set_result_type(Arc::make_mut(function), &Type::Void);
             voided.insert(function.name.clone());
         }
     }

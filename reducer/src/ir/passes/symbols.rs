@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_ir::{Function, Module, Name, Value};
+use warpsmith_ir::{Module, Name, Value};
 
 use super::super::tidy;
 use crate::search::Chooser;
@@ -63,27 +63,18 @@ pub(in super::super) fn remove(module: &mut Module, chooser: &mut Chooser) {
 }
 
 pub(super) fn rename(module: &mut Module, chooser: &mut Chooser) {
-    let (defined, declared): (Vec<_>, Vec<_>) = module
-        .functions
-        .iter()
-        .partition(|function| function.is_defined());
-    let named = |functions: Vec<&Arc<Function>>| {
-        functions
-            .into_iter()
-            .map(|function| function.name.clone())
-            .collect::<Vec<_>>()
+    let functions = |is_defined: bool| -> Vec<Name> {
+        let chosen = module
+            .functions
+            .iter()
+            .filter(|function| function.is_defined() == is_defined);
+        chosen.map(|function| function.name.clone()).collect()
     };
+    let globals = module.globals.iter().map(|global| global.name.clone());
     let groups = [
-        (named(defined), "f"),
-        (
-            module
-                .globals
-                .iter()
-                .map(|global| global.name.clone())
-                .collect(),
-            "g",
-        ),
-        (named(declared), "h"),
+        (functions(true), "f"),
+        (globals.collect(), "g"),
+        (functions(false), "h"),
     ];
     let taken: FxHashSet<&Name> = groups.iter().flat_map(|(names, _)| names).collect();
     // A bare `comdat` means the one of the symbol's own name.
