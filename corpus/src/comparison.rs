@@ -45,7 +45,7 @@ pub enum Outcome {
         kind: Kind,
         /// The failure in a line.
         title: String,
-        /// Whether the signature is the finding's own. If not, this is another face of the bug.
+        /// Whether the signature is the finding's own. If not, it may be another face of the bug, or another bug.
         same: bool,
     },
     /// It has not passed, though it did not fail: it cannot read the input, or ignores a part of it.
@@ -87,6 +87,35 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// The checks that could not run on all of a program that compiles, each with the reason.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gaps {
+    /// Why no validator has accepted the output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validator: Option<String>,
+    /// Why some or all of the code has not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execution: Option<String>,
+}
+
+impl Gaps {
+    /// Whether every check has run.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// What to put after `ok`, such as ` (not run)`.
+    pub fn suffix(&self) -> &'static str {
+        match (&self.validator, &self.execution) {
+            (None, None) => "",
+            (Some(_), None) => " (not validated)",
+            (None, Some(_)) => " (not run)",
+            (Some(_), Some(_)) => " (not validated or run)",
+        }
+    }
+}
+
 /// One cell of the grid.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cell {
@@ -102,6 +131,19 @@ pub struct Cell {
     /// What came of it.
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// What is unknown about a pass.
+    #[serde(default, skip_serializing_if = "Gaps::is_empty")]
+    pub unchecked: Gaps,
+}
+
+impl Cell {
+    /// Its text in a table.
+    pub fn words(&self) -> String {
+        match self.outcome {
+            Outcome::Ok => format!("ok{}", self.unchecked.suffix()),
+            _ => self.outcome.word(),
+        }
+    }
 }
 
 /// Whether the failure stays under another CPU or optimisation level.

@@ -51,8 +51,12 @@ pub enum Fault {
     BreaksIr,
     /// The machine verifier first complains after it.
     BreaksMachineCode,
-    /// The compiler stops later, but not if the optional passes end before this one.
+    /// The failure comes later, but not if the optional passes end before this one.
     LeadsThere,
+    /// The code is right before it, and wrong after it.
+    Miscompiles,
+    /// The code is right before it, and goes wrong without any optional pass.
+    MiscompilesOrLater,
 }
 
 impl Culprit {
@@ -70,6 +74,10 @@ impl fmt::Display for Culprit {
             Fault::BreaksIr => "leaves invalid IR",
             Fault::BreaksMachineCode => "leaves bad machine code",
             Fault::LeadsThere => "leads there (it compiles if -opt-bisect-limit stops before that)",
+            Fault::Miscompiles => "makes the code wrong",
+            Fault::MiscompilesOrLater => {
+                "makes the code wrong, or a later pass that always runs does"
+            }
         };
         write!(f, "{} {what}", self.pass)
     }

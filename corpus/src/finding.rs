@@ -147,12 +147,12 @@ impl Finding {
             place,
             pass,
         } = signature;
-        if *kind == Kind::WrongCode {
-            let Miscompile {
-                operations,
-                element,
-                ..
-            } = Miscompile::of(constructs);
+        if let Some(Miscompile {
+            operations,
+            element,
+            ..
+        }) = Miscompile::behind(signature, constructs)
+        {
             let start = [
                 target.to_string(),
                 kind.to_string(),
@@ -191,6 +191,16 @@ impl Finding {
             exotic.unwrap_or_default(),
         ];
         digest(start.iter().map(String::as_str).chain(cause))
+    }
+
+    /// What its reproducer comes down to, if only running the code shows the failure.
+    pub fn miscompile(&self) -> Option<Miscompile> {
+        Miscompile::behind(&self.signature, &self.constructs)
+    }
+
+    /// Whether a lit test can show it. For wrong code, only the fix decides what such a test should expect.
+    pub fn suits_lit(&self) -> bool {
+        self.is_ir() && self.miscompile().is_none()
     }
 
     /// Whether a crash needs nothing but a global's initialiser. Those are emitted outside any function, so
@@ -296,6 +306,7 @@ impl Finding {
     /// The cell of the grid for the run that confirmed it.
     pub fn own_cell(&self) -> Cell {
         Cell {
+            unchecked: Default::default(),
             input: self.primary_input(),
             target: self.target,
             toolchain: self.toolchain.clone(),

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use itertools::Itertools;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use warpsmith_driver::{Format, Kind};
+use warpsmith_driver::Format;
 
 use crate::files::{self, entries, write_atomically};
 use crate::finding::{LOG, RECORD};
@@ -201,10 +201,11 @@ fn made_for(finding: &Finding, folder: &Path) -> BTreeSet<String> {
 
 /// The attachments that a release made whose records list no files.
 fn attachments_before_lists(finding: &Finding) -> impl Iterator<Item = &'static str> {
-    let has_test = finding.is_ir() && finding.kind != Kind::WrongCode;
     let pass_test = finding.stored_pass_test().map(|test| test.file_name());
     let usual = ["issue.md", "repro.sh", "attachment.zip"].into_iter();
-    usual.chain(has_test.then_some("test.ll")).chain(pass_test)
+    usual
+        .chain(finding.suits_lit().then_some("test.ll"))
+        .chain(pass_test)
 }
 
 /// The unreduced input that such a release stored. If several files could be that input, all count as the user's.

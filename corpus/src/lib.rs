@@ -37,7 +37,7 @@ mod tree;
 mod version;
 
 pub use cases::{built_in_cases, promote};
-pub use comparison::{Cell, Comparison, Input, Outcome, Setting};
+pub use comparison::{Cell, Comparison, Gaps, Input, Outcome, Setting};
 pub use contents::Contents;
 pub use diagnosis::{Boundary, Culprit, Diagnosis, Direction, Fault, PassTest, Revision};
 pub use error::Error;

@@ -7,8 +7,6 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use warpsmith_ir::Construct;
 
-use warpsmith_driver::Kind;
-
 use crate::finding_folder::FindingFolder;
 use crate::{Comparison, Contents, Error, Finding, Input, Learned, Outcome, RunRecord, Status};
 
@@ -113,7 +111,7 @@ impl Finding {
             self.aliases.contains(&other.id) || other.aliases.contains(&self.id) || is_same_run;
         is_linked
             && self.target == other.target
-            && (self.kind == Kind::WrongCode) == (other.kind == Kind::WrongCode)
+            && self.miscompile().is_some() == other.miscompile().is_some()
             && self.toolchain != other.toolchain
             && self.status() != Status::Fixed
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::{Construct, Fact, Operation, Target};
 
 /// Types whose lowerings are code of their own, though GPU programs have them.
@@ -21,8 +22,12 @@ pub struct Miscompile {
 }
 
 impl Miscompile {
-    /// What a reproducer with these constructs comes down to.
-    pub fn of(constructs: &[Construct]) -> Self {
+    /// What a program with these constructs comes down to, if its failure is wrong code.
+    pub fn behind(signature: &Signature, constructs: &[Construct]) -> Option<Self> {
+        (signature.kind == Kind::WrongCode).then(|| Self::of(constructs))
+    }
+
+    fn of(constructs: &[Construct]) -> Self {
         let keeping = |holds: fn(&Construct) -> bool| {
             let kept = constructs
                 .iter()

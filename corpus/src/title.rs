@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn the_general_title_is_the_one_that_the_first_release_stored() {
         for case in built_in_cases().unwrap() {
-            if case.is_ir() && !matches!(case.kind, Kind::InvalidOutput | Kind::WrongCode) {
+            if case.suits_lit() && case.kind != Kind::InvalidOutput {
                 assert_eq!(retitled(case.clone()).general_title(), case.title);
             }
         }

@@ -45,14 +45,14 @@ pub use backend::{Backend, Cpu, Variant, backend};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
 pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
-pub use log::{Reading, read_log};
+pub use log::{Reading, demangled, read_log};
 pub use meaning::Meaning;
 pub use pipeline::Job;
 pub use run::{
     Admitted, Coverage, INTERRUPTED_STATUS, Limits, NotCompiled, Options, Pipeline, Reach, Run,
     Runner, Worker, catch_interruptions, ending_at_once, is_interrupted, spare_address_space,
 };
-pub use signature::{Kind, Signature, digest};
+pub use signature::{Check, Kind, Signature, digest};
 pub use symbols::undefined_symbols;
 pub use toolchain::{Catalog, Identity, Mismatch, Toolchain, Toolchains, install};
 pub use validator::Validator;

@@ -55,13 +55,33 @@ pub enum Kind {
     WrongCode,
 }
 
+/// What has to be looked at to see a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    /// The compiler's exit status and log.
+    Log,
+    /// The symbols that the output needs.
+    Symbols,
+    /// What ptxas, llvm-mc or spirv-val says of the output.
+    Validator,
+    /// What the output computes.
+    Execution,
+}
+
 impl Kind {
+    /// The check that finds such a failure.
+    pub fn found_by(self) -> Check {
+        match self {
+            Self::UnresolvedSymbol => Check::Symbols,
+            Self::InvalidOutput => Check::Validator,
+            Self::WrongCode => Check::Execution,
+            _ => Check::Log,
+        }
+    }
+
     /// Whether the compiler itself exits with success, and only its output is wrong.
     pub fn is_bad_output(self) -> bool {
-        matches!(
-            self,
-            Self::InvalidOutput | Self::UnresolvedSymbol | Self::WrongCode
-        )
+        self.found_by() != Check::Log
     }
 
     /// Whether only a build with assertions can fail in this way.

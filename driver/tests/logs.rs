@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use warpsmith_driver::{Kind, Reading, Signature, read_log};
+use warpsmith_driver::{Check, Kind, Reading, Signature, read_log};
 
 struct Sample {
     path: PathBuf,
@@ -92,7 +92,7 @@ fn every_kind_that_a_log_can_show_has_a_sample() {
         .collect();
     // It takes a second compiler to tell that a rejection is new, and a run of the output to see wrong code.
     let possible: BTreeSet<_> = Kind::iter()
-        .filter(|kind| !matches!(kind, Kind::NewlyRejected | Kind::WrongCode))
+        .filter(|kind| *kind != Kind::NewlyRejected && kind.found_by() != Check::Execution)
         .collect();
     assert_eq!(seen, possible);
 }

@@ -97,7 +97,7 @@ impl<'a> Campaign<'a> {
         for (number, config) in parts.configs.iter().enumerate() {
             let context = Context { config, settings };
             let pool = match config.lang {
-                _ if config.executes() => Pool::WrongCode,
+                _ if config.executes => Pool::WrongCode,
                 Lang::Ir => Pool::Ir,
                 Lang::Source(_) => Pool::Source,
             };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use warpsmith_corpus::{Input, QueuedCrash};
-use warpsmith_driver::{Flag, Invocation, Kind, Options, Run, Signature, Verdict};
+use warpsmith_driver::{Check, Flag, Invocation, Options, Run, Signature, Verdict};
 use warpsmith_ir::Construct;
 use warpsmith_triage::{Archive, Compilation, Failure, Triager};
 
@@ -74,7 +74,7 @@ impl<'a> Parts<'a> {
             },
         );
         let mut run = runner.compile(&setup.invocation, text, options);
-        if setup.executes && run.verdict == Verdict::Ok {
+        if setup.config.executes && run.verdict == Verdict::Ok {
             wrong_code::judge(runner, self.stats, setup, text, &mut run);
         }
         run
@@ -82,7 +82,7 @@ impl<'a> Parts<'a> {
 
     /// Whether this run is to report such a failure. It learns to avoid the others all the same.
     pub(crate) fn wants(&self, signature: &Signature) -> bool {
-        !self.ignores_crashes || signature.kind == Kind::WrongCode
+        !self.ignores_crashes || signature.kind.found_by() == Check::Execution
     }
 
     /// Takes up where earlier runs left off: replays their findings, so that none is reduced again, and their queue.

@@ -3,14 +3,13 @@
 use std::time::{Duration, Instant};
 
 use warpsmith_corpus::{Finding, Input};
-use warpsmith_driver::{Kind, Options, Verdict};
+use warpsmith_driver::Kind;
 use warpsmith_ir::Module;
-use warpsmith_triage::Failure;
+use warpsmith_triage::{Checks, Compilation, Failure, Reason, Verdict};
 
 use crate::Error;
 use crate::parts::Parts;
 use crate::queue::{Budget, Entry, Priority, RawFailure};
-use crate::setup::Setup;
 
 /// How long source is reduced.
 const SOURCE_REDUCTION_TIME: f64 = 4.0;
@@ -126,36 +125,35 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
 
 /// Whether the compiler still works, and so does the validator if a failure needs one.
 fn can_show_failure(parts: &Parts<'_>, entry: &Entry) -> bool {
-    let (invocation, kind) = (&entry.invocation, entry.crash.signature.kind);
-    let trivial = invocation.trivial_input(entry.crash.target);
-    let run = (parts.triager.runner).compile(invocation, trivial, Options::PLAIN.seeing(kind));
-    match run.verdict {
-        Verdict::Invalid(_) | Verdict::Inconclusive(_) => false,
-        Verdict::Ok => kind != Kind::InvalidOutput || run.validator.is_some(),
-        Verdict::Refused(_) | Verdict::Failed(_) => true,
-    }
+    let trivial = entry.invocation.trivial_input(entry.crash.target);
+    let checks = Checks::seeing(&entry.crash.signature).plain();
+    !matches!(
+        checks
+            .judge(parts.triager.runner, &compilation(parts, entry, &trivial))
+            .verdict,
+        Verdict::Invalid(_) | Verdict::Unchecked(Reason::NoAnswer(_) | Reason::NotValidated)
+    )
+}
+
+fn compilation(parts: &Parts<'_>, entry: &Entry, text: &str) -> Compilation {
+    let toolchain = parts.configs[entry.config].toolchain.clone();
+    Compilation::new(
+        toolchain,
+        entry.invocation.clone(),
+        entry.crash.target,
+        text,
+    )
 }
 
 /// Runs a queued failure again, with the check that saw it.
 fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Option<Failure> {
-    let (config, kind) = (&parts.configs[entry.config], entry.crash.signature.kind);
-    let mut setup = Setup::new(entry.config, config, entry.invocation.clone());
-    setup.options = setup.options.seeing(kind);
-    setup.executes = kind == Kind::WrongCode;
+    let (runner, signature) = (parts.triager.runner, &entry.crash.signature);
     // Triage confirms a hang under the whole limit. This run only sorts out what was merely slow.
-    let screening = parts
-        .triager
-        .runner
-        .limits()
-        .cpu
-        .mul_f64(HANG_SCREENING_SHARE);
-    let run = parts.compile(
-        &setup,
-        &entry.crash.text,
-        (kind == Kind::Hang).then_some(screening),
-    );
-    let compilation = setup.compilation(&entry.crash.text);
-    parts.failure_in(config, compilation, &run)
+    let screening = runner.limits().cpu.mul_f64(HANG_SCREENING_SHARE);
+    let checks =
+        Checks::seeing(signature).within((signature.kind == Kind::Hang).then_some(screening));
+    let again = checks.judge(runner, &compilation(parts, entry, &entry.crash.text));
+    parts.failure_in(&parts.configs[entry.config], again.compilation, &again.run)
 }
 
 /// Queues a crash that a reduction ran into, if its message is new.

@@ -29,8 +29,6 @@ pub(crate) struct Setup<'a> {
     pub(crate) config: &'a TargetConfig,
     pub(crate) invocation: Invocation,
     pub(crate) options: Options,
-    /// Whether the output is run, in search of wrong code.
-    pub(crate) executes: bool,
     pub(crate) scope: Scope,
 }
 
@@ -41,7 +39,6 @@ impl<'a> Setup<'a> {
             config,
             invocation,
             options: Options::default(),
-            executes: config.executes(),
             scope: Scope {
                 config: number,
                 flags: Vec::new(),
@@ -108,7 +105,7 @@ impl<'a> Setup<'a> {
             self.set_level(*level);
         }
         // Where the output is run, its form is fixed, and a verifier would only take time.
-        let checks = !self.executes;
+        let checks = !self.config.executes;
         if checks && random.f32() < VERIFIER_ODDS {
             self.add_flag(VERIFIER);
         }

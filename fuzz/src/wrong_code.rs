@@ -9,8 +9,15 @@ use crate::stats::Stats;
 /// Looks at a run on `text` that has passed. If its output is wrong, this sets the run's verdict, adds to its log, and
 /// names the function.
 pub(crate) fn judge(runner: &Runner, stats: &Stats, setup: &Setup<'_>, text: &str, run: &mut Run) {
-    let execution = Execution::QUICK.with_gpu_of(runner);
-    let executed = execution.judge(runner, &setup.invocation, setup.config.target, text, run);
+    let execution = Execution::QUICK.with_gpu(runner.has_gpu());
+    let executed = execution.run(
+        runner,
+        &setup.invocation,
+        setup.config.target,
+        text,
+        &run.output,
+    );
+    executed.amend(runner, run);
     let not_modelled = || executed.functions.iter().filter(|run| run.lacks_model);
     // The rest of a pack with a wrong function comes again, and is counted then.
     if executed.wrong.is_empty() {

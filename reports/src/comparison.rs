@@ -63,7 +63,7 @@ impl ComparisonTable {
                     remarks.into_iter().flatten().format(", ")
                 ),
                 cells: (columns.iter().map(cell_in))
-                    .map(|cell| cell.map(|cell| cell.outcome.word()).unwrap_or_default())
+                    .map(|cell| cell.map(|cell| cell.words()).unwrap_or_default())
                     .collect(),
             }
         };

@@ -80,7 +80,7 @@ function comparison({ columns, own_column: own, rows, notes, fails_with: failsWi
   const name = (at) =>
     element("th", { scope: "col", className: mark(at) }, columns[at], at === own && element("small", {}, "this finding"));
   const line = ({ toolchain, cells }) => {
-    const cell = (at) => element("td", { className: `${CELL_TONES.get(cells[at]) ?? "bad"} ${mark(at)}` }, cells[at]);
+    const cell = (at) => element("td", { className: `${CELL_TONES.get(cells[at].split(" (")[0]) ?? "bad"} ${mark(at)}` }, cells[at]);
     return element("tr", {}, element("th", { scope: "row" }, toolchain), order.map(cell));
   };
   const head = element("tr", {}, element("th", { scope: "col" }, "Toolchain"), order.map(name));

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Outcome, built_in_cases};
 use warpsmith_reports::aligned;
-use warpsmith_triage::{Change, Checked, Triager};
+use warpsmith_triage::{Change, Replayed, Triager};
 
 use crate::output::{self, Exit};
 use crate::progress::Progress;
@@ -91,21 +91,22 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
     Ok(if is_worse { Exit::No } else { Exit::Done })
 }
 
-fn describe(checked: &Checked<'_>) -> serde_json::Value {
+fn describe(checked: &Replayed<'_>) -> serde_json::Value {
     let finding = checked.finding;
     json!({
         "id": finding.id, "title": finding.title, "target": finding.target,
         "toolchain": checked.toolchain, "change": checked.change, "outcome": checked.outcome,
+        "unchecked": checked.unchecked,
     })
 }
 
-fn row(checked: &Checked<'_>) -> Vec<String> {
+fn row(checked: &Replayed<'_>) -> Vec<String> {
     let (finding, outcome) = (checked.finding, &checked.outcome);
     let is_plain = checked.change != Change::NotComparable
         && (*outcome == Outcome::Ok || outcome.to_string() == finding.signature.to_string());
     let title = match outcome {
         Outcome::NotComparable { reason } => format!("{} [{reason}]", finding.title),
-        _ if is_plain => finding.title.clone(),
+        _ if is_plain => finding.title.clone() + checked.unchecked.suffix(),
         _ => format!("{} [{outcome}]", finding.title),
     };
     vec![

@@ -9,13 +9,13 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::json;
 use warpsmith_corpus::write_atomically;
-use warpsmith_driver::{Format, Invocation, Toolchains, Verdict};
-use warpsmith_triage::{Shrunk, Submission, Test, Triager, user_command};
+use warpsmith_driver::{Format, Invocation, Toolchains};
+use warpsmith_triage::{Reason, Shrunk, Submission, Test, Triager, Verdict, user_command};
 
 use crate::output::{self, Exit};
 use crate::progress::Progress;
-use crate::session::{NO_VERDICT, Shared};
-use crate::values;
+use crate::session::{NO_VERDICT, NOT_RUN, Shared};
+use crate::values::{self, Find};
 
 /// How long after `--time` a run may still take, so that the result can be confirmed.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -24,7 +24,7 @@ const NO_TIME_LIMIT: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// IR, bitcode or source, or - for standard input
+    /// IR, bitcode, MIR or source, or - for standard input
     file: PathBuf,
     /// Where the result goes, as text. It always holds the best so far
     #[arg(short, long = "output", value_name = "OUT")]
@@ -40,6 +40,14 @@ pub(crate) struct Args {
         allow_hyphen_values = true
     )]
     test_arg: Vec<String>,
+    /// What counts as a failure. With wrong-code the compiler's output is run too
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "KINDS",
+        default_value = "crashes"
+    )]
+    find: Vec<Find>,
     /// Settle for the best so far after this long
     #[arg(long, value_parser = values::duration)]
     time: Option<Duration>,
@@ -76,8 +84,21 @@ fn destination(out: &Path, inputs: &[&Path]) -> Result<PathBuf> {
 }
 
 pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
+    let finds_wrong_code = args.find.contains(&Find::WrongCode);
     if args.test.is_none() {
-        return reduce(args, triager, shared);
+        return reduce(
+            args,
+            &Triager {
+                finds_wrong_code,
+                ..*triager
+            },
+            shared,
+        );
+    }
+    if finds_wrong_code {
+        bail!(
+            "the script of --test decides what fails; leave out --find, or give the compiler's command after `--`"
+        );
     }
     // A script runs as under llvm-reduce: one at a time, and without limits unless they are asked for.
     let mut limits = triager.runner.limits();
@@ -157,15 +178,18 @@ fn reduce(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result<Exit> {
             flaky,
             command,
         } => (signature, flaky, command),
-        Shrunk::Not(Verdict::Inconclusive(_)) if triager.runner.is_stopped() => {
+        Shrunk::Not(Verdict::Unchecked(Reason::NoAnswer(_))) if triager.runner.is_stopped() => {
             output::warn(format!(
                 "stopped during the first run, so {} is the whole input, and untested; give it more time",
                 args.out.display()
             ));
             (None, false, None)
         }
-        Shrunk::Not(Verdict::Inconclusive(reason)) => {
+        Shrunk::Not(Verdict::Unchecked(Reason::NoAnswer(reason))) => {
             bail!("the first run gave no verdict ({reason}); {NO_VERDICT}")
+        }
+        Shrunk::Not(Verdict::Unchecked(reason)) => {
+            bail!("nothing could be checked ({reason}); {NOT_RUN}")
         }
         Shrunk::Not(verdict @ Verdict::Invalid(_)) if args.test.is_none() => {
             bail!("the compiler is not at fault ({verdict}); correct the input or the command")

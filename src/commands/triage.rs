@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use warpsmith_corpus::{Finding, Folder, write_atomically};
-use warpsmith_driver::{Format, Verdict, digest};
+use warpsmith_driver::{Format, digest};
 use warpsmith_ir::Target;
 use warpsmith_triage::{
-    Archive, Content, Entry, Execution, Request, Submission, Triaged, Triager, user_command,
+    Archive, Content, Entry, Reason, Request, Submission, Triaged, Triager, Verdict, user_command,
 };
 
 use crate::output::{self, Exit};
 use crate::progress::Progress;
-use crate::session::{self, DEFAULT_FOLDER, NO_VERDICT, Shared};
+use crate::session::{self, DEFAULT_FOLDER, NO_VERDICT, NOT_RUN, Shared};
 use crate::values;
 use crate::values::Find;
 
@@ -135,22 +135,34 @@ impl Results {
         Ok(())
     }
 
-    /// Fails if all that was tried compiles for targets whose code cannot be run.
-    fn require_runner(&self) -> Result<()> {
-        let mut targets = self
-            .all
-            .iter()
-            .flat_map(|(_, result)| &result.attempts)
-            .map(|attempt| attempt.compilation.target);
-        match targets.clone().next() {
-            Some(target) if self.kept.is_empty() && !targets.any(Execution::supports) => {
-                bail!(
-                    "{}; it compiles, so try --target nvptx or --target spirv",
-                    Execution::no_runner(target)
-                )
-            }
-            _ => Ok(()),
+    /// Why there is neither a failure nor a pass, if so. Without wrong code to look for, a diagnostic is an answer too.
+    fn why_unchecked(&self, finds_wrong_code: bool) -> Option<String> {
+        let mut attempts = self.all.iter().flat_map(|(_, result)| &result.attempts);
+        let is_answer = |verdict: &Verdict| match verdict {
+            Verdict::Passed(_) | Verdict::Failed(_) => true,
+            Verdict::Refused(_) => !finds_wrong_code,
+            Verdict::Invalid(_) | Verdict::Unchecked(_) => false,
+        };
+        if !self.kept.is_empty() || attempts.clone().any(|attempt| is_answer(&attempt.verdict)) {
+            return None;
         }
+        attempts.find_map(|attempt| {
+            let (why, next) = match &attempt.verdict {
+                Verdict::Unchecked(Reason::NoAnswer(_)) => return None,
+                Verdict::Unchecked(reason @ Reason::NotRun(..)) => (reason.to_string(), NOT_RUN),
+                Verdict::Unchecked(reason) => {
+                    (reason.to_string(), "try another toolchain or other flags")
+                }
+                refusal @ Verdict::Refused(_) => {
+                    (refusal.to_string(), "correct the input or the command")
+                }
+                _ => return None,
+            };
+            let toolchain = attempt.compilation.toolchain.name();
+            Some(format!(
+                "nothing could be checked with {toolchain} ({why}); {next}"
+            ))
+        })
     }
 
     /// Saves what the reductions that were interrupted had reached.
@@ -188,13 +200,13 @@ impl Results {
             _ if attempts().any(|(_, attempt)| {
                 !matches!(
                     attempt.verdict,
-                    Verdict::Invalid(_) | Verdict::Inconclusive(_)
+                    Verdict::Invalid(_) | Verdict::Unchecked(Reason::NoAnswer(_))
                 )
             }) =>
             {
                 Ok(())
             }
-            Verdict::Inconclusive(reason) => {
+            Verdict::Unchecked(Reason::NoAnswer(reason)) => {
                 bail!("{toolchain} gave no verdict on {name} ({reason}); {NO_VERDICT}")
             }
             verdict => {
@@ -261,8 +273,11 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
     results.save_unfinished(&args.out)?;
     if !triager.runner.is_stopped() {
         results.require_verdict(&args.file)?;
-        if !args.find.contains(&Find::Crashes) {
-            results.require_runner()?;
+        if let Some(why) = results.why_unchecked(triager.finds_wrong_code) {
+            if shared.json {
+                show::json(&results.all, &[], &args.out);
+            }
+            bail!(why);
         }
     }
     let Results { all, kept } = results;
@@ -278,7 +293,7 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
         None if is_batch => {
             show::batch(&all, &kept);
             if !triager.runner.is_stopped() {
-                output::say("no failure");
+                output::say(show::no_failure(&all));
             }
         }
         _ => show::single(&all, &kept, &args.out),

@@ -335,3 +335,29 @@ fn a_minimal_input_stays_as_it_is() {
         .exits(0);
     assert_eq!(sandbox.read("small.ll"), minimal);
 }
+
+#[test]
+fn machine_ir_is_reduced_for_a_compiler_or_a_script() {
+    let sandbox = Sandbox::new();
+    let function = |name, first| {
+        format!("---\nname: {name}\nbody: |\n  bb.0:\n    {first}\n    S_ENDPGM 0\n...\n")
+    };
+    sandbox.write(
+        "t.mir",
+        function("fine", "S_NOP 0") + &function("broken", "G_INTRINSIC"),
+    );
+    sandbox.script("test.sh", r#"grep -q G_INTRINSIC "$1""#);
+    for test in [
+        "-- llc-22 -mtriple=amdgcn -mcpu=gfx1200 -run-pass=none -verify-machineinstrs",
+        "--test test.sh",
+    ] {
+        sandbox
+            .warpsmith(&format!("reduce t.mir -o small.mir {test}"))
+            .exits(0);
+        let small = sandbox.read("small.mir");
+        assert!(
+            small.contains("G_INTRINSIC") && !small.contains("S_"),
+            "{small}"
+        );
+    }
+}

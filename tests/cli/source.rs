@@ -20,6 +20,21 @@ __attribute__((global)) void k(float *p) {
 ";
 
 #[test]
+fn invalid_bitcode_between_openmp_s_jobs_is_clang_s_fault() {
+    let sandbox = Sandbox::new();
+    let vector = |element| format!("{element} __attribute__((ext_vector_type(2)))");
+    let (halves, bfloats) = (vector("_Float16"), vector("__bf16"));
+    sandbox.write("k.c", format!(
+        "typedef {halves} H;\ntypedef {bfloats} B;\nvoid k(H *in, B *out) {{\n#pragma omp target\n*out = __builtin_convertvector(*in, B);\n}}\n"
+    ));
+    let findings = &sandbox.triage("k.c --target amdgcn").json()["findings"];
+    assert!(
+        each(findings, "title")[0].contains("cannot read its own bitcode"),
+        "{findings}"
+    );
+}
+
+#[test]
 fn a_back_end_crash_gives_a_source_and_an_ir_reproducer_that_both_fail() {
     let (sandbox, place) = (Sandbox::new(), format!("out/findings/{MODF_ID}"));
     assert_eq!(

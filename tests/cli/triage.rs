@@ -225,13 +225,9 @@ fn a_libcall_that_the_back_end_invents_is_an_unresolved_symbol() {
 
 #[test]
 fn an_intrinsic_that_a_version_takes_for_a_function_is_no_pass() {
-    let ran = Sandbox::new()
+    Sandbox::new()
         .warpsmith("triage modf.ll --toolchain 19 --target nvptx")
-        .exits(1);
-    assert_eq!(
-        ran.stdout.lines().nth(1),
-        Some("  llvm-19: ok (not a pass: it takes llvm.modf.f32 for an external function)")
-    );
+        .refuses_with("nothing could be checked with llvm-19 (it takes llvm.modf.f32 for an external function); try another toolchain or other flags");
 }
 
 fn is_invalid_output(file: &str, complaint: &str) {

@@ -3,6 +3,8 @@
 use crate::sandbox::{BRIEFLY, Ran, Sandbox, each};
 
 const TRIAGE: &str = "triage shift.ll --find wrong-code --toolchain 22 --no-compare --out out";
+const CALLS_UNKNOWN: &str =
+    "declare i32 @g()\ndefine i32 @caller() {\n%r = call i32 @g()\nret i32 %r\n}\n";
 
 #[test]
 fn a_report_has_the_input_both_values_and_the_code_and_can_be_replayed() {
@@ -45,15 +47,83 @@ fn a_report_has_the_input_both_values_and_the_code_and_can_be_replayed() {
 }
 
 #[test]
-fn a_kernel_in_source_is_run_and_reduced_as_ir() {
+fn wrong_code_among_other_kernels_gets_its_kernel_line_pass_and_a_workaround() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "__attribute__((global)) void k(float *p) { p[0] = __builtin_elementwise_fmod(p[1], p[2]); }\n");
+    let kernel = |name: &str, value: &str| {
+        format!(
+            "__attribute__((global)) void {name}(int *out, short *in) {{\n  out[0] = {value};\n}}\n"
+        )
+    };
+    let mut kernels: Vec<_> = (0..10)
+        .map(|n| kernel(&format!("add{n}"), &format!("in[0] + {n}")))
+        .collect();
+    kernels.insert(
+        4,
+        kernel(
+            "widen",
+            "({ short v = in[0]; __builtin_assume(v == 0 || v == -1); (short)(v << 15); })",
+        ),
+    );
+    sandbox.write("k.cu", kernels.concat());
     let triage = "triage k.cu --find wrong-code --toolchain 22 --target nvptx --no-compare --json";
-    let findings = &sandbox.warpsmith(triage).json()["findings"];
-    assert_eq!(each(findings, "kind"), ["wrong-code"]);
+    let result = sandbox.warpsmith(triage).json();
+    assert_eq!(each(&result["findings"], "kind"), ["wrong-code"]);
+    assert_eq!(result["executed"].as_array().unwrap().len(), 11);
+    let (finding, guidance) = (&result["findings"][0], &result["findings"][0]["guidance"]);
+    assert_eq!(guidance["function"]["name"], "widen(int*, short*)");
+    assert_eq!(guidance["location"]["line"], 14);
     assert!(
-        each(findings, "title")[0].contains("frem float"),
-        "{findings}"
+        finding["diagnosis"]["culprit"]["pass"]
+            .as_str()
+            .unwrap()
+            .contains("Instruction Selection")
+    );
+    assert!(
+        guidance["workarounds"].to_string().contains("-O0"),
+        "{guidance}"
+    );
+}
+
+#[test]
+fn each_wrong_function_is_a_finding() {
+    let sandbox = Sandbox::new();
+    let other = "define i1 @other(float %x) {\n  %b = fptoui float %x to i1\n  ret i1 %b\n}\n";
+    sandbox.write("shift.ll", sandbox.read("shift.ll") + other);
+    let result = sandbox
+        .warpsmith(&format!("{TRIAGE} --target nvptx --json"))
+        .json();
+    assert_eq!(
+        each(&result["findings"], "title"),
+        [
+            "Wrong code for shl nsw i16, sext i16 to i32",
+            "Wrong code for fptoui float to i1"
+        ]
+    );
+}
+
+#[test]
+fn reduce_keeps_wrong_code_and_says_when_nothing_can_run() {
+    let sandbox = Sandbox::new();
+    let reduce =
+        "reduce shift.ll -o small.ll --find wrong-code -- llc-22 -mtriple=nvptx64 -mcpu=sm_80";
+    sandbox.write(
+        "shift.ll",
+        sandbox.read("shift.ll") + "define i32 @other(i32 %x) {\n  ret i32 %x\n}\n",
+    );
+    sandbox.warpsmith(reduce).exits(0);
+    let small = sandbox.read("small.ll");
+    assert!(
+        small.contains("shl nsw") && small.lines().count() == 5,
+        "{small}"
+    );
+
+    sandbox.write("shift.ll", CALLS_UNKNOWN);
+    assert!(
+        sandbox
+            .warpsmith(reduce)
+            .exits(2)
+            .stderr
+            .contains("without a body")
     );
 }
 
@@ -69,17 +139,31 @@ fn no_failure_suggests_wrong_code_and_says_what_was_not_run() {
 
     sandbox.write(
         "shift.ll",
-        "declare i32 @g()\ndefine i32 @f() {\n%r = call i32 @g()\nret i32 %r\n}\n",
+        sandbox.read("shift.ll").replace("15", "3") + CALLS_UNKNOWN,
     );
-    let skipped = sandbox
+    let partly = sandbox
         .warpsmith(&format!("{TRIAGE} --target nvptx"))
         .exits(1);
     assert!(
-        skipped
+        partly
             .stdout
-            .contains("a function without a body, is not modelled")
+            .contains("1 function ran right; @caller skipped"),
+        "{partly:?}"
     );
-    assert!(skipped.stderr.contains("None of the code could be run"));
+    assert!(
+        partly
+            .stdout
+            .ends_with("no failure in the code that could be run\n")
+    );
+
+    sandbox.write("shift.ll", CALLS_UNKNOWN);
+    let skipped = sandbox
+        .warpsmith(&format!("{TRIAGE} --target nvptx --json"))
+        .exits(2);
+    let result: serde_json::Value = serde_json::from_str(&skipped.stdout).unwrap();
+    assert_eq!(each(&result["attempts"], "verdict"), ["unchecked"]);
+    assert_eq!(result["executed"][0]["values"], 0);
+    assert!(each(&result["executed"], "skipped")[0].contains("without a body"));
 }
 
 #[test]

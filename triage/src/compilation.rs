@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use warpsmith_driver::{
-    Diagnostic, Format, Invocation, Mismatch, Options, Run, Runner, Signature, Toolchain, Verdict,
+    Format, Invocation, Mismatch, Options, Run, Runner, Signature, Tool, Toolchain, Verdict,
 };
 use warpsmith_ir::Target;
 
+use crate::Checks;
+use crate::minimize::back_end_alone;
 use crate::text::as_text;
-use crate::{Executed, Execution};
 
 /// A program, and how to compile it.
 #[derive(Clone, Debug)]
@@ -22,8 +23,6 @@ pub struct Compilation {
     pub target: Target,
     /// What the tool is given. Where that is to be bitcode, this may be its text.
     pub input: Arc<[u8]>,
-    /// How to run the output, if wrong code counts as a failure.
-    pub(crate) execution: Option<Execution>,
 }
 
 impl Compilation {
@@ -39,7 +38,6 @@ impl Compilation {
             invocation,
             target,
             input: input.as_ref().into(),
-            execution: None,
         }
     }
 
@@ -95,59 +93,32 @@ impl Compilation {
             })
     }
 
-    /// The same, with what it takes to see a failure like this one.
-    pub(crate) fn seeing(self, signature: &Signature) -> Self {
-        Self {
-            execution: Execution::seeing(signature),
-            ..self
+    /// The run for an object file, if this one writes SPIR-V as text. Neither spirv-val nor the interpreter reads that.
+    pub(crate) fn for_binary_readers(&self) -> Option<Self> {
+        (self.target == Target::Spirv)
+            .then(|| Some(self.with(self.invocation.emitting_object()?)))?
+    }
+
+    /// llc on the text of the IR that the back end is given, if this compilation generates code from IR.
+    pub(crate) fn back_end(&self, runner: &Runner) -> Option<Self> {
+        let invocation = &self.invocation;
+        if invocation.emits_ir() || invocation.value_of("-filetype") == Some("null") {
+            return None;
+        }
+        match (invocation.tool, invocation.input) {
+            (Tool::Llc, Format::Ir) => Some(self.clone()),
+            (Tool::Llc, Format::Bitcode) => {
+                let text = disassemble(runner, &self.toolchain, &self.given(runner))?.ok()?;
+                let as_text = self.with(invocation.reading(Format::Ir)).with_input(text);
+                as_text.on(&self.toolchain).ok()
+            }
+            (tool, _) if tool.is_clang() => back_end_alone(runner, self),
+            _ => None,
         }
     }
 
-    /// Runs it. Where wrong code is looked for, a run whose code proves nothing is no pass.
-    pub fn run(&self, runner: &Runner, options: Options) -> Run {
-        let Some(execution) = self.execution else {
-            return self.compile(runner, options);
-        };
-        // Invalid output has no meaning, so a run that is to confirm something has it validated first.
-        let options = Options {
-            validate: options.validate || options.plain,
-            ..options
-        };
-        let (mut run, executed) = self.execute(runner, execution, options);
-        if run.verdict == Verdict::Ok
-            && let Some(message) = execution.doubt(&executed)
-        {
-            run.verdict = Verdict::Invalid(Diagnostic {
-                message,
-                line: None,
-            });
-        }
-        run
-    }
-
-    /// Compiles its IR, and runs the output if there is any.
-    pub(crate) fn execute(
-        &self,
-        runner: &Runner,
-        execution: Execution,
-        options: Options,
-    ) -> (Run, Executed) {
-        let runnable = self.with(Execution::prepare(&self.invocation, self.target));
-        let mut run = runnable.compile(runner, options);
-        if run.verdict != Verdict::Ok {
-            return (run, Executed::default());
-        }
-        let executed = execution.judge(
-            runner,
-            &runnable.invocation,
-            self.target,
-            &self.text(),
-            &mut run,
-        );
-        (run, executed)
-    }
-
-    fn compile(&self, runner: &Runner, options: Options) -> Run {
+    /// Runs the tool, for its output. [`Checks`] gives a verdict.
+    pub(crate) fn run(&self, runner: &Runner, options: Options) -> Run {
         match self.assemble(runner) {
             None => runner.compile(&self.invocation, &self.input, options),
             Some(assembled) if assembled.verdict == Verdict::Ok => {
@@ -176,11 +147,16 @@ impl Failure {
     pub fn of(compilation: Compilation, run: &Run) -> Option<Self> {
         let signature = run.verdict.signature()?.clone();
         Some(Self {
-            compilation: compilation.seeing(&signature),
+            compilation,
             signature,
             function: run.function.clone(),
             accepted_by: None,
         })
+    }
+
+    /// The checks that it takes to see it again.
+    pub(crate) fn checks(&self) -> Checks {
+        Checks::seeing(&self.signature)
     }
 }
 

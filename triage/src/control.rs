@@ -4,21 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_driver::{
-    Diagnostic, Format, Invocation, Kind, Meaning, Options, Program, Run, Runner, Signature, Tool,
-    Toolchain, Validator, Verdict,
+    Format, Invocation, Kind, Meaning, Options, Program, Run, Runner, Signature, Tool, Toolchain,
 };
-use warpsmith_ir::Target;
 
 use crate::nearest::Nearest;
-use crate::{Compilation, Failure};
-
-/// A plain run, with every check of its output.
-pub(crate) const CHECKED: Options = Options {
-    plain: true,
-    symbols: true,
-    validate: true,
-    cpu: None,
-};
+use crate::{Checks, Compilation, Failure, Verdict};
 
 /// A run that meets the time limit gets this many times as long, and the limit once more for each [`BYTES_PER_LIMIT`].
 const PATIENCE: u32 = 3;
@@ -32,11 +22,11 @@ pub(crate) fn run_as_llc_would(
     options: Options,
 ) -> (Compilation, Run) {
     let run = compilation.run(runner, options);
-    if matches!(run.verdict, Verdict::Invalid(_))
+    if matches!((&run).into(), Verdict::Invalid(_))
         && let Some(laid_out) = with_data_layout(runner, compilation)
     {
         let second = laid_out.run(runner, options);
-        if !matches!(second.verdict, Verdict::Invalid(_)) {
+        if !matches!((&second).into(), Verdict::Invalid(_)) {
             return (laid_out, second);
         }
     }
@@ -62,84 +52,31 @@ fn with_data_layout(runner: &Runner, compilation: &Compilation) -> Option<Compil
     Some(compilation.with_input(format!("{layout}\n{}", others.collect::<String>())))
 }
 
-/// Like [`run_as_llc_would`], with every check. If only an object file shows a failure, that run is the result.
-pub(crate) fn run_checked(
-    runner: &Runner,
-    compilation: &Compilation,
-    options: Options,
-) -> (Compilation, Run) {
-    let (compilation, mut run) = run_as_llc_would(runner, compilation, options);
-    if let Some(complaint) = reader_s_complaint(runner, &compilation, &run) {
-        run.verdict = Verdict::Invalid(Diagnostic::new(complaint));
-    }
-    // spirv-val reads only binary modules.
-    let needs_object = compilation.target == Target::Spirv
-        && Validator::SpirvVal
-            .find(&compilation.toolchain.path)
-            .is_some();
-    if run.verdict == Verdict::Ok
-        && options.validate
-        && needs_object
-        && let Some(invocation) = compilation.invocation.emitting_object()
-    {
-        let object = compilation.with(invocation);
-        let second = object.run(runner, options);
-        if second.verdict.signature().is_some() {
-            return (object, second);
-        }
-        (run.validator, run.objection) = (second.validator, second.objection);
-    }
-    (compilation, run)
-}
-
-/// Like [`run_checked`], but stops before the linker if the toolchain lacks that.
-pub(crate) fn run_up_to_linker(
-    runner: &Runner,
-    compilation: &Compilation,
-    options: Options,
-) -> (Compilation, Run) {
-    let (compilation, run) = run_checked(runner, compilation, options);
-    if matches!(run.verdict, Verdict::Inconclusive(_))
-        && let Some(alone) = code_generator(runner, &compilation)
-    {
-        return run_checked(runner, &alone, options);
-    }
-    (compilation, run)
-}
-
-/// Whether the program really compiles, and its output passes the checks in `options`.
-pub(crate) fn compiles(runner: &Runner, compilation: &Compilation, options: Options) -> bool {
-    let (compilation, run) = run_up_to_linker(runner, compilation, options);
-    has_compiled(runner, &compilation, &run)
-}
-
-/// Whether a run of `compilation` has passed, and has really compiled the program.
-pub(crate) fn has_compiled(runner: &Runner, compilation: &Compilation, run: &Run) -> bool {
-    let Compilation {
-        invocation, target, ..
-    } = compilation;
-    run.verdict == Verdict::Ok
-        && runner
-            .confirm_compiled(invocation, *target, &compilation.text(), run)
-            .is_ok()
-}
-
 /// Whether a compilation fails in the way of `signature`.
 pub(crate) fn fails_with(
     runner: &Runner,
     compilation: &Compilation,
     signature: &Signature,
 ) -> bool {
-    let options = Options::default().seeing(signature.kind);
-    match compilation.run(runner, options).verdict {
-        Verdict::Failed(other) => other.matches(signature),
-        Verdict::Refused(diagnostic) => signature.is_repeated_by(&diagnostic),
-        _ => false,
-    }
+    let judgement = Checks::seeing(signature).judge(runner, compilation);
+    judgement.verdict.repeats(signature)
+}
+
+/// What the verifier holds against the IR of an `llc` run that has this verdict. clang does not verify its own IR.
+pub(crate) fn complaint_about_ir(
+    runner: &Runner,
+    llc: &Compilation,
+    verdict: &Verdict,
+) -> Option<String> {
+    let Verdict::Invalid(diagnostic) = verdict else {
+        return None;
+    };
+    let is_command_valid = trivial(llc).run(runner, Options::default()).has_passed();
+    is_command_valid.then(|| diagnostic.complaint().to_owned())
 }
 
 /// The one job of a driver that compiles the source to the device's object code.
-fn code_generator(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+pub(crate) fn code_generator(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
     let pipeline = runner
         .pipeline(&compilation.invocation, &compilation.input)
         .ok()?;
@@ -150,8 +87,8 @@ fn code_generator(runner: &Runner, compilation: &Compilation) -> Option<Compilat
     Some(compilation.with(pipeline.alone(jobs.next()?)?))
 }
 
-/// What the same command makes of a program that does next to nothing.
-pub(crate) fn trivial_run(runner: &Runner, compilation: &Compilation, options: Options) -> Run {
+/// The same command on a program that does next to nothing.
+fn trivial(compilation: &Compilation) -> Compilation {
     let invocation = compilation
         .invocation
         .without(|flag| flag.name() == "-include");
@@ -162,10 +99,7 @@ pub(crate) fn trivial_run(runner: &Runner, compilation: &Compilation, options: O
         let header = own.lines().filter(|line| line.starts_with("target "));
         text.insert_str(0, &header.flat_map(|line| [line, "\n"]).collect::<String>());
     }
-    compilation
-        .with(invocation)
-        .with_input(text)
-        .run(runner, options)
+    compilation.with(invocation).with_input(text)
 }
 
 /// Whether a failure comes from the command or the validator's set-up, and not from the program.
@@ -177,14 +111,10 @@ pub(crate) fn is_command_at_fault(
     if is_crash_of_driver(runner, compilation, signature) {
         return false;
     }
-    let options = Options::default().seeing(signature.kind);
-    match trivial_run(runner, compilation, options).verdict {
-        Verdict::Failed(trivial) => {
-            trivial.matches(signature)
-                || (trivial.kind, signature.kind) == (Kind::InvalidOutput, Kind::InvalidOutput)
-        }
-        _ => false,
-    }
+    let control = Checks::seeing(signature).judge(runner, &trivial(compilation));
+    control.verdict.signature().is_some_and(|trivial| {
+        trivial.matches(signature) || [trivial.kind, signature.kind] == [Kind::InvalidOutput; 2]
+    })
 }
 
 /// Whether clang's driver crashes before it has any jobs. No source is needed for that, and no flag excuses it.
@@ -199,7 +129,11 @@ pub(crate) fn is_crash_of_driver(
 
 /// What is wrong with the input, if the failure in `run` comes from merely reading it. Parsers word some errors as a
 /// back end does, or abort with them, and no pass verifies the machine IR that it is given. A parser's crash is a bug.
-fn reader_s_complaint(runner: &Runner, compilation: &Compilation, run: &Run) -> Option<String> {
+pub(crate) fn reader_s_complaint(
+    runner: &Runner,
+    compilation: &Compilation,
+    run: &Run,
+) -> Option<String> {
     let (signature, toolchain) = (run.verdict.signature()?, &compilation.toolchain);
     let is_outside_passes = signature.kind == Kind::FatalError && signature.pass.is_empty();
     let failure_of = |conversion_to| {
@@ -254,7 +188,7 @@ pub(crate) fn wrongly_refused(
     kind: Kind,
     others: &[Arc<Toolchain>],
 ) -> Option<Failure> {
-    let Verdict::Refused(diagnostic) = &run.verdict else {
+    let Verdict::Refused(diagnostic) = &run.into() else {
         return None;
     };
     // A compiler that asks for an extension or a newer CPU, or checks the user's registers, has become
@@ -262,11 +196,7 @@ pub(crate) fn wrongly_refused(
     if diagnostic.says(Meaning::NeedsFlag) || diagnostic.says(Meaning::NamedRegister) {
         return None;
     }
-    let options = Options {
-        plain: false,
-        ..CHECKED
-    };
-    let other = Nearest::new(runner, compilation, options).toolchain(others)?;
+    let other = Nearest::new(runner, compilation, Checks::OUTPUT).toolchain(others)?;
     Some(Failure {
         compilation: compilation.clone(),
         signature: Signature::of_diagnostic(kind, diagnostic),

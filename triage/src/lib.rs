@@ -25,8 +25,8 @@ mod compilation;
 mod control;
 mod edit;
 mod error;
-mod execution;
 mod input;
+mod judge;
 mod minimize;
 mod nearest;
 mod one_shot;
@@ -38,12 +38,15 @@ mod triager;
 pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
 pub use archive::Archive;
 pub use bisect::{BisectError, Bisected, Commits, History};
-pub use cause::{Guidance, Location, Workaround};
-pub use compare::{Change, Checked};
+pub use cause::{FailingFunction, Guidance, Location, Workaround};
+pub use compare::{Change, Replayed};
 pub use compilation::{Compilation, Failure};
 pub use error::Error;
-pub use execution::{Executed, Execution, FunctionRun, find_gpu};
 pub use input::{Content, Submission, SuggestedCommand, user_command};
+pub use judge::{
+    Checked, Checks, Evidence, Executed, Execution, FunctionRun, Judgement, Reason, Verdict,
+    find_gpu,
+};
 pub use minimize::{Shrunk, Test};
 pub use one_shot::{Attempt, Request, Triaged};
 pub use survey::Survey;

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use warpsmith_driver::{
-    Catalog, Flag, Invocation, Machine, Options, Runner, Tool, Toolchain, backend,
-};
+use warpsmith_driver::{Catalog, Flag, Invocation, Machine, Runner, Tool, Toolchain, backend};
 use warpsmith_ir::Target;
 
-use crate::{Compilation, control};
+use crate::{Checks, Compilation};
 
 /// Features that are a mode of a CPU. Turning on any other would give instructions that the CPU does not have.
 const WAVE_SIZES: &[&str] = &["wavefrontsize32", "wavefrontsize64"];
@@ -32,11 +30,9 @@ pub(crate) enum Cpus {
 }
 
 impl<'a> Nearest<'a> {
-    /// A search for a change whose output passes the checks in `options`.
-    pub(crate) fn new(runner: &'a Runner, given: &'a Compilation, options: Options) -> Self {
-        Self::judged_by(runner, given, move |changed| {
-            control::compiles(runner, changed, options)
-        })
+    /// A search for a change whose output passes `checks`.
+    pub(crate) fn new(runner: &'a Runner, given: &'a Compilation, checks: Checks) -> Self {
+        Self::judged_by(runner, given, move |changed| checks.pass(runner, changed))
     }
 
     /// A search with a stricter test of its own.

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use warpsmith_corpus::{Finding, Outcome};
-use warpsmith_driver::{Format, Kind, Run, Runner, Tool, Toolchain, Toolchains};
+use warpsmith_driver::{Format, Invocation, Kind, Run, Runner, Tool, Toolchain, Toolchains};
 use warpsmith_ir::Target;
 
 use crate::minimize::{self, Effort, Standalone};
 use crate::one_shot::OneShot;
 use crate::subject::Subject;
 use crate::{
-    Change, Checked, Compilation, Error, Failure, Request, Shrunk, Submission, Test, Triaged,
-    cause, compare, control,
+    Change, Checks, Compilation, Error, Execution, Failure, Replayed, Request, Shrunk, Submission,
+    Test, Triaged, cause, compare, control,
 };
 
 /// The compilers, and how much effort to spend on each failure.
@@ -34,7 +34,7 @@ pub struct Triager<'a> {
     pub keeps_unfinished: bool,
     /// Whether a finding moves to its target's default CPU if it fails there too. A user's CPU stays.
     pub prefers_default_cpu: bool,
-    /// Whether [`Triager::triage`] also runs what compiles, to look for wrong code.
+    /// Whether [`Triager::triage`] and [`Triager::reduce`] also run what compiles, to look for wrong code.
     pub finds_wrong_code: bool,
     /// Hears what is being done.
     pub progress: &'a (dyn Fn(&str) + Sync),
@@ -80,13 +80,22 @@ impl<'a> Triager<'a> {
         }
     }
 
+    /// `usual`, and execution if wrong code is looked for.
+    fn checks(&self, usual: Checks) -> Checks {
+        if self.finds_wrong_code {
+            usual.executing(Execution::THOROUGH.with_gpu(self.runner.has_gpu()))
+        } else {
+            usual
+        }
+    }
+
     /// Finds every bug that an input shows. A log alone shows none: there is nothing to compile.
     pub fn triage(&self, submission: Submission, request: &Request) -> Result<Triaged, Error> {
         OneShot {
             effort: self.effort(),
             toolchains: self.toolchains,
             request,
-            finds_wrong_code: self.finds_wrong_code,
+            checks: self.checks(Checks::OUTPUT.plain()),
         }
         .triage(&submission)
     }
@@ -154,14 +163,14 @@ impl<'a> Triager<'a> {
         &self,
         findings: &'f [Finding],
         toolchains: &[Arc<Toolchain>],
-    ) -> Vec<Checked<'f>> {
+    ) -> Vec<Replayed<'f>> {
         let all = if toolchains.is_empty() {
             self.toolchains.all()
         } else {
             toolchains
         };
         let started = AtomicUsize::new(0);
-        let each = |finding: &'f Finding| -> Vec<Checked<'f>> {
+        let each = |finding: &'f Finding| -> Vec<Replayed<'f>> {
             let (number, count) = (started.fetch_add(1, Relaxed) + 1, findings.len());
             (self.progress)(&format!("replaying {number} of {count}: {}", finding.title));
             let mut results = all
@@ -172,7 +181,7 @@ impl<'a> Triager<'a> {
                 return results.collect();
             }
             let newest = results.peek().cloned();
-            let has_run = |checked: &Checked<'_>| {
+            let has_run = |checked: &Replayed<'_>| {
                 checked.change != Change::NotComparable
                     || matches!(checked.outcome, Outcome::Refused { .. })
             };
@@ -195,13 +204,10 @@ impl<'a> Triager<'a> {
         let mut invocation = submission.read_by(invocation).ok_or_else(|| {
             unusable("it is a log, with nothing to reduce; give the file that was compiled")
         })?;
-        if invocation.input == Format::Mir {
-            return Err(unusable(
-                "only llvm-reduce reduces machine IR; `warpsmith triage` runs that for you",
-            ));
-        }
         let program = invocation.program.path().to_owned();
-        let needs_llvm = invocation.input == Format::Bitcode || invocation.tool.needs_bitcode();
+        let needs_llvm = matches!(invocation.input, Format::Bitcode | Format::Mir)
+            || invocation.tool.needs_bitcode()
+            || self.finds_wrong_code;
         let own = (needs_llvm && invocation.tool != Tool::Other)
             .then(|| self.toolchains.around(&program).ok())
             .flatten();
@@ -215,7 +221,7 @@ impl<'a> Triager<'a> {
         // Text saves assembling each candidate, but only llc and opt are known to treat it alike.
         invocation.input = match invocation.tool {
             tool if tool.needs_bitcode() => Format::Bitcode,
-            Tool::Llc | Tool::Opt => Format::Ir,
+            Tool::Llc | Tool::Opt if invocation.input != Format::Mir => Format::Ir,
             _ => invocation.input,
         };
         let toolchain = subject
@@ -223,8 +229,22 @@ impl<'a> Triager<'a> {
             .clone()
             .or(own)
             .unwrap_or_else(|| Arc::new(Toolchain::unknown(&program)));
-        // Any target can be reduced for. Nothing here asks which it is.
-        let target = invocation.target().unwrap_or(Target::ALL[0]);
+        let of_jobs = || {
+            self.runner
+                .stages(&invocation)
+                .iter()
+                .find_map(Invocation::target)
+        };
+        let target = (invocation.target())
+            .or_else(|| subject.module.as_ref()?.target())
+            .or_else(|| self.finds_wrong_code.then(of_jobs)?);
+        if self.finds_wrong_code && target.is_none() {
+            return Err(unusable(
+                "only code for NVPTX or SPIR-V can be run; name such a triple",
+            ));
+        }
+        // Only running the code needs to know the target.
+        let target = target.unwrap_or(Target::ALL[0]);
         let invocation = subject.with_own_headers(invocation);
         let admitted = self
             .runner
@@ -235,6 +255,7 @@ impl<'a> Triager<'a> {
             runner: self.runner,
             start,
             module: subject.module,
+            checks: self.checks(Checks::LOG),
             jobs: self.jobs,
             deadline,
             improved,

@@ -33,14 +33,18 @@ pub(super) fn top(log: &str) -> Option<String> {
         .map(|name| short_name(&name))
 }
 
+/// The C++ name that a symbol stands for, if it is a mangled one.
+pub fn demangled(symbol: &str) -> Option<String> {
+    symbol
+        .starts_with("_Z")
+        .then(|| Symbol::new(symbol).ok()?.demangle(&Default::default()).ok())?
+}
+
 fn function(frame: &str) -> Option<String> {
     // Up to LLVM 16 or so, a build without a symbolizer prints what backtrace_symbols does.
     if let Some((_, rest)) = frame.split_once("(_Z") {
         let mangled = format!("_Z{}", rest.split(['+', ')']).next()?);
-        return Symbol::new(&mangled)
-            .ok()?
-            .demangle(&Default::default())
-            .ok();
+        return demangled(&mangled);
     }
     let name = group(
         pattern!(r"^ *#?[0-9]+ +(?:[^ ]+ +)?0x[[:xdigit:]]+ +([^ ].*)"),

@@ -7,6 +7,7 @@ mod frames;
 mod instruction;
 mod validators;
 
+pub use self::frames::demangled;
 use itertools::Itertools;
 use regex::Regex;
 

@@ -95,6 +95,13 @@ impl Runner {
                 self.rejects_inline_assembly(invocation, input, &run.log)?
                     .then(|| Verdict::Invalid(Diagnostic::new(message)))
             }
+            // One of a driver's jobs has made invalid IR, which the next refuses to read.
+            Verdict::Invalid(_)
+                if let Some(complaint) = own_bitcode_complaint(invocation, &run.log) =>
+            {
+                let message = format!("clang cannot read its own bitcode: {complaint}");
+                Some(Verdict::Failed(Signature::new(Kind::FatalError, message)))
+            }
             Verdict::Refused(diagnostic) | Verdict::Invalid(diagnostic) => {
                 let is_clang_s_fault = (diagnostic.says(Meaning::Initialiser)
                     && invocation.leaves_initialisers_to_clang(input))
@@ -303,6 +310,17 @@ impl Runner {
                 run.verdict.signature().is_some() && !run.log.contains("warpsmith.last")
             })
     }
+}
+
+/// What the bitcode reader holds against a module of its own version, in a run on source that links none of the user's.
+fn own_bitcode_complaint<'l>(invocation: &Invocation, log: &'l str) -> Option<&'l str> {
+    let found =
+        pattern!(r"(?m)^error: (.+) \(Producer: 'LLVM(.+)' Reader: 'LLVM (.+)'\)").captures(log)?;
+    let names_bitcode = |flag: &Flag| flag.to_string().ends_with(".bc");
+    let is_own =
+        invocation.input.language().is_some() && !invocation.flags.iter().any(names_bitcode);
+    let [complaint, producer, reader] = found.extract().1;
+    (is_own && producer == reader).then_some(complaint)
 }
 
 /// llc warns about a CPU or a feature that it does not know, and goes on without it. What it then does says nothing

@@ -43,7 +43,7 @@ use self::process::Janitor;
 use self::sandbox::Sandbox;
 pub use self::worker::Worker;
 use self::worker::Workers;
-use crate::{Error, Format, Invocation, Kind, Program, Verdict};
+use crate::{Error, Format, Invocation, Program, Verdict};
 
 /// What one compiler run may use.
 #[derive(Clone, Copy, Debug)]
@@ -110,15 +110,6 @@ impl Options {
         validate: false,
         cpu: None,
     };
-
-    /// The same options, with the checks that it takes to see a failure of this kind.
-    pub fn seeing(self, kind: Kind) -> Self {
-        Self {
-            symbols: kind == Kind::UnresolvedSymbol,
-            validate: kind == Kind::InvalidOutput,
-            ..self
-        }
-    }
 }
 
 /// One run of a compiler.
@@ -167,6 +158,11 @@ impl From<Verdict> for Run {
 impl Run {
     fn inconclusive(reason: String) -> Self {
         Verdict::Inconclusive(reason).into()
+    }
+
+    /// Whether the compiler has exited with success, and its output has passed the checks that were asked for.
+    pub fn has_passed(&self) -> bool {
+        self.verdict == Verdict::Ok
     }
 
     /// The name of the signal with which it crashed.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use warpsmith_corpus::{Finding, Learned, Rule, Tried};
-use warpsmith_driver::{Identity, Kind, Machine, Signature, Verdict, backend};
+use warpsmith_driver::{Identity, Machine, Signature, Verdict, backend};
 use warpsmith_ir::{Construct, Shape};
 
 use super::features::{Combination, Features};
@@ -226,7 +226,7 @@ fn rule_of(finding: &Finding) -> Option<Rule> {
         .take_if(|triple| default.triple.as_ref() == Some(triple));
     machine.cpu.take_if(|cpu| default.cpu.as_ref() == Some(cpu));
     let mut flags = needed.args();
-    if finding.kind == Kind::WrongCode {
+    if finding.miscompile().is_some() {
         flags.push(EXECUTED.to_owned());
     }
     Some(Rule {

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use warpsmith_corpus::{Error, Finding, Folder, Input, QueuedCrash};
-use warpsmith_driver::{Invocation, Kind};
+use warpsmith_driver::{Check, Invocation};
 use warpsmith_ir::Construct;
 use warpsmith_triage::{Compilation, Failure};
 
@@ -284,7 +284,7 @@ impl<'a> CrashQueue<'a> {
         }
         let growth = RETRY_FACTOR.powf(entry.crash.attempts.into());
         let mut seconds = tuning.ir_reduction_time * growth;
-        if entry.crash.signature.kind == Kind::WrongCode {
+        if entry.crash.signature.kind.found_by() == Check::Execution {
             seconds *= WRONG_CODE_TIME_FACTOR;
         }
         if entry.is_from_earlier_run && entry.crash.attempts > 0 {

@@ -33,6 +33,10 @@ pub(super) enum Novelty {
 pub(super) struct Message(Target, Input, Signature);
 
 impl RawFailure<'_> {
+    fn miscompile(&self) -> Option<Miscompile> {
+        Miscompile::behind(self.signature, self.constructs)
+    }
+
     pub(super) fn message(&self) -> Message {
         let mut general = self.signature.clone();
         general.types.clear();
@@ -44,7 +48,7 @@ impl RawFailure<'_> {
             general.what.truncate(end);
         }
         // Wrong code has no message. Each operation gets its own turns, so that no common fault uses up a rare one's.
-        if general.kind == Kind::WrongCode {
+        if self.miscompile().is_some() {
             general.what.extend(
                 Construct::principal(self.constructs).map(|principal| &*principal.operation),
             );
@@ -76,12 +80,9 @@ pub(super) struct NoveltyIndex {
 impl NoveltyIndex {
     /// Notes a finding that fails.
     pub(super) fn add(&mut self, finding: &Finding) {
-        if finding.kind == Kind::WrongCode {
-            self.miscompiles.push((
-                finding.target,
-                finding.signature.clone(),
-                Miscompile::of(&finding.constructs),
-            ));
+        if let Some(cause) = finding.miscompile() {
+            self.miscompiles
+                .push((finding.target, finding.signature.clone(), cause));
         }
         let of_source = finding.source.as_ref().map(|_| Input::Source);
         for input in [Input::Ir].into_iter().chain(of_source) {
@@ -110,7 +111,7 @@ impl NoveltyIndex {
         } = *raw;
         let has_id =
             |cause: &[Construct]| self.has(input, &Finding::identify(target, signature, cause));
-        let is_accounted_for = if signature.kind == Kind::WrongCode {
+        let is_accounted_for = if raw.miscompile().is_some() {
             let mut known = self.miscompiles.iter();
             known.any(|(of, symptom, cause)| {
                 (*of, symptom) == (target, signature) && cause.may_be_in(constructs)

@@ -62,7 +62,7 @@ pub(crate) fn wanted(
     config: &TargetConfig,
 ) -> impl Iterator<Item = &'static Registration> + use<> {
     let (focus, corpus_only) = (Focus::new(&settings.focus), settings.corpus_only);
-    let all = if config.executes() { DEFINED } else { ALL };
+    let all = if config.executes { DEFINED } else { ALL };
     all.iter().filter(move |source| {
         focus.wants(source.kind) && (source.kind == Kind::Corpus || !corpus_only)
     })

@@ -55,6 +55,8 @@ impl Material<'_> {
                 config.converters = self
                     .nearest()
                     .filter_map(|other| other.converter(Format::Ir))
+                    // A clang that stands in for llvm-dis would put the host's triple into the library.
+                    .map(|converter| converter.with_machine(Machine::new(self.target, None)))
                     .collect();
             }
         }

@@ -70,6 +70,8 @@ pub(crate) struct TargetConfig {
     pub(crate) lang: Lang,
     /// The flags that select its variant, such as `-global-isel`. The default variant has none.
     pub(crate) variant: &'static [&'static str],
+    /// Whether its output is run, in search of wrong code.
+    pub(crate) executes: bool,
     /// The flags that every run has because the user asked for them.
     pub(crate) user_flags: Vec<String>,
     /// Its claim on time, against the other configs of its kind of language.
@@ -103,6 +105,7 @@ impl TargetConfig {
             target,
             lang,
             variant: &[],
+            executes: false,
             user_flags: Vec::new(),
             weight: 1.0,
             cpus: Vec::new(),
@@ -140,6 +143,7 @@ impl TargetConfig {
         let mut flags: Vec<_> = of_variant
             .filter(|flag| !self.user_flags.contains(flag))
             .collect();
+        flags.extend(self.executes.then(|| EXECUTED.to_owned()));
         flags.extend(self.user_flags.iter().cloned());
         flags
     }
@@ -149,9 +153,12 @@ impl TargetConfig {
 impl std::fmt::Display for TargetConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {} {}", self.toolchain.name(), self.target, self.lang)?;
-        self.variant
+        let mut words = self
+            .variant
             .iter()
-            .try_for_each(|flag| write!(f, " {flag}"))
+            .copied()
+            .chain(self.executes.then_some(EXECUTED));
+        words.try_for_each(|word| write!(f, " {word}"))
     }
 }
 

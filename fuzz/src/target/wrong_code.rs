@@ -16,13 +16,6 @@ use crate::{Error, Lang, Settings};
 /// Stands among the flags of such a config, and of the rules that hold only there.
 pub(crate) const EXECUTED: &str = "executed";
 
-impl TargetConfig {
-    /// Whether it looks for wrong code.
-    pub(crate) fn executes(&self) -> bool {
-        self.variant == [EXECUTED]
-    }
-}
-
 /// The configs that look for what the settings want found, given those that look for crashes.
 pub(super) fn for_what_is_wanted(
     mut configs: Vec<TargetConfig>,
@@ -44,10 +37,13 @@ pub(super) fn for_what_is_wanted(
         .collect_vec();
     let mut executing = Vec::new();
     for config in runnable {
-        let default_variant = ir_configs(&config.toolchain, config.target, settings)?
-            .into_iter()
-            .find(|config| config.variant.is_empty());
-        executing.extend(default_variant.map(executed));
+        let variants = ir_configs(&config.toolchain, config.target, settings)?;
+        executing.extend(
+            variants
+                .into_iter()
+                .filter(|variant| !variant.stops_early())
+                .map(executed),
+        );
     }
     if !settings.ignores_crashes {
         configs.append(&mut executing);
@@ -66,16 +62,12 @@ pub(super) fn for_what_is_wanted(
 
 fn executed(mut config: TargetConfig) -> TargetConfig {
     if config.target == Target::Spirv {
-        config
-            .cpus
-            .iter_mut()
-            .for_each(|cpu| cpu.invocation = cpu.invocation.with_flag(Flag::new(OBJECT)));
+        for cpu in config.cpus.iter_mut().chain(&mut config.modes) {
+            cpu.invocation = cpu.invocation.with_flag(Flag::new(OBJECT));
+        }
     }
     TargetConfig {
-        variant: &[EXECUTED],
-        weight: 1.0,
-        // The runners know only the default mode.
-        modes: Vec::new(),
+        executes: true,
         ..config
     }
 }

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::Kind;
 
 use crate::escape::clip;
 use crate::privacy::redact;
@@ -20,7 +19,7 @@ pub(crate) fn of(finding: &Finding) -> String {
         .filter(|line| !line.trim().is_empty())
         .collect_vec();
     // This log is our own, and all of it matters.
-    if finding.kind == Kind::WrongCode {
+    if finding.miscompile().is_some() {
         return shown(lines.iter());
     }
     let starts_dump =

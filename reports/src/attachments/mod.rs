@@ -25,7 +25,7 @@ pub fn attachments(entry: &Entry) -> Vec<Attachment> {
             .texts
             .reproducer
             .contains(&format!("@{}(", finding.signature.what));
-    let has_test = is_bug && finding.is_ir() && !asks_for_it && finding.kind != Kind::WrongCode;
+    let has_test = is_bug && finding.suits_lit() && !asks_for_it;
     let mut texts = vec![
         ("issue.md", issue::text(entry)),
         ("repro.sh", script::text(finding).ok()),

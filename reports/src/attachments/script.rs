@@ -79,7 +79,7 @@ fn replay(finding: &Finding) -> io::Result<String> {
 }
 
 pub(super) fn text(finding: &Finding) -> io::Result<String> {
-    if finding.kind == Kind::WrongCode {
+    if finding.miscompile().is_some() {
         return replay(finding);
     }
     let (symptom, limits) = (Symptom::of(finding), finding.limits());

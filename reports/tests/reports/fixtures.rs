@@ -53,6 +53,7 @@ pub(crate) fn finding(version: &str, ir: &str) -> Finding {
                     same: other.matches(signature),
                 });
             Cell {
+                unchecked: Default::default(),
                 input: Input::Ir,
                 target: Target::Nvptx,
                 toolchain,

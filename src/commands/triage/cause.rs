@@ -21,7 +21,7 @@ pub(super) fn guidance<'a>(
         .or_else(|| all().find(|guidance| finding.aliases.contains(&guidance.finding)))
 }
 
-/// A line each for the place in the source, the pass to blame, and the commit that bisection has found.
+/// A line each for the function, the place in the source, the pass to blame, and the commit that bisection has found.
 pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
     let location = guidance.and_then(|guidance| guidance.location.as_ref());
     let culprit = entry.finding.diagnosis().and_then(|found| found.culprit);
@@ -34,13 +34,23 @@ pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
         .iter()
         .map(|pass| format!("pass: {pass} (on the reproducer)"));
     let boundaries = entry.finding.boundaries();
-    (location
-        .map(|location| format!("line: {location}"))
-        .into_iter())
-    .chain(of_reproducer)
-    .chain(leader.iter().map(|pass| format!("pass: {pass}")))
-    .chain(boundaries.iter().map(ToString::to_string))
-    .collect()
+    let function = guidance
+        .and_then(|guidance| guidance.function.as_ref())
+        .map(|function| {
+            let noun = if function.is_kernel {
+                "kernel"
+            } else {
+                "function"
+            };
+            format!("{noun}: {}", function.name)
+        });
+    function
+        .into_iter()
+        .chain(location.map(|location| format!("line: {location}")))
+        .chain(of_reproducer)
+        .chain(leader.iter().map(|pass| format!("pass: {pass}")))
+        .chain(boundaries.iter().map(ToString::to_string))
+        .collect()
 }
 
 /// Prints the command that runs the guilty pass alone. `place` is the finding's folder.
@@ -58,13 +68,23 @@ pub(super) fn show_test(entry: &Entry, place: &Path) {
 }
 
 pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
-    let Some(Guidance { workarounds, .. }) = guidance else {
+    let Some(Guidance {
+        workarounds,
+        workarounds_run_right,
+        ..
+    }) = guidance
+    else {
         return;
     };
     if !workarounds.is_empty() {
         let lines = workarounds.iter().join("\n    ");
+        let proof = if *workarounds_run_right {
+            ", and runs right"
+        } else {
+            ""
+        };
         output::say(format!(
-            "\n  workaround (each compiles the whole file; least costly first):\n    {lines}"
+            "\n  workaround (each compiles the whole file{proof}; least costly first):\n    {lines}"
         ));
         if entry.finding.corrupts_memory() {
             output::say(
@@ -73,7 +93,7 @@ pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
         }
     } else if entry.finding.advice.is_none() {
         output::say(
-            "\n  No workaround: no one change of flag or compiler that was tried compiles the whole file.",
+            "\n  No workaround: no one change of flag or compiler that was tried gets the whole file right.",
         );
     }
 }

@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
-use warpsmith_driver::{Flag, Kind, Tool, Toolchain, Verdict, backend, read_log};
+use warpsmith_driver::{Flag, Run, Tool, Toolchain, backend, read_log};
 use warpsmith_ir::Target;
 use warpsmith_reports::aligned;
-use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager};
+use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager, Verdict};
 
 use super::cause;
 use crate::output::{self, Exit};
@@ -157,7 +157,7 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
     if entry.finding.primary_input() == Input::Ir {
         reproducer(&texts.reproducer, command);
     }
-    if *kind == Kind::WrongCode {
+    if entry.finding.miscompile().is_some() {
         output::say(format!("\n{}", output::indented(texts.log.trim_end())));
     }
     if entry.finding.comparison.cells.len() > 1 {
@@ -213,7 +213,24 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
             "no failure: the compiler does not crash, but refuses the input with a diagnostic",
         );
     } else if kept.is_empty() {
-        output::say("no failure");
+        output::say(no_failure(results));
+    }
+}
+
+/// The last word on inputs without a finding, which must not speak for code that was asked to run and has not.
+pub(super) fn no_failure(results: &[(String, Triaged)]) -> &'static str {
+    let has_gap = |attempt: &Attempt| match &attempt.verdict {
+        Verdict::Passed(checked) => checked.gaps.execution.is_some(),
+        verdict => verdict.executed().is_some(),
+    };
+    if results
+        .iter()
+        .flat_map(|(_, result)| &result.attempts)
+        .any(has_gap)
+    {
+        "no failure in the code that could be run"
+    } else {
+        "no failure"
     }
 }
 
@@ -221,7 +238,7 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
 pub(super) fn next_steps(results: &[(String, Triaged)], triager: &Triager<'_>) {
     let attempts = || results.iter().flat_map(|(_, result)| &result.attempts);
     let passed = attempts()
-        .filter(|attempt| attempt.verdict == Verdict::Ok)
+        .filter(|attempt| attempt.verdict.is_pass())
         .map(|attempt| &attempt.compilation)
         .collect_vec();
     if passed.is_empty() {
@@ -233,9 +250,6 @@ pub(super) fn next_steps(results: &[(String, Triaged)], triager: &Triager<'_>) {
             .any(|passed| Execution::supports(passed.target))
     {
         output::aside("If the code compiles but gives wrong results, add --find wrong-code.");
-    }
-    if triager.finds_wrong_code && attempts().all(|attempt| attempt.right_functions == 0) {
-        output::aside("None of the code could be run, so it may still be wrong.");
     }
     let could_run =
         |toolchain: &Arc<Toolchain>| passed.iter().any(|passed| passed.on(toolchain).is_ok());
@@ -265,7 +279,7 @@ pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
         let has_passed = result
             .attempts
             .iter()
-            .any(|attempt| attempt.verdict == Verdict::Ok);
+            .any(|attempt| attempt.verdict.is_pass());
         let what = match result.attempts.last() {
             _ if !ids.is_empty() => ids,
             None => "a log; triage it alone to classify it".to_owned(),
@@ -280,17 +294,38 @@ pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
 
 pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
     let attempt = |name: &String, attempt: &Attempt| {
-        let (verdict, case) = (attempt.verdict.to_string(), &attempt.compilation);
-        let word = if attempt.verdict.signature().is_some() {
-            "failed"
-        } else {
-            verdict.split(':').next().unwrap_or_default()
+        let case = &attempt.compilation;
+        let gaps = match &attempt.verdict {
+            Verdict::Passed(checked) => Some(&checked.gaps),
+            _ => None,
         };
         json!({
             "input": name, "target": case.target, "toolchain": case.toolchain.identity, "args": case.invocation.args(),
-            "verdict": word, "detail": outcome(attempt),
+            "verdict": attempt.verdict.word(), "detail": outcome(attempt), "unchecked": gaps,
         })
     };
+    let attempts = || {
+        results
+            .iter()
+            .flat_map(|(name, result)| result.attempts.iter().map(move |one| (name, one)))
+    };
+    let mut executed = Vec::new();
+    for (
+        name,
+        Attempt {
+            compilation,
+            verdict,
+            ..
+        },
+    ) in attempts()
+    {
+        for function in verdict.executed().iter().flat_map(|all| &all.functions) {
+            let row = executed.push_mut(json!(function));
+            row["input"] = json!(name);
+            row["target"] = json!(compilation.target);
+            row["toolchain"] = json!(compilation.toolchain.identity);
+        }
+    }
     let finding = |(name, entry): &(String, Entry)| {
         let mut described = warpsmith_reports::describe(entry);
         described["input"] = json!(name);
@@ -304,16 +339,17 @@ pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out:
         "out": out.to_string_lossy(),
         "findings": kept.iter().map(finding).collect_vec(),
         "incidental": [],
-        "attempts": results.iter().flat_map(|(name, result)| result.attempts.iter().map(|one| attempt(name, one))).collect_vec(),
+        "attempts": attempts().map(|(name, one)| attempt(name, one)).collect_vec(),
+        "executed": executed,
         "notes": results.iter().flat_map(|(_, result)| &result.notes).collect_vec(),
     }));
 }
 
 /// Classifies a log, and looks for it among the findings in `out`, the built-in cases and the known lists.
 pub(super) fn log(log: &str, out: &Path, shared: &Shared) -> Result<Exit> {
-    let verdict = read_log(log).verdict;
+    let verdict = Verdict::from(&Run::from(read_log(log).verdict));
     let signature = match &verdict {
-        Verdict::Failed(signature) => signature,
+        Verdict::Failed(evidence) => &evidence.signature,
         Verdict::Refused(_) => {
             if shared.json {
                 output::json(

@@ -2,7 +2,7 @@
 //!
 //! Known lists store these words, so a change to them needs a migration.
 
-use warpsmith_corpus::{Finding, Miscompile};
+use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::{Construct, Fact, Operation, Shape, Target};
 
@@ -21,8 +21,8 @@ pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
     if let Some(complaint) = finding.invalid_ir() {
         return complaint.to_owned();
     }
-    if finding.kind == Kind::WrongCode {
-        let subject = Miscompile::of(&finding.constructs).family(finding.target);
+    if let Some(miscompile) = finding.miscompile() {
+        let subject = miscompile.family(finding.target);
         return format!("{} for {subject}", finding.signature);
     }
     let signature = &finding.signature;

@@ -133,7 +133,7 @@ fn shared_title(first: &Entry) -> &str {
 impl<'a> Trigger<'a> {
     fn of(finding: &'a Finding) -> Option<Self> {
         // Wrong code and a crash on the same operation are two bugs.
-        if finding.kind == Kind::WrongCode {
+        if finding.miscompile().is_some() {
             return None;
         }
         let does_work = |construct: &&Construct| {

@@ -41,7 +41,7 @@ impl Gap {
             return Some(Self::Fp128);
         }
         // A back end that lacks something must say so, and not compile it wrongly.
-        if finding.kind == Kind::WrongCode {
+        if finding.miscompile().is_some() {
             return None;
         }
         let states_limit = aborts_saying(finding, Meaning::Limit);

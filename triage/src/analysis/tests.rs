@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 use warpsmith_corpus::{Cell, Contents, Finding, Input, KnownList, Outcome, RunRecord, Source};
-use warpsmith_driver::{Identity, Kind, Signature, read_log};
+use warpsmith_driver::{Identity, Signature, read_log};
 use warpsmith_ir::Target::{self, Amdgcn, Nvptx, Spirv};
 use warpsmith_ir::{Language, Module};
 
@@ -174,7 +174,8 @@ fn a_type_that_is_only_stepped_through_is_no_ordinary_one() {
 fn wrong_code_leads_unless_its_target_lacks_the_type() {
     let wrong = |target, ty| {
         let mut wrong = finding(target, ASSERTION, "ashr", ty);
-        (wrong.kind, wrong.signature) = (Kind::WrongCode, Signature::wrong_code(false));
+        wrong.signature = Signature::wrong_code(false);
+        wrong.kind = wrong.signature.kind;
         entry(wrong).rank
     };
     let crash = entry(assertion("run", "add", "i32")).rank;

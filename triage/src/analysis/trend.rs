@@ -13,9 +13,11 @@ use warpsmith_driver::{Identity, Kind};
 pub struct Trend {
     /// The last toolchain that compiles it, and the first after that which fails.
     pub regression: Option<(Identity, Identity)>,
+    /// The major version that fails, if the release before it was tried and is `ok`: the tracker's `regression:N`.
+    pub introduced_in: Option<u32>,
     /// The toolchain from which on it compiles.
     pub fixed_in: Option<Identity>,
-    /// The oldest and the newest toolchain that fail, if others than its own could be compared.
+    /// The oldest and the newest toolchain that have this failure, if others than its own could be compared.
     pub fails_from: Option<(Identity, Identity)>,
     /// All of that in words.
     #[serde(skip)]
@@ -78,6 +80,27 @@ struct Column<'a> {
     cells: Vec<&'a Cell>,
 }
 
+/// Neighbouring cells that all fail, oldest first.
+struct Episode<'a> {
+    /// Those with the finding's own failure.
+    same: Vec<&'a Cell>,
+    others: Vec<&'a Cell>,
+    /// The pass just before the first of `same`.
+    good: Option<&'a Cell>,
+}
+
+impl<'a> Episode<'a> {
+    /// The newest cell with any failure.
+    fn last(&self, column: &Column<'_>) -> &'a Cell {
+        let own = self.same[self.same.len() - 1];
+        let other = self
+            .others
+            .last()
+            .filter(|other| column.is_older(own, other));
+        other.unwrap_or(&own)
+    }
+}
+
 impl<'a> Column<'a> {
     fn of(finding: &'a Finding, input: Input) -> Self {
         let says_something = |cell: &&Cell| {
@@ -108,29 +131,65 @@ impl<'a> Column<'a> {
             .is_some_and(|order| order.is_lt())
     }
 
-    /// The failing cells that belong together, oldest first, and the pass before them. Versions may flip more than
-    /// once, so this looks back from `latest`, and not from the start.
-    fn episode(&self, latest: &'a Cell) -> (Vec<&'a Cell>, Option<&'a Cell>) {
-        let (mut failing, mut blind) = (vec![latest], Vec::<&Cell>::new());
+    /// The cells around `latest` that fail without a pass between them, and the pass before them. Versions may flip more
+    /// than once, so this looks back from `latest`, and not from the start.
+    fn episode(&self, latest: &'a Cell) -> Episode<'a> {
+        let mut episode = Episode {
+            same: vec![latest],
+            others: Vec::new(),
+            good: None,
+        };
+        let is_same = |cell: &Cell| {
+            matches!(cell.outcome, Outcome::Failed { same: true, .. })
+                || cell.outcome == latest.outcome
+        };
+        let (mut blind, mut is_hidden) = (Vec::<&Cell>::new(), false);
         for &cell in self
             .cells
             .iter()
             .rev()
             .filter(|cell| self.is_older(cell, latest))
         {
-            let first = failing[0];
+            let first = episode.same[0];
             match cell.outcome {
                 // A pass in between has shown this failure to be gone, so it is not the one of today.
                 _ if self.fails(cell) && blind.iter().any(|pass| could_show(pass, cell)) => break,
-                _ if self.fails(cell) => failing.insert(0, cell),
+                _ if self.fails(cell) && is_same(cell) => {
+                    episode.same.insert(0, cell);
+                    is_hidden = false;
+                }
+                _ if self.fails(cell) => {
+                    episode.others.insert(0, cell);
+                    // Another failure hides whether this one was there. With assertions, the same bug looks different.
+                    is_hidden |= cell.toolchain.assertions == first.toolchain.assertions;
+                }
                 Outcome::Ok if could_show(cell, first) && self.is_older(cell, first) => {
-                    return (failing, Some(cell));
+                    episode.good = (!is_hidden).then_some(cell);
+                    break;
                 }
                 Outcome::Ok => blind.push(cell),
                 _ => {}
             }
         }
-        (failing, None)
+        let until_pass = self
+            .newer_than(latest)
+            .take_while(|cell| cell.outcome != Outcome::Ok);
+        for cell in until_pass.filter(|cell| self.fails(cell)) {
+            if is_same(cell) {
+                &mut episode.same
+            } else {
+                &mut episode.others
+            }
+            .push(cell);
+        }
+        episode
+    }
+
+    fn newer_than(&self, old: &Cell) -> impl DoubleEndedIterator<Item = &'a Cell> {
+        self.cells
+            .iter()
+            .copied()
+            .filter(|cell| self.is_older(old, cell) && !cell.baseline)
     }
 
     fn trend(&self) -> Option<Trend> {
@@ -140,20 +199,8 @@ impl<'a> Column<'a> {
             .iter()
             .rfind(is_own)
             .or_else(|| self.cells.iter().rfind(|cell| self.fails(cell)))?;
-        let (mut failing, good) = self.episode(latest);
-        let newer = self
-            .cells
-            .iter()
-            .copied()
-            .filter(|cell| self.is_older(latest, cell) && !cell.baseline)
-            .collect_vec();
-        failing.extend(
-            newer
-                .iter()
-                .take_while(|cell| cell.outcome != Outcome::Ok)
-                .filter(|cell| self.fails(cell)),
-        );
-        let (first, last) = (failing[0], failing[failing.len() - 1]);
+        let episode = self.episode(latest);
+        let (first, last) = (episode.same[0], episode.last(self));
 
         // A baseline is the past, whatever its version says. A crash where it gives a diagnostic is worse too.
         let is_good = |cell: &&&Cell| {
@@ -167,16 +214,15 @@ impl<'a> Column<'a> {
             .find(|cell| cell.toolchain == self.finding.toolchain && self.fails(cell));
         let regression = match baseline {
             Some(baseline) => Some((baseline, own.unwrap_or(latest))),
-            None => good.map(|good| (good, first)),
+            None => episode.good.map(|good| (good, first)),
         };
-        let passes_to_the_end = newer
-            .iter()
+        let passes_to_the_end = self
+            .newer_than(latest)
             .rev()
             .take_while(|cell| cell.outcome == Outcome::Ok);
         let fix = passes_to_the_end
             .filter(|cell| could_show(cell, last) && self.is_older(last, cell))
-            .last()
-            .copied();
+            .last();
         let is_before_baseline = baseline.is_some_and(|baseline| self.is_older(last, baseline));
         let fix = if is_before_baseline { None } else { fix };
         if self.cells.len() == 1 {
@@ -185,16 +231,19 @@ impl<'a> Column<'a> {
         let pair = |a: &Cell, b: &Cell| (a.toolchain.clone(), b.toolchain.clone());
         Some(Trend {
             regression: regression.map(|(good, bad)| pair(good, bad)),
+            introduced_in: (episode.good)
+                .and_then(|good| Some(release(&good.toolchain)? + 1))
+                .filter(|&next| next == first.toolchain.major()),
             fixed_in: fix.map(|cell| cell.toolchain.clone()),
-            fails_from: Some(pair(first, last)),
-            text: self.story(regression, &failing, fix),
+            fails_from: Some(pair(first, episode.same[episode.same.len() - 1])),
+            text: self.story(regression, &episode, fix),
         })
     }
 
     fn story(
         &self,
         regression: Option<(&Cell, &Cell)>,
-        failing: &[&Cell],
+        episode: &Episode<'a>,
         fix: Option<&Cell>,
     ) -> String {
         let refusal = |is_wanted: &dyn Fn(&Cell) -> bool| {
@@ -204,7 +253,7 @@ impl<'a> Column<'a> {
                 .filter(|cell| is_refusal(cell) && !self.fails(cell) && is_wanted(cell));
             Some(self.list(&refusals.copied().collect_vec())).filter(|names| !names.is_empty())
         };
-        let (first, last) = (failing[0], failing[failing.len() - 1]);
+        let (first, last) = (episode.same[0], episode.last(self));
         let mut parts = vec![match regression {
             Some((good, bad)) if is_refusal(good) => format!(
                 "regression: {} refuses it cleanly, {} fails",
@@ -216,8 +265,11 @@ impl<'a> Column<'a> {
                 self.name(good),
                 self.name(bad)
             ),
-            None => format!("fails on {}", self.list(failing)),
+            None => format!("fails on {}", self.list(&episode.same)),
         }];
+        if !episode.others.is_empty() {
+            parts.push(format!("another failure on {}", self.list(&episode.others)));
+        }
         if regression.is_none() {
             parts.extend(
                 refusal(&|cell| self.is_older(cell, first) && could_show(cell, first))
@@ -301,8 +353,8 @@ fn could_show(pass: &Cell, failure: &Cell) -> bool {
 mod tests {
     use super::*;
 
-    /// The trend of cells that are written `22=ok`, or `24!=assertion` for a build with assertions.
-    fn story(cells: &str) -> String {
+    /// The trend of cells that are written `22=ok`, or `24!=assertion` for a build with assertions. `?` marks another failure.
+    fn trend(cells: &str) -> Trend {
         let mut finding = warpsmith_corpus::built_in_cases()
             .unwrap()
             .into_iter()
@@ -324,9 +376,9 @@ mod tests {
                     message: String::new(),
                 },
                 kind => Outcome::Failed {
-                    kind: kind.parse().unwrap(),
+                    kind: kind.trim_end_matches('?').parse().unwrap(),
                     title: String::new(),
-                    same: true,
+                    same: !kind.ends_with('?'),
                 },
             };
             Cell {
@@ -336,7 +388,33 @@ mod tests {
             }
         };
         finding.comparison.cells = cells.split(' ').enumerate().map(cell).collect();
-        Trend::of(&finding).to_string()
+        Trend::of(&finding)
+    }
+
+    fn story(cells: &str) -> String {
+        trend(cells).to_string()
+    }
+
+    #[test]
+    fn other_failures_are_listed_apart_and_hide_where_this_one_began() {
+        assert_eq!(
+            story("19=ok 20=wrong-code? 21=signal 22=signal 23=fatal-error?"),
+            "fails on 21 and 22; another failure on 20 and 23"
+        );
+    }
+
+    #[test]
+    fn the_label_names_a_version_only_if_the_one_before_it_is_ok() {
+        let labels = [
+            "21=ok 22=signal",
+            "19=ok 22=signal",
+            "20=ok 21=refused 22=signal",
+            "20=ok 21=hang? 22=signal",
+        ];
+        assert_eq!(
+            labels.map(|cells| trend(cells).introduced_in),
+            [Some(22), None, None, None]
+        );
     }
 
     #[test]

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use warpsmith_corpus::{Culprit, Diagnosis, Fault, PassTest};
-use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Runner, Signature, Tool, Verdict};
+use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Runner, Signature, Tool};
 
 use super::limit::{self, Dependence};
 use super::passes::{self, Step};
-use super::{complaint_about, first_where};
+use super::{complaint_about, first_where, miscompile};
 use crate::control::{self, fails_with};
 use crate::minimize::{Effort, minimize};
 use crate::{Compilation, Failure};
@@ -21,6 +21,10 @@ const VERIFY_MACHINE_CODE: &str = "-verify-machineinstrs";
 pub(super) fn blame(effort: &Effort<'_>, failure: &Failure, diagnosis: &mut Diagnosis) {
     let invocation = &failure.compilation.invocation;
     if invocation.input != Format::Ir || invocation.is_triton() {
+        return;
+    }
+    if failure.checks().executes() {
+        diagnosis.culprit = miscompile::blame(effort.runner, failure, Instant::now() + TIME);
         return;
     }
     let search = Search {
@@ -73,7 +77,7 @@ impl Search<'_> {
         let test = if last.is_on_machine_code {
             self.machine_test(last, self.given, signature)
         } else {
-            let before = self.module("before", last);
+            let before = passes::module(self.runner, self.given, "before", last);
             self.ir_test(&last.pass, before, |other| other.matches(signature))
         };
         let leader = || match limit::dependence(self.runner, self.failure, Instant::now() + TIME) {
@@ -131,22 +135,16 @@ impl Search<'_> {
         })
     }
 
-    /// The module `when` a step runs: before it or after it.
-    fn module(&self, when: &str, step: &Step) -> Option<String> {
-        let flag = format!("-print-{when}={}", step.pass);
-        let all = passes::modules(self.runner, self.given, &flag);
-        all.into_iter().nth(step.repeat)
-    }
-
     /// The pass after which the IR is invalid, and stays so until the compiler stops.
     fn breaker_of_ir(&self, finished: &[Step]) -> Option<Found> {
         let steps = finished.iter().take_while(|step| !step.is_on_machine_code);
         let steps = steps.collect_vec();
         let complaint = |ir: &str| complaint_about(self.runner, &self.given.toolchain, ir);
-        let complaint_after = |step: &Step| complaint(&self.module("after", step)?);
+        let complaint_after =
+            |step: &Step| complaint(&passes::module(self.runner, self.given, "after", step)?);
         complaint_after(steps.last()?)?;
         let step = steps[first_where(steps.len() - 1, |at| complaint_after(steps[at]).is_some())];
-        let before = self.module("before", step)?;
+        let before = passes::module(self.runner, self.given, "before", step)?;
         if complaint(&before).is_some() {
             return None;
         }
@@ -259,9 +257,9 @@ impl Search<'_> {
             let test = llc.with(running(&step.pass)).with_input(&mir);
             let is_readable = || {
                 let control = test.with(running("none")).run(self.runner, Options::PLAIN);
-                control.verdict == Verdict::Ok
+                control.has_passed()
             };
-            (run.verdict == Verdict::Ok && fails_with(self.runner, &test, wanted) && is_readable())
+            (run.has_passed() && fails_with(self.runner, &test, wanted) && is_readable())
                 .then(|| PassTest::new(&test.invocation, mir))
         })
     }

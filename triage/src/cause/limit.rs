@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use warpsmith_driver::{Invocation, Options, Runner, Tool, Verdict};
+use warpsmith_driver::{Invocation, Options, Runner, Tool};
 
 use super::first_where;
 use crate::Failure;
@@ -15,6 +15,8 @@ pub(super) enum Dependence {
     None,
     /// The program compiles if they end before this one, and fails if they end after it.
     On(String),
+    /// The same for instruction selection, which is not skipped but run as at `-O0`.
+    OnSelection,
     Unknown,
 }
 
@@ -56,15 +58,20 @@ pub(super) fn dependence(runner: &Runner, failure: &Failure, deadline: Instant) 
         let whole = limited(&-1)?.run(runner, Options::PLAIN);
         let count = passes(&whole.log).map(|(number, _)| number).max()?;
         let first = first_where(count, fails);
-        let options = Options::PLAIN.seeing(failure.signature.kind);
-        let before = limited(&first.checked_sub(1)?)?.run(runner, options);
-        if before.verdict != Verdict::Ok || !fails(first) {
+        let before = failure
+            .checks()
+            .plain()
+            .judge(runner, &limited(&first.checked_sub(1)?)?);
+        if !before.verdict.is_pass() || !fails(first) {
             return None;
         }
         let (_, name) = passes(&whole.log).rfind(|(number, _)| *number == first)?;
-        // Instruction selection is counted too, but is only run at -O0 when it is skipped.
         let is_selection = name.ends_with("-isel") || name.contains("DAG->DAG");
-        (!is_selection).then(|| name.to_owned())
+        Some(if is_selection {
+            Dependence::OnSelection
+        } else {
+            Dependence::On(name.to_owned())
+        })
     };
-    search().map_or(Dependence::Unknown, Dependence::On)
+    search().unwrap_or(Dependence::Unknown)
 }

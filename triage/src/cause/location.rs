@@ -10,11 +10,10 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde::Serialize;
-use warpsmith_corpus::Finding;
 use warpsmith_driver::{Invocation, Kind, Options, Runner, Tool};
 use warpsmith_ir::{Construct, Function, Inst, Module, Text, Value};
 
-use super::first_where;
+use super::{Found, first_where};
 use crate::control::fails_with;
 use crate::edit::remove_instructions;
 use crate::minimize::failure_on_ir;
@@ -48,7 +47,7 @@ pub(super) fn find(
     runner: &Runner,
     failure: &Failure,
     name: &str,
-    findings: &[Finding],
+    findings: &[Found],
 ) -> Vec<Option<Location>> {
     let mut stacks = vec![Vec::new(); findings.len()];
     let given = &failure.compilation;
@@ -75,10 +74,10 @@ pub(super) fn find(
 }
 
 /// Line tables change the code least, but only full debug info has the places of variables.
-fn with_lines(given: &Compilation, findings: &[Finding]) -> Compilation {
+fn with_lines(given: &Compilation, findings: &[Found]) -> Compilation {
     let mut causes = findings
         .iter()
-        .filter_map(|finding| Construct::principal(&finding.constructs));
+        .filter_map(|found| Construct::principal(&found.finding.constructs));
     let flags: &[&str] = match (given.invocation.tool, causes.any(is_global)) {
         (Tool::Cc1, true) => &["-debug-info-kind=constructor"],
         (Tool::Cc1, false) => &["-debug-info-kind=line-tables-only"],
@@ -155,7 +154,7 @@ fn frames_in_log(log: &str, kind: Kind) -> Vec<Frame> {
 }
 
 /// Fills in the stacks that are still empty.
-fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &mut [Vec<Frame>]) {
+fn search_ir(runner: &Runner, traced: &Failure, findings: &[Found], stacks: &mut [Vec<Frame>]) {
     let on_ir = match traced.accepted_by {
         Some(_) => rejection_on_ir(runner, traced),
         None => failure_on_ir(runner, traced),
@@ -169,9 +168,19 @@ fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &m
     module.name_numbered_locals();
     let nodes = DebugNodes::of(&module);
     let mut function = on_ir.function.as_deref();
-    for (finding, stack) in findings.iter().zip(stacks) {
-        let cause = Construct::principal(&finding.constructs);
+    for (found, stack) in findings.iter().zip(stacks) {
+        let (finding, cause) = (
+            &found.finding,
+            Construct::principal(&found.finding.constructs),
+        );
         if stack.is_empty() {
+            let mut module = module.clone();
+            // Any other wrong function would pass for the same failure.
+            if traced.checks().executes()
+                && let Some(own) = &found.function
+            {
+                module.keep_only(|name| name.trim_matches('"') == own.symbol);
+            }
             let fails = |module: &Module| {
                 let edited = on_ir.compilation.with_input(module.to_string());
                 fails_with(runner, &edited, &finding.signature)
@@ -184,7 +193,9 @@ fn search_ir(runner: &Runner, traced: &Failure, findings: &[Finding], stacks: &m
             *stack = node.map(|node| nodes.stack(&node)).unwrap_or_default();
         }
         // The next finding shows only once this one's cause is gone, and may be in any function.
-        module = without(&module, &|inst| Some(&inst.construct()) == cause);
+        if !traced.checks().executes() {
+            module = without(&module, &|inst| Some(&inst.construct()) == cause);
+        }
         function = None;
     }
 }

@@ -3,6 +3,7 @@
 mod culprit;
 mod limit;
 mod location;
+mod miscompile;
 mod passes;
 mod workaround;
 
@@ -10,12 +11,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use warpsmith_corpus::{Diagnosis, Finding};
-use warpsmith_driver::{Format, Invocation, Kind, Options, Program, Runner, Toolchain, Verdict};
+use warpsmith_driver::{Format, Invocation, Kind, Options, Program, Runner, Toolchain, demangled};
+use warpsmith_ir::Module;
 
 pub use self::location::Location;
 pub use self::workaround::Workaround;
 use crate::minimize::Effort;
-use crate::{Compilation, Failure, compare};
+use crate::{Checks, Compilation, Failure, Verdict, compare};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
 #[derive(Clone, Debug, Serialize)]
@@ -23,12 +25,51 @@ pub struct Guidance {
     /// The finding's ID.
     #[serde(skip)]
     pub finding: String,
+    /// The kernel or function that has the failure.
+    pub function: Option<FailingFunction>,
     /// The place in the source that leads to it.
     pub location: Option<Location>,
     /// The optional pass with which the whole input begins to fail.
     pub leading_pass: Option<String>,
     /// What was seen to compile the whole input, least costly first.
     pub workarounds: Vec<Workaround>,
+    /// Whether each workaround's code was run, and is right where the input's was wrong.
+    pub workarounds_run_right: bool,
+}
+
+/// The function of an input in which a failure is.
+#[derive(Clone, Debug, Serialize)]
+pub struct FailingFunction {
+    /// Its name in the IR.
+    pub symbol: String,
+    /// Its name in the source.
+    pub name: String,
+    /// Whether the host launches it.
+    pub is_kernel: bool,
+}
+
+impl FailingFunction {
+    /// The function that a failure on IR names.
+    pub(crate) fn of(on_ir: &Failure) -> Option<Self> {
+        let (symbol, module) = (
+            on_ir.function.clone()?,
+            Module::parse(&on_ir.compilation.text()).ok()?,
+        );
+        let function = module
+            .definitions()
+            .find(|function| function.name.trim_matches('"') == symbol)?;
+        Some(Self {
+            name: demangled(&symbol).unwrap_or_else(|| symbol.clone()),
+            is_kernel: function.is_kernel(),
+            symbol,
+        })
+    }
+}
+
+/// A finding, with the function of the input that it came from.
+pub(crate) struct Found {
+    pub(crate) finding: Finding,
+    pub(crate) function: Option<FailingFunction>,
 }
 
 /// The guidance for each of the `findings` that `failure` has given, in the order in which they were unmasked.
@@ -37,21 +78,23 @@ pub(crate) fn guide(
     effort: &Effort<'_>,
     failure: &Failure,
     name: &str,
-    findings: &[Finding],
+    findings: &[Found],
     others: &[Arc<Toolchain>],
 ) -> Vec<Guidance> {
-    let Some(first) = findings.first() else {
+    let Some(Found { finding: first, .. }) = findings.first() else {
         return Vec::new();
     };
     (effort.progress)("looking for a workaround");
     // Misuse has its advice, and a flag that hides it would mend nothing.
     let search = match first.advice {
-        Some(_) => workaround::Found::default(),
+        Some(_) => workaround::Results::default(),
         None => workaround::search(effort.runner, failure, first, others),
     };
     let locations = location::find(effort.runner, failure, name, findings);
-    let guidance = |(finding, location): (&Finding, Option<Location>)| Guidance {
+    let guidance = |(Found { finding, function }, location): (&Found, Option<Location>)| Guidance {
         finding: finding.id.clone(),
+        function: function.clone(),
+        workarounds_run_right: failure.checks().executes(),
         location,
         leading_pass: if finding.id == first.id {
             search.leading_pass.clone()
@@ -81,7 +124,10 @@ pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &
     if !finding.kind.is_slow()
         && let Some(own) = compare::own_compilation(finding, toolchain)
     {
-        let run = own.run(runner, Options::PLAIN);
+        let run = Checks::seeing(&finding.signature)
+            .plain()
+            .judge(runner, &own)
+            .run;
         diagnosis.signal = run.signal_name().map(str::to_owned);
         if finding.kind == Kind::Signal {
             diagnosis.symbolized_log = symbolized_log(runner, &own, &finding.texts.log);
@@ -118,7 +164,7 @@ fn symbolized_log(runner: &Runner, own: &Compilation, plain_log: &str) -> Option
 /// What the parser or the verifier says against `ir`.
 fn complaint_about(runner: &Runner, toolchain: &Toolchain, ir: &str) -> Option<String> {
     let run = runner.compile(&toolchain.converter(Format::Bitcode)?, ir, Options::PLAIN);
-    matches!(run.verdict, Verdict::Invalid(_)).then_some(run.log)
+    matches!((&run).into(), Verdict::Invalid(_)).then_some(run.log)
 }
 
 fn complaint_about_emitted_ir(runner: &Runner, source: &Compilation) -> Option<String> {

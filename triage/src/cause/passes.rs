@@ -52,6 +52,17 @@ pub(super) fn modules(runner: &Runner, compilation: &Compilation, flag: &str) ->
     parse_modules(&compilation.with(printing).run(runner, Options::PLAIN).log)
 }
 
+/// The module `when` a step runs: before it or after it.
+pub(super) fn module(
+    runner: &Runner,
+    llc: &Compilation,
+    when: &str,
+    step: &Step,
+) -> Option<String> {
+    let all = modules(runner, llc, &format!("-print-{when}={}", step.pass));
+    all.into_iter().nth(step.repeat)
+}
+
 fn parse_modules(log: &str) -> Vec<String> {
     // The middle of a long log is left out, and with it the count of what was printed.
     if log.contains("\n[...]\n") {

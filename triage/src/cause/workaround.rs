@@ -9,14 +9,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{
-    Flag, Invocation, Kind, OptLevel, Program, Runner, Signature, Tool, Toolchain, Toolchains,
+    Flag, Invocation, OptLevel, Program, Runner, Signature, Tool, Toolchain, Toolchains,
 };
 use warpsmith_ir::Target;
 
 use super::limit::{self, Dependence, with_llvm_option};
-use crate::control::{self, CHECKED};
 use crate::nearest::{Nearest, Versions, extension_flag};
-use crate::{Compilation, Failure};
+use crate::{Compilation, Failure, Verdict};
 
 /// How long to go on starting runs, for each of the two searches: for the pass, and for what compiles.
 const TIME: Duration = Duration::from_secs(45);
@@ -51,7 +50,7 @@ const LLVM_SWITCHES: &[(&[&str], &[&str])] = &[
     (&["peephole-opt", "Peephole Optimizations"], &["-disable-peephole"]),
 ];
 
-/// A change with which the whole input was seen to compile.
+/// A change with which the whole input was seen to compile and, as far as it can be run, to run right.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
 pub enum Workaround {
@@ -91,7 +90,7 @@ impl fmt::Display for Workaround {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct Results {
     pub(super) leading_pass: Option<String>,
     /// The least costly first.
     pub(super) workarounds: Vec<Workaround>,
@@ -105,17 +104,19 @@ pub(super) fn search(
     failure: &Failure,
     finding: &Finding,
     others: &[Arc<Toolchain>],
-) -> Found {
+) -> Results {
     let given = &failure.compilation;
     // Each run of a hang takes the whole time limit.
-    let dependence = if finding.kind.is_slow() || finding.flaky {
+    // Source is run through llc, which would count its passes from the start again.
+    let counts_twice = failure.checks().executes() && given.invocation.tool.is_clang();
+    let dependence = if finding.kind.is_slow() || finding.flaky || counts_twice {
         Dependence::Unknown
     } else {
         limit::dependence(runner, failure, Instant::now() + TIME)
     };
     let leading_pass = match dependence {
         Dependence::On(pass) => Some(pass),
-        Dependence::None | Dependence::Unknown => None,
+        _ => None,
     };
     let culprit = finding.diagnosis().and_then(|diagnosis| diagnosis.culprit);
     let passes = (leading_pass.iter().cloned())
@@ -137,27 +138,36 @@ pub(super) fn search(
 
     let deadline = Instant::now() + TIME;
     let nearest = Nearest::judged_by(runner, given, |changed| {
-        Instant::now() < deadline && compiles(runner, changed, finding)
+        Instant::now() < deadline && passes_every_check(runner, changed, failure, finding.flaky)
     });
     let found = sorts
         .into_par_iter()
         .filter_map(|choices| nearest.first(choices));
-    Found {
+    Results {
         leading_pass,
         workarounds: found.collect(),
     }
 }
 
 /// Whether the input compiles as it is, to output that passes every check, and does so each time.
-fn compiles(runner: &Runner, changed: &Compilation, finding: &Finding) -> bool {
+fn passes_every_check(
+    runner: &Runner,
+    changed: &Compilation,
+    failure: &Failure,
+    is_flaky: bool,
+) -> bool {
     const TRIES_IF_FLAKY: usize = 4;
+    let checks = failure.checks().and_all_others();
     let once = || {
-        let (ran, run) = control::run_up_to_linker(runner, changed, CHECKED);
-        let is_unchecked = finding.kind == Kind::InvalidOutput && run.validator.is_none();
+        let judgement = checks.judge_up_to_linker(runner, changed);
+        let Verdict::Passed(checked) = &judgement.verdict else {
+            return false;
+        };
         // IR that had to be respelled for an older version is not the user's file.
-        ran.input == changed.input && !is_unchecked && control::has_compiled(runner, &ran, &run)
+        judgement.compilation.input == changed.input
+            && checks.doubt(checked, failure.function.as_deref()).is_none()
     };
-    (0..if finding.flaky { TRIES_IF_FLAKY } else { 1 }).all(|_| once())
+    (0..if is_flaky { TRIES_IF_FLAKY } else { 1 }).all(|_| once())
 }
 
 fn adding(given: &Compilation, flag: &str, cost: &'static str) -> (Workaround, Compilation) {

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use warpsmith_corpus::{Finding, Input, Outcome};
+use warpsmith_corpus::{Finding, Gaps, Input, Outcome};
 use warpsmith_driver::{
-    Flag, Format, Invocation, Kind, Machine, Mismatch, OptLevel, Run, Runner, Signature, Tool,
-    Toolchain, Verdict,
+    Diagnostic, Flag, Format, Invocation, Kind, Machine, Mismatch, OptLevel, Run, Runner,
+    Signature, Tool, Toolchain,
 };
 use warpsmith_ir::{Function, Module, Target};
 
-use crate::Compilation;
-use crate::control::{self, CHECKED};
 use crate::text::intrinsics_named_in;
+use crate::{Checks, Compilation, Judgement, Reason, Verdict, control};
 
 /// How often a flaky failure is given the chance to show.
 const FLAKY_TRIES: usize = 6;
@@ -21,6 +20,8 @@ pub(super) struct Observation {
     pub(super) outcome: Outcome,
     /// Of a failure.
     pub(super) signature: Option<Signature>,
+    /// Of a pass.
+    pub(super) gaps: Gaps,
 }
 
 impl From<Outcome> for Observation {
@@ -28,6 +29,7 @@ impl From<Outcome> for Observation {
         Self {
             outcome,
             signature: None,
+            gaps: Gaps::default(),
         }
     }
 }
@@ -78,8 +80,7 @@ pub(super) fn prepare(
     {
         invocation = invocation.for_module(&module);
     }
-    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text)
-        .seeing(&finding.signature);
+    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text);
     if target != finding.target {
         compilation = retargeted(&compilation)?;
         dropped.clear();
@@ -151,31 +152,45 @@ pub(super) fn observe(
 }
 
 pub(super) fn run(runner: &Runner, finding: &Finding, prepared: &Prepared) -> Option<Observation> {
-    let once = || control::run_checked(runner, &prepared.compilation, CHECKED);
+    let checks = Checks::seeing(&finding.signature).and_all_others();
+    let once = || checks.judge_fully(runner, &prepared.compilation);
     let mut retries =
         std::iter::repeat_with(once).take(if finding.flaky { FLAKY_TRIES - 1 } else { 0 });
-    let (compilation, run) = retries
-        .find(|(_, run)| run.verdict != Verdict::Ok)
+    let Judgement {
+        compilation,
+        run,
+        verdict,
+    } = retries
+        .find(|judgement| !judgement.run.has_passed())
         .unwrap_or_else(once);
-    let signature = match &run.verdict {
-        Verdict::Inconclusive(_) => return None,
-        Verdict::Invalid(diagnostic) => return Some(not_comparable(&diagnostic.message).into()),
-        Verdict::Refused(diagnostic) if finding.signature.is_repeated_by(diagnostic) => {
-            finding.signature.clone()
+    let signature = match verdict {
+        Verdict::Failed(evidence) => evidence.signature,
+        Verdict::Refused(_) if verdict.repeats(&finding.signature) => finding.signature.clone(),
+        Verdict::Refused(Diagnostic { message, .. }) => {
+            return Some(Outcome::Refused { message }.into());
         }
-        Verdict::Refused(diagnostic) => {
-            return Some(
-                Outcome::Refused {
-                    message: diagnostic.message.clone(),
-                }
-                .into(),
-            );
+        Verdict::Invalid(diagnostic) => return Some(not_comparable(diagnostic.message).into()),
+        Verdict::Unchecked(Reason::NoAnswer(_)) => return None,
+        Verdict::Unchecked(reason @ Reason::InvalidIr(_)) => {
+            let (kind, title) = (Kind::InvalidOutput, reason.to_string());
+            let same = finding.invalid_ir().is_some();
+            return Some(Outcome::Failed { kind, title, same }.into());
         }
-        Verdict::Failed(signature) => signature.clone(),
-        Verdict::Ok => {
-            let doubt = doubt_about_pass(runner, finding, &compilation, &run)
+        Verdict::Unchecked(reason) => return Some(not_comparable(reason).into()),
+        Verdict::Passed(checked) => {
+            let doubt = (checks.doubt(&checked, None))
+                .or_else(|| doubt_about_triton(finding, &compilation))
                 .or_else(|| doubt_about_command(prepared, &run));
-            return Some(doubt.map_or(Outcome::Ok, not_comparable).into());
+            let outcome = doubt.map_or(Outcome::Ok, not_comparable);
+            let gaps = if outcome == Outcome::Ok {
+                checked.gaps
+            } else {
+                Gaps::default()
+            };
+            return Some(Observation {
+                gaps,
+                ..outcome.into()
+            });
         }
     };
     let varies = finding.flaky || finding.kind == Kind::Hang;
@@ -195,8 +210,8 @@ pub(super) fn run(runner: &Runner, finding: &Finding, prepared: &Prepared) -> Op
         same,
     };
     Some(Observation {
-        outcome,
         signature: Some(signature),
+        ..outcome.into()
     })
 }
 
@@ -226,26 +241,9 @@ fn doubt_about_command(prepared: &Prepared, run: &Run) -> Option<String> {
     })
 }
 
-/// Why a run that passed could not have shown the failure, if so.
-fn doubt_about_pass(
-    runner: &Runner,
-    finding: &Finding,
-    compilation: &Compilation,
-    run: &Run,
-) -> Option<String> {
-    let Compilation {
-        invocation, target, ..
-    } = compilation;
-    let text = compilation.text();
-    // Code that has run and is right was certainly compiled.
-    if finding.kind != Kind::WrongCode
-        && let Err(reason) = runner.confirm_compiled(invocation, *target, &text, run)
-    {
-        return Some(reason.to_string());
-    }
-    if finding.kind == Kind::InvalidOutput && run.validator.is_none() {
-        return Some("no validator has checked its output".to_owned());
-    }
+/// Why a pass on Triton's LLVM could not have shown a failure of llc's, if so.
+fn doubt_about_triton(finding: &Finding, compilation: &Compilation) -> Option<String> {
+    let (invocation, text) = (&compilation.invocation, compilation.text());
     if !invocation.is_triton() || finding.toolchain.name.starts_with("triton") {
         return None;
     }

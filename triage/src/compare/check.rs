@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use warpsmith_corpus::{Finding, Outcome, Status};
+use warpsmith_corpus::{Finding, Gaps, Outcome, Status};
 use warpsmith_driver::{Identity, Runner, Toolchain};
 
 /// How a replay differs from the record. The most notable come first.
@@ -29,13 +29,15 @@ pub enum Change {
 
 /// One finding on one toolchain.
 #[derive(Clone, Debug)]
-pub struct Checked<'a> {
+pub struct Replayed<'a> {
     /// What was replayed.
     pub finding: &'a Finding,
     /// On what.
     pub toolchain: Identity,
     /// What came of it.
     pub outcome: Outcome,
+    /// What is unknown about a pass.
+    pub unchecked: Gaps,
     /// What that means.
     pub change: Change,
     /// Whether the run said nothing, as when the compiler stalls or the disk is full.
@@ -107,20 +109,26 @@ pub(crate) fn check<'f>(
     runner: &Runner,
     finding: &'f Finding,
     toolchain: &Arc<Toolchain>,
-) -> Checked<'f> {
+) -> Replayed<'f> {
     let mut replayed = finding.clone();
     let outcome = super::replay(runner, &mut replayed, toolchain, false);
     let is_inconclusive = outcome.is_none();
     let outcome = outcome.unwrap_or_else(|| Outcome::NotComparable {
         reason: "the run said nothing".to_owned(),
     });
+    let own = (replayed
+        .comparison
+        .column(finding.primary_input(), finding.target))
+    .find(|cell| cell.toolchain == toolchain.identity && outcome == Outcome::Ok);
+    let unchecked = own.map(|cell| cell.unchecked.clone()).unwrap_or_default();
     // The record is the one from before the replay, with the new build's date.
     replayed.comparison.clone_from(&finding.comparison);
     let change = change(&replayed, &toolchain.identity, &outcome);
-    Checked {
+    Replayed {
         finding,
         toolchain: toolchain.identity.clone(),
         outcome,
+        unchecked,
         change,
         is_inconclusive,
     }

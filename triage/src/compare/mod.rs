@@ -13,7 +13,7 @@ use warpsmith_ir::Target;
 
 use self::cell::Observation;
 pub(crate) use self::check::check;
-pub use self::check::{Change, Checked};
+pub use self::check::{Change, Replayed};
 use crate::Compilation;
 
 /// The compilation that fails on a finding's reproducer, by `toolchain`.
@@ -144,10 +144,8 @@ fn add(
     seen: Observation,
 ) {
     // Bad output is a bug of its own, that shows once the crash is out of the way.
-    let is_symptom = |kind: Kind| {
-        let sort = |kind: Kind| (kind.is_bad_output(), kind == Kind::WrongCode);
-        target == finding.target && sort(kind) == sort(finding.kind)
-    };
+    let is_symptom =
+        |kind: Kind| target == finding.target && kind.found_by() == finding.kind.found_by();
     if let Some(signature) = seen
         .signature
         .filter(|signature| is_symptom(signature.kind))
@@ -161,6 +159,7 @@ fn add(
         toolchain: toolchain.identity.clone(),
         baseline,
         outcome: seen.outcome,
+        unchecked: seen.gaps,
     };
     // The latest run has the last word, but a build stays the baseline that the user said it is.
     let is_replaced = |old: &Cell| {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Runner, Tool, Verdict};
+use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Runner, Tool};
 use warpsmith_reducer::reduce_list;
 
 use super::reduction::Reduction;
@@ -46,7 +46,7 @@ pub(super) fn reduce(runner: &Runner, reduction: &Reduction<'_>, failure: &Failu
 }
 
 /// Takes out comments, then documents, then functions of the IR and fields of the rest, then lines, and then names.
-fn by_parts(mut text: String, holds: &(dyn Fn(&str) -> bool + Sync)) -> String {
+pub(super) fn by_parts(mut text: String, holds: &(dyn Fn(&str) -> bool + Sync)) -> String {
     let mut attempt = |change: &dyn Fn(&str) -> String| {
         let changed = change(&text);
         if changed != text && holds(&changed) {
@@ -170,7 +170,7 @@ fn by_llvm_reduce(runner: &Runner, failure: &Failure) -> Option<String> {
     };
     let run = runner.compile(&toolchain.adopt(&reduce).ok()?, input, options);
     let text = run.output_text();
-    let is_smaller = run.verdict == Verdict::Ok
+    let is_smaller = run.has_passed()
         && (1..instruction_count(&failure.compilation.text())).contains(&instruction_count(&text));
     is_smaller.then(|| text.into_owned())
 }

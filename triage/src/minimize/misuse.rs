@@ -3,15 +3,13 @@
 use std::iter::once;
 use std::sync::Arc;
 
-use warpsmith_driver::{
-    Format, Invocation, Kind, Machine, Options, Runner, Signature, Tool, Verdict, backend,
-};
+use warpsmith_driver::{Format, Invocation, Kind, Machine, Runner, Signature, Tool, backend};
 use warpsmith_ir::{Block, Float, Function, Inst, Misuse, Module, Rules, Target, Type};
 
 use super::Effort;
-use crate::Compilation;
 use crate::compilation::disassemble;
 use crate::nearest::{Cpus, Nearest, Versions, has_two_wave_sizes};
+use crate::{Checks, Compilation, Verdict};
 
 /// Intrinsics with a bit for each lane of a wave, and those whose operands are a matrix unit's registers.
 const LANE_MASKS: &[&str] = &[
@@ -53,7 +51,7 @@ pub(super) fn advice(
     }
     let trials = Trials {
         runner: effort.runner,
-        options: Options::default().seeing(signature.kind),
+        checks: Checks::seeing(signature),
         versions: Versions::around(toolchain, effort.witnesses.unwrap_or_default()),
     };
     if let Some(advice) = trials.lacking_type(compilation, module) {
@@ -172,13 +170,13 @@ fn call_alone(module: &Module, function: &Function, call: &Inst) -> Module {
 /// The runs that show whether a machine or a version has what a module uses.
 struct Trials<'a> {
     runner: &'a Runner,
-    options: Options,
+    checks: Checks,
     versions: Versions,
 }
 
 impl Trials<'_> {
     fn around<'c>(&'c self, compilation: &'c Compilation) -> Nearest<'c> {
-        Nearest::new(self.runner, compilation, self.options)
+        Nearest::new(self.runner, compilation, self.checks)
     }
 
     /// Advice to move to a newer version, if this version lacks a type or an address space of `module` altogether.
@@ -216,7 +214,7 @@ impl Trials<'_> {
             Target::of_intrinsic(name)?;
             let alone = plain.with_input(call_alone(module, function, call).to_string());
             let alone = alone.on(&plain.toolchain).ok()?;
-            let verdict = alone.run(self.runner, self.options).verdict;
+            let verdict = self.checks.judge(self.runner, &alone).verdict;
             matches!(verdict, Verdict::Failed(_) | Verdict::Refused(_))
                 .then_some((name.as_str(), alone))
         })
@@ -225,16 +223,13 @@ impl Trials<'_> {
     /// Whether a newer toolchain compiles the same call of `intrinsic` for the same machine.
     fn is_known_to_newer(&self, alone: &Compilation, intrinsic: &str) -> bool {
         // An assembler has the last word on what a CPU has.
-        let options = Options {
-            validate: true,
-            ..self.options
-        };
+        let checks = self.checks.validating();
         let newer = (self.versions.newer.iter()).take_while(|other| {
             !alone
                 .on(other)
                 .is_ok_and(|moved| self.upgrades(&moved, intrinsic))
         });
-        Nearest::new(self.runner, alone, options)
+        Nearest::new(self.runner, alone, checks)
             .toolchain(newer)
             .is_some()
     }

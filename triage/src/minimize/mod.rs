@@ -15,13 +15,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Options, Runner, Tool, Toolchain};
+use warpsmith_driver::{Format, Runner, Tool, Toolchain};
 
 pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
 use crate::nearest::{Nearest, Versions};
-use crate::{Compilation, Failure, control};
+use crate::{Compilation, Failure};
 
 /// What to spend on one failure.
 #[derive(Clone, Copy)]
@@ -96,11 +96,10 @@ pub(crate) fn minimize(
 /// in what made that IR.
 fn is_fixed_before(effort: &Effort<'_>, failure: &Failure, on_ir: &Failure) -> bool {
     let (runner, input) = (effort.runner, &failure.compilation);
-    let options = Options::default().seeing(failure.signature.kind);
+    let checks = failure.checks();
     let tells_apart = |moved: &Compilation| {
         let handed_off = on_ir.compilation.on(&moved.toolchain);
-        control::compiles(runner, moved, options)
-            && handed_off.is_ok_and(|ir| !control::compiles(runner, &ir, options))
+        checks.pass(runner, moved) && handed_off.is_ok_and(|ir| !checks.pass(runner, &ir))
     };
     let newer = Versions::around(&input.toolchain, effort.witnesses.unwrap_or_default()).newer;
     Nearest::judged_by(runner, input, tells_apart)

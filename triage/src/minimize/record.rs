@@ -160,7 +160,9 @@ pub(super) fn finding(
         },
     };
     finding.set_title(module.as_ref());
-    if let (Kind::WrongCode, Some(module)) = (finding.kind, &module) {
+    if failure.checks().executes()
+        && let Some(module) = &module
+    {
         wrong_code::describe(runner, &compilation, module, &mut finding);
     }
     finding.note_build(toolchain);

@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use warpsmith_driver::{Kind, Options, Run, Runner, Signature, Toolchain, Verdict};
+use warpsmith_driver::{Kind, Options, Run, Runner, Signature, Toolchain};
 use warpsmith_ir::Module;
 use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
 
-use crate::{Compilation, Failure, control};
+use crate::{Checks, Compilation, Failure, Judgement, Verdict, control};
 
 /// How often a flaky failure is given the chance to show.
 const FLAKY_TRIES: usize = 4;
-const CONFIRMING_TRIES: usize = 8;
 /// While a hang is reduced, a candidate counts as hanging after this part of the real limit.
 const HANG_DIVISOR: u32 = 20;
 /// How many other failures one reduction remembers.
@@ -40,7 +39,10 @@ pub(super) struct Reduction<'a> {
     pub(super) improved: &'a (dyn Fn(&str) + Sync),
     /// Whether the symptom is known to vary.
     pub(super) flaky: bool,
-    options: Options,
+    /// The CPU time after which a candidate counts as hanging, if the failure is a hang.
+    hang_limit: Option<Duration>,
+    /// Whether candidates need plain runs, since a fork server has misled the search.
+    is_plain: bool,
 }
 
 /// A compilation that a plain run has confirmed to fail.
@@ -57,7 +59,6 @@ pub(super) struct Confirmed {
 impl<'a> Reduction<'a> {
     pub(super) fn new(runner: &'a Runner, failure: &'a Failure, jobs: usize) -> Self {
         let signature = &failure.signature;
-        let cpu = (signature.kind == Kind::Hang).then(|| runner.limits().cpu / HANG_DIVISOR);
         Self {
             runner,
             signature,
@@ -75,11 +76,8 @@ impl<'a> Reduction<'a> {
             },
             improved: &|_| {},
             flaky: false,
-            options: Options {
-                cpu,
-                ..Options::default()
-            }
-            .seeing(signature.kind),
+            hang_limit: (signature.kind == Kind::Hang).then(|| runner.limits().cpu / HANG_DIVISOR),
+            is_plain: false,
         }
     }
 
@@ -96,52 +94,51 @@ impl<'a> Reduction<'a> {
             .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    fn is_same(&self, run: &Run) -> bool {
-        match (&run.verdict, self.signature.kind) {
-            (Verdict::Refused(diagnostic), _) => {
-                self.witness.is_some() && self.signature.is_repeated_by(diagnostic)
-            }
+    fn is_same(&self, verdict: &Verdict) -> bool {
+        match (verdict.signature(), self.signature.kind) {
+            (None, _) => self.witness.is_some() && verdict.repeats(self.signature),
             // Where time runs out depends on the limit, and where a corrupted heap strikes on chance.
-            (Verdict::Failed(other), Kind::Hang) => other.kind == Kind::Hang,
-            (Verdict::Failed(other), Kind::Signal) if self.flaky => {
+            (Some(other), Kind::Hang) => other.kind == Kind::Hang,
+            (Some(other), Kind::Signal) if self.flaky => {
                 other.kind == Kind::Signal && other.pass == self.signature.pass
             }
-            (Verdict::Failed(other), _) => other.matches(self.signature),
-            _ => false,
+            (Some(other), _) => other.matches(self.signature),
         }
     }
 
     /// The checks that it takes to see this kind of failure.
-    pub(super) fn checks(&self) -> Options {
-        Options::default().seeing(self.signature.kind)
+    pub(super) fn checks(&self) -> Checks {
+        Checks::seeing(self.signature)
     }
 
     /// Whether `witness` compiles a candidate, as far as this kind of failure goes.
     pub(super) fn is_compiled_by(&self, witness: &Arc<Toolchain>, candidate: &Compilation) -> bool {
         candidate
             .on(witness)
-            .is_ok_and(|moved| control::compiles(self.runner, &moved, self.checks()))
+            .is_ok_and(|moved| self.checks().pass(self.runner, &moved))
     }
 
-    /// Whether a candidate counts, and the last run of it.
-    fn judge(&self, candidate: &Compilation, options: Options, tries: usize) -> (bool, Run) {
-        let cpu = options
-            .cpu
-            .map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu));
-        let options = Options {
-            cpu: Some(cpu),
-            ..options
-        };
-        let mut run = candidate.run(self.runner, options);
-        for _ in 1..tries {
-            let is_slow = run
+    /// Whether a candidate counts, and the last judgement on it.
+    fn judge(
+        &self,
+        candidate: &Compilation,
+        is_plain: bool,
+        cpu: Option<Duration>,
+    ) -> (bool, Judgement) {
+        let cpu = cpu.map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu));
+        let checks = self.checks().within(Some(cpu));
+        let checks = if is_plain { checks.plain() } else { checks };
+        let mut last = checks.judge(self.runner, candidate);
+        for _ in 1..if self.flaky { FLAKY_TRIES } else { 1 } {
+            let is_slow = last
                 .verdict
                 .signature()
                 .is_some_and(|other| other.kind.is_slow());
-            if self.is_same(&run) || is_slow || matches!(run.verdict, Verdict::Invalid(_)) {
+            if self.is_same(&last.verdict) || is_slow || matches!(last.verdict, Verdict::Invalid(_))
+            {
                 break;
             }
-            run = candidate.run(self.runner, options);
+            last = checks.judge(self.runner, candidate);
         }
         let is_emitted = |operation| {
             let front_end = candidate.with(candidate.invocation.emitting_ir());
@@ -150,45 +147,46 @@ impl<'a> Reduction<'a> {
                 .output_text()
                 .contains(operation)
         };
-        let counts = self.is_same(&run)
+        let counts = self.is_same(&last.verdict)
             && self
                 .witness
                 .as_ref()
                 .is_none_or(|witness| self.is_compiled_by(witness, candidate))
             && self.emits.is_none_or(is_emitted);
-        (counts, run)
-    }
-
-    fn tries(&self) -> usize {
-        if self.flaky { FLAKY_TRIES } else { 1 }
+        (counts, last)
     }
 
     /// Whether a candidate fails in the same way.
     pub(super) fn holds(&self, candidate: &Compilation) -> bool {
-        self.judge(candidate, self.options, self.tries()).0
+        self.judge(candidate, self.is_plain, self.hang_limit).0
     }
 
     /// Runs a candidate as a user would. A failure that takes several tries to show again is flaky.
     pub(super) fn confirm(&self, candidate: &Compilation) -> Option<Confirmed> {
-        let options = Options::PLAIN.seeing(self.signature.kind);
-        let confirmed = |run, flaky| Confirmed {
-            compilation: candidate.clone(),
-            run,
-            flaky,
-            others: Vec::new(),
+        let attempt = |flaky_search, flaky| {
+            let search = Self {
+                flaky: flaky_search,
+                ..self.clone()
+            };
+            let (
+                holds,
+                Judgement {
+                    compilation, run, ..
+                },
+            ) = search.judge(candidate, true, None);
+            holds.then(|| Confirmed {
+                compilation,
+                run,
+                flaky,
+                others: Vec::new(),
+            })
         };
-        match self.judge(candidate, options, 1) {
-            (true, run) => Some(confirmed(run, self.flaky)),
-            _ if self.signature.kind == Kind::Hang => None,
-            _ => {
-                let (holds, run) = Self {
-                    flaky: true,
-                    ..self.clone()
-                }
-                .judge(candidate, options, CONFIRMING_TRIES);
-                holds.then(|| confirmed(run, true))
-            }
+        let once = attempt(false, self.flaky);
+        if self.signature.kind == Kind::Hang {
+            return once;
         }
+        once.or_else(|| attempt(true, true))
+            .or_else(|| attempt(true, true))
     }
 
     /// Reduces the input of `start`, which is IR if `module` is given. `None` if the failure cannot be confirmed.
@@ -212,9 +210,9 @@ impl<'a> Reduction<'a> {
                     .unwrap_or(reduced)
             }
             None if self.signature.kind == Kind::Hang => self.last_true_hang(start, &steps)?,
-            None if self.options.plain || self.runner.is_stopped() => return None,
+            None if self.is_plain || self.runner.is_stopped() => return None,
             None => {
-                self.options.plain = true;
+                self.is_plain = true;
                 self.reduce(start, module)?
             }
         };
@@ -304,11 +302,9 @@ impl Search<'_, '_> {
 impl Oracle for Search<'_, '_> {
     fn test(&self, text: &str) -> Outcome {
         let (reduction, candidate) = (self.reduction, self.start.with_input(text));
-        let options = Options {
-            cpu: reduction.options.cpu.or_else(|| self.patience()),
-            ..reduction.options
-        };
-        let (interesting, run) = reduction.judge(&candidate, options, reduction.tries());
+        let cpu = reduction.hang_limit.or_else(|| self.patience());
+        let (interesting, Judgement { run, .. }) =
+            reduction.judge(&candidate, reduction.is_plain, cpu);
         if interesting {
             let mut slowest = self.slowest.lock();
             *slowest = Some(run.elapsed).max(*slowest);

@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use warpsmith_driver::{
-    Flag, Format, Invocation, Job, Meaning, OptLevel, Options, Pipeline, Runner, Tool, Verdict,
-};
+use warpsmith_driver::{Flag, Format, Invocation, Job, Meaning, OptLevel, Pipeline, Runner, Tool};
 
 use crate::compilation::disassemble;
 use crate::text::as_text;
-use crate::{Compilation, Failure, control};
+use crate::{Checks, Compilation, Failure, Verdict, control};
 
 /// A part of the compiler proper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -102,6 +100,15 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
 
 /// llc on the IR that the device's back end is given within a compiler's pipeline.
 pub(crate) fn back_end_alone(runner: &Runner, compilation: &Compilation) -> Option<Compilation> {
+    // A driver with one job needs no pipeline, and so can use a fork server.
+    if let [only] = &*runner.stages(&compilation.invocation) {
+        let front_end = compilation.with(compilation.invocation.emitting_ir());
+        let ir = front_end.run(runner, Default::default());
+        let llc = compilation.with(only.as_llc()?).with_input(&ir.output);
+        return ir
+            .has_passed()
+            .then(|| llc.on(&compilation.toolchain).ok())?;
+    }
     let pipeline = &runner
         .pipeline(&compilation.invocation, &compilation.given(runner))
         .ok()?;
@@ -182,32 +189,20 @@ impl HandOff<'_> {
         )
     }
 
-    /// The failure of `compilation` if it is the one that we are after, and else what came instead.
-    fn same_failure(&self, compilation: &Compilation) -> Result<Failure, Verdict> {
+    /// Runs `compilation`. Returns its failure if the signature matches, and otherwise the verdict.
+    fn same_failure(&self, compilation: &Compilation) -> Result<Failure, Box<Verdict>> {
         let wanted = &self.failure.signature;
-        let run = compilation.run(self.stages.runner, Options::default().seeing(wanted.kind));
-        Failure::of(compilation.clone(), &run)
-            .filter(|failure| failure.signature.matches(wanted))
-            .ok_or(run.verdict)
+        let judgement = self.failure.checks().judge(self.stages.runner, compilation);
+        let same = judgement
+            .failure()
+            .filter(|failure| failure.signature.matches(wanted));
+        same.ok_or(judgement.verdict.into())
     }
 
-    /// What the verifier holds against the IR of an llc run that ended in `verdict`. clang does not verify its IR,
-    /// so what looks like the crash of a later part may be garbage in.
-    fn complaint(&self, llc: &Compilation, verdict: &Verdict) -> Option<String> {
-        let Verdict::Invalid(diagnostic) = verdict else {
-            return None;
-        };
-        let trivial = control::trivial_run(self.stages.runner, llc, Options::default());
-        (trivial.verdict == Verdict::Ok).then(|| diagnostic.complaint().to_owned())
-    }
-
-    /// The same for any IR that a job has emitted.
+    /// What the verifier holds against IR that a job has emitted. What looks like a later part's crash may be garbage in.
     fn complaint_about(&self, job: &Job, ir: &[u8]) -> Option<String> {
-        let llc = self.stages.to_llc(job, ir)?;
-        self.complaint(
-            &llc,
-            &llc.run(self.stages.runner, Options::default()).verdict,
-        )
+        let (runner, llc) = (self.stages.runner, self.stages.to_llc(job, ir)?);
+        control::complaint_about_ir(runner, &llc, &Checks::LOG.judge(runner, &llc).verdict)
     }
 
     /// Names the failing part of the compiler proper, and notes in `blame` what llc or opt make of its IR.
@@ -242,7 +237,9 @@ impl HandOff<'_> {
         };
         match self.same_failure(&llc) {
             Ok(on_ir) => blame.on_ir = Some(on_ir),
-            Err(verdict) => blame.invalid_ir = self.complaint(&llc, &verdict),
+            Err(verdict) => {
+                blame.invalid_ir = control::complaint_about_ir(self.stages.runner, &llc, &verdict)
+            }
         }
         match blame.invalid_ir {
             None => Part::BackEnd,

@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use warpsmith_driver::{Format, Invocation, Kind, Options, Run, Runner, Signature, Tool, Verdict};
+use warpsmith_driver::{Format, Invocation, Kind, Options, Runner, Signature, Tool};
 use warpsmith_ir::Module;
 use warpsmith_reducer::{Hints, Oracle, Outcome, reduce_ir, reduce_source};
 
-use super::flags;
 use super::reduction::Reduction;
+use super::{flags, mir};
 use crate::text::as_text;
-use crate::{Compilation, Failure, control};
+use crate::{Checks, Compilation, Judgement, Reason, Verdict, control};
 
 /// What makes a candidate interesting.
 #[derive(Clone, Debug)]
@@ -43,6 +43,8 @@ pub(crate) struct Standalone<'a> {
     pub(crate) start: Compilation,
     /// That text, if it is IR.
     pub(crate) module: Option<Module>,
+    /// What tells whether the compiler fails.
+    pub(crate) checks: Checks,
     pub(crate) jobs: usize,
     pub(crate) deadline: Option<Instant>,
     pub(crate) improved: &'a (dyn Fn(&str) + Sync),
@@ -53,12 +55,16 @@ impl Standalone<'_> {
     pub(crate) fn by_script(&self) -> Shrunk {
         let run = self.start.run(self.runner, Options::PLAIN);
         if run.status != Some(0) {
-            return self.not_reduced(run.verdict);
+            return self.not_reduced((&run).into());
         }
         let text = self.start.text();
         (self.improved)(&text);
         match &self.module {
             Some(module) => drop(reduce_ir(module.clone(), &Hints::default(), self)),
+            None if self.start.invocation.input == Format::Mir => {
+                let holds = |text: &str| !self.should_stop() && self.test(text).interesting;
+                (self.improved)(&mir::by_parts(text.into_owned(), &holds));
+            }
             None => drop(reduce_source(&text, &Hints::default(), self)),
         }
         Shrunk::Done {
@@ -70,9 +76,15 @@ impl Standalone<'_> {
 
     /// Reduces it while the compiler fails in the same way.
     pub(crate) fn by_failure(&self) -> Shrunk {
-        let (run, flaky) = self.first_failure();
-        let Some(failure) = Failure::of(self.start.clone(), &run) else {
-            return self.not_reduced(run.verdict);
+        let (first, flaky) = self.first_failure();
+        let Some(failure) = first.failure() else {
+            return self.not_reduced(match first.verdict {
+                // The input may be for any target, and only our own are known to have been compiled.
+                Verdict::Unchecked(Reason::NotCompiled(_)) if !self.checks.executes() => {
+                    (&first.run).into()
+                }
+                verdict => verdict,
+            });
         };
         (self.improved)(&self.start.text());
         let mut reduction = Reduction::new(self.runner, &failure, self.jobs);
@@ -82,7 +94,11 @@ impl Standalone<'_> {
         let start = self
             .preprocessed()
             .filter(|preprocessed| reduction.holds(preprocessed));
-        let reduced = reduction.reduce(start.as_ref().unwrap_or(&self.start), self.module.as_ref());
+        let reduced = if self.start.invocation.input == Format::Mir {
+            reduction.confirm(&mir::reduce(self.runner, &reduction, &failure))
+        } else {
+            reduction.reduce(start.as_ref().unwrap_or(&self.start), self.module.as_ref())
+        };
         let mut command = None;
         if let Some(reduced) = &reduced {
             (self.improved)(&reduced.compilation.text());
@@ -104,7 +120,7 @@ impl Standalone<'_> {
 
     /// If the first run was cut short, the input is the best so far.
     fn not_reduced(&self, verdict: Verdict) -> Shrunk {
-        if matches!(verdict, Verdict::Inconclusive(_)) && self.runner.is_stopped() {
+        if matches!(verdict, Verdict::Unchecked(Reason::NoAnswer(_))) && self.runner.is_stopped() {
             (self.improved)(&self.start.text());
         }
         Shrunk::Not(verdict)
@@ -124,50 +140,54 @@ impl Standalone<'_> {
         })
     }
 
-    /// The first run that fails, and whether another did not fail like it.
-    fn first_failure(&self) -> (Run, bool) {
+    /// The first judgement that is a failure, and whether another run did not fail like it.
+    fn first_failure(&self) -> (Judgement, bool) {
         const MORE_TRIES: usize = 3;
         const MOST_BYTES_FOR_TWO_RUNS: usize = 128 << 10;
-        let run = |options| self.start.run(self.runner, options);
+        let judge = |checks: Checks| checks.judge(self.runner, &self.start);
+        let kind = |judgement: &Judgement| {
+            judgement
+                .verdict
+                .signature()
+                .map(|signature| signature.kind)
+        };
         // A small input is worth a second opinion, which also starts the other thread's fork server. A large one is
         // compiled once, and plainly, since a fork server's first verdict is checked by a plain run.
         let is_small = self.start.input.len() <= MOST_BYTES_FOR_TWO_RUNS;
         // It may only be slow, so the run that decides gets more than the usual time.
-        let patient = Options {
-            cpu: Some(control::raised_limit(self.runner, &self.start)),
-            plain: !is_small,
-            ..Options::default()
-        };
-        let second_opinion = || is_small.then(|| run(Options::default()));
-        let (first, second) = rayon::join(|| run(patient), second_opinion);
-        let is_hang = |run: &Run| {
-            let signature = run.verdict.signature();
-            signature.is_some_and(|signature| signature.kind == Kind::Hang)
-        };
-        if is_hang(&first) || second.as_ref().is_some_and(is_hang) || self.runner.is_stopped() {
+        let patient = self
+            .checks
+            .within(Some(control::raised_limit(self.runner, &self.start)));
+        let (first, second) = rayon::join(
+            || judge(if is_small { patient } else { patient.plain() }),
+            || is_small.then(|| judge(self.checks)),
+        );
+        let hangs = |judgement: &Judgement| kind(judgement) == Some(Kind::Hang);
+        if hangs(&first) || second.as_ref().is_some_and(hangs) || self.runner.is_stopped() {
             return (first, false);
         }
-        if first.verdict.signature().is_some() {
-            let is_flaky = second.is_some_and(|second| first.verdict != second.verdict);
+        if kind(&first).is_some() && self.start.invocation.input == Format::Mir {
+            // Only this tells a typing error from a bug.
+            return (patient.judge_fully(self.runner, &self.start), false);
+        }
+        if kind(&first).is_some() {
+            let is_flaky = second.is_some_and(|second| first.run.verdict != second.run.verdict);
             return (first, is_flaky);
         }
-        let tries = if first.verdict == Verdict::Ok {
+        let tries = if first.run.has_passed() {
             MORE_TRIES
         } else {
             0
         };
-        let more = std::iter::repeat_with(|| run(control::CHECKED)).take(tries);
+        let more = std::iter::repeat_with(|| judge(Checks::OUTPUT.plain())).take(tries);
         match second
             .into_iter()
             .chain(more)
-            .find(|run| run.verdict.signature().is_some())
+            .find(|judgement| kind(judgement).is_some())
         {
-            Some(run) => {
-                let is_flaky = run
-                    .verdict
-                    .signature()
-                    .is_some_and(|signature| !signature.kind.is_bad_output());
-                (run, is_flaky)
+            Some(later) => {
+                let is_flaky = kind(&later).is_some_and(|kind| !kind.is_bad_output());
+                (later, is_flaky)
             }
             None => (first, false),
         }

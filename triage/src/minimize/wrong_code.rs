@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Options, Runner};
+use warpsmith_driver::Runner;
 use warpsmith_ir::{Inst, Module, Op};
 
-use crate::{Compilation, Execution};
+use crate::{Checks, Compilation, Execution, Verdict};
 
 /// The field of a finding's record that holds the input and both values.
 const MISMATCH: &str = "mismatch";
@@ -21,15 +21,10 @@ pub(super) fn describe(
 ) {
     let subject = subject(module).unwrap_or_else(|| "a function that does nothing".to_owned());
     finding.title = format!("{} for {subject}", finding.signature);
-    let (run, executed) = compilation.execute(
-        runner,
-        Execution::EXPLAINED.with_gpu_of(runner),
-        Options::default(),
-    );
-    if let Some(mismatch) = executed
-        .wrong
-        .first()
-        .filter(|_| run.verdict.signature() == Some(&finding.signature))
+    let checks = Checks::LOG.executing(Execution::EXPLAINED.with_gpu(runner.has_gpu()));
+    if let Verdict::Failed(evidence) = checks.judge(runner, compilation).verdict
+        && evidence.signature == finding.signature
+        && let Some(mismatch) = evidence.executed.wrong.first()
     {
         finding.texts.log = mismatch.to_string();
         finding

@@ -6,7 +6,6 @@ mod inferred;
 mod plan;
 mod unmask;
 mod whole_input;
-mod wrong_code;
 
 use std::sync::Arc;
 
@@ -14,14 +13,18 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Kind, Meaning, Options, Toolchain, Toolchains, Verdict};
+use warpsmith_driver::{Format, Kind, Meaning, Toolchain, Toolchains};
 
 use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
+use crate::cause::{FailingFunction, Found};
 use crate::minimize::{Effort, minimize};
 use crate::nearest::Versions;
-use crate::{Compilation, Error, Failure, Guidance, Submission, cause, compare, control};
+use crate::{
+    Checks, Compilation, Error, Failure, Guidance, Judgement, Submission, Verdict, cause, compare,
+    control,
+};
 
 /// One compiler run on the whole input.
 #[derive(Clone, Debug)]
@@ -30,10 +33,8 @@ pub struct Attempt {
     pub compilation: Compilation,
     /// What came of it.
     pub verdict: Verdict,
-    /// What to know besides: why an exit status of 0 is no pass, what is undefined, which flags would work.
+    /// What to know besides: what has run, what is undefined, which flags would work.
     pub remark: Option<String>,
-    /// How many of its functions were run, and are right.
-    pub right_functions: usize,
 }
 
 /// What a triage found.
@@ -56,7 +57,8 @@ pub(crate) struct OneShot<'a> {
     pub(crate) effort: Effort<'a>,
     pub(crate) toolchains: &'a Toolchains<'a>,
     pub(crate) request: &'a Request,
-    pub(crate) finds_wrong_code: bool,
+    /// For the first run on the whole input.
+    pub(crate) checks: Checks,
 }
 
 impl OneShot<'_> {
@@ -132,51 +134,32 @@ impl OneShot<'_> {
                 planned.target,
                 planned.toolchain.name()
             ));
-            let mut first = FirstRun::of(self.effort.runner, plan, planned);
-            let failure = Failure::of(first.compilation.clone(), &first.run)
-                .or_else(|| self.wrong_refusal(&first));
+            let mut first = FirstRun::of(self.effort.runner, self.checks, plan, planned);
+            let failure = first
+                .latest
+                .failure()
+                .or_else(|| self.wrong_refusal(&first.latest));
             if failure.is_none() {
                 first.doubt_host_reference();
+                let is_rejected = matches!(
+                    first.latest.verdict,
+                    Verdict::Invalid(_) | Verdict::Refused(_)
+                );
+                if is_rejected && plan.compilations.len() == 1 && !self.request.skips_comparison {
+                    first
+                        .remarks
+                        .extend(self.accepted_elsewhere(&first.latest.compilation));
+                }
             }
-            let FirstRun {
-                compilation,
-                run,
-                remark,
-                included,
-            } = first;
-            let elsewhere = match run.verdict {
-                Verdict::Invalid(_) | Verdict::Refused(_)
-                    if failure.is_none()
-                        && plan.compilations.len() == 1
-                        && !self.request.skips_comparison =>
-                {
-                    self.accepted_elsewhere(&compilation)
-                }
-                _ => None,
-            };
-            let remark = remark
-                .into_iter()
-                .chain(elsewhere)
-                .reduce(|first, second| format!("{first}; {second}"));
-            let mut attempt = Attempt {
-                compilation,
-                verdict: run.verdict,
-                remark,
-                right_functions: 0,
-            };
-            let failures = match failure {
-                None if self.finds_wrong_code && attempt.verdict == Verdict::Ok => {
-                    self.wrong_code(plan, &mut attempt)
-                }
-                failure => Vec::from_iter(failure),
-            };
-            result.attempts.push(attempt);
-            failures
-                .iter()
-                .for_each(|failure| self.explain(failure, &mut result));
-            if let Some(first) = failures.first() {
-                self.guide(first, name, &mut result);
-                let note = |finding| borrowed::note(finding, &planned.text(), &included);
+            result.attempts.push(Attempt {
+                compilation: first.latest.compilation,
+                verdict: first.latest.verdict,
+                remark: (!first.remarks.is_empty()).then(|| first.remarks.join("; ")),
+            });
+            if let Some(failure) = failure {
+                let found = self.explain(&failure, &mut result);
+                self.guide(&failure, name, found, &mut result);
+                let note = |finding| borrowed::note(finding, &planned.text(), &first.included);
                 result.notes.extend(result.findings.iter().filter_map(note));
                 break;
             }
@@ -186,11 +169,14 @@ impl OneShot<'_> {
 
     /// A remark that names the other toolchains on which the same command compiles the same input.
     fn accepted_elsewhere(&self, compilation: &Compilation) -> Option<String> {
+        // The whole command must pass, since it may be the linker that objects.
         let accepts = |other: &&Arc<Toolchain>| {
-            compilation.on(other).is_ok_and(|moved| {
-                // The whole command must pass, since it may be the linker that objects.
-                let run = moved.run(self.effort.runner, Options::default());
-                control::has_compiled(self.effort.runner, &moved, &run)
+            let moved = compilation.on(other);
+            moved.is_ok_and(|moved| {
+                Checks::LOG
+                    .judge(self.effort.runner, &moved)
+                    .verdict
+                    .is_pass()
             })
         };
         let accepting: Vec<_> = self.toolchains.all().par_iter().filter(accepts).collect();
@@ -198,49 +184,26 @@ impl OneShot<'_> {
         (!names.is_empty()).then(|| format!("the same command compiles it with {names}"))
     }
 
-    /// Finds the causes of a failure's findings, and what the user can do about them.
-    fn guide(&self, failure: &Failure, name: &str, result: &mut Triaged) {
+    /// Adds a failure's findings to `result`, with their causes and what the user can do about them.
+    fn guide(&self, failure: &Failure, name: &str, mut found: Vec<Found>, result: &mut Triaged) {
         let own = [Arc::clone(&failure.compilation.toolchain)];
-        for finding in &mut result.findings {
+        for Found { finding, .. } in &mut found {
             cause::diagnose(&self.effort, finding, &own);
-        }
-        // Source lines and workarounds are found from a compiler that stops.
-        if failure.signature.kind == Kind::WrongCode {
-            return;
         }
         let others = if self.request.skips_comparison {
             Vec::new()
         } else {
             self.toolchains.besides(&self.request.baseline)
         };
-        result.guidance = cause::guide(&self.effort, failure, name, &result.findings, &others);
-    }
-
-    /// Runs the code of an attempt that compiled, and notes there what came of it.
-    fn wrong_code(&self, plan: &Plan, attempt: &mut Attempt) -> Vec<Failure> {
-        (self.effort.progress)(&format!(
-            "running the code for {}",
-            attempt.compilation.target
-        ));
-        let search = wrong_code::Search::of(self.effort.runner, &attempt.compilation, &plan.text);
-        attempt.remark = Some(
-            attempt
-                .remark
-                .take()
-                .into_iter()
-                .chain([search.remark])
-                .join("; "),
-        );
-        attempt.right_functions = search.right;
-        if let Some(failure) = search.failures.first() {
-            attempt.verdict = Verdict::Failed(failure.signature.clone());
-        }
-        search.failures
+        result.guidance = cause::guide(&self.effort, failure, name, &found, &others);
+        result
+            .findings
+            .extend(found.into_iter().map(|found| found.finding));
     }
 
     /// The failure that a diagnostic is, if another toolchain shows that there is nothing wrong with the program.
-    fn wrong_refusal(&self, first: &FirstRun) -> Option<Failure> {
-        let Verdict::Refused(diagnostic) = &first.run.verdict else {
+    fn wrong_refusal(&self, first: &Judgement) -> Option<Failure> {
+        let Verdict::Refused(diagnostic) = &first.verdict else {
             return None;
         };
         let (runner, given) = (self.effort.runner, &first.compilation);
@@ -264,7 +227,7 @@ impl OneShot<'_> {
     }
 
     /// Explains a failure, and each that shows once the causes before it are gone.
-    fn explain(&self, failure: &Failure, result: &mut Triaged) {
+    fn explain(&self, failure: &Failure, result: &mut Triaged) -> Vec<Found> {
         let effort = Effort {
             witnesses: Some(self.toolchains.all()),
             ..self.effort
@@ -281,17 +244,19 @@ impl OneShot<'_> {
             let best = best.into_inner().filter(|(_, text)| Some(text) != finished);
             result.unfinished.extend(best);
         }
-        let Some(first) = minimized.finding else {
+        let Some(finding) = minimized.finding else {
             result
                 .notes
                 .push(unmask::unexplained(effort.runner, failure));
-            return;
+            return Vec::new();
         };
-        result.findings.push(first);
+        let function = minimized.on_ir.as_ref().and_then(FailingFunction::of);
+        let mut found = vec![Found { finding, function }];
         if let Some(on_ir) = minimized.on_ir {
             result
                 .notes
-                .extend(unmask::unmask(&effort, on_ir, &mut result.findings).err());
+                .extend(unmask::unmask(&effort, on_ir, &mut found).err());
         }
+        found
     }
 }

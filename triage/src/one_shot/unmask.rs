@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Options, Runner, Verdict};
+use warpsmith_driver::Runner;
 use warpsmith_ir::{Construct, Function, Module, Rules, Type, Value};
 
+use crate::cause::{FailingFunction, Found};
 use crate::edit::remove_instructions;
 use crate::minimize::{Effort, minimize};
-use crate::{Compilation, Failure, control};
+use crate::{Checks, Compilation, Failure, Verdict, control};
 
 /// How many times a cause is taken out of one input before we stop looking for more.
 const MOST_ROUNDS: usize = 16;
@@ -33,10 +34,14 @@ pub(super) fn unexplained(runner: &Runner, failure: &Failure) -> String {
 pub(super) fn unmask(
     effort: &Effort<'_>,
     mut failure: Failure,
-    findings: &mut Vec<Finding>,
+    findings: &mut Vec<Found>,
 ) -> Result<(), String> {
-    // Only a compiler that stops hides anything, and an edit could well be what makes the output bad.
-    if failure.signature.kind.is_bad_output() || failure.accepted_by.is_some() {
+    // An edit could well be what makes the output bad, so that loses only whole functions, if the check names any.
+    let (checks, is_bad_output) = (
+        failure.checks().plain(),
+        failure.signature.kind.is_bad_output(),
+    );
+    if (is_bad_output && failure.function.is_none()) || failure.accepted_by.is_some() {
         return Ok(());
     }
     let Ok(mut module) = Module::parse(&failure.compilation.text()) else {
@@ -45,18 +50,23 @@ pub(super) fn unmask(
     let (original, rules) = (module.constructs(), Rules::of(&module));
     let input = failure.compilation.clone();
     let principal = |finding: &Finding| Construct::principal(&finding.constructs).cloned();
-    let (mut cause, mut is_repeat) = (findings.last().and_then(principal), false);
+    let (mut cause, mut is_repeat) = (
+        findings.last().and_then(|last| principal(&last.finding)),
+        false,
+    );
     for _ in 0..MOST_ROUNDS {
-        let mut edits = [is_repeat, true].into_iter().filter_map(|whole| {
-            without(&module, cause.as_ref(), failure.function.as_deref(), whole)
-        });
+        let mut edits = [is_repeat || is_bad_output, true]
+            .into_iter()
+            .filter_map(|whole| {
+                without(&module, cause.as_ref(), failure.function.as_deref(), whole)
+            });
         let Some(edited) = edits.find(|edited| rules.admits(edited)) else {
             return Ok(());
         };
         module = edited;
         let compilation = failure.compilation.with_input(module.to_string());
-        let run = compilation.run(effort.runner, Options::PLAIN);
-        failure = match (Failure::of(compilation, &run), &run.verdict) {
+        let judgement = checks.judge(effort.runner, &compilation);
+        failure = match (judgement.failure(), &judgement.verdict) {
             (Some(next), _) => next,
             (None, Verdict::Refused(why)) => {
                 return Err(format!(
@@ -66,7 +76,7 @@ pub(super) fn unmask(
             }
             (None, _) => return Ok(()),
         };
-        if is_made_by_edits(effort, &input, &failure) {
+        if !failure.signature.kind.is_bad_output() && is_made_by_edits(effort, &input, &failure) {
             is_repeat = true;
             continue;
         }
@@ -75,9 +85,12 @@ pub(super) fn unmask(
             .ok_or_else(|| unexplained(effort.runner, &failure))?;
         (is_repeat, cause) = (principal(&finding) == cause, principal(&finding));
         if is_in_input(&finding, &original)
-            && !findings.iter().any(|known| has_same_cause(known, &finding))
+            && !findings
+                .iter()
+                .any(|known| has_same_cause(&known.finding, &finding))
         {
-            findings.push(finding);
+            let function = FailingFunction::of(&failure);
+            findings.push(Found { finding, function });
         }
     }
     Err(format!(
@@ -93,8 +106,7 @@ fn is_made_by_edits(effort: &Effort<'_>, input: &Compilation, edited: &Failure) 
         let (Ok(before), Ok(after)) = (input.on(other), edited.compilation.on(other)) else {
             return false;
         };
-        control::fails_with(runner, &after, &edited.signature)
-            && control::compiles(runner, &before, Options::default())
+        control::fails_with(runner, &after, &edited.signature) && Checks::LOG.pass(runner, &before)
     })
 }
 
@@ -112,8 +124,11 @@ fn is_in_input(finding: &Finding, input: &[Construct]) -> bool {
     Construct::principal(&finding.constructs).is_none_or(has)
 }
 
-/// A message such as `Cannot select` comes from many missing lowerings. Any other has one cause.
+/// Wrong code and a message such as `Cannot select` have many causes. Any other message has one.
 fn has_same_cause(a: &Finding, b: &Finding) -> bool {
+    if a.miscompile().is_some() {
+        return a.id == b.id;
+    }
     a.id == b.id
         || (a.signature.matches(&b.signature) && !a.signature.is_missing_lowering())
         || needs_parameter_of(a, b)
@@ -177,6 +192,14 @@ fn without(
         {
             global.value = global.value.as_ref().map(|_| Value::literal("undef"));
         }
+    }
+    // Wrong code may be a global's initialiser.
+    for global in result
+        .globals
+        .iter_mut()
+        .filter(|global| Some(global.name.trim_matches('"')) == function)
+    {
+        global.value = global.value.as_ref().map(|_| Value::literal("undef"));
     }
     if result == before {
         let has_cause = |candidate: &Function| {

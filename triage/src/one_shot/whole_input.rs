@@ -5,8 +5,7 @@ use std::sync::Arc;
 use warpsmith_corpus::{Finding, Outcome};
 use warpsmith_driver::{Identity, Kind, Meaning, Runner, Signature, Toolchain};
 
-use crate::control::{self, CHECKED};
-use crate::{Compilation, Trend};
+use crate::{Checks, Compilation, Trend};
 
 /// Runs the whole `input` on the version before a finding's regression, and on the one with its fix. Returns a note
 /// for each that fails.
@@ -19,10 +18,11 @@ pub(super) fn check_trend(
     input: &Compilation,
     toolchains: &[Arc<Toolchain>],
 ) -> Vec<String> {
+    let checks = Checks::seeing(&finding.signature).and_all_others();
     let failure_on = |build: &Identity| {
         let toolchain = toolchains.iter().find(|other| other.identity == *build)?;
-        let (_, run) = control::run_checked(runner, &input.on(toolchain).ok()?, CHECKED);
-        run.verdict.signature().cloned()
+        let judgement = checks.judge_fully(runner, &input.on(toolchain).ok()?);
+        judgement.verdict.signature().cloned()
     };
     let note = |build: &Identity, failure: Signature| {
         format!(
@@ -35,7 +35,8 @@ pub(super) fn check_trend(
         && let Some(failure) = failure_on(&good)
     {
         // The place of a crash moves from version to version.
-        let is_same = failure.matches(&finding.signature)
+        // Wrong code has no signature by which to tell the input's bugs apart.
+        let is_same = (failure.matches(&finding.signature) && !checks.executes())
             || [failure.kind, finding.kind] == [Kind::Signal; 2];
         if !is_same || !withdraw_pass(finding, &good) {
             notes.push(note(&good, failure));

@@ -3,7 +3,8 @@
 use std::fmt::Write as _;
 use std::time::Instant;
 
-use warpsmith_driver::{Invocation, Kind, Run, Runner, Signature, Verdict, backend};
+use itertools::Itertools;
+use warpsmith_driver::{Invocation, Run, Runner, Signature, Verdict, backend};
 use warpsmith_execute::{
     Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, Outcome, Report, Settings,
 };
@@ -73,21 +74,10 @@ impl Execution {
         ..Self::THOROUGH
     };
 
-    /// The same, and on a GPU as well if `runner` has one.
+    /// The same, and on a GPU as well if `on_gpu`.
     #[must_use]
-    pub fn with_gpu_of(self, runner: &Runner) -> Self {
-        Self {
-            on_gpu: runner.has_gpu(),
-            ..self
-        }
-    }
-
-    /// What it takes to see a failure again, if that is wrong code.
-    pub(crate) fn seeing(signature: &Signature) -> Option<Self> {
-        (signature.kind == Kind::WrongCode).then(|| Self {
-            on_gpu: signature.blames_assembler(),
-            ..Self::THOROUGH
-        })
+    pub fn with_gpu(self, on_gpu: bool) -> Self {
+        Self { on_gpu, ..self }
     }
 
     /// Whether there is a runner for a target's code.
@@ -103,29 +93,18 @@ impl Execution {
         )
     }
 
-    /// The invocation whose output can be run.
-    pub(crate) fn prepare(invocation: &Invocation, target: Target) -> Invocation {
-        let object = if target == Target::Spirv {
-            invocation.emitting_object()
-        } else {
-            None
-        };
-        object.unwrap_or_else(|| invocation.clone())
-    }
-
-    /// Runs the output of a `run` that has passed, which `invocation` made from `ir`. If a function is wrong, the
-    /// run becomes a failure in that function.
-    pub fn judge(
+    /// Runs the `output` that `invocation` has made of `ir`.
+    pub fn run(
         self,
         runner: &Runner,
         invocation: &Invocation,
         target: Target,
         ir: &str,
-        run: &mut Run,
+        output: &[u8],
     ) -> Executed {
         let mut executed = Executed::default();
         let executable = if Self::supports(target) {
-            Executable::parse(target, &run.output).map_err(|reason| reason.to_string())
+            Executable::parse(target, output).map_err(|reason| reason.to_string())
         } else {
             Err(Self::no_runner(target))
         };
@@ -165,21 +144,18 @@ impl Execution {
             }
             (Err(error), _) => executed.add_unread("", error.to_string()),
         }
-        if let Some(mismatch) = executed.wrong.first() {
-            run.verdict = Verdict::Failed(Signature::wrong_code(mismatch.blames_assembler()));
-            run.function = Some(mismatch.function.clone());
-            _ = write!(run.log, "{mismatch}");
-        } else if runner.is_stopped() {
-            run.verdict = Verdict::Inconclusive("stopped".to_owned());
-        }
         executed
     }
 
-    /// Why finding nothing wrong does not show that the code is right, if so.
-    pub(crate) fn doubt(self, executed: &Executed) -> Option<String> {
-        match executed.functions.iter().find(|run| run.lacks_model) {
+    /// Why finding nothing wrong does not show that `function` is right. If no such function ran, all of them count.
+    pub(super) fn doubt(self, executed: &Executed, function: Option<&str>) -> Option<String> {
+        let is_named = |run: &&FunctionRun| Some(&*run.function) == function;
+        let doubted = match executed.functions.iter().find(is_named) {
+            Some(run) => Some(run).filter(|run| run.lacks_model || run.values == 0),
+            None => executed.functions.iter().find(|run| run.lacks_model),
+        };
+        match doubted {
             Some(run) => run.skipped.clone(),
-            None if executed.right() == 0 => Some("no input shows what it should do".to_owned()),
             None if self.on_gpu && executed.agreements == 0 => {
                 Some("only a run on a GPU, with --gpu, can show this".to_owned())
             }
@@ -189,6 +165,75 @@ impl Execution {
 }
 
 impl Executed {
+    /// The record of a module of which nothing can be run.
+    pub(super) fn none(reason: &str) -> Self {
+        let mut executed = Self::default();
+        executed.add_unread("", reason.to_owned());
+        executed
+    }
+
+    /// Makes the `run` whose output this was a failure in the first wrong function, or inconclusive if it was stopped.
+    pub fn amend(&self, runner: &Runner, run: &mut Run) {
+        if let Some(mismatch) = self.wrong.first() {
+            run.verdict = Verdict::Failed(Signature::wrong_code(mismatch.blames_assembler()));
+            run.function = Some(mismatch.function.clone());
+            _ = write!(run.log, "{mismatch}");
+        } else if runner.is_stopped() {
+            run.verdict = Verdict::Inconclusive("stopped".to_owned());
+        }
+    }
+
+    /// How many results were compared with a value or a bound.
+    pub fn values(&self) -> usize {
+        self.functions.iter().map(|run| run.values).sum()
+    }
+
+    /// What has not run, and why.
+    pub(crate) fn gap(&self) -> Option<String> {
+        const MOST_NAMED: usize = 3;
+        if self.functions.is_empty() {
+            return Some("it has no function that another module could call".to_owned());
+        }
+        let skipped = self
+            .functions
+            .iter()
+            .filter_map(|run| Some((run.skipped.as_ref()?, &*run.function)));
+        let reasons = skipped.chunk_by(|(reason, _)| *reason);
+        let mut parts = reasons.into_iter().map(|(reason, alike)| {
+            let reason = reason.trim_start_matches("unchecked: ");
+            match alike.map(|(_, function)| function).collect_vec()[..] {
+                [""] => reason.to_owned(),
+                [function] => format!("@{function} skipped: {reason}"),
+                ref several => format!("{} functions skipped: {reason}", several.len()),
+            }
+        });
+        let named = parts.by_ref().take(MOST_NAMED).join("; ");
+        match parts.next() {
+            _ if named.is_empty() => None,
+            Some(_) => Some(format!("{named}; more are skipped, which --json lists")),
+            None => Some(named),
+        }
+    }
+
+    /// What has run and what has not, for the user.
+    pub(crate) fn remark(&self, has_gpu: bool) -> String {
+        let counted = |count: usize, what: &str| {
+            let noun = if count == 1 { "function" } else { "functions" };
+            (count > 0).then(|| format!("{count} {noun} {what}"))
+        };
+        let parts = [
+            counted(self.wrong.len(), "ran wrong"),
+            counted(self.right(), "ran right"),
+            has_gpu.then(|| format!("the GPU agreed on {}", self.agreements)),
+            counted(
+                self.disagreements.len(),
+                "ran otherwise on the GPU, which -v shows",
+            ),
+            self.gap(),
+        ];
+        parts.into_iter().flatten().join("; ")
+    }
+
     /// How many functions were checked as a whole, and are right.
     pub fn right(&self) -> usize {
         let checked = self.functions.iter().filter(|run| run.skipped.is_none());
