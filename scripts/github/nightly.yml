@@ -65,7 +65,7 @@ jobs:
         run: >
           bin/warpsmith fuzz --out "shard-$SHARD" --shard "$SHARD/$SHARDS" --seed "$GITHUB_RUN_ID"
           --time "$TIME" --toolchain "$TOOLCHAIN" --fail-on "$FAIL_ON"
-      # A shard that meets --fail-on is the one with news.
+      # A shard that meets --fail-on has new findings.
       - if: ${{ !cancelled() }}
         run: test -d "shard-$SHARD/findings" && tar -cf "shard-$SHARD.tar" "shard-$SHARD"
       - if: ${{ !cancelled() }}
