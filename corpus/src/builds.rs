@@ -61,7 +61,7 @@ impl Finding {
         )
     }
 
-    /// What tells a build from the others of its name and version in the grid, if there are any.
+    /// What tells a build from the others of its name and version in the comparison, if there are any.
     pub fn distinction(&self, toolchain: &Identity) -> Option<String> {
         let is_twin = |other: &&Identity| {
             (&other.name, &other.version) == (&toolchain.name, &toolchain.version)

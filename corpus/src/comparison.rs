@@ -116,7 +116,7 @@ impl Gaps {
     }
 }
 
-/// One cell of the grid.
+/// One cell of the comparison.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cell {
     /// What was run.
@@ -155,7 +155,8 @@ pub struct Setting {
     pub fails: bool,
 }
 
-/// The grid, and the settings that were tried. Until a finding is compared, it has only its own cell.
+/// The results on each toolchain and target, and the settings that were tried. Until a finding is compared, it
+/// has only its own cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comparison {
     /// Ordered by input, target and version. Only [`Finding::order_of`](crate::Finding::order_of) knows the order

@@ -252,7 +252,7 @@ impl Finding {
         Invocation::named(self.tool, &self.args, format)
     }
 
-    /// Which of the grid's inputs the reproducer is.
+    /// Which of the comparison's inputs the reproducer is.
     pub fn primary_input(&self) -> Input {
         if self.is_ir() || self.reproducer.ends_with(".mir") {
             Input::Ir
@@ -303,7 +303,7 @@ impl Finding {
         }
     }
 
-    /// The cell of the grid for the run that confirmed it.
+    /// The cell of the comparison for the run that confirmed it.
     pub fn own_cell(&self) -> Cell {
         Cell {
             unchecked: Default::default(),
@@ -319,7 +319,7 @@ impl Finding {
         }
     }
 
-    /// Whether its grid has a row for each of these toolchains that could run its reproducer.
+    /// Whether its comparison has a row for each of these toolchains that could run its reproducer.
     pub fn is_compared_with(&self, toolchains: &[Arc<Toolchain>]) -> bool {
         let has_row = |toolchain: &Arc<Toolchain>| {
             let row = self

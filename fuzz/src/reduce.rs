@@ -188,7 +188,7 @@ fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Re
     if finding.advice.is_some() {
         return Ok(Reduction::Known);
     }
-    // Even a known finding needs this, since a reproducer that replaces another comes without its grid.
+    // Even a known finding needs this, since a reproducer that replaces another comes without its comparison.
     parts.history.survey.compare_with_the_past(&mut finding);
     finding.set_generated();
     // A known finding is stored too, because the smaller of two reproducers stays.

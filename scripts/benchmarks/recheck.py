@@ -1,4 +1,4 @@
-"""Runs a folder's findings and grid cells again with plain commands. It shares no code with warpsmith."""
+"""Runs a folder's findings and their comparisons again with plain commands. It shares no code with warpsmith."""
 
 import argparse
 import json

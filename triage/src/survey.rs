@@ -34,7 +34,7 @@ enum Depth {
     /// On every version, which tells where it broke.
     Versions,
     /// On every target, CPU and optimisation level as well.
-    Grid,
+    Whole,
 }
 
 /// The toolchains that a campaign's findings are compared with.
@@ -114,7 +114,7 @@ impl<'a> Survey<'a> {
     pub fn run(&self, targets: &[Target]) -> Result<Vec<String>, Error> {
         self.compare_down_to(Depth::Past)?;
         let fixed_cases = self.fixed_cases(targets)?;
-        self.compare_down_to(Depth::Grid)?;
+        self.compare_down_to(Depth::Whole)?;
         Ok(fixed_cases)
     }
 
@@ -206,10 +206,10 @@ impl<'a> Survey<'a> {
             (Depth::Neighbours, &from_source),
             (Depth::Versions, &quick),
             (Depth::Neighbours, &slow),
-            (Depth::Grid, &quick),
+            (Depth::Whole, &quick),
             (Depth::Neighbours, &all),
             (Depth::Versions, &leaders),
-            (Depth::Grid, &leaders),
+            (Depth::Whole, &leaders),
         ];
         let steps = steps.into_iter();
         steps
@@ -247,8 +247,8 @@ impl<'a> Survey<'a> {
                     self.ask(&mut finding, toolchain);
                 }
             }
-            Depth::Grid if finding.is_compared_with(&self.all) => {}
-            Depth::Grid => self
+            Depth::Whole if finding.is_compared_with(&self.all) => {}
+            Depth::Whole => self
                 .triager
                 .compare(&mut finding, &self.all, self.baseline.as_ref()),
         }

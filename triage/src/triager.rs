@@ -129,7 +129,7 @@ impl<'a> Triager<'a> {
         )
     }
 
-    /// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run
+    /// Runs a finding's reproducer on one toolchain, and adds the result to its comparison. `None` if the run
     /// says nothing. Only our own toolchains run, and only with harmless flags: the finding may be a stranger's.
     pub fn replay(
         &self,
@@ -145,7 +145,7 @@ impl<'a> Triager<'a> {
         )
     }
 
-    /// Fills in a finding's grid: every target on each of `toolchains` and on the baseline, and the CPUs
+    /// Fills in a finding's comparison: every target on each of `toolchains` and on the baseline, and the CPUs
     /// and optimisation levels on its own toolchain, if that is among them. There it also finds the pass to blame.
     pub fn compare(
         &self,

@@ -1,4 +1,4 @@
-//! Reads a finding's grid as a story: is it a regression, and is it fixed? It says only what the cells show.
+//! Reads a finding's comparison as a story: is it a regression, and is it fixed? It says only what the cells show.
 
 use std::cmp::Ordering;
 use std::fmt;

@@ -72,7 +72,7 @@ pub(crate) struct Found {
     pub(crate) function: Option<FailingFunction>,
 }
 
-/// The guidance for each of the `findings` that `failure` has given, in the order in which they were unmasked.
+/// The guidance for each of the `findings` that `failure` has given, in the order in which they were found.
 /// `others` are the toolchains to which the user might move.
 pub(crate) fn guide(
     effort: &Effort<'_>,

@@ -1,4 +1,4 @@
-//! One cell of a finding's grid: a plain run, and the controls that it takes to believe it.
+//! One cell of a finding's comparison: a plain run, and the controls that it takes to believe it.
 
 use std::sync::Arc;
 

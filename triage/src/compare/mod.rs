@@ -35,7 +35,7 @@ pub(crate) fn outcome(
     cell::observe(runner, finding, input, toolchain, finding.target).map(|seen| seen.outcome)
 }
 
-/// Runs a finding's reproducer on one toolchain, and adds the result to its grid. `None` if the run says nothing.
+/// Runs a finding's reproducer on one toolchain, and adds the result to its comparison. `None` if the run says nothing.
 pub(crate) fn replay(
     runner: &Runner,
     finding: &mut Finding,
@@ -177,7 +177,7 @@ fn add(
     }]);
 }
 
-/// Fills in a finding's grid: the CPUs and optimisation levels on its own toolchain, if that is among `toolchains`,
+/// Fills in a finding's comparison: the CPUs and optimisation levels on its own toolchain, if that is among `toolchains`,
 /// and every target on each of those and on the baseline.
 pub(crate) fn compare(
     runner: &Runner,

@@ -109,7 +109,7 @@ fn reduce(
 
 /// A reproducer that returns the struct of an intrinsic, changed to return that struct's first member.
 ///
-/// Returning a struct has bugs of its own on some targets, and those would show in the grid as this one.
+/// Returning a struct has bugs of its own on some targets, and those would show in the comparison as this one.
 fn returning_a_member(text: &str) -> Option<String> {
     let mut module = Module::parse(text).ok()?;
     let function = module

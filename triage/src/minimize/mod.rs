@@ -92,7 +92,7 @@ pub(crate) fn minimize(
     }
 }
 
-/// Whether a newer toolchain compiles the input, but not the IR that was handed off. The fix, and so the bug, is then
+/// Whether a newer toolchain compiles the input, but not the IR that llc fails on. The fix, and so the bug, is then
 /// in what made that IR.
 fn is_fixed_before(effort: &Effort<'_>, failure: &Failure, on_ir: &Failure) -> bool {
     let (runner, input) = (effort.runner, &failure.compilation);

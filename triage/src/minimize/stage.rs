@@ -67,7 +67,7 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
     let Some(job) = failing else { return blame };
     job.stage().clone_into(&mut blame.job);
 
-    let hand_off = HandOff {
+    let with_llc = WithLlc {
         stages: Stages {
             runner,
             pipeline: &pipeline,
@@ -79,7 +79,7 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
         if jobs.len() > 1 {
             blame.alone = pipeline.alone(job);
         }
-        blame.part = Some(hand_off.within_compiler(job, &mut blame));
+        blame.part = Some(with_llc.within_compiler(job, &mut blame));
         let format = compilation.invocation.input;
         if job.invocation().input.language().is_some() && compilation.text().contains('#') {
             let preprocessed = pipeline.output_of(job, Invocation::preprocessing);
@@ -89,9 +89,9 @@ pub(super) fn blame(runner: &Runner, failure: &Failure) -> Blame {
         // A linker generates code too, and an assembler complains of what the device compiler wrote.
         let linker = Some(job).filter(|job| job.invocation().tool == Tool::Lld);
         blame.on_ir = linker.into_iter().chain(device()).find_map(|job| {
-            let ir = hand_off.stages.ir(job, Invocation::emitting_ir)?;
-            hand_off
-                .same_failure(&hand_off.stages.to_llc(job, &ir)?)
+            let ir = with_llc.stages.ir(job, Invocation::emitting_ir)?;
+            with_llc
+                .same_failure(&with_llc.stages.to_llc(job, &ir)?)
                 .ok()
         });
     }
@@ -132,7 +132,8 @@ struct Stages<'a> {
     compilation: &'a Compilation,
 }
 
-struct HandOff<'a> {
+/// Reproduces clang's failure with llc or opt.
+struct WithLlc<'a> {
     stages: Stages<'a>,
     failure: &'a Failure,
 }
@@ -172,7 +173,7 @@ impl Stages<'_> {
     }
 }
 
-impl HandOff<'_> {
+impl WithLlc<'_> {
     fn to_opt(&self, job: &Job, ir: &[u8]) -> Option<Compilation> {
         let level = job
             .invocation()

@@ -3,8 +3,8 @@
 mod borrowed;
 mod first_run;
 mod inferred;
+mod next_crash;
 mod plan;
-mod unmask;
 mod whole_input;
 
 use std::sync::Arc;
@@ -247,7 +247,7 @@ impl OneShot<'_> {
         let Some(finding) = minimized.finding else {
             result
                 .notes
-                .push(unmask::unexplained(effort.runner, failure));
+                .push(next_crash::unexplained(effort.runner, failure));
             return Vec::new();
         };
         let function = minimized.on_ir.as_ref().and_then(FailingFunction::of);
@@ -255,7 +255,7 @@ impl OneShot<'_> {
         if let Some(on_ir) = minimized.on_ir {
             result
                 .notes
-                .extend(unmask::unmask(&effort, on_ir, &mut found).err());
+                .extend(next_crash::find_all(&effort, on_ir, &mut found).err());
         }
         found
     }

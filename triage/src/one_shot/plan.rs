@@ -33,7 +33,7 @@ pub struct Request {
     pub targets: Vec<Target>,
     /// The command as the user ran it.
     pub command: Option<Invocation>,
-    /// Whether to leave the grid out.
+    /// Whether to leave the comparison out.
     pub skips_comparison: bool,
 }
 

@@ -31,7 +31,7 @@ pub(super) fn unexplained(runner: &Runner, failure: &Failure) -> String {
 
 /// Adds the bugs that hide behind `failure`, whose own is the last of `findings`. The error is a note that says why
 /// there may be more.
-pub(super) fn unmask(
+pub(super) fn find_all(
     effort: &Effort<'_>,
     mut failure: Failure,
     findings: &mut Vec<Found>,
