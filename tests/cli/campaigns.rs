@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::sandbox::{BRIEFLY, MODF_FOLDER, MODF_ID, Sandbox, each, members, texts, wait_until};
 
 const ON_MODF: &str = "--toolchain 22 --lang ir --target nvptx --focus modf,f32 --seed 1";
-const ON_FP128: &str = "--lang ir --find crashes --focus fp128 --seed 1 --tune variant_share=0";
+const ON_FP128: &str =
+    "--lang ir --find crashes --focus fp128,fdiv,sqrt --seed 1 --tune variant_share=0";
 /// Keeps away from the stored findings' operations, so that their status comes from the replay.
 const ELSEWHERE: &str =
     "--lang ir --target nvptx --find crashes --focus add,i32 --seed 1 --out out --json";

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::sandbox::{BRIEFLY, MODF_ID, Ran, Sandbox};
+use crate::sandbox::{MODF_ID, Ran, Sandbox};
 
 /// The lines of a page's fenced blocks in one language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -45,10 +45,11 @@ fn reader() -> Sandbox {
     sandbox
 }
 
-/// Runs a line as it stands, but for ending a campaign after its first batches.
+/// Runs a line as it stands, but for ending a campaign once it has compiled its first batch.
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
     let bound = if line.starts_with("warpsmith fuzz") {
-        BRIEFLY.trim_start_matches("--time 10m")
+        "--seed 1 --jobs 1 --tune most_functions=1 --tune ir_reduction_time=0 \
+         --tune variant_share=0 --tune slow_share=0 --tune longest_comparison=0"
     } else {
         ""
     };

@@ -126,7 +126,7 @@ fn each_night_replays_first_the_findings_that_have_waited_longest() {
 #[test]
 #[ignore = "needs clang 19; scripts/test --full runs it"]
 fn an_upgrade_lists_the_known_bug_that_it_brings_and_the_cases_that_it_fixes() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_every_toolchain();
     sandbox.triage("modf.cu --target nvptx").exits(0);
     let upgrade = "--toolchain 22 --baseline 19";
     let elsewhere = format!("--mcpu sm_80 --focus add,i32 {FOCUS_ALONE} --out out");

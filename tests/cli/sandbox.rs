@@ -1,15 +1,16 @@
 //! A folder to run warpsmith in, with a copy of `tests/data`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
+use warpsmith_driver::{Limits, Runner, Toolchains};
 
 const WARPSMITH: &str = env!("CARGO_BIN_EXE_warpsmith");
 
@@ -48,14 +49,39 @@ pub(crate) const BRIEFLY: &str = "--time 10m --tune most_functions=30 \
 pub(crate) const PLANTED: &str = "the planted bug";
 pub(crate) const MODF_FOLDER: &str = "out/findings/bbace4711ab2";
 
+/// Whether a folder of the PATH has an llc, but none of those that `scripts/test` provides.
+fn has_only_other_llvm(folder: &Path) -> bool {
+    let usual = ["llc-14", "llc-19", "llc-22"];
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    !usual.iter().any(|llc| folder.join(llc).exists())
+        && entries.any(|entry| entry.file_name().to_string_lossy().starts_with("llc-"))
+}
+
+/// A data folder whose only toolchain is the Triton that `scripts/test` has added to the user's.
+static USUAL_HOME: LazyLock<PathBuf> = LazyLock::new(|| {
+    let triton = Toolchains::new(&Runner::new(Limits::default()).unwrap())
+        .resolve("triton-3.1.0")
+        .unwrap();
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("home");
+    let link = home.join("toolchains/triton-3.1.0");
+    if !link.exists() {
+        fs::create_dir_all(home.join("toolchains")).unwrap();
+        symlink(triton.location(), link).unwrap();
+    }
+    home
+});
+
 pub(crate) struct Sandbox {
     folder: TempDir,
     temporary: TempDir,
+    has_every_toolchain: bool,
 }
 
 impl Sandbox {
+    /// It hides the toolchains that the user has added, since warpsmith would compare each finding on all of them.
     pub(crate) fn new() -> Self {
         let sandbox = Self {
+            has_every_toolchain: false,
             folder: TempDir::new().unwrap(),
             temporary: TempDir::new().unwrap(),
         };
@@ -68,6 +94,14 @@ impl Sandbox {
             fs::copy(file.path(), sandbox.folder.path().join(file.file_name())).unwrap();
         }
         sandbox
+    }
+
+    /// A sandbox for a test that needs what `scripts/test --full` installs.
+    pub(crate) fn with_every_toolchain() -> Self {
+        Self {
+            has_every_toolchain: true,
+            ..Self::new()
+        }
     }
 
     /// A sandbox whose `out` has the finding on `llvm.modf` for NVPTX. All tests share one triage for that.
@@ -170,12 +204,17 @@ impl Sandbox {
     /// A command line, split as a shell would split it. The warpsmith under test comes first on its PATH.
     pub(crate) fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
-        let own = Path::new(WARPSMITH).parent().unwrap().display();
         let mut command = Command::new(&words[0]);
+        let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
+        if !self.has_every_toolchain {
+            path.retain(|folder| !has_only_other_llvm(folder));
+            command.env("WARPSMITH_HOME", &*USUAL_HOME);
+        }
+        path.insert(0, Path::new(WARPSMITH).parent().unwrap().to_owned());
         command
             .args(&words[1..])
             .current_dir(&self.folder)
-            .env("PATH", format!("{own}:{}", env::var("PATH").unwrap()))
+            .env("PATH", env::join_paths(path).unwrap())
             .env("TMPDIR", self.temporary.path())
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .env_remove("CLICOLOR_FORCE")

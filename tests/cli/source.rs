@@ -203,7 +203,7 @@ fn an_undefined_function_of_the_device_library_is_an_unresolved_symbol() {
 #[ignore = "needs clang 15 and 19; scripts/test --full runs it"]
 fn what_the_baseline_accepts_and_a_toolchain_refuses_is_newly_rejected() {
     let args = "triage float16-rejected.cu --target nvptx --toolchain 15 --baseline 19 --no-compare --json";
-    let findings = &Sandbox::new().warpsmith(args).json()["findings"];
+    let findings = &Sandbox::with_every_toolchain().warpsmith(args).json()["findings"];
     assert_eq!(each(findings, "kind"), ["newly-rejected"]);
     assert_eq!(
         findings[0]["trend"]["text"],
@@ -214,7 +214,7 @@ fn what_the_baseline_accepts_and_a_toolchain_refuses_is_newly_rejected() {
 #[test]
 #[ignore = "needs clang 20 and 21; scripts/test --full runs it"]
 fn modf_in_source_is_a_regression_from_20_to_21() {
-    let result = Sandbox::new()
+    let result = Sandbox::with_every_toolchain()
         .warpsmith("triage modf.cu --target nvptx --toolchain 22 --json")
         .json();
     let trend = result["findings"][0]["trend"]["text"].as_str().unwrap();

@@ -49,7 +49,7 @@ fn the_command_of_a_finding_on_triton_fails_in_its_folder() {
 #[test]
 #[ignore = "needs Triton 3.9.0; scripts/test --full runs it"]
 fn triton_run_as_llc_fails_after_a_back_end_error() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_every_toolchain();
     let compile = |constraint: &str| {
         sandbox.write(
             "asm.ll",
@@ -231,7 +231,7 @@ fn an_intrinsic_that_a_version_takes_for_a_function_is_no_pass() {
 }
 
 fn is_invalid_output(file: &str, complaint: &str) {
-    let findings = &Sandbox::new().triage(file).json()["findings"];
+    let findings = &Sandbox::with_every_toolchain().triage(file).json()["findings"];
     assert_eq!(each(findings, "kind"), ["invalid-output"]);
     assert!(
         each(findings, "title")[0].starts_with(complaint),

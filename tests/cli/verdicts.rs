@@ -24,8 +24,7 @@ fn matches(pattern: &str, text: &str) -> bool {
 }
 
 /// What is wrong with the answer to one case.
-fn faults(folder: &Path) -> Vec<String> {
-    let sandbox = Sandbox::new();
+fn faults(folder: &Path, sandbox: &Sandbox) -> Vec<String> {
     Ran::of(sandbox.command("cp -R").arg(folder).arg("case")).exits(0);
     let case = sandbox.json("case/case.json");
     let ran = Ran::of(
@@ -90,7 +89,7 @@ fn faults(folder: &Path) -> Vec<String> {
         .collect()
 }
 
-fn all_are_right(group: &str) {
+fn all_are_right(group: &str, sandbox: fn() -> Sandbox) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/verdicts")
         .join(group);
@@ -101,7 +100,7 @@ fn all_are_right(group: &str) {
         .collect();
     let faults: Vec<String> = folders
         .par_iter()
-        .flat_map(|folder| faults(folder))
+        .flat_map(|folder| faults(folder, &sandbox()))
         .collect();
     assert!(
         !folders.is_empty() && faults.is_empty(),
@@ -112,11 +111,11 @@ fn all_are_right(group: &str) {
 
 #[test]
 fn each_case_for_the_usual_compilers_gets_its_right_answer() {
-    all_are_right("quick");
+    all_are_right("quick", Sandbox::new);
 }
 
 #[test]
 #[ignore = "needs LLVM 14 to 24, lld and the validators; scripts/test --full runs it"]
 fn each_case_for_other_versions_gets_its_right_answer() {
-    all_are_right("full");
+    all_are_right("full", Sandbox::with_every_toolchain);
 }
