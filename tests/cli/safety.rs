@@ -97,6 +97,30 @@ fn a_wrapper_reaches_a_build_in_the_home_folder() {
 }
 
 #[test]
+fn a_build_in_the_home_folder_finds_its_libraries() {
+    let sandbox = with_home();
+    // This llc loads a library from elsewhere, and only then the real one's code.
+    sandbox.write("home/deps/dep.c", "int dep(void) { return 0; }");
+    sandbox.write("home/build/bin/llc.c", "#include <unistd.h>\nint dep(void);\nint main(int n, char **argv) { return dep() + execvp(\"llc-22\", argv); }");
+    sandbox
+        .run("cc -shared -fPIC home/deps/dep.c -o home/deps/libdep.so")
+        .exits(0);
+    let deps = sandbox.path("home/deps");
+    sandbox
+        .run(&format!(
+            "cc home/build/bin/llc.c -o home/build/bin/llc -L{0} -ldep -Wl,-rpath,{0}",
+            deps.display()
+        ))
+        .exits(0);
+    std::os::unix::fs::symlink(sandbox.path("home/build"), sandbox.path("link")).unwrap();
+    at_home(
+        &sandbox,
+        "triage modf.ll --toolchain ./link --target nvptx --no-compare",
+    )
+    .exits(0);
+}
+
+#[test]
 fn a_run_line_cannot_name_a_pass_that_writes_files() {
     for flag in WITH_AND_WITHOUT {
         let sandbox = Sandbox::new();

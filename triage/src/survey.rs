@@ -328,9 +328,8 @@ impl<'a> Survey<'a> {
                 .find(|cell| cell.toolchain.build == *build)
                 .map(|cell| cell.outcome.clone());
             outcomes.extend(
-                on_record.or_else(|| {
-                    compare::replay_input(runner, finding, input, toolchain, is_baseline)
-                }),
+                on_record
+                    .or_else(|| compare::replay(runner, finding, input, toolchain, is_baseline)),
             );
         }
         outcomes

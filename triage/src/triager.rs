@@ -9,7 +9,7 @@ use warpsmith_corpus::{Finding, Outcome};
 use warpsmith_driver::{Format, Invocation, Kind, Run, Runner, Tool, Toolchain, Toolchains};
 use warpsmith_ir::Target;
 
-use crate::minimize::{self, Effort, Standalone};
+use crate::minimize::{self, Standalone};
 use crate::one_shot::OneShot;
 use crate::subject::Subject;
 use crate::{
@@ -38,6 +38,11 @@ pub struct Triager<'a> {
     pub finds_wrong_code: bool,
     /// Hears what is being done.
     pub progress: &'a (dyn Fn(&str) + Sync),
+    /// Hears of each better text on the way to a reproducer.
+    pub improved: &'a (dyn Fn(Format, &str) + Sync),
+    /// The toolchains that may show that a reduced case is still the input's bug. A campaign has no time for
+    /// those, nor for trying every CPU.
+    pub witnesses: Option<&'a [Arc<Toolchain>]>,
 }
 
 impl<'a> Triager<'a> {
@@ -53,28 +58,6 @@ impl<'a> Triager<'a> {
             prefers_default_cpu: false,
             finds_wrong_code: false,
             progress: &|_| {},
-        }
-    }
-
-    fn effort(&self) -> Effort<'a> {
-        let Self {
-            runner,
-            jobs,
-            source_time,
-            ir_time,
-            keeps_unfinished,
-            prefers_default_cpu,
-            progress,
-            ..
-        } = *self;
-        Effort {
-            runner,
-            jobs,
-            source_time,
-            ir_time,
-            keeps_unfinished,
-            prefers_default_cpu,
-            progress,
             improved: &|_, _| {},
             witnesses: None,
         }
@@ -92,8 +75,7 @@ impl<'a> Triager<'a> {
     /// Finds every bug that an input shows. A log alone shows none: there is nothing to compile.
     pub fn triage(&self, submission: Submission, request: &Request) -> Result<Triaged, Error> {
         OneShot {
-            effort: self.effort(),
-            toolchains: self.toolchains,
+            triager: *self,
             request,
             checks: self.checks(Checks::OUTPUT.plain()),
         }
@@ -109,7 +91,7 @@ impl<'a> Triager<'a> {
         failure: &Failure,
         wants_source: &dyn Fn(&Finding) -> bool,
     ) -> (Option<Finding>, Vec<Failure>) {
-        let minimized = minimize::minimize(&self.effort(), failure, wants_source);
+        let minimized = minimize::minimize(self, failure, wants_source);
         (minimized.finding, minimized.others)
     }
 
@@ -137,12 +119,8 @@ impl<'a> Triager<'a> {
         toolchain: &Toolchain,
         is_baseline: bool,
     ) -> Option<Outcome> {
-        compare::replay(
-            self.runner,
-            finding,
-            &Arc::new(toolchain.clone()),
-            is_baseline,
-        )
+        let (input, toolchain) = (finding.primary_input(), Arc::new(toolchain.clone()));
+        compare::replay(self.runner, finding, input, &toolchain, is_baseline)
     }
 
     /// Fills in a finding's comparison: every target on each of `toolchains` and on the baseline, and the CPUs
@@ -155,7 +133,7 @@ impl<'a> Triager<'a> {
     ) {
         (self.progress)(&format!("comparing: {}", finding.title));
         compare::compare(self.runner, finding, toolchains, baseline);
-        cause::diagnose(&self.effort(), finding, toolchains);
+        cause::diagnose(self, finding, toolchains);
     }
 
     /// Replays each finding on each of `toolchains` or, if there are none, on the newest that can run it.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use warpsmith_corpus::{Finding, Outcome, Status};
-use warpsmith_driver::{Identity, Kind};
+use warpsmith_driver::{Check, Identity, Kind};
 
 use super::entry::Entry;
 use super::gap::Gap;
@@ -47,10 +47,28 @@ impl Past<'_> {
             return Some(Origin::Introduced { since });
         }
         let mut named = self.previous.iter().copied().chain(self.baseline);
-        let origin = named.find_map(|old| against(finding, old));
+        let origin = named.find_map(|old| match against(finding, old)? {
+            _ if has_other_sort_of_failure(finding, old) => {
+                Some(Origin::Introduced { since: old.clone() })
+            }
+            origin => Some(origin),
+        });
         let origin = origin.or_else(|| against_nearest(finding, build));
         Some(origin.unwrap_or(Origin::Unknown))
     }
+}
+
+/// Whether `old` makes wrong code where the finding is a crash, or the reverse. That is no regression, but the
+/// failure is new, and a gate must not let it pass.
+fn has_other_sort_of_failure(finding: &Finding, old: &Identity) -> bool {
+    let runs = |kind: Kind| kind.found_by() == Check::Execution;
+    let mut column = finding
+        .comparison
+        .column(finding.primary_input(), finding.target);
+    column.any(|cell| {
+        let is_other = matches!(cell.outcome, Outcome::Failed { kind, .. } if runs(kind) != runs(finding.kind));
+        is_other && cell.toolchain.build == old.build && (old.assertions || !finding.kind.needs_assertions())
+    })
 }
 
 /// A build that is made in place leaves no earlier one to ask, so the nearest older toolchain stands in.

@@ -257,6 +257,23 @@ fn a_bug_is_introduced_only_if_the_build_before_does_not_have_it() {
 }
 
 #[test]
+fn a_crash_in_the_place_of_wrong_code_is_introduced_but_no_regression() {
+    let (old, new) = (build(22, "monday"), llvm(22));
+    let (kind, title) = (Signature::wrong_code(false).kind, String::new());
+    let wrong = Outcome::Failed {
+        kind,
+        title,
+        same: false,
+    };
+    let mut met = on(old.clone(), wrong, assertion("plain", "add", "i32"));
+    let runs = vec![night(1, &old), night(2, &new)];
+    met.record(&new, runs[1].started, true);
+    let entry = &overview(vec![met], runs).families[0].members[0];
+    assert_eq!(entry.origin(), Some(&Origin::Introduced { since: old }));
+    assert_eq!(entry.trend.regression, None);
+}
+
+#[test]
 fn a_finding_that_the_latest_run_did_not_meet_is_not_new() {
     let runs = vec![night(1, &llvm(21)), night(2, &llvm(22))];
     let mut unreplayed = assertion("plain", "add", "i32");

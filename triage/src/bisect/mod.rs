@@ -160,7 +160,7 @@ fn is_symptom(finding: &Finding, kind: Kind, title: &str) -> bool {
     let is_crash = |kind: Kind| kind == Kind::Signal || kind.needs_assertions();
     let are_crashes = is_crash(kind) && is_crash(finding.kind);
     (are_crashes && [kind, finding.kind].contains(&Kind::Signal))
-        || (kind.is_bad_output() == finding.kind.is_bad_output() && own_target.any(is_on_record))
+        || (kind.found_by() == finding.kind.found_by() && own_target.any(is_on_record))
 }
 
 impl Bisection<'_> {

@@ -10,26 +10,26 @@ use super::limit::{self, Dependence};
 use super::passes::{self, Step};
 use super::{complaint_about, first_where, miscompile};
 use crate::control::{self, fails_with};
-use crate::minimize::{Effort, minimize};
-use crate::{Compilation, Failure};
+use crate::minimize::minimize;
+use crate::{Compilation, Failure, Triager};
 
 /// How long to look for an optional pass that leads to the failure, and to reduce a test.
 const TIME: Duration = Duration::from_secs(10);
 const VERIFY_MACHINE_CODE: &str = "-verify-machineinstrs";
 
 /// Fills in the culprit of a failure on reduced IR, with its test and what the verifier says.
-pub(super) fn blame(effort: &Effort<'_>, failure: &Failure, diagnosis: &mut Diagnosis) {
+pub(super) fn blame(triager: &Triager<'_>, failure: &Failure, diagnosis: &mut Diagnosis) {
     let invocation = &failure.compilation.invocation;
     if invocation.input != Format::Ir || invocation.is_triton() {
         return;
     }
     if failure.checks().executes() {
-        diagnosis.culprit = miscompile::blame(effort.runner, failure, Instant::now() + TIME);
+        diagnosis.culprit = miscompile::blame(triager.runner, failure, Instant::now() + TIME);
         return;
     }
     let search = Search {
-        effort,
-        runner: effort.runner,
+        triager,
+        runner: triager.runner,
         failure,
         given: &failure.compilation,
     };
@@ -52,7 +52,7 @@ struct Found {
 }
 
 struct Search<'a> {
-    effort: &'a Effort<'a>,
+    triager: &'a Triager<'a>,
     runner: &'a Runner,
     failure: &'a Failure,
     given: &'a Compilation,
@@ -219,13 +219,13 @@ impl Search<'_> {
             let run = alone.run(self.runner, Options::PLAIN);
             Failure::of(alone, &run).filter(|failure| is_wanted(&failure.signature))
         })?;
-        let effort = Effort {
+        let triager = Triager {
             ir_time: Some(TIME),
             prefers_default_cpu: false,
             witnesses: None,
-            ..*self.effort
+            ..*self.triager
         };
-        let reduced = minimize(&effort, &failure, &|_| false).finding?;
+        let reduced = minimize(&triager, &failure, &|_| false).finding?;
         let opt = reduced
             .invocation()
             .with_program(failure.compilation.invocation.program);

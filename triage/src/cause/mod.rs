@@ -16,8 +16,7 @@ use warpsmith_ir::Module;
 
 pub use self::location::Location;
 pub use self::workaround::Workaround;
-use crate::minimize::Effort;
-use crate::{Checks, Compilation, Failure, Verdict, compare};
+use crate::{Checks, Compilation, Failure, Triager, Verdict, compare};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
 #[derive(Clone, Debug, Serialize)]
@@ -75,7 +74,7 @@ pub(crate) struct Found {
 /// The guidance for each of the `findings` that `failure` has given, in the order in which they were found.
 /// `others` are the toolchains to which the user might move.
 pub(crate) fn guide(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     name: &str,
     findings: &[Found],
@@ -84,13 +83,13 @@ pub(crate) fn guide(
     let Some(Found { finding: first, .. }) = findings.first() else {
         return Vec::new();
     };
-    (effort.progress)("looking for a workaround");
+    (triager.progress)("looking for a workaround");
     // Misuse has its advice, and a flag that hides it would mend nothing.
     let search = match first.advice {
         Some(_) => workaround::Results::default(),
-        None => workaround::search(effort.runner, failure, first, others),
+        None => workaround::search(triager.runner, failure, first, others),
     };
-    let locations = location::find(effort.runner, failure, name, findings);
+    let locations = location::find(triager.runner, failure, name, findings);
     let guidance = |(Found { finding, function }, location): (&Found, Option<Location>)| Guidance {
         finding: finding.id.clone(),
         function: function.clone(),
@@ -107,7 +106,11 @@ pub(crate) fn guide(
 }
 
 /// Gives a finding its diagnosis, unless it has one or its own toolchain is not among `toolchains`.
-pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &[Arc<Toolchain>]) {
+pub(crate) fn diagnose(
+    triager: &Triager<'_>,
+    finding: &mut Finding,
+    toolchains: &[Arc<Toolchain>],
+) {
     let is_own = |toolchain: &&Arc<Toolchain>| toolchain.identity == finding.toolchain;
     let Some(toolchain) = toolchains.iter().find(is_own) else {
         return;
@@ -115,7 +118,7 @@ pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &
     if finding.advice.is_some() || finding.diagnosis().is_some() {
         return;
     }
-    let runner = effort.runner;
+    let runner = triager.runner;
     let mut diagnosis = Diagnosis {
         commit: toolchain.commit(runner),
         ..Diagnosis::default()
@@ -135,7 +138,7 @@ pub(crate) fn diagnose(effort: &Effort<'_>, finding: &mut Finding, toolchains: &
         if finding.invalid_ir().is_some() {
             diagnosis.verifier_log = complaint_about_emitted_ir(runner, &own);
         } else if let Some(failure) = Failure::of(own, &run) {
-            culprit::blame(effort, &failure, &mut diagnosis);
+            culprit::blame(triager, &failure, &mut diagnosis);
         }
     }
     if !runner.is_stopped() {

@@ -91,12 +91,16 @@ fn change(finding: &Finding, toolchain: &Identity, outcome: &Outcome) -> Change 
         (Outcome::NotComparable { .. } | Outcome::NoTarget | Outcome::Refused { .. }, _) => {
             Change::NotComparable
         }
-        (
-            Outcome::Failed {
-                same: false, kind, ..
-            },
-            Some(false),
-        ) if kind.is_bad_output() => Change::NotComparable,
+        // The pass on record may be from before this check of the output was made.
+        (Outcome::Failed { same, kind, .. }, Some(false))
+            if kind.is_bad_output() && !(*same && *kind == finding.kind) =>
+        {
+            if *same {
+                Change::StillFailing
+            } else {
+                Change::NotComparable
+            }
+        }
         (Outcome::Failed { .. }, Some(false)) => Change::Worse,
         (Outcome::Failed { .. }, _) => Change::StillFailing,
         (Outcome::Ok, Some(true)) if !is_older => Change::Fixed,
@@ -111,7 +115,13 @@ pub(crate) fn check<'f>(
     toolchain: &Arc<Toolchain>,
 ) -> Replayed<'f> {
     let mut replayed = finding.clone();
-    let outcome = super::replay(runner, &mut replayed, toolchain, false);
+    let outcome = super::replay(
+        runner,
+        &mut replayed,
+        finding.primary_input(),
+        toolchain,
+        false,
+    );
     let is_inconclusive = outcome.is_none();
     let outcome = outcome.unwrap_or_else(|| Outcome::NotComparable {
         reason: "the run said nothing".to_owned(),

@@ -35,24 +35,8 @@ pub(crate) fn outcome(
     cell::observe(runner, finding, input, toolchain, finding.target).map(|seen| seen.outcome)
 }
 
-/// Runs a finding's reproducer on one toolchain, and adds the result to its comparison. `None` if the run says nothing.
+/// Runs one of a finding's reproducers on one toolchain, and adds the result to its comparison. `None` if the run says nothing.
 pub(crate) fn replay(
-    runner: &Runner,
-    finding: &mut Finding,
-    toolchain: &Arc<Toolchain>,
-    is_baseline: bool,
-) -> Option<Outcome> {
-    replay_input(
-        runner,
-        finding,
-        finding.primary_input(),
-        toolchain,
-        is_baseline,
-    )
-}
-
-/// The same for either of its reproducers.
-pub(crate) fn replay_input(
     runner: &Runner,
     finding: &mut Finding,
     input: Input,

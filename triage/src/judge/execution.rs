@@ -21,6 +21,8 @@ pub struct Execution {
     checks_initialisers: bool,
     explains: bool,
     on_gpu: bool,
+    /// Whether the whole module gets only the time that one function gets otherwise.
+    is_brief: bool,
 }
 
 /// What came of running one function, or of checking the initialiser of one global.
@@ -61,6 +63,7 @@ impl Execution {
         checks_initialisers: false,
         explains: false,
         on_gpu: false,
+        is_brief: false,
     };
     /// For one input and its reduction. A smaller program gets other inputs, and must still show its fault.
     pub const THOROUGH: Self = Self {
@@ -78,6 +81,14 @@ impl Execution {
     #[must_use]
     pub fn with_gpu(self, on_gpu: bool) -> Self {
         Self { on_gpu, ..self }
+    }
+
+    /// The same, but a large module runs only as far as the time for one function goes.
+    pub(super) fn brief(self) -> Self {
+        Self {
+            is_brief: true,
+            ..self
+        }
     }
 
     /// Whether there is a runner for a target's code.
@@ -125,9 +136,14 @@ impl Execution {
                 };
                 let on_gpu = self.on_gpu && target == Target::Nvptx;
                 // Each function gets the time that one run of a compiler gets.
-                let deadline = std::cell::Cell::new(Instant::now());
+                let next_deadline = || Instant::now() + runner.limits().cpu;
+                let deadline = std::cell::Cell::new(next_deadline());
                 let is_cancelled = || runner.is_stopped() || Instant::now() > deadline.get();
-                let restart = || deadline.set(Instant::now() + runner.limits().cpu);
+                let restart = || {
+                    if !self.is_brief {
+                        deadline.set(next_deadline());
+                    }
+                };
                 let comparison =
                     Comparison::new(&module, &executable, settings).cancelled_by(&is_cancelled);
                 executed.run_all(runner, &comparison, on_gpu, &restart);

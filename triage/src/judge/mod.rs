@@ -126,6 +126,11 @@ impl Checks {
         Self {
             symbols: true,
             execution: self.execution.max(Need::IfPossible),
+            launches: if self.executes() {
+                self.launches
+            } else {
+                self.launches.brief()
+            },
             ..self.plain().validating()
         }
     }

@@ -5,9 +5,9 @@ use warpsmith_driver::{Format, Machine};
 use warpsmith_ir::{Inst, Module, Op};
 
 use super::reduction::{Confirmed, Reduction};
-use super::{Effort, flags, record};
+use super::{flags, record};
 use crate::nearest::{Nearest, Versions};
-use crate::{Compilation, Failure};
+use crate::{Compilation, Failure, Triager};
 
 /// The longest reproducer that is worth having when there is no time to go on.
 const MOST_LINES: usize = 36;
@@ -21,33 +21,33 @@ pub(super) enum Types {
 
 /// The finding, and the other failures that candidates ran into.
 pub(super) fn minimize(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     types: Types,
 ) -> (Option<Finding>, Vec<Failure>) {
-    (effort.progress)(&format!("reducing IR: {}", failure.signature));
-    let mut reduction = Reduction::new(effort.runner, failure, effort.jobs);
-    let improved = |text: &str| (effort.improved)(Format::Ir, text);
+    (triager.progress)(&format!("reducing IR: {}", failure.signature));
+    let mut reduction = Reduction::new(triager.runner, failure, triager.jobs);
+    let improved = |text: &str| (triager.improved)(Format::Ir, text);
     reduction.improved = &improved;
     reduction.allows_retyping = types == Types::Simplified;
     let is_slow = failure.signature.kind.is_slow();
     // A generated function is small already. Settling its command first lets it be reduced on a fork
     // server that many reductions share, and confirmed just once.
-    let start = if effort.prefers_default_cpu && !is_slow {
+    let start = if triager.prefers_default_cpu && !is_slow {
         flags::plainest(&reduction, &failure.compilation, true)
     } else {
         failure.compilation.clone()
     };
-    if !is_slow && let Some(time) = effort.ir_time {
+    if !is_slow && let Some(time) = triager.ir_time {
         reduction.limit_to(time);
     }
-    let Some(mut reduced) = reduce(effort, &mut reduction, &start) else {
+    let Some(mut reduced) = reduce(triager, &mut reduction, &start) else {
         return (None, Vec::new());
     };
     let others = std::mem::take(&mut reduced.others);
     let is_unfinished =
         reduction.is_overdue() && reduced.compilation.text().lines().count() > MOST_LINES;
-    if is_unfinished && !effort.keeps_unfinished {
+    if is_unfinished && !triager.keeps_unfinished {
         return (None, others);
     }
     // Each try of a hang takes its time limit.
@@ -57,9 +57,9 @@ pub(super) fn minimize(
         last = scalar
             .filter(|scalar| reduction.holds(scalar))
             .unwrap_or(last);
-        let is_settled = effort.prefers_default_cpu && last.input.len() >= start.input.len() / 4;
+        let is_settled = triager.prefers_default_cpu && last.input.len() >= start.input.len() / 4;
         if !is_settled || last.invocation.machine != Machine::default_of(last.target) {
-            last = flags::plainest(&reduction, &last, effort.prefers_default_cpu);
+            last = flags::plainest(&reduction, &last, triager.prefers_default_cpu);
         }
         if (&last.invocation, &last.input)
             != (&reduced.compilation.invocation, &reduced.compilation.input)
@@ -67,13 +67,13 @@ pub(super) fn minimize(
             reduced = reduction.confirm(&last).unwrap_or(reduced);
         }
     }
-    (record::finding(effort, failure, reduced), others)
+    (record::finding(triager, failure, reduced), others)
 }
 
 /// Reduces the input. If some other version compiles that, it compiles the result too: a result that fails
 /// there as well has drifted to another bug, or to misuse.
 fn reduce(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     reduction: &mut Reduction<'_>,
     start: &Compilation,
 ) -> Option<Confirmed> {
@@ -85,11 +85,11 @@ fn reduce(
     // The witness must compile the module as the reducer starts from it, and names can keep dead code alive.
     module.name_numbered_locals();
     let reduced = reduction.reduce(start, Some(&module))?;
-    let witness = match effort.witnesses {
+    let witness = match triager.witnesses {
         Some(toolchains) if reduction.witness.is_none() => {
             let Versions { newer, older, .. } = Versions::around(&start.toolchain, toolchains);
             let input = start.with_input(module.to_string());
-            let nearest = Nearest::new(effort.runner, &input, reduction.checks());
+            let nearest = Nearest::new(triager.runner, &input, reduction.checks());
             nearest
                 .toolchain(newer.iter().chain(older.first()))
                 .cloned()

@@ -8,16 +8,16 @@ use warpsmith_driver::{Flag, Format, Invocation, Kind, Options, Runner, Tool};
 use warpsmith_reducer::reduce_list;
 
 use super::reduction::Reduction;
-use super::{Effort, flags, record};
-use crate::{Compilation, Failure, control};
+use super::{flags, record};
+use crate::{Compilation, Failure, Triager, control};
 
 const LLVM_REDUCE_TIME: Duration = Duration::from_secs(45);
 
-pub(super) fn minimize(effort: &Effort<'_>, failure: &Failure) -> Option<Finding> {
-    (effort.progress)(&format!("reducing machine IR: {}", failure.signature));
-    let reduction = Reduction::new(effort.runner, failure, effort.jobs);
-    let best = flags::fewest(&reduction, &reduce(effort.runner, &reduction, failure));
-    record::finding(effort, failure, reduction.confirm(&best)?)
+pub(super) fn minimize(triager: &Triager<'_>, failure: &Failure) -> Option<Finding> {
+    (triager.progress)(&format!("reducing machine IR: {}", failure.signature));
+    let reduction = Reduction::new(triager.runner, failure, triager.jobs);
+    let best = flags::fewest(&reduction, &reduce(triager.runner, &reduction, failure));
+    record::finding(triager, failure, reduction.confirm(&best)?)
 }
 
 /// The smallest machine IR that still fails, and that the machine verifier accepts.

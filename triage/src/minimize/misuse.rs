@@ -6,10 +6,9 @@ use std::sync::Arc;
 use warpsmith_driver::{Format, Invocation, Kind, Machine, Runner, Signature, Tool, backend};
 use warpsmith_ir::{Block, Float, Function, Inst, Misuse, Module, Rules, Target, Type};
 
-use super::Effort;
 use crate::compilation::disassemble;
 use crate::nearest::{Cpus, Nearest, Versions, has_two_wave_sizes};
-use crate::{Checks, Compilation, Verdict};
+use crate::{Checks, Compilation, Triager, Verdict};
 
 /// Intrinsics with a bit for each lane of a wave, and those whose operands are a matrix unit's registers.
 const LANE_MASKS: &[&str] = &[
@@ -24,7 +23,7 @@ const LOADS: &[&str] = &["load", "ldg", "ldu"];
 
 /// What the user should change, if the reduced `module` or its command is to blame.
 pub(super) fn advice(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     original: &Compilation,
     compilation: &Compilation,
     module: &Module,
@@ -50,14 +49,14 @@ pub(super) fn advice(
         return None;
     }
     let trials = Trials {
-        runner: effort.runner,
+        runner: triager.runner,
         checks: Checks::seeing(signature),
-        versions: Versions::around(toolchain, effort.witnesses.unwrap_or_default()),
+        versions: Versions::around(toolchain, triager.witnesses.unwrap_or_default()),
     };
     if let Some(advice) = trials.lacking_type(compilation, module) {
         return Some(advice);
     }
-    let cpus = effort.witnesses.map_or(Cpus::Usual, |_| Cpus::All);
+    let cpus = triager.witnesses.map_or(Cpus::Usual, |_| Cpus::All);
     let cpu = invocation.machine.effective_cpu();
     let is_about_output = matches!(signature.kind, Kind::InvalidOutput | Kind::MachineVerifier);
     let may_lack_instruction = signature.is_missing_lowering()

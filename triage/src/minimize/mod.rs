@@ -11,35 +11,14 @@ mod stage;
 mod standalone;
 mod wrong_code;
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Runner, Tool, Toolchain};
+use warpsmith_driver::{Format, Runner, Tool};
 
 pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
 use crate::nearest::{Nearest, Versions};
-use crate::{Compilation, Failure};
-
-/// What to spend on one failure.
-#[derive(Clone, Copy)]
-pub(crate) struct Effort<'a> {
-    pub(crate) runner: &'a Runner,
-    /// How many candidates to try at once.
-    pub(crate) jobs: usize,
-    pub(crate) source_time: Duration,
-    pub(crate) ir_time: Option<Duration>,
-    pub(crate) keeps_unfinished: bool,
-    pub(crate) prefers_default_cpu: bool,
-    pub(crate) progress: &'a (dyn Fn(&str) + Sync),
-    /// Hears of each better text on the way to a reproducer.
-    pub(crate) improved: &'a (dyn Fn(Format, &str) + Sync),
-    /// The toolchains that may show that a reduced case is still the input's bug. A campaign has no time for
-    /// those, nor for trying every CPU.
-    pub(crate) witnesses: Option<&'a [Arc<Toolchain>]>,
-}
+use crate::{Compilation, Failure, Triager};
 
 /// What became of a failure.
 #[derive(Default)]
@@ -55,13 +34,13 @@ pub(crate) struct Minimized {
 /// Reduces and confirms a failure. Source takes long to reduce, so once its IR is reduced, `wants_source` is asked
 /// whether to go on.
 pub(crate) fn minimize(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     wants_source: &dyn Fn(&Finding) -> bool,
 ) -> Minimized {
     let invocation = &failure.compilation.invocation;
     let of_ir = |failure: Failure| {
-        let (finding, others) = ir::minimize(effort, &failure, ir::Types::Simplified);
+        let (finding, others) = ir::minimize(triager, &failure, ir::Types::Simplified);
         Minimized {
             finding,
             on_ir: Some(failure),
@@ -70,12 +49,12 @@ pub(crate) fn minimize(
     };
     match invocation.input {
         Format::Mir => Minimized {
-            finding: mir::minimize(effort, failure),
+            finding: mir::minimize(triager, failure),
             ..Minimized::default()
         },
         Format::Source(_) => {
-            let blame = stage::blame(effort.runner, failure);
-            let finding = source::minimize(effort, failure, &blame, wants_source);
+            let blame = stage::blame(triager.runner, failure);
+            let finding = source::minimize(triager, failure, &blame, wants_source);
             Minimized {
                 finding,
                 on_ir: blame.on_ir,
@@ -84,8 +63,8 @@ pub(crate) fn minimize(
         }
         // Maintainers want llc or opt, where one of those does the failing part alone.
         _ if invocation.tool.is_clang() || invocation.tool == Tool::Lld => {
-            let on_ir = stage::blame(effort.runner, failure).on_ir;
-            let on_ir = on_ir.filter(|on_ir| !is_fixed_before(effort, failure, on_ir));
+            let on_ir = stage::blame(triager.runner, failure).on_ir;
+            let on_ir = on_ir.filter(|on_ir| !is_fixed_before(triager, failure, on_ir));
             of_ir(on_ir.unwrap_or_else(|| failure.clone()))
         }
         _ => of_ir(failure.clone()),
@@ -94,14 +73,14 @@ pub(crate) fn minimize(
 
 /// Whether a newer toolchain compiles the input, but not the IR that llc fails on. The fix, and so the bug, is then
 /// in what made that IR.
-fn is_fixed_before(effort: &Effort<'_>, failure: &Failure, on_ir: &Failure) -> bool {
-    let (runner, input) = (effort.runner, &failure.compilation);
+fn is_fixed_before(triager: &Triager<'_>, failure: &Failure, on_ir: &Failure) -> bool {
+    let (runner, input) = (triager.runner, &failure.compilation);
     let checks = failure.checks();
     let tells_apart = |moved: &Compilation| {
         let handed_off = on_ir.compilation.on(&moved.toolchain);
         checks.pass(runner, moved) && handed_off.is_ok_and(|ir| !checks.pass(runner, &ir))
     };
-    let newer = Versions::around(&input.toolchain, effort.witnesses.unwrap_or_default()).newer;
+    let newer = Versions::around(&input.toolchain, triager.witnesses.unwrap_or_default()).newer;
     Nearest::judged_by(runner, input, tells_apart)
         .toolchain(&newer)
         .is_some()

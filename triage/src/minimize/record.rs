@@ -7,8 +7,8 @@ use warpsmith_driver::{Format, Invocation, Kind, Signature, Tool, Toolchains};
 use warpsmith_ir::{Construct, Module};
 
 use super::reduction::Confirmed;
-use super::{Effort, misuse, wrong_code};
-use crate::{Compilation, Failure, control};
+use super::{misuse, wrong_code};
+use crate::{Compilation, Failure, Triager, control};
 
 /// A tool's command line, with the shortest name that leads to its program.
 fn spelled(invocation: &Invocation, input: &str, output: &str) -> Vec<String> {
@@ -63,7 +63,7 @@ fn cause(signature: &Signature, module: &Module) -> Vec<Construct> {
 
 /// The finding that a reduced failure is. There is none if its command fails on any program.
 pub(super) fn finding(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     reduced: Confirmed,
 ) -> Option<Finding> {
@@ -75,7 +75,7 @@ pub(super) fn finding(
             flaky,
             ..
         },
-    ) = (effort.runner, reduced);
+    ) = (triager.runner, reduced);
     let Compilation {
         toolchain,
         invocation,
@@ -127,7 +127,7 @@ pub(super) fn finding(
         args: invocation.args(),
         advice: module.as_ref().and_then(|module| {
             misuse::advice(
-                effort,
+                triager,
                 &failure.compilation,
                 &compilation,
                 module,

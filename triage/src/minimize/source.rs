@@ -7,13 +7,13 @@ use warpsmith_ir::{Construct, Language, Module};
 use super::ir::{self, Types};
 use super::reduction::{Confirmed, Reduction};
 use super::stage::{self, Blame, Part};
-use super::{Effort, flags, record};
+use super::{flags, record};
 use crate::text::intrinsics_named_in;
-use crate::{Compilation, Failure, control};
+use crate::{Compilation, Failure, Triager, control};
 
 /// `wanted` is asked, once the IR is reduced, whether the source is worth its time too.
 pub(super) fn minimize(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     blame: &Blame,
     wanted: &dyn Fn(&Finding) -> bool,
@@ -21,9 +21,9 @@ pub(super) fn minimize(
     let on_ir = blame
         .on_ir
         .as_ref()
-        .and_then(|on_ir| ir::minimize(effort, on_ir, Types::Simplified).0);
+        .and_then(|on_ir| ir::minimize(triager, on_ir, Types::Simplified).0);
     if let Some(finding) = &on_ir {
-        (effort.progress)(&format!(
+        (triager.progress)(&format!(
             "reduced the IR to {} lines",
             finding.texts.reproducer.lines().count()
         ));
@@ -31,17 +31,17 @@ pub(super) fn minimize(
             return on_ir;
         }
     }
-    (effort.progress)(&format!("reducing source: {}", failure.signature));
-    let Some(reduced) = reduce(effort, failure, blame, on_ir.as_ref()) else {
+    (triager.progress)(&format!("reducing source: {}", failure.signature));
+    let Some(reduced) = reduce(triager, failure, blame, on_ir.as_ref()) else {
         return on_ir;
     };
     let source = reduced.compilation.clone();
     let mut finding = match on_ir {
-        Some(finding) => match led_to(effort, failure, &reduced, finding) {
+        Some(finding) => match led_to(triager, failure, &reduced, finding) {
             Ok(finding) => finding,
             Err(alone) => return Some(*alone),
         },
-        None => record::finding(effort, failure, reduced)?,
+        None => record::finding(triager, failure, reduced)?,
     };
     let (extension, language) = (
         source.invocation.input.extension(),
@@ -86,7 +86,7 @@ pub(super) fn minimize(
 /// The finding on IR that the reduced source leads to. The two were reduced apart, so their operations or types may
 /// have come to differ; the IR is then reduced again from that source's. The error is `finding`, to go without source.
 fn led_to(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     source: &Confirmed,
     finding: Finding,
@@ -104,7 +104,7 @@ fn led_to(
         function: source.run.function.clone(),
         ..failure.clone()
     };
-    let Some(on_ir) = stage::blame(effort.runner, &small).on_ir else {
+    let Some(on_ir) = stage::blame(triager.runner, &small).on_ir else {
         return Err(finding.into());
     };
     let has_cause = Module::parse(&on_ir.compilation.text())
@@ -112,7 +112,7 @@ fn led_to(
     if has_cause {
         Ok(finding)
     } else {
-        ir::minimize(effort, &on_ir, Types::Kept)
+        ir::minimize(triager, &on_ir, Types::Kept)
             .0
             .ok_or_else(|| finding.into())
     }
@@ -120,19 +120,19 @@ fn led_to(
 
 /// Reduces to one self-contained file, for the plainest command that fails in the same way.
 fn reduce(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     failure: &Failure,
     blame: &Blame,
     on_ir: Option<&Finding>,
 ) -> Option<Confirmed> {
     let given = &failure.compilation;
-    let mut reduction = Reduction::new(effort.runner, failure, effort.jobs);
-    let improved = |text: &str| (effort.improved)(given.invocation.input, text);
+    let mut reduction = Reduction::new(triager.runner, failure, triager.jobs);
+    let improved = |text: &str| (triager.improved)(given.invocation.input, text);
     reduction.improved = &improved;
     let language = given.invocation.input.language()?;
     let is_in_compiler = blame.part.is_some() && failure.accepted_by.is_none();
     let portable = if is_in_compiler {
-        portable(effort, given, language)
+        portable(triager, given, language)
     } else {
         Vec::new()
     };
@@ -161,7 +161,7 @@ fn reduce(
     };
     let start = starts.find(|start| is_given(start) || reduction.holds(start))?;
 
-    reduction.limit_to(effort.source_time);
+    reduction.limit_to(triager.source_time);
     // Many operations share a message, and the source must stay with the one in the IR.
     let cause = on_ir
         .filter(|finding| !finding.signature.is_specific())
@@ -172,13 +172,13 @@ fn reduce(
     let can_emit = |operation: &&str| {
         let front_end = start.with(start.invocation.emitting_ir());
         front_end
-            .run(effort.runner, Default::default())
+            .run(triager.runner, Default::default())
             .output_text()
             .contains(operation)
     };
     reduction.emits = operation.filter(can_emit);
     let trivial = start.with_input(start.invocation.trivial_input(start.target));
-    let reduced = if control::is_crash_of_driver(effort.runner, &start, &failure.signature) {
+    let reduced = if control::is_crash_of_driver(triager.runner, &start, &failure.signature) {
         reduction.confirm(&trivial)?
     } else {
         reduction.reduce(&start, None)?
@@ -202,7 +202,7 @@ fn reduce(
 }
 
 /// The commands that need no SDK and that every version takes: for the user's CPU and level, and then the defaults.
-fn portable(effort: &Effort<'_>, given: &Compilation, language: Language) -> Vec<Invocation> {
+fn portable(triager: &Triager<'_>, given: &Compilation, language: Language) -> Vec<Invocation> {
     let Compilation {
         toolchain,
         invocation,
@@ -217,7 +217,7 @@ fn portable(effort: &Effort<'_>, given: &Compilation, language: Language) -> Vec
     let own = own
         .unwrap_or_else(|| default.clone())
         .with_level(invocation.level);
-    if effort.prefers_default_cpu || own == default {
+    if triager.prefers_default_cpu || own == default {
         vec![default]
     } else {
         vec![own, default]

@@ -13,17 +13,17 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
-use warpsmith_driver::{Format, Kind, Meaning, Toolchain, Toolchains};
+use warpsmith_driver::{Format, Kind, Meaning, Toolchain};
 
 use self::first_run::FirstRun;
 pub use self::plan::Request;
 use self::plan::{Plan, Planner};
 use crate::cause::{FailingFunction, Found};
-use crate::minimize::{Effort, minimize};
+use crate::minimize::minimize;
 use crate::nearest::Versions;
 use crate::{
-    Checks, Compilation, Error, Failure, Guidance, Judgement, Submission, Verdict, cause, compare,
-    control,
+    Checks, Compilation, Error, Failure, Guidance, Judgement, Submission, Triager, Verdict, cause,
+    compare, control,
 };
 
 /// One compiler run on the whole input.
@@ -54,8 +54,7 @@ pub struct Triaged {
 
 /// One triage.
 pub(crate) struct OneShot<'a> {
-    pub(crate) effort: Effort<'a>,
-    pub(crate) toolchains: &'a Toolchains<'a>,
+    pub(crate) triager: Triager<'a>,
     pub(crate) request: &'a Request,
     /// For the first run on the whole input.
     pub(crate) checks: Checks,
@@ -63,15 +62,10 @@ pub(crate) struct OneShot<'a> {
 
 impl OneShot<'_> {
     pub(crate) fn triage(&self, submission: &Submission) -> Result<Triaged, Error> {
-        let Self {
-            effort,
-            toolchains,
-            request,
-            ..
-        } = self;
+        let (triager, toolchains, request) = (&self.triager, self.triager.toolchains, self.request);
         let mut result = Triaged::default();
         let plans = Planner {
-            runner: effort.runner,
+            runner: triager.runner,
             toolchains,
             request,
         }
@@ -107,14 +101,14 @@ impl OneShot<'_> {
                 .map(|compilation| &compilation.toolchain);
             let all = toolchains.besides(tried);
             for finding in &mut result.findings {
-                (effort.progress)(&format!("comparing: {}", finding.title));
-                compare::compare(effort.runner, finding, &all, request.baseline.as_ref());
+                (triager.progress)(&format!("comparing: {}", finding.title));
+                compare::compare(triager.runner, finding, &all, request.baseline.as_ref());
                 let mut inputs = result.attempts.iter().map(|attempt| &attempt.compilation);
                 if let Some(input) = inputs.find(|input| {
                     input.target == finding.target && input.toolchain.identity == finding.toolchain
                 }) {
                     result.notes.extend(whole_input::check_trend(
-                        effort.runner,
+                        triager.runner,
                         finding,
                         input,
                         &all,
@@ -129,12 +123,12 @@ impl OneShot<'_> {
     fn follow(&self, plan: &Plan, name: &str) -> Triaged {
         let mut result = Triaged::default();
         for planned in &plan.compilations {
-            (self.effort.progress)(&format!(
+            (self.triager.progress)(&format!(
                 "compiling for {} with {}",
                 planned.target,
                 planned.toolchain.name()
             ));
-            let mut first = FirstRun::of(self.effort.runner, self.checks, plan, planned);
+            let mut first = FirstRun::of(self.triager.runner, self.checks, plan, planned);
             let failure = first
                 .latest
                 .failure()
@@ -174,12 +168,18 @@ impl OneShot<'_> {
             let moved = compilation.on(other);
             moved.is_ok_and(|moved| {
                 Checks::LOG
-                    .judge(self.effort.runner, &moved)
+                    .judge(self.triager.runner, &moved)
                     .verdict
                     .is_pass()
             })
         };
-        let accepting: Vec<_> = self.toolchains.all().par_iter().filter(accepts).collect();
+        let accepting: Vec<_> = self
+            .triager
+            .toolchains
+            .all()
+            .par_iter()
+            .filter(accepts)
+            .collect();
         let names = accepting.iter().map(|other| other.name()).join(", ");
         (!names.is_empty()).then(|| format!("the same command compiles it with {names}"))
     }
@@ -188,14 +188,14 @@ impl OneShot<'_> {
     fn guide(&self, failure: &Failure, name: &str, mut found: Vec<Found>, result: &mut Triaged) {
         let own = [Arc::clone(&failure.compilation.toolchain)];
         for Found { finding, .. } in &mut found {
-            cause::diagnose(&self.effort, finding, &own);
+            cause::diagnose(&self.triager, finding, &own);
         }
         let others = if self.request.skips_comparison {
             Vec::new()
         } else {
-            self.toolchains.besides(&self.request.baseline)
+            self.triager.toolchains.besides(&self.request.baseline)
         };
-        result.guidance = cause::guide(&self.effort, failure, name, &found, &others);
+        result.guidance = cause::guide(&self.triager, failure, name, &found, &others);
         result
             .findings
             .extend(found.into_iter().map(|found| found.finding));
@@ -206,9 +206,9 @@ impl OneShot<'_> {
         let Verdict::Refused(diagnostic) = &first.verdict else {
             return None;
         };
-        let (runner, given) = (self.effort.runner, &first.compilation);
+        let (runner, given) = (self.triager.runner, &first.compilation);
         let Versions { older, newer, .. } =
-            Versions::around(&given.toolchain, self.toolchains.all());
+            Versions::around(&given.toolchain, self.triager.toolchains.all());
         let by =
             |kind, others: &[_]| control::wrongly_refused(runner, given, &first.run, kind, others);
         let past = self
@@ -228,15 +228,22 @@ impl OneShot<'_> {
 
     /// Explains a failure, and each that shows once the causes before it are gone.
     fn explain(&self, failure: &Failure, result: &mut Triaged) -> Vec<Found> {
-        let effort = Effort {
-            witnesses: Some(self.toolchains.all()),
-            ..self.effort
+        let triager = Triager {
+            witnesses: Some(self.triager.toolchains.all()),
+            ..self.triager
         };
-        (effort.progress)(&format!("it fails: {}", failure.signature));
+        (triager.progress)(&format!("it fails: {}", failure.signature));
         let best = Mutex::new(None);
         let improved = &|format, text: &str| *best.lock() = Some((format, text.to_owned()));
-        let minimized = minimize(&Effort { improved, ..effort }, failure, &|_| true);
-        if effort.runner.is_stopped() {
+        let minimized = minimize(
+            &Triager {
+                improved,
+                ..triager
+            },
+            failure,
+            &|_| true,
+        );
+        if triager.runner.is_stopped() {
             let finished = minimized
                 .finding
                 .as_ref()
@@ -247,7 +254,7 @@ impl OneShot<'_> {
         let Some(finding) = minimized.finding else {
             result
                 .notes
-                .push(next_crash::unexplained(effort.runner, failure));
+                .push(next_crash::unexplained(triager.runner, failure));
             return Vec::new();
         };
         let function = minimized.on_ir.as_ref().and_then(FailingFunction::of);
@@ -255,7 +262,7 @@ impl OneShot<'_> {
         if let Some(on_ir) = minimized.on_ir {
             result
                 .notes
-                .extend(next_crash::find_all(&effort, on_ir, &mut found).err());
+                .extend(next_crash::find_all(&triager, on_ir, &mut found).err());
         }
         found
     }

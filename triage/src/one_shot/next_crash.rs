@@ -9,8 +9,8 @@ use warpsmith_ir::{Construct, Function, Module, Rules, Type, Value};
 
 use crate::cause::{FailingFunction, Found};
 use crate::edit::remove_instructions;
-use crate::minimize::{Effort, minimize};
-use crate::{Checks, Compilation, Failure, Verdict, control};
+use crate::minimize::minimize;
+use crate::{Checks, Compilation, Failure, Triager, Verdict, control};
 
 /// How many times a cause is taken out of one input before we stop looking for more.
 const MOST_ROUNDS: usize = 16;
@@ -32,7 +32,7 @@ pub(super) fn unexplained(runner: &Runner, failure: &Failure) -> String {
 /// Adds the bugs that hide behind `failure`, whose own is the last of `findings`. The error is a note that says why
 /// there may be more.
 pub(super) fn find_all(
-    effort: &Effort<'_>,
+    triager: &Triager<'_>,
     mut failure: Failure,
     findings: &mut Vec<Found>,
 ) -> Result<(), String> {
@@ -65,7 +65,7 @@ pub(super) fn find_all(
         };
         module = edited;
         let compilation = failure.compilation.with_input(module.to_string());
-        let judgement = checks.judge(effort.runner, &compilation);
+        let judgement = checks.judge(triager.runner, &compilation);
         failure = match (judgement.failure(), &judgement.verdict) {
             (Some(next), _) => next,
             (None, Verdict::Refused(why)) => {
@@ -76,13 +76,13 @@ pub(super) fn find_all(
             }
             (None, _) => return Ok(()),
         };
-        if !failure.signature.kind.is_bad_output() && is_made_by_edits(effort, &input, &failure) {
+        if !failure.signature.kind.is_bad_output() && is_made_by_edits(triager, &input, &failure) {
             is_repeat = true;
             continue;
         }
-        let finding = minimize(effort, &failure, &|_| false)
+        let finding = minimize(triager, &failure, &|_| false)
             .finding
-            .ok_or_else(|| unexplained(effort.runner, &failure))?;
+            .ok_or_else(|| unexplained(triager.runner, &failure))?;
         (is_repeat, cause) = (principal(&finding) == cause, principal(&finding));
         if is_in_input(&finding, &original)
             && !findings
@@ -99,9 +99,9 @@ pub(super) fn find_all(
 }
 
 /// Whether another toolchain compiles the `input`, and fails in the same way on what our edits have made of it.
-fn is_made_by_edits(effort: &Effort<'_>, input: &Compilation, edited: &Failure) -> bool {
-    let runner = effort.runner;
-    let witnesses = effort.witnesses.unwrap_or_default().par_iter();
+fn is_made_by_edits(triager: &Triager<'_>, input: &Compilation, edited: &Failure) -> bool {
+    let runner = triager.runner;
+    let witnesses = triager.witnesses.unwrap_or_default().par_iter();
     witnesses.any(|other| {
         let (Ok(before), Ok(after)) = (input.on(other), edited.compilation.on(other)) else {
             return false;

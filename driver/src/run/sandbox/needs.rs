@@ -130,7 +130,7 @@ pub(super) fn is_of_system(path: &Path) -> bool {
 }
 
 fn holds_home(real: &Path) -> bool {
-    HOME.as_ref().is_some_and(|home| home.starts_with(real))
+    HOME.as_deref().unwrap_or(Path::new("/")).starts_with(real)
 }
 
 /// `path`, or if the home folder is inside it, everything else in it.
