@@ -47,10 +47,12 @@ impl ProgramSource for Libraries {
         let (cpu, path) = (draw.any_cpu()?, &draw.config.libraries[at]);
         let batch = draw.plain_llc_batch(cpu);
         let Some(library) = self.modules[at].get_or_init(|| read(path, draw)) else {
-            draw.stats.note(format!(
-                "left out the device library {}, which could not be read",
-                path.display()
-            ));
+            if !draw.compiler.is_stopped() {
+                draw.stats.note(format!(
+                    "left out the device library {}, which could not be read",
+                    path.display()
+                ));
+            }
             return Ok(batch);
         };
         let [seed, donor] = [(); 2].map(|()| {

@@ -39,9 +39,18 @@ pub(crate) trait Compiler {
     fn disassemble(&self, _converter: &Invocation, _bitcode: &[u8]) -> Option<String> {
         None
     }
+
+    /// Whether the campaign has ended, so that no run says anything.
+    fn is_stopped(&self) -> bool {
+        false
+    }
 }
 
 impl Compiler for Runner {
+    fn is_stopped(&self) -> bool {
+        Runner::is_stopped(self)
+    }
+
     fn compile(&self, invocation: &Invocation, text: &str, options: Options) -> Run {
         Runner::compile(self, invocation, text, options)
     }
