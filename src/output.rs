@@ -113,20 +113,8 @@ pub(crate) fn count(number: usize, thing: &str) -> String {
 
 /// A command line that can be pasted into a shell.
 pub(crate) fn shell(words: &[String]) -> String {
-    let is_plain = |word: &str| {
-        !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "+,-./:=@_".contains(c))
-    };
     words
         .iter()
-        .map(|word| {
-            if is_plain(word) {
-                word.into()
-            } else {
-                shlex::try_quote(word).unwrap_or_default()
-            }
-        })
+        .map(|word| warpsmith_reports::shell_word(word))
         .join(" ")
 }

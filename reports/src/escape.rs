@@ -62,11 +62,11 @@ pub(crate) fn fenced(code: &str, language: &str) -> String {
 }
 
 /// One word for a POSIX shell or for lit's. An ordinary flag stays as people write it.
-pub(crate) fn shell_word(word: &str) -> String {
+pub fn shell_word(word: &str) -> String {
     if !word.is_empty()
         && word
             .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_=+./:,".contains(c))
+            .all(|c| c.is_ascii_alphanumeric() || "-_=+./:,@".contains(c))
     {
         word.to_owned()
     } else {

@@ -33,5 +33,6 @@ mod templates;
 mod terminal;
 
 pub use attachments::attachments;
+pub use escape::shell_word;
 pub use overview::{describe, summary, write_overview};
 pub use terminal::{aligned, changes_text, comparison_text, table_text};
