@@ -153,7 +153,7 @@ fn no_failure_suggests_wrong_code_and_says_what_was_not_run() {
     assert!(
         partly
             .stdout
-            .ends_with("no failure in the code that could be run\n")
+            .ends_with("the rest is unchecked, and may be wrong\n")
     );
 
     sandbox.write("shift.ll", CALLS_UNKNOWN);

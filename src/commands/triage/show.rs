@@ -228,7 +228,7 @@ pub(super) fn no_failure(results: &[(String, Triaged)]) -> &'static str {
         .flat_map(|(_, result)| &result.attempts)
         .any(has_gap)
     {
-        "no failure in the code that could be run"
+        "no failure in the code that could be run; the rest is unchecked, and may be wrong"
     } else {
         "no failure"
     }
