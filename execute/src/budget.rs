@@ -23,6 +23,10 @@ impl<'a> Budget<'a> {
         }
     }
 
+    pub(crate) fn spent(&self) -> u64 {
+        self.spent
+    }
+
     pub(crate) fn spend(&mut self, steps: u64) -> Result<(), Stop> {
         self.spent = self.spent.saturating_add(steps);
         if self.spent > self.limit {

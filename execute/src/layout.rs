@@ -174,6 +174,8 @@ impl Layout {
     /// What an address space of the IR stands for.
     pub(crate) fn space(&self, number: u32) -> Result<Space, NotModelled> {
         Ok(match (self.target == Target::Spirv, number) {
+            // AMDGCN's constant memory is global memory that nothing writes.
+            (_, 4) if self.target == Target::Amdgcn => Space::Global,
             (_, 1) => Space::Global,
             (_, 3) => Space::Shared,
             (false, 0) | (true, 4) => Space::Generic,
@@ -206,7 +208,11 @@ impl Layout {
             Type::Float(format) => Ok(Scalar::Float(format)),
             Type::Ptr(space) | Type::TypedPtr(_, space) => Ok(Scalar::Pointer {
                 space,
-                bits: self.pointer_bits,
+                bits: match (self.target, space) {
+                    (Target::Amdgcn, 2 | 3 | 5 | 6) => 32,
+                    (Target::Amdgcn, 7..=9) => return not_modelled(format!("the type {ty}")),
+                    _ => self.pointer_bits,
+                },
             }),
             _ => not_modelled(format!("the type {ty}")),
         }
@@ -279,6 +285,7 @@ impl Layout {
                 .iter()
                 .try_fold(1, |most, field| Ok(self.alignment(field)?.max(most))),
             Type::Array(_, element) => self.alignment(element),
+            Type::Int(65..) if self.target == Target::Amdgcn => Ok(8),
             Type::Int(bits) if *bits > widest_integer => {
                 not_modelled(format!("the alignment of {ty}, which varies by version,"))
             }

@@ -33,6 +33,7 @@ mod isa;
 mod launch;
 mod layout;
 mod memory;
+mod position;
 mod reference;
 mod schedule;
 mod stop;

@@ -28,6 +28,12 @@ pub enum Stop {
     /// The emitted code does what would make a GPU abort the launch.
     #[error("a fault: {0}")]
     Fault(&'static str),
+    /// Two threads of the IR access the same memory, and nothing orders them. This names both accesses.
+    #[error("a data race between {0}")]
+    Race(String),
+    /// Threads wait for others that will never come.
+    #[error("a deadlock")]
+    Deadlock,
     /// The run took more steps than its budget has.
     #[error("a run that takes too long")]
     OutOfSteps,
@@ -37,6 +43,13 @@ pub enum Stop {
     /// The run reached something without a model.
     #[error(transparent)]
     NotModelled(#[from] NotModelled),
+}
+
+impl Stop {
+    /// Whether the program's own behaviour on the launch is the reason, so that another launch may do better.
+    pub(crate) fn is_the_programs(&self) -> bool {
+        !matches!(self, Self::NotModelled(_) | Self::Cancelled)
+    }
 }
 
 /// The error for something without a model, as whichever error type the caller returns.

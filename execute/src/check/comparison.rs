@@ -1,22 +1,23 @@
 //! Checks the functions and globals of a module against the code that was emitted for them.
 
-use warpsmith_ir::{Function, Global, Module, Op};
+use warpsmith_ir::{Function, Global, Module};
 
-use super::difference::{Difference, Site, compared_values};
+use super::difference::{Difference, Site};
 use super::explanation::displaced;
 use super::mismatch::Mismatch;
 use super::plainest::{is_all_zeros, plainest};
+use super::report::{Outcome, Report, Tally};
 use super::subject::{Subject, Trial, address_of, is_exported, region};
 use crate::interface::Interface;
-use crate::isa::{Executable, Record};
+use crate::isa::{Executable, Record, wave_size_in};
 use crate::launch::Recipe;
 use crate::layout::Space;
-use crate::reference::{Flags, Program};
+use crate::reference::{Evaluation, Flags, Program};
 use crate::stop::Stop;
 use crate::value::Element;
 
-/// Where one launch leads to something without a model, another may still show a fault. This many are passed over.
-const MOST_NOT_MODELLED: usize = 8;
+/// The reference's steps that a function gets for each launch of one thread that is asked for.
+const STEPS_PER_LAUNCH: u64 = 4000;
 
 /// How to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Settings {
     launches: usize,
     implied: Flags,
     explains: bool,
+    /// The size of a wave, if the compiler's options choose it.
+    wave: Option<u32>,
 }
 
 impl Settings {
@@ -34,19 +37,18 @@ impl Settings {
             launches,
             implied: Flags::empty(),
             explains: false,
+            wave: None,
         }
     }
 
     /// Also allows what these options of the compiler allow, such as `-fp-contract=fast`.
     #[must_use]
-    pub fn allowing(self, options: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        let implied = options
-            .into_iter()
-            .map(|option| Flags::of_setting(option.as_ref()));
-        Self {
-            implied: self.implied | implied.collect(),
-            ..self
+    pub fn allowing(mut self, options: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        for option in options {
+            self.implied |= Flags::of_setting(option.as_ref());
+            self.wave = wave_size_in(option.as_ref()).or(self.wave);
         }
+        self
     }
 
     /// Also looks for the plainest launch that fails and for the first instruction that goes wrong. That takes up to
@@ -56,70 +58,6 @@ impl Settings {
         Self {
             explains: true,
             ..self
-        }
-    }
-}
-
-/// What a check says about the code that was emitted for one function or global.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Some results were compared with what the IR fixes, and all were right.
-    Right,
-    /// The same, but some of the code ran only on launches that were skipped, for this reason.
-    PartlyRight(Stop),
-    /// It is wrong on a launch for which the function is defined.
-    Wrong(Box<Mismatch>),
-    /// It ran, but the IR fixes none of its results.
-    Unconstrained,
-    /// Every launch was skipped, most of them for this reason.
-    Skipped(Stop),
-}
-
-impl Outcome {
-    /// Why all or some of the code is unchecked, for a user.
-    pub fn gap(&self) -> Option<String> {
-        let reason = |stop: &Stop| match stop {
-            Stop::Undefined(what) => format!("the IR may be undefined ({what})"),
-            other => other.to_string(),
-        };
-        match self {
-            Self::Right | Self::Wrong(_) => None,
-            Self::PartlyRight(stop) => Some(format!("a part is unchecked: {}", reason(stop))),
-            Self::Unconstrained => Some("unchecked: the IR fixes none of its results".to_owned()),
-            Self::Skipped(stop) => Some(format!("unchecked: {}", reason(stop))),
-        }
-    }
-
-    /// Whether code is unchecked for want of a model or of time, and not for what the IR does.
-    pub fn lacks_model(&self) -> bool {
-        let (Self::PartlyRight(stop) | Self::Skipped(stop)) = self else {
-            return false;
-        };
-        matches!(stop, Stop::NotModelled(_) | Stop::Cancelled)
-    }
-}
-
-/// The outcome of a check, with how much that rests on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
-    /// What the check says.
-    pub outcome: Outcome,
-    /// The most threads in one launch.
-    pub threads: u32,
-    /// How many launches ran on both sides.
-    pub launches: usize,
-    /// How many results were compared with a value or a bound.
-    pub values: usize,
-}
-
-impl Report {
-    /// The report for something of which nothing ran.
-    pub fn skipped(reason: impl Into<Stop>) -> Self {
-        Self {
-            outcome: Outcome::Skipped(reason.into()),
-            threads: 0,
-            launches: 0,
-            values: 0,
         }
     }
 }
@@ -171,7 +109,11 @@ impl<'m> Comparison<'m> {
         function: &Function,
         work: impl FnOnce(&Subject<'_, '_>) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        let interface = Interface::of(function, &self.program.layout)?;
+        let Program { module, layout, .. } = &self.program;
+        let wave = self
+            .executable
+            .wave_size(function, module, self.settings.wave);
+        let interface = Interface::of(function, module, layout, wave)?;
         work(&Subject::new(
             &self.program,
             &interface,
@@ -180,54 +122,50 @@ impl<'m> Comparison<'m> {
         )?)
     }
 
-    /// A function without parameters does the same on every launch.
-    pub(crate) fn recipes(
+    pub(crate) fn recipes<'a>(
         &self,
-        subject: &Subject<'_, '_>,
-    ) -> impl Iterator<Item = Recipe> + use<> {
-        let count = if subject.interface.parameters.is_empty() {
-            1
-        } else {
-            self.settings.launches
-        };
-        (0..count).map(Recipe::numbered)
+        subject: &Subject<'a, '_>,
+    ) -> impl Iterator<Item = Recipe> + use<'a> {
+        Recipe::sequence(subject.interface, self.settings.launches)
     }
 
     fn check(&self, subject: &Subject<'_, '_>) -> Result<Report, Stop> {
         let mut tally = Tally::new(subject.interface.function);
         let mut wrong: Option<Trial> = None;
+        let mut steps_left = STEPS_PER_LAUNCH * self.settings.launches as u64;
         for recipe in self.recipes(subject) {
-            let (expected, entered) = subject.evaluate(&recipe, false);
-            let trial =
-                expected.and_then(|expected| subject.run(recipe, expected, Record::default()));
-            if !tally.add(&trial, &entered) {
-                break;
-            }
-            if let Ok(trial) = trial
-                && subject.difference(&trial).is_some()
-            {
-                let wants_another = self.settings.explains && is_all_zeros(&trial.expected.launch);
-                wrong = Some(trial);
-                if !wants_another {
-                    break;
+            let block_size = recipe.grid.block_size();
+            let Evaluation {
+                expected,
+                skipped,
+                steps,
+            } = subject.evaluator.evaluate(recipe, None);
+            skipped
+                .into_iter()
+                .for_each(|(stop, entered)| tally.add_skipped(stop, &entered, block_size));
+            if let Ok(expected) = expected {
+                let entered = expected.entered.clone();
+                match subject.run(expected, Record::default()) {
+                    Ok(trial) => {
+                        tally.add_trial(&trial);
+                        wrong = subject.difference(&trial).map(|_| trial).or(wrong);
+                    }
+                    Err(stop) => tally.add_skipped(stop, &entered, block_size),
                 }
             }
+            let is_shown = |trial: &Trial| {
+                !self.settings.explains || !is_all_zeros(&trial.expected.launch, subject.interface)
+            };
+            steps_left = steps_left.saturating_sub(steps);
+            if wrong.as_ref().is_some_and(is_shown) || tally.is_hopeless() || steps_left == 0 {
+                break;
+            }
         }
-        let outcome = match wrong {
-            Some(trial) => Outcome::Wrong(Box::new(self.mismatch(subject, trial)?)),
-            None => tally.outcome(),
-        };
-        Ok(Report {
-            outcome,
-            ..tally.report
-        })
+        let mismatch = wrong.map(|trial| self.mismatch(subject, trial));
+        Ok(tally.report(mismatch.transpose()?))
     }
 
-    pub(crate) fn mismatch(
-        &self,
-        subject: &Subject<'_, '_>,
-        mut trial: Trial,
-    ) -> Result<Mismatch, Stop> {
+    fn mismatch(&self, subject: &Subject<'_, '_>, mut trial: Trial) -> Result<Mismatch, Stop> {
         if self.settings.explains {
             trial = plainest(subject, trial);
         }
@@ -296,97 +234,8 @@ impl<'m> Comparison<'m> {
             outcome,
             threads: 0,
             launches: 0,
+            percent_run: 100,
             values,
         })
-    }
-}
-
-/// What the launches of one function have shown so far.
-struct Tally<'f> {
-    function: &'f Function,
-    report: Report,
-    /// Why launches were skipped, each with how many were.
-    stops: Vec<(Stop, usize)>,
-    /// For each block of the function, whether it has run on both sides, or else why a launch that entered it was skipped.
-    blocks: Vec<Option<Result<(), Stop>>>,
-}
-
-impl<'f> Tally<'f> {
-    fn new(function: &'f Function) -> Self {
-        Self {
-            function,
-            report: Report::skipped(Stop::Cancelled),
-            stops: Vec::new(),
-            blocks: vec![None; function.blocks.len()],
-        }
-    }
-
-    /// Returns whether more launches are worth running.
-    fn add(&mut self, trial: &Result<Trial, Stop>, entered: &[bool]) -> bool {
-        let entered = self
-            .blocks
-            .iter_mut()
-            .zip(entered)
-            .filter(|(_, is_entered)| **is_entered);
-        let stop = match trial {
-            Ok(trial) => {
-                entered.for_each(|(block, _)| *block = Some(Ok(())));
-                let grid = trial.expected.launch.grid;
-                self.report.launches += 1;
-                self.report.threads = self
-                    .report
-                    .threads
-                    .max(grid.block_size() * grid.block_count());
-                self.report.values += trial
-                    .observed
-                    .as_ref()
-                    .map_or(1, |observed| compared_values(&trial.expected, observed));
-                return true;
-            }
-            Err(stop) => stop,
-        };
-        entered.for_each(|(block, _)| _ = block.get_or_insert_with(|| Err(stop.clone())));
-        match self.stops.iter_mut().find(|(known, _)| known == stop) {
-            Some((_, count)) => *count += 1,
-            None => self.stops.push((stop.clone(), 1)),
-        }
-        let not_modelled = self
-            .stops
-            .iter()
-            .filter(|(stop, _)| matches!(stop, Stop::NotModelled(_)));
-        *stop != Stop::Cancelled
-            && not_modelled.map(|(_, count)| count).sum::<usize>() <= MOST_NOT_MODELLED
-    }
-
-    fn outcome(&self) -> Outcome {
-        let mut stops = self.stops.iter().map(|(stop, _)| stop);
-        let ours = stops.find(|stop| matches!(stop, Stop::NotModelled(_) | Stop::Cancelled));
-        let commonest = self
-            .stops
-            .iter()
-            .max_by_key(|(_, count)| *count)
-            .map(|(stop, _)| stop);
-        // A block that ends in `unreachable` is on no defined launch, and so has nothing to check.
-        let missed = self
-            .function
-            .blocks
-            .iter()
-            .zip(&self.blocks)
-            .find_map(|(block, state)| {
-                let is_dead_end = block
-                    .insts
-                    .last()
-                    .is_some_and(|last| last.op == Op::Unreachable);
-                state.as_ref()?.as_ref().err().filter(|_| !is_dead_end)
-            });
-        match (self.report.values, ours.or(missed)) {
-            (0, Some(stop)) if self.report.launches > 0 => Outcome::Skipped(stop.clone()),
-            (0, _) if self.report.launches > 0 => Outcome::Unconstrained,
-            (0, _) => ours.or(commonest).map_or(Outcome::Unconstrained, |stop| {
-                Outcome::Skipped(stop.clone())
-            }),
-            (_, Some(stop)) => Outcome::PartlyRight(stop.clone()),
-            (_, None) => Outcome::Right,
-        }
     }
 }

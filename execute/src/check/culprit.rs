@@ -1,31 +1,36 @@
 //! Finds the first instruction that goes wrong.
 //!
 //! Emitted instructions do not say which instruction of the IR they stand for. So each is given, in turn, the values
-//! that the reference computed and the emitted code never had. The culprit is the first instruction for which one of
-//! those values mends the result.
+//! that the reference computed. The culprit is the first instruction for which one of those values mends the result.
 
 use itertools::Itertools;
 use num_bigint::BigUint;
+use rustc_hash::FxHashSet;
 
 use super::difference::{Difference, Site};
 use super::subject::{Subject, Trial};
 use crate::isa::{Definition, Line, Record};
-use crate::launch::Content;
+use crate::launch::{Content, Recipe};
 use crate::layout::Scalar;
 use crate::stop::Stop;
 use crate::value::{Element, low_bits, signed, truncate};
 
-/// How many emitted instructions the search may run in all.
-const EFFORT: usize = 500_000;
+/// How much of the reference's work the search may take in all, and what a run costs besides that work.
+const EFFORT: u64 = 1_000_000;
+const RUN_COST: u64 = 100;
 
-/// The position of an instruction in a trace, with the value that it should have given if that is known.
-pub(super) struct Culprit {
-    pub(super) line: usize,
-    pub(super) right_value: Option<u128>,
+/// An instruction, by its position in a trace.
+#[derive(Clone, Copy)]
+pub(super) enum Culprit {
+    /// With this value for its result, the run is right.
+    Mendable(usize, u128),
+    Faults(usize),
+    /// It stores or returns the wrong value. No earlier instruction could be shown to be at fault.
+    Delivers(usize),
 }
 
 /// The forms in which registers may hold a value: extended, in parts, or with neighbouring elements packed.
-fn register_forms(scalar: Scalar, elements: &[Option<&BigUint>]) -> Vec<u128> {
+fn register_forms(scalar: Scalar, elements: &[Option<BigUint>]) -> Vec<u128> {
     let bits = scalar.bits();
     let mut words = Vec::new();
     for element in elements.iter().flatten() {
@@ -34,27 +39,31 @@ fn register_forms(scalar: Scalar, elements: &[Option<&BigUint>]) -> Vec<u128> {
         words.extend(
             (32..bits)
                 .step_by(32)
-                .map(|shift| low_bits(&(*element >> shift))),
+                .map(|shift| low_bits(&(element >> shift))),
         );
     }
     for count in [2, 4].into_iter().filter(|count| count * bits <= 64) {
-        let pack = |group: &[Option<&BigUint>]| {
+        let pack = |group: &[Option<BigUint>]| {
             group
                 .iter()
                 .rev()
-                .try_fold(0, |high, low| Some(high << bits | low_bits((*low)?)))
+                .try_fold(0, |high, low| Some(high << bits | low_bits(low.as_ref()?)))
         };
         words.extend(elements.chunks(count as usize).filter_map(pack));
     }
     words
 }
 
-/// Every value that the reference was given or has computed.
-fn reference_words(trial: &Trial) -> Vec<u128> {
-    let launch = &trial.expected.launch;
-    let given = launch.arguments.iter().filter_map(|inputs| {
+/// Every value that a thread of the reference was given or has computed.
+fn reference_words(trial: &Trial, thread: u32) -> Vec<u128> {
+    let arguments = trial
+        .expected
+        .launch
+        .arguments_of(thread)
+        .unwrap_or_default();
+    let given = arguments.iter().filter_map(|inputs| {
         let elements = inputs.iter().map(|input| match &input.content {
-            Content::Bits(bits) => Some(bits),
+            Content::Bits(bits) => Some(bits.clone()),
             Content::Address { .. } => None,
         });
         Some(register_forms(
@@ -63,96 +72,147 @@ fn reference_words(trial: &Trial) -> Vec<u128> {
         ))
     });
     let computed = trial.expected.computed.iter().map(|(scalar, elements)| {
-        register_forms(*scalar, &elements.iter().map(Element::bits).collect_vec())
+        let examples = elements.iter().map(|element| element.example(*scalar));
+        register_forms(*scalar, &examples.collect_vec())
     });
     given.chain(computed).flatten().unique().collect()
 }
 
-/// `trial` has a trace, and the values that the reference computed.
+/// `trial` has the trace of the thread in `focus`, and the values that the reference computed for that thread.
 pub(super) fn find(
     subject: &Subject<'_, '_>,
     trial: &Trial,
+    focus: (u32, u32),
     difference: &Difference,
 ) -> Option<Culprit> {
     let trace = trial.record.trace.as_deref()?;
-    let at = |line| Culprit {
-        line,
-        right_value: None,
-    };
-    match trial.observed {
-        Err(Stop::OutOfSteps) => None,
-        Err(_) => trace.len().checked_sub(1).map(at),
-        Ok(_) => repair(subject, trial, trace, difference.site)
-            .or_else(|| last_writer(trace, difference).map(at)),
-    }
-}
-
-/// The store that wrote the wrong byte or, for a wrong result, the last instruction. `None` if a store is missing.
-fn last_writer(trace: &[Line], difference: &Difference) -> Option<usize> {
-    let Some(address) = difference.address else {
-        return trace.len().checked_sub(1);
-    };
+    let last = trace.len().checked_sub(1)?;
     let has_written = |line: &Line| {
         line.stored
             .as_ref()
-            .is_some_and(|stored| stored.contains(&address))
+            .zip(difference.address)
+            .is_some_and(|(stored, address)| stored.contains(&address))
     };
-    trace.iter().rposition(has_written)
+    let deliverer = match difference.site {
+        Site::Result { .. } => Some(last),
+        _ => trace.iter().rposition(has_written),
+    };
+    let mut search = Search {
+        subject,
+        trial,
+        focus,
+        trace,
+        site: difference.site,
+        effort: EFFORT,
+    };
+    match trial.observed {
+        Err(Stop::Fault(_)) => Some(Culprit::Faults(last)),
+        Err(_) => None,
+        Ok(_) => search.first_mendable().or(deliverer.map(Culprit::Delivers)),
+    }
 }
 
-fn repair(subject: &Subject<'_, '_>, trial: &Trial, trace: &[Line], site: Site) -> Option<Culprit> {
-    let wanted = reference_words(trial);
-    let is_mended = |repair: &Definition| {
-        let again = subject.run(
-            trial.recipe.clone(),
-            trial.expected.clone(),
-            Record::repairing(*repair),
-        );
-        again.is_ok_and(|again| {
-            subject
-                .difference(&again)
-                .is_none_or(|next| next.site > site)
-        })
-    };
-    let (mut seen, mut runs) = (Vec::new(), EFFORT / (trace.len() + 100));
-    for (line, definitions) in trace.iter().map(|line| &line.definitions).enumerate() {
-        for &own in definitions {
-            let forms = wanted.iter().map(|word| truncate(*word, own.bits));
-            let candidates = if own.bits == 1 {
-                // A predicate has so few values that its being among the reference's says nothing.
-                let never_computed = |word: &u128| {
-                    let mut conditions = trial
-                        .expected
-                        .computed
-                        .iter()
-                        .filter(|(scalar, _)| scalar.bits() == 1);
-                    !conditions.any(|(_, elements)| elements.contains(&Element::exact(*word)))
-                };
-                Some(own.word)
+struct Search<'s, 'a, 'm> {
+    subject: &'s Subject<'a, 'm>,
+    trial: &'s Trial,
+    focus: (u32, u32),
+    trace: &'s [Line],
+    site: Site,
+    effort: u64,
+}
+
+impl Search<'_, '_, '_> {
+    /// A value may mend an instruction by chance, as a zero does that swallows a later error. So the likelier kinds of
+    /// culprit are tried first: those that depend on the input, with values that the emitted code never had.
+    fn first_mendable(&mut self) -> Option<Culprit> {
+        let (wanted, constants) = (reference_words(self.trial, self.focus.1), self.constants());
+        let rounds = [(false, false), (false, true), (true, true)];
+        rounds
+            .into_iter()
+            .find_map(|(is_constant, takes_known_values)| {
+                let is_tried = |line: &Line| constants.contains(&line.text) == is_constant;
+                self.round(&wanted, is_tried, takes_known_values)
+            })
+    }
+
+    /// The instructions that give the same values on other launches.
+    fn constants(&self) -> FxHashSet<String> {
+        let recipe = &self.trial.expected.recipe;
+        let traced = |recipe: Recipe| {
+            let expected = self
+                .subject
+                .evaluator
+                .evaluate(recipe, None)
+                .expected
+                .ok()?;
+            let trace = self
+                .subject
+                .run(expected, Record::tracing(self.focus))
+                .ok()?
+                .record
+                .trace?;
+            Some(
+                trace
                     .into_iter()
-                    .filter(never_computed)
-                    .map(|word| word ^ 1)
-                    .collect()
-            } else if !seen.contains(&own.word) && forms.clone().contains(&own.word) {
-                // It brings in a value that the reference has too.
-                Vec::new()
-            } else {
-                forms
-                    .filter(|word| *word != own.word && !seen.contains(word))
-                    .unique()
-                    .collect_vec()
-            };
-            seen.push(own.word);
-            for word in candidates {
-                runs = runs.checked_sub(1)?;
-                if is_mended(&Definition { word, ..own }) {
-                    return Some(Culprit {
-                        line,
-                        right_value: Some(word),
-                    });
+                    .map(|line| line.text)
+                    .collect::<FxHashSet<_>>(),
+            )
+        };
+        let traces = (1..=8)
+            .filter_map(|step| traced(recipe.renumbered(step)))
+            .take(3);
+        traces
+            .reduce(|common, next| &common & &next)
+            .unwrap_or_default()
+    }
+
+    fn round(
+        &mut self,
+        wanted: &[u128],
+        is_tried: impl Fn(&Line) -> bool,
+        takes_known_values: bool,
+    ) -> Option<Culprit> {
+        let mut seen = FxHashSet::default();
+        for (position, line) in self.trace.iter().enumerate() {
+            for &own in &line.definitions {
+                let forms = wanted.iter().map(|word| truncate(*word, own.bits));
+                let is_new = seen.insert(own.word);
+                let candidates = if own.bits == 1 {
+                    // A predicate is right if all of the reference's conditions agree with it.
+                    let conditions = self.trial.expected.computed.iter().filter(|(scalar, _)| scalar.bits() == 1);
+                    let values = conditions.flat_map(|(_, elements)| elements).dedup().collect_vec();
+                    Vec::from_iter((values != [&Element::exact(own.word)]).then_some(own.word ^ 1))
+                } else if is_new && forms.clone().contains(&own.word) {
+                    // It brings in a value that the reference has too.
+                    Vec::new()
+                } else {
+                    let is_candidate = |word: &u128| {
+                        *word != own.word && (takes_known_values || !seen.contains(word))
+                    };
+                    forms.filter(is_candidate).unique().collect()
+                };
+                for word in candidates.into_iter().filter(|_| is_tried(line)) {
+                    self.effort = self
+                        .effort
+                        .checked_sub(self.trial.expected.work + RUN_COST)?;
+                    if self.is_mended_by(Definition { word, ..own }) {
+                        return Some(Culprit::Mendable(position, word));
+                    }
                 }
             }
         }
+        None
     }
-    None
+
+    fn is_mended_by(&self, repair: Definition) -> bool {
+        let again = self.subject.run(
+            self.trial.expected.clone(),
+            Record::repairing(self.focus, repair),
+        );
+        again.is_ok_and(|again| {
+            self.subject
+                .difference(&again)
+                .is_none_or(|next| next.site > self.site)
+        })
+    }
 }

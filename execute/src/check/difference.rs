@@ -20,6 +20,7 @@ pub(crate) enum Site {
     /// It does not end well.
     Ending,
     Result {
+        thread: u32,
         element: usize,
     },
     Buffer {
@@ -51,31 +52,23 @@ impl Difference {
         observed: &Observed,
     ) -> Option<Self> {
         let resolve = |element: &Element| with_address(element, expected, observed);
-        let allowed = expected.result.iter().map(resolve).collect_vec();
-        let mut elements = result.iter().zip(&allowed).zip(&observed.result);
-        if let Some(element) =
-            elements.position(|((scalar, allowed), actual)| !allowed.allows(*scalar, actual))
-        {
-            // An element that may be anything would only distract.
-            let shown = |(actual, allowed): (&BigUint, &Element)| {
-                if allowed.is_checkable() {
-                    Element::Exact(actual.clone())
-                } else {
-                    Element::Any
-                }
+        for ((thread, allowed), actual) in expected.results.iter().zip(&observed.results) {
+            let mut elements = result.iter().zip(allowed).zip(actual);
+            let is_wrong = |((scalar, allowed), actual): ((&Scalar, &Element), _)| {
+                !resolve(allowed).allows(*scalar, actual)
             };
-            let actual = observed
-                .result
-                .iter()
-                .zip(&allowed)
-                .map(shown)
-                .collect_vec();
-            return Some(Self {
-                site: Site::Result { element },
-                address: None,
-                expected: show_elements(result, &allowed),
-                actual: show_elements(result, &actual),
-            });
+            if let Some(element) = elements.position(is_wrong) {
+                let allowed = allowed.iter().map(resolve).collect_vec();
+                return Some(Self::in_result(
+                    result,
+                    &allowed,
+                    actual,
+                    Site::Result {
+                        thread: *thread,
+                        element,
+                    },
+                ));
+            }
         }
         let mut buffers = expected.buffers.iter().zip(&observed.buffers).enumerate();
         let in_buffer = buffers.find_map(|(buffer, (allowed, actual))| {
@@ -93,18 +86,35 @@ impl Difference {
         })
     }
 
+    fn in_result(result: &[Scalar], allowed: &[Element], actual: &[BigUint], site: Site) -> Self {
+        // An element that may be anything would only distract.
+        let shown = |(actual, allowed): (&BigUint, &Element)| {
+            if allowed.is_checkable() {
+                Element::Exact(actual.clone())
+            } else {
+                Element::Any
+            }
+        };
+        Self {
+            site,
+            address: None,
+            expected: show_elements(result, allowed),
+            actual: show_elements(result, &actual.iter().zip(allowed).map(shown).collect_vec()),
+        }
+    }
+
     /// The difference that it makes to stop where the reference has returned.
     pub(super) fn of_ending(result: &[Scalar], expected: &Expected, stop: &Stop) -> Self {
         Self {
             site: Site::Ending,
             address: None,
-            expected: match result {
-                [] => "a normal return".to_owned(),
-                _ => show_elements(result, &expected.result),
+            expected: match &expected.results[..] {
+                [(_, only)] if !result.is_empty() => show_elements(result, only),
+                _ => "a normal return".to_owned(),
             },
             actual: match stop {
                 Stop::OutOfSteps => {
-                    "no end, after a thousand times the steps that the IR takes".to_owned()
+                    "no end, after hundreds of times the steps that the IR takes".to_owned()
                 }
                 _ => stop.to_string(),
             },
@@ -229,8 +239,9 @@ pub(super) fn compared_values(expected: &Expected, observed: &Observed) -> usize
         .map(|buffer| &**buffer)
         .chain(variables);
     let returned = expected
-        .result
+        .results
         .iter()
+        .flat_map(|(_, result)| result)
         .filter(|element| is_fixed(element))
         .count();
     returned + allocations.map(in_memory).sum::<usize>()

@@ -9,7 +9,7 @@ use super::mismatch::Mismatch;
 use super::subject::{Subject, Trial};
 use crate::interface::Interface;
 use crate::isa::{Line, Record};
-use crate::launch::{Buffer, Content, Input, Launch};
+use crate::launch::{Arguments, Buffer, Content, Input, Launch, Order};
 use crate::layout::Scalar;
 use crate::stop::Stop;
 use crate::value::{low_bits, show};
@@ -18,6 +18,8 @@ use crate::value::{low_bits, show};
 const TRACE_END: usize = 12;
 /// How many values of a buffer a report shows.
 const VALUES_SHOWN: usize = 16;
+/// How many lanes' arguments a report shows.
+const LANES_SHOWN: usize = 4;
 
 impl Subject<'_, '_> {
     /// A mismatch with a trace. Looking for the first wrong instruction takes many more runs.
@@ -27,12 +29,21 @@ impl Subject<'_, '_> {
         difference: Difference,
         finds_culprit: bool,
     ) -> Result<Mismatch, Stop> {
-        let expected = self.evaluate(&trial.recipe, finds_culprit).0?;
-        let traced = self.run(trial.recipe.clone(), expected, Record::tracing())?;
+        let focus = self.thread_at_fault(trial, &difference)?;
+        let expected = self
+            .evaluator
+            .evaluate(trial.expected.recipe.clone(), Some(focus))
+            .expected?;
+        let traced = self.run(expected, Record::tracing(focus))?;
         let culprit = finds_culprit
-            .then(|| culprit::find(self, &traced, &difference))
+            .then(|| culprit::find(self, &traced, focus, &difference))
             .flatten();
-        let (trace, first_wrong) = excerpt(&traced.record.trace.unwrap_or_default(), culprit);
+        let lines = traced.record.trace.unwrap_or_default();
+        let rule = match culprit {
+            Some(Culprit::Mendable(line, _)) => lines[line].rule,
+            _ => None,
+        };
+        let (trace, first_wrong) = excerpt(&lines, culprit);
         let launch = traced.expected.launch;
         let names = buffer_names(self.interface, &launch);
         let place = match difference.site {
@@ -48,15 +59,63 @@ impl Subject<'_, '_> {
         Ok(Mismatch {
             function: self.interface.function.name.to_string(),
             input: inputs(self.interface, &launch, &names),
-            place,
+            place: place + &whose(&launch, focus),
             expected: difference.expected,
             actual: difference.actual,
             trace,
             first_wrong,
+            rule: rule.map(str::to_owned),
             launch: Some(launch),
             hardware: None,
         })
     }
+
+    /// The block and the thread that has faulted, or has delivered the wrong value.
+    fn thread_at_fault(&self, trial: &Trial, difference: &Difference) -> Result<(u32, u32), Stop> {
+        let launch = &trial.expected.launch;
+        let first = (0, trial.expected.results[0].0);
+        Ok(match difference.site {
+            _ if launch.thread_count() == 1 => first,
+            Site::Ending => trial.record.runner,
+            Site::Result { thread, .. } => (0, thread),
+            Site::Buffer { .. } | Site::Variable { .. } => {
+                let watched =
+                    self.run(trial.expected.clone(), Record::watching(difference.address))?;
+                watched.record.writer.unwrap_or(first)
+            }
+        })
+    }
+}
+
+/// Which thread a report's trace follows, if there is a choice.
+fn whose(launch: &Launch, (block, thread): (u32, u32)) -> String {
+    match launch.arguments {
+        _ if launch.thread_count() == 1 => String::new(),
+        Arguments::PerThread(_) => format!(", in lane {thread}"),
+        Arguments::Uniform(_) if launch.grid.block_count() == 1 => {
+            format!(", traced in thread {thread}")
+        }
+        Arguments::Uniform(_) => format!(", traced in thread {thread} of block {block}"),
+    }
+}
+
+/// The shape of a launch of more than one thread.
+fn shape(launch: &Launch) -> Option<String> {
+    let sizes = |sizes: [u32; 3]| {
+        let used = sizes.iter().rposition(|size| *size > 1).unwrap_or(0);
+        sizes[..=used].iter().join(" x ")
+    };
+    let order = match launch.order {
+        Order::Ascending => "",
+        Order::Descending => ", of which the highest run first",
+        Order::InStep => ", which run in step",
+    };
+    let blocks = match launch.grid.block_count() {
+        1 => "1 block".to_owned(),
+        _ => format!("{} blocks", sizes(launch.grid.blocks)),
+    };
+    let is_grid = matches!(launch.arguments, Arguments::Uniform(_)) && launch.thread_count() > 1;
+    is_grid.then(|| format!("{blocks} of {} threads{order}", sizes(launch.grid.threads)))
 }
 
 pub(super) fn displaced(name: &str, offset: i64) -> String {
@@ -68,13 +127,21 @@ pub(super) fn displaced(name: &str, offset: i64) -> String {
 fn buffer_names(interface: &Interface<'_>, launch: &Launch) -> Vec<String> {
     // Buffers are numbered in the order in which their first pointers come.
     let mut names: Vec<String> = Vec::new();
-    for (param, inputs) in interface.function.params.iter().zip(&launch.arguments) {
-        for (position, input) in inputs.iter().enumerate() {
-            if matches!(input.content, Content::Address { buffer, .. } if buffer == names.len()) {
-                names.push(match inputs.len() {
-                    1 => format!("%{}", param.name),
-                    _ => format!("member {position} of %{}", param.name),
-                });
+    let lists = launch.argument_lists();
+    for (thread, list) in &lists {
+        let owner = thread
+            .filter(|_| lists.len() > 1)
+            .map(|lane| format!("lane {lane}'s "))
+            .unwrap_or_default();
+        for (param, inputs) in interface.function.params.iter().zip(*list) {
+            for (position, input) in inputs.iter().enumerate() {
+                if matches!(input.content, Content::Address { buffer, .. } if buffer == names.len())
+                {
+                    names.push(match inputs.len() {
+                        1 => format!("{owner}%{}", param.name),
+                        _ => format!("member {position} of {owner}%{}", param.name),
+                    });
+                }
             }
         }
     }
@@ -86,27 +153,40 @@ fn buffer_names(interface: &Interface<'_>, launch: &Launch) -> Vec<String> {
 /// A line for each argument, and for each buffer that only a pointer in memory leads to.
 fn inputs(interface: &Interface<'_>, launch: &Launch, names: &[String]) -> Vec<String> {
     let mut described = 0;
-    let mut lines = Vec::new();
-    for ((param, parameter), inputs) in interface
-        .function
-        .params
-        .iter()
-        .zip(&interface.parameters)
-        .zip(&launch.arguments)
-    {
-        let shown = inputs.iter().map(|input| match input.content {
-            Content::Address { buffer, .. } if buffer == described => {
-                described += 1;
-                show_buffer(&launch.buffers[buffer], names)
-            }
-            _ => show_input(input, names),
-        });
-        lines.push(format!(
-            "{} %{} = {}",
-            parameter.ty,
-            param.name,
-            list(shown.collect())
-        ));
+    let mut lines = Vec::from_iter(shape(launch));
+    let lists = launch.argument_lists();
+    for (thread, arguments) in lists.iter().take(LANES_SHOWN) {
+        // A lane by itself needs no name, unless the function can tell which lane it is.
+        let is_named = lists.len() > 1 || interface.demands.has_collectives;
+        let lane = thread
+            .filter(|_| is_named)
+            .map(|lane| format!("lane {lane}: "))
+            .unwrap_or_default();
+        for ((param, parameter), inputs) in interface
+            .function
+            .params
+            .iter()
+            .zip(&interface.parameters)
+            .zip(*arguments)
+        {
+            let shown = inputs.iter().map(|input| match input.content {
+                Content::Address { buffer, .. } if buffer == described => {
+                    described += 1;
+                    show_buffer(&launch.buffers[buffer], names)
+                }
+                _ => show_input(input, names),
+            });
+            lines.push(format!(
+                "{lane}{} %{} = {}",
+                parameter.ty,
+                param.name,
+                list(shown.collect())
+            ));
+        }
+    }
+    if lists.len() > LANES_SHOWN {
+        lines.push(format!("and {} more lanes", lists.len() - LANES_SHOWN));
+        return lines;
     }
     let rest = names.iter().zip(&launch.buffers).skip(described);
     lines.extend(rest.map(|(name, buffer)| format!("{name} = {}", show_buffer(buffer, names))));
@@ -167,10 +247,17 @@ fn show_buffer(buffer: &Buffer, names: &[String]) -> String {
 
 /// The lines of a trace that are worth reading, and the position of the culprit among them.
 fn excerpt(trace: &[Line], culprit: Option<Culprit>) -> (Vec<String>, Option<usize>) {
+    let mark = culprit.map(|culprit| match culprit {
+        Culprit::Mendable(line, word) => {
+            (line, format!("first goes wrong here: should be {word:#x}"))
+        }
+        Culprit::Faults(line) => (line, "first goes wrong here".to_owned()),
+        Culprit::Delivers(line) => (line, "wrong by here".to_owned()),
+    });
     let centres = [
         Some(0),
         trace.len().checked_sub(1),
-        culprit.as_ref().map(|culprit| culprit.line),
+        mark.as_ref().map(|(line, _)| *line),
     ];
     let is_shown = |position: usize| {
         trace.len() <= 4 * TRACE_END
@@ -192,15 +279,10 @@ fn excerpt(trace: &[Line], culprit: Option<Culprit>) -> (Vec<String>, Option<usi
             .lines()
             .filter(|text| !text.starts_with('.') || definitions.insert(*text));
         lines.extend(new.map(str::to_owned));
-        if let (Some(culprit), Some(last)) = (&culprit, lines.last_mut())
-            && culprit.line == position
+        if let (Some((line, words)), Some(last)) = (&mark, lines.last_mut())
+            && *line == position
         {
-            *last += "  <-- first goes wrong here";
-            last.extend(
-                culprit
-                    .right_value
-                    .map(|word| format!(": should be {word:#x}")),
-            );
+            *last += &format!("  <-- {words}");
             first_wrong = Some(lines.len() - 1);
         }
     }

@@ -23,6 +23,9 @@ pub struct Mismatch {
     pub trace: Vec<String>,
     /// The position in `trace` of the first instruction that goes wrong, where that is known.
     pub first_wrong: Option<usize>,
+    /// What that instruction computes by the ISA's manual, where the interpreter can say that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     /// All of the input, as data.
     pub launch: Option<Launch>,
     /// What a real GPU made of the same input, if one was asked.
@@ -95,6 +98,9 @@ impl fmt::Display for Mismatch {
         self.trace
             .iter()
             .try_for_each(|line| writeln!(f, "  {line}"))?;
+        if let Some(rule) = &self.rule {
+            writeln!(f, "The ISA's rule for the marked instruction: {rule}.")?;
+        }
         if self
             .trace
             .iter()

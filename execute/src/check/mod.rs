@@ -7,10 +7,12 @@ mod explanation;
 mod mismatch;
 mod observed;
 mod plainest;
+mod report;
 mod subject;
 
-pub use self::comparison::{Comparison, Outcome, Report, Settings};
+pub use self::comparison::{Comparison, Settings};
 pub(crate) use self::difference::Difference;
 pub use self::mismatch::{Hardware, Mismatch};
 pub(crate) use self::observed::Arena;
+pub use self::report::{Outcome, Report};
 pub(crate) use self::subject::{Subject, Trial};

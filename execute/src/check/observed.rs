@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
+use crate::isa::Results;
 use crate::memory::Pages;
 use crate::reference::Expected;
 use crate::value::UNKNOWN;
@@ -20,7 +21,7 @@ pub(crate) struct Region {
 /// What emitted code did on one launch.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observed {
-    pub(crate) result: Vec<BigUint>,
+    pub(crate) results: Results,
     pub(crate) buffers: Vec<Region>,
     /// The globals that either side has stored to, each with its position in the module.
     pub(crate) variables: Vec<(usize, Region)>,
@@ -84,7 +85,7 @@ impl Arena {
         bytes
     }
 
-    /// The outcome of a launch that has left `bytes` in the span.
+    /// The outcome of a launch of one thread that has left `bytes` in the span.
     pub(crate) fn observe(&self, result: Vec<BigUint>, bytes: &[u8]) -> Observed {
         let region = |(buffer, place): (usize, Range<usize>)| {
             let mut content = Pages::filled(UNKNOWN as u8);
@@ -95,7 +96,7 @@ impl Arena {
             }
         };
         Observed {
-            result,
+            results: vec![result],
             buffers: self.places().map(region).collect(),
             variables: Vec::new(),
         }

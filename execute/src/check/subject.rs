@@ -13,13 +13,14 @@ use crate::launch::Recipe;
 use crate::layout::Space;
 use crate::memory::{Address, Memory};
 use crate::reference::{Evaluator, Expected, Program};
-use crate::stop::{NotModelled, Stop};
+use crate::stop::{NotModelled, Stop, not_modelled};
 
-/// A launch whose reference run takes more steps is skipped.
-const REFERENCE_STEPS: u64 = 4000;
 /// Emitted code never ends if it takes this many times the reference's work, and at least so many steps.
 const ENDLESS_FACTOR: u64 = 1000;
 const LEAST_ENDLESS_STEPS: u64 = 100_000;
+/// A run of many threads is given up long before that, and then shows an endless loop only by a lower factor.
+const MOST_STEPS: u64 = 20_000_000;
+const LEAST_FACTOR: u64 = 100;
 
 /// Whether another module could use a function or a global with these flags. The compiler may change the others.
 pub(super) fn is_exported(flags: &[Text]) -> bool {
@@ -46,7 +47,6 @@ pub(super) fn region(memory: &Memory, origin: Address) -> Option<Region> {
 
 /// One launch on which the function is defined, with what both sides make of it.
 pub(crate) struct Trial {
-    pub(crate) recipe: Recipe,
     pub(crate) expected: Expected,
     /// What the emitted code left, or the fault or endless run that took the place of its return.
     pub(crate) observed: Result<Observed, Stop>,
@@ -57,7 +57,7 @@ pub(crate) struct Trial {
 pub(crate) struct Subject<'a, 'm> {
     pub(super) program: &'a Program<'m>,
     pub(crate) interface: &'a Interface<'a>,
-    evaluator: Evaluator<'a, 'm>,
+    pub(super) evaluator: Evaluator<'a, 'm>,
     executable: &'a Executable,
     entry: Entry<'a>,
     /// The exported globals that a launch can write, each with its position in the module.
@@ -80,7 +80,7 @@ impl<'a, 'm> Subject<'a, 'm> {
         Ok(Self {
             program,
             interface,
-            evaluator: Evaluator::new(program, interface)?,
+            evaluator: Evaluator::new(program, interface, is_cancelled)?,
             executable,
             entry: executable.entry(interface)?,
             variables: variables.collect(),
@@ -88,29 +88,16 @@ impl<'a, 'm> Subject<'a, 'm> {
         })
     }
 
-    /// Also returns which blocks of the function were entered, however the run ended.
-    pub(super) fn evaluate(
-        &self,
-        recipe: &Recipe,
-        keeps_values: bool,
-    ) -> (Result<Expected, Stop>, Vec<bool>) {
-        let budget = &mut Budget::new(REFERENCE_STEPS, self.is_cancelled);
-        self.evaluator.evaluate(recipe, budget, keeps_values)
-    }
-
     /// The error is why the launch proves nothing.
     pub(crate) fn trial(&self, recipe: Recipe) -> Result<Trial, Stop> {
-        let expected = self.evaluate(&recipe, false).0?;
-        self.run(recipe, expected, Record::default())
+        self.run(
+            self.evaluator.evaluate(recipe, None).expected?,
+            Record::default(),
+        )
     }
 
     /// Runs the emitted code on a launch that the reference has ended well.
-    pub(super) fn run(
-        &self,
-        recipe: Recipe,
-        expected: Expected,
-        record: Record,
-    ) -> Result<Trial, Stop> {
+    pub(super) fn run(&self, expected: Expected, record: Record) -> Result<Trial, Stop> {
         let mut device = Device {
             memory: self.executable.memory().clone(),
             record,
@@ -118,7 +105,6 @@ impl<'a, 'm> Subject<'a, 'm> {
         match self.observe(&expected, &mut device) {
             Err(stop @ (Stop::NotModelled(_) | Stop::Cancelled)) => Err(stop),
             observed => Ok(Trial {
-                recipe,
                 expected,
                 observed,
                 record: device.record,
@@ -143,13 +129,14 @@ impl<'a, 'm> Subject<'a, 'm> {
         let steps = expected
             .work
             .saturating_mul(ENDLESS_FACTOR)
-            .max(LEAST_ENDLESS_STEPS);
-        let result = self.entry.run(
-            launch,
-            &addresses,
-            device,
-            &mut Budget::new(steps, self.is_cancelled),
-        )?;
+            .clamp(LEAST_ENDLESS_STEPS, MOST_STEPS);
+        let budget = &mut Budget::new(steps, self.is_cancelled);
+        let results = match self.entry.run(launch, &addresses, device, budget) {
+            Err(Stop::OutOfSteps) if steps / LEAST_FACTOR < expected.work => {
+                return not_modelled("a run this long");
+            }
+            other => other?,
+        };
         let written = |&(global, origin): &(usize, Address)| {
             let region = region(&device.memory, origin)?;
             let is_unchanged =
@@ -163,7 +150,7 @@ impl<'a, 'm> Subject<'a, 'm> {
             (is_stored_to || !is_unchanged).then_some((global, region))
         };
         Ok(Observed {
-            result,
+            results,
             buffers: origins
                 .iter()
                 .filter_map(|origin| region(&device.memory, *origin))

@@ -8,6 +8,7 @@ use super::connection::{Gpu, GpuError};
 use super::protocol::{ARENA_SIZE, Answer, Request};
 use crate::check::{Arena, Comparison, Difference, Hardware, Mismatch, Subject, Trial};
 use crate::isa::ptx::Launcher;
+use crate::launch::Style;
 use crate::layout::Space;
 use crate::stop::{Stop, not_modelled};
 
@@ -94,6 +95,9 @@ impl Batch<'_, '_, '_> {
         let Ok(observed) = &trial.observed else {
             return Ok(());
         };
+        if trial.expected.recipe.style != Style::Single {
+            return not_modelled("a launch of many threads on a GPU");
+        }
         // What a launch leaves in a variable would reach the launches after it.
         if trial.expected.stores_to_globals || !observed.variables.is_empty() {
             return not_modelled("a store to a module's variable on a GPU");
@@ -202,7 +206,7 @@ impl Batch<'_, '_, '_> {
             request.memory.resize(position(buffers.span.start), 0);
             request.memory.extend(buffers.bytes(&trial.expected));
             request.launches.push(self.launcher.arguments(
-                &trial.expected.launch,
+                trial.expected.launch.arguments_of(0).unwrap_or_default(),
                 &buffers.addresses,
                 *result,
             ));

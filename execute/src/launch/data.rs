@@ -7,9 +7,9 @@ use num_bigint::BigUint;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use super::position::Grid;
 use crate::layout::{Scalar, Space};
 use crate::memory::Pages;
+use crate::position::Grid;
 use crate::value::{UNKNOWN, to_bytes};
 
 /// Everything that one run of a function starts from.
@@ -17,9 +17,57 @@ use crate::value::{UNKNOWN, to_bytes};
 pub struct Launch {
     #[serde(flatten)]
     pub(crate) grid: Grid,
-    /// The scalars of each argument.
-    pub(crate) arguments: Vec<Vec<Input>>,
+    pub(crate) order: Order,
+    pub(crate) arguments: Arguments,
     pub(crate) buffers: Vec<Buffer>,
+}
+
+/// The order in which the threads, or the waves, of emitted code run. A GPU may choose any of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Order {
+    /// Each runs as far as it can, the lowest first.
+    Ascending,
+    Descending,
+    /// They take turns after each instruction.
+    InStep,
+}
+
+/// The scalars of each argument.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Arguments {
+    Uniform(Vec<Vec<Input>>),
+    /// A thread that has none takes no part.
+    PerThread(BTreeMap<u32, Vec<Vec<Input>>>),
+}
+
+impl Launch {
+    /// `None` for a thread that takes no part.
+    pub(crate) fn arguments_of(&self, thread: u32) -> Option<&[Vec<Input>]> {
+        match &self.arguments {
+            Arguments::Uniform(all) => Some(all),
+            Arguments::PerThread(threads) => threads.get(&thread).map(Vec::as_slice),
+        }
+    }
+
+    /// Each list of arguments, with its thread unless all threads share it.
+    pub(crate) fn argument_lists(&self) -> Vec<(Option<u32>, &[Vec<Input>])> {
+        match &self.arguments {
+            Arguments::Uniform(all) => vec![(None, all)],
+            Arguments::PerThread(threads) => threads
+                .iter()
+                .map(|(thread, own)| (Some(*thread), &own[..]))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn thread_count(&self) -> u32 {
+        match &self.arguments {
+            Arguments::Uniform(_) => self.grid.block_size() * self.grid.block_count(),
+            Arguments::PerThread(threads) => threads.len() as u32,
+        }
+    }
 }
 
 /// One scalar of an argument or of a buffer.
@@ -39,6 +87,12 @@ pub(crate) enum Content {
 /// access, and gets a value wherever the reference first loads one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Buffer {
+    /// What its values are chosen by. Unlike its index, that stays when other buffers come and go.
+    #[serde(skip)]
+    pub(crate) key: u64,
+    /// Whether only one thread has a pointer to it.
+    #[serde(skip)]
+    pub(crate) is_private: bool,
     pub(crate) space: Space,
     /// Its address is a multiple of this, and of no higher power of two.
     pub(crate) alignment: usize,

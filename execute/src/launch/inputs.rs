@@ -1,73 +1,38 @@
-//! Chooses the launches of a function.
+//! Chooses the arguments of a launch, and what its buffers hold.
 
 use std::hash::{BuildHasher, Hash};
 
 use fastrand::Rng;
 use num_bigint::{BigInt, BigUint};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use warpsmith_ir::Type;
+use rustc_hash::FxBuildHasher;
 
-use super::data::{Buffer, Content, Input, Launch};
+use super::data::{Arguments, Buffer, Content, Input, Launch};
 use super::edges::{convert, edge_float, edge_integer, from_integer};
-use super::position::Grid;
+use super::recipe::{PLAIN_VALUES, Place, Recipe, Style};
+use super::workload;
 use crate::interface::Interface;
 use crate::layout::{Scalar, Space};
 use crate::stop::NotModelled;
 use crate::value::wrap;
 
-/// The first launches give every scalar argument the same one of these.
-const PLAIN_VALUES: [i8; 4] = [1, -1, 0, 2];
 /// The distances in bytes between two pointers into the same buffer.
 const ALIAS_DISTANCES: [i64; 8] = [0, 0, 0, 1, 2, 4, 8, 16];
 
-/// Where a launch has a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
-    Argument { parameter: usize, element: usize },
-    Memory { buffer: usize, offset: i64 },
-}
-
-/// How to make one launch: its number in the function's sequence, and what to change in it.
-#[derive(Clone, Debug)]
-pub(crate) struct Recipe {
-    number: usize,
-    /// Whether pointer arguments share a buffer, where the IR allows that.
-    pub(crate) has_aliases: bool,
-    /// Whether each buffer is only as aligned as the IR demands.
-    pub(crate) is_barely_aligned: bool,
-    pub(crate) overrides: FxHashMap<(Place, Scalar), BigUint>,
-}
-
-impl Recipe {
-    pub(crate) fn numbered(number: usize) -> Self {
-        let is_plain = number < PLAIN_VALUES.len();
-        Self {
-            number,
-            has_aliases: !is_plain && number % 3 == 2,
-            is_barely_aligned: !is_plain && number.is_multiple_of(2),
-            overrides: FxHashMap::default(),
-        }
-    }
-
-    /// A buffer without values. The reference raises its alignment to what the accesses demand.
-    pub(crate) fn buffer(&self, space: Space) -> Buffer {
-        Buffer {
-            space,
-            alignment: if self.is_barely_aligned {
-                1
-            } else {
-                Buffer::USUAL_ALIGNMENT
-            },
-            values: Default::default(),
-        }
-    }
-}
-
-/// The endless, fixed sequence of launches of one function. It does not depend on the rest of the module.
+/// Makes the launches of one function. They do not depend on the rest of the module.
 pub(crate) struct Inputs<'a> {
     interface: &'a Interface<'a>,
     /// The numbers that the function mentions. Comparisons and clamps change their minds next to them.
     constants: Vec<(Scalar, BigUint)>,
+}
+
+/// What one thread's arguments have so far, or those that all threads share.
+#[derive(Default)]
+struct Chosen {
+    thread: Option<u32>,
+    numbers: Vec<(Scalar, BigUint)>,
+    pointers: u64,
+    /// The buffers that a later pointer may point into as well.
+    shareable: Vec<usize>,
 }
 
 impl<'a> Inputs<'a> {
@@ -80,80 +45,151 @@ impl<'a> Inputs<'a> {
 
     /// A launch whose buffers have no values yet.
     pub(crate) fn launch(&self, recipe: &Recipe) -> Result<Launch, NotModelled> {
-        let mut launch = Launch {
-            grid: Grid::ONE_THREAD,
-            arguments: Vec::new(),
-            buffers: Vec::new(),
-        };
-        let mut earlier: Vec<(Scalar, BigUint)> = Vec::new();
-        let mut types: Vec<&Type> = Vec::new();
-        // The buffers that a later pointer may point into as well.
-        let mut shareable: Vec<usize> = Vec::new();
-        for (index, parameter) in self.interface.parameters.iter().enumerate() {
-            // An argument keeps its values when a reduction removes a parameter of another type.
-            let position = types.iter().filter(|ty| ***ty == parameter.ty).count();
-            let mut rng = seeded((recipe.number, position, &parameter.scalars));
-            types.push(&parameter.ty);
-            let mut argument = Vec::new();
-            for (element, &scalar) in parameter.scalars.iter().enumerate() {
-                let content = if let Scalar::Pointer { space, .. } = scalar {
-                    let space = self.interface.layout.home(space)?;
-                    let may_alias = recipe.has_aliases && !parameter.is_unaliased;
-                    let shareable = may_alias.then_some(&mut shareable);
-                    pointer(
-                        recipe.buffer(space),
-                        &mut launch.buffers,
-                        shareable,
-                        &mut rng,
-                    )
-                } else {
-                    let usual = match PLAIN_VALUES.get(recipe.number) {
-                        Some(&plain) => from_integer(scalar, plain.into()),
-                        None => self.value(scalar, &earlier, &mut rng),
-                    };
-                    earlier.push((scalar, usual.clone()));
-                    let place = Place::Argument {
-                        parameter: index,
-                        element,
-                    };
-                    Content::Bits(
-                        recipe
-                            .overrides
-                            .get(&(place, scalar))
-                            .cloned()
-                            .unwrap_or(usual),
-                    )
-                };
-                argument.push(Input { scalar, content });
+        let (mut buffers, mut common) = (Vec::new(), Chosen::default());
+        let mut shared: Vec<Option<Vec<Input>>> = vec![None; self.interface.parameters.len()];
+        let mut list = |thread: Option<u32>| {
+            let mut own = Chosen {
+                thread,
+                ..Chosen::default()
+            };
+            let mut list = Vec::new();
+            for (index, parameter) in self.interface.parameters.iter().enumerate() {
+                list.push(match &mut shared[index] {
+                    Some(known) => known.clone(),
+                    _ if thread.is_some() && !parameter.is_uniform => {
+                        self.argument(recipe, index, &mut own, &mut buffers)?
+                    }
+                    slot => slot
+                        .insert(self.argument(recipe, index, &mut common, &mut buffers)?)
+                        .clone(),
+                });
             }
-            launch.arguments.push(argument);
+            Ok(list)
+        };
+        let arguments = match &recipe.style {
+            Style::Lanes(lanes) => {
+                let lists = lanes.iter().map(|&lane| Ok((lane, list(Some(lane))?)));
+                Arguments::PerThread(lists.collect::<Result<_, NotModelled>>()?)
+            }
+            _ => Arguments::Uniform(list(None)?),
+        };
+        Ok(Launch {
+            grid: recipe.grid,
+            order: recipe.order,
+            arguments,
+            buffers,
+        })
+    }
+
+    fn argument(
+        &self,
+        recipe: &Recipe,
+        index: usize,
+        chosen: &mut Chosen,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<Vec<Input>, NotModelled> {
+        let parameter = &self.interface.parameters[index];
+        // An argument keeps its values when a reduction removes a parameter of another type.
+        let earlier = self.interface.parameters[..index].iter();
+        let position = earlier.filter(|other| other.ty == parameter.ty).count();
+        let mut rng = match chosen.thread {
+            Some(thread) => seeded((recipe.number, position, &parameter.scalars, thread)),
+            None => seeded((recipe.number, position, &parameter.scalars)),
+        };
+        let mut argument = Vec::new();
+        for (element, &scalar) in parameter.scalars.iter().enumerate() {
+            let content = if let Scalar::Pointer { space, .. } = scalar {
+                let may_alias = recipe.has_aliases && !parameter.is_unaliased;
+                let key = chosen
+                    .thread
+                    .map_or(0, |thread| u64::from(thread + 1) << 32)
+                    + chosen.pointers;
+                let buffer = new_buffer(
+                    recipe,
+                    self.interface.layout.home(space)?,
+                    key,
+                    chosen.thread.is_some(),
+                );
+                chosen.pointers += 1;
+                pointer(
+                    buffer,
+                    buffers,
+                    may_alias.then_some(&mut chosen.shareable),
+                    &mut rng,
+                )
+            } else {
+                let usual = match (&recipe.style, PLAIN_VALUES.get(recipe.number)) {
+                    (Style::Blocks, _) => workload::argument(
+                        scalar,
+                        recipe.grid,
+                        recipe.number,
+                        &mut rng,
+                        &mut seeded(recipe.number),
+                    ),
+                    (_, Some(&plain)) => from_integer(scalar, plain.into()),
+                    (_, None) => self.value(scalar, &chosen.numbers, &mut rng),
+                };
+                chosen.numbers.push((scalar, usual.clone()));
+                let place = Place::Argument {
+                    thread: chosen.thread,
+                    parameter: index,
+                    element,
+                };
+                Content::Bits(
+                    recipe
+                        .overrides
+                        .get(&(place, scalar))
+                        .cloned()
+                        .unwrap_or(usual),
+                )
+            };
+            argument.push(Input { scalar, content });
         }
-        Ok(launch)
+        Ok(argument)
     }
 
     /// The number that a buffer holds at an offset, given the type that is first loaded from there.
     pub(crate) fn loaded(
         &self,
         recipe: &Recipe,
-        buffer: usize,
+        buffer: &Buffer,
         offset: i64,
         scalar: Scalar,
     ) -> BigUint {
         /// Keeps the plain values of one buffer apart from those of the next.
         const BUFFER_STEP: i64 = 10;
-        if let Some(value) = recipe
-            .overrides
-            .get(&(Place::Memory { buffer, offset }, scalar))
-        {
+        let place = Place::Memory {
+            buffer: buffer.key,
+            offset,
+        };
+        if let Some(value) = recipe.overrides.get(&(place, scalar)) {
             return value.clone();
         }
-        match PLAIN_VALUES.get(recipe.number) {
-            Some(&plain) => {
-                let count = 1 + offset / scalar.size() as i64 + BUFFER_STEP * buffer as i64;
+        let mut rng = seeded((recipe.number, buffer.key, offset));
+        match (&recipe.style, PLAIN_VALUES.get(recipe.number)) {
+            (Style::Blocks, _) => workload::datum(scalar, recipe.number, &mut rng),
+            (_, Some(&plain)) => {
+                let count =
+                    1 + offset / scalar.size() as i64 + BUFFER_STEP * i64::from(buffer.key as u8);
                 from_integer(scalar, (count * i64::from(plain)).into())
             }
-            None => self.value(scalar, &[], &mut seeded((recipe.number, buffer, offset))),
+            (_, None) => self.value(scalar, &[], &mut rng),
         }
+    }
+
+    /// The buffer that a pointer leads to which is loaded from an offset of `parent`.
+    pub(crate) fn pointed_to(
+        recipe: &Recipe,
+        parent: &Buffer,
+        offset: i64,
+        space: Space,
+    ) -> Buffer {
+        new_buffer(
+            recipe,
+            space,
+            FxBuildHasher.hash_one((parent.key, offset, "loaded")),
+            parent.is_private,
+        )
     }
 
     fn value(&self, scalar: Scalar, earlier: &[(Scalar, BigUint)], rng: &mut Rng) -> BigUint {
@@ -176,6 +212,21 @@ impl<'a> Inputs<'a> {
 
 fn seeded(key: impl Hash) -> Rng {
     Rng::with_seed(FxBuildHasher.hash_one(key))
+}
+
+/// A buffer without values. The reference raises its alignment to what the accesses demand.
+fn new_buffer(recipe: &Recipe, space: Space, key: u64, is_private: bool) -> Buffer {
+    Buffer {
+        key,
+        is_private,
+        space,
+        alignment: if recipe.is_barely_aligned {
+            1
+        } else {
+            Buffer::USUAL_ALIGNMENT
+        },
+        values: Default::default(),
+    }
 }
 
 /// A pointer into one of the `shareable` buffers, or else to the start of the `new` one.

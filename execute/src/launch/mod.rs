@@ -1,12 +1,14 @@
 //! What a function runs on: threads, arguments and buffers, and how they are chosen.
 
 mod data;
+pub(crate) mod dispatch;
 mod edges;
 mod inputs;
-mod position;
+mod recipe;
+mod workload;
 
 pub use self::data::Launch;
-pub(crate) use self::data::{Buffer, Content, Input};
+pub(crate) use self::data::{Arguments, Buffer, Content, Input, Order};
 pub(crate) use self::edges::from_integer;
-pub(crate) use self::inputs::{Inputs, Place, Recipe};
-pub(crate) use self::position::{Coordinate, Grid, Position};
+pub(crate) use self::inputs::Inputs;
+pub(crate) use self::recipe::{Place, Recipe, Style};

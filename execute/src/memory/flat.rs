@@ -49,7 +49,7 @@ impl Address {
 }
 
 fn window_size(pointer_bits: u32) -> u64 {
-    1 << if pointer_bits == 64 { 32 } else { 28 }
+    1 << if pointer_bits == 64 { 48 } else { 28 }
 }
 
 /// The generic address at which a space starts.
@@ -66,6 +66,17 @@ struct Allocation {
     bytes: Arc<Pages<u8>>,
 }
 
+impl Allocation {
+    fn new(origin: u64, reach: Range<i64>) -> Self {
+        Self {
+            addresses: origin.wrapping_add_signed(reach.start)
+                ..origin.wrapping_add_signed(reach.end),
+            origin,
+            bytes: Arc::new(Pages::filled(UNKNOWN as u8)),
+        }
+    }
+}
+
 /// All memory of a launch. A clone shares each allocation until that is written.
 #[derive(Clone, Debug)]
 pub(crate) struct Memory {
@@ -74,7 +85,13 @@ pub(crate) struct Memory {
     global: Vec<Allocation>,
     shared: Vec<Allocation>,
     constant: Vec<Allocation>,
+    /// The local memory that all threads are given: buffers, and a SPIR-V module's private variables.
     local: Vec<Allocation>,
+    /// Each thread's own local memory.
+    stacks: Vec<Vec<Allocation>>,
+    stack_addresses: Range<u64>,
+    /// The thread whose local memory is meant.
+    thread: usize,
     /// The generic addresses that the latest store wrote.
     pub(crate) last_store: Option<Range<u64>>,
 }
@@ -87,23 +104,57 @@ impl Memory {
             shared: Vec::new(),
             constant: Vec::new(),
             local: Vec::new(),
+            stacks: vec![Vec::new()],
+            stack_addresses: 3 * SMALL_SPACE..4 * SMALL_SPACE,
+            thread: 0,
             last_store: None,
         }
     }
 
-    fn allocations(&self, space: Space) -> &Vec<Allocation> {
+    /// Memory in which the compiler has placed all variables itself, from address 0 of shared memory and of each stack.
+    pub(crate) fn segmented(shared_size: usize) -> Self {
+        let mut memory = Self {
+            stack_addresses: 0..SMALL_SPACE,
+            ..Self::new(64)
+        };
+        memory
+            .shared
+            .push(Allocation::new(0, 0..shared_size as i64));
+        memory
+    }
+
+    /// Makes local addresses mean those of this thread of the block.
+    pub(crate) fn enter(&mut self, thread: u32) {
+        self.thread = thread as usize;
+        if self.stacks.len() <= self.thread {
+            self.stacks.resize(self.thread + 1, Vec::new());
+        }
+    }
+
+    /// Makes the content of shared memory unknown, and empties the stacks.
+    pub(crate) fn start_block(&mut self) {
+        self.stacks.iter_mut().for_each(Vec::clear);
+        for allocation in &mut self.shared {
+            allocation.bytes = Arc::new(Pages::filled(UNKNOWN as u8));
+        }
+    }
+
+    /// The allocations among which a resolved address is to be found.
+    fn allocations(&self, Address { space, bits }: Address) -> &Vec<Allocation> {
         match space {
             Space::Generic | Space::Global => &self.global,
             Space::Shared => &self.shared,
+            Space::Local if self.stack_addresses.contains(&bits) => &self.stacks[self.thread],
             Space::Local => &self.local,
             Space::Constant => &self.constant,
         }
     }
 
-    fn allocations_mut(&mut self, space: Space) -> &mut Vec<Allocation> {
+    fn allocations_mut(&mut self, Address { space, bits }: Address) -> &mut Vec<Allocation> {
         match space {
             Space::Generic | Space::Global => &mut self.global,
             Space::Shared => &mut self.shared,
+            Space::Local if self.stack_addresses.contains(&bits) => &mut self.stacks[self.thread],
             Space::Local => &mut self.local,
             Space::Constant => &mut self.constant,
         }
@@ -113,16 +164,38 @@ impl Memory {
     fn free_addresses(&self, space: Space) -> Range<u64> {
         let all = match WINDOWED.iter().position(|known| *known == space) {
             Some(position) => position as u64 * SMALL_SPACE..(position as u64 + 1) * SMALL_SPACE,
-            None => 4 * window_size(self.pointer_bits)..1 << self.pointer_bits.min(48),
+            None if self.pointer_bits == 64 => 1 << 34..1 << 47,
+            None => 4 * window_size(32)..1 << 32,
         };
-        let last = self.allocations(space).last();
+        self.free_among(space, all)
+    }
+
+    fn free_among(&self, space: Space, all: Range<u64>) -> Range<u64> {
+        let last = self
+            .allocations(Address::new(space, all.start.into()))
+            .last();
         last.map_or(all.start, |last| last.addresses.end) + 2 * GAP..all.end
     }
 
-    /// Adds a variable whose content is unknown.
+    /// Adds a variable of the module, whose content is unknown.
     pub(crate) fn allocate(&mut self, space: Space, size: usize) -> Result<Address, NotModelled> {
-        let origin = self.free_addresses(space).start.next_multiple_of(GAP);
-        self.add(space, origin, 0..size.min(1 << 40) as i64)
+        let free = self.free_addresses(space);
+        self.add(
+            space,
+            free.start.next_multiple_of(GAP),
+            0..size.min(1 << 50) as i64,
+            free.end,
+        )
+    }
+
+    /// Adds a variable to the stack of the current thread. The first of a segmented memory has address 0.
+    pub(crate) fn push(&mut self, size: usize) -> Result<Address, NotModelled> {
+        let free = self.free_among(Space::Local, self.stack_addresses.clone());
+        let origin = match self.stack_height() {
+            0 => self.stack_addresses.start,
+            _ => free.start.next_multiple_of(GAP),
+        };
+        self.add(Space::Local, origin, 0..size.min(1 << 50) as i64, free.end)
     }
 
     /// Adds a buffer that has the offsets in `reach`, and whose address has just `alignment` and no more.
@@ -135,10 +208,11 @@ impl Memory {
         alignment: usize,
     ) -> Result<Address, NotModelled> {
         let is_wide = space == Space::Global && self.pointer_bits == 64;
-        let lowest = self.free_addresses(space).start + reach.start.unsigned_abs();
+        let free = self.free_addresses(space);
+        let lowest = free.start + reach.start.unsigned_abs();
         let boundary =
             (lowest + alignment as u64).next_multiple_of(1 << if is_wide { 32 } else { 16 });
-        self.add(space, boundary - alignment as u64, reach)
+        self.add(space, boundary - alignment as u64, reach, free.end)
     }
 
     fn add(
@@ -146,27 +220,26 @@ impl Memory {
         space: Space,
         origin: u64,
         reach: Range<i64>,
+        limit: u64,
     ) -> Result<Address, NotModelled> {
-        let addresses =
-            origin.wrapping_add_signed(reach.start)..origin.wrapping_add_signed(reach.end);
-        if addresses.end > self.free_addresses(space).end {
+        let (address, allocation) = (
+            Address::new(space, origin.into()),
+            Allocation::new(origin, reach),
+        );
+        if allocation.addresses.end > limit {
             return not_modelled("this much memory");
         }
-        self.allocations_mut(space).push(Allocation {
-            addresses,
-            origin,
-            bytes: Arc::new(Pages::filled(UNKNOWN as u8)),
-        });
-        Ok(Address::new(space, origin.into()))
+        self.allocations_mut(address).push(allocation);
+        Ok(address)
     }
 
-    /// How many local variables there are, for [`Memory::free_locals`] to go back to.
-    pub(crate) fn local_count(&self) -> usize {
-        self.local.len()
+    /// How many variables the current thread's stack has, for [`Memory::pop_to`] to go back to.
+    pub(crate) fn stack_height(&self) -> usize {
+        self.stacks[self.thread].len()
     }
 
-    pub(crate) fn free_locals(&mut self, count: usize) {
-        self.local.truncate(count);
+    pub(crate) fn pop_to(&mut self, height: usize) {
+        self.stacks[self.thread].truncate(height);
     }
 
     /// A generic address as one of the space that it points into. Any other address itself.
@@ -181,7 +254,7 @@ impl Memory {
 
     /// The position in its space of the allocation that holds a resolved address, or whose gap does.
     fn find(&self, address: Address) -> Option<usize> {
-        let all = self.allocations(address.space);
+        let all = self.allocations(address);
         let position = all
             .partition_point(|allocation| allocation.addresses.start <= address.bits)
             .checked_sub(1)?;
@@ -190,13 +263,13 @@ impl Memory {
 
     /// The content of the allocation that was given this address, by offset.
     pub(crate) fn content(&self, origin: Address) -> Option<&Arc<Pages<u8>>> {
-        Some(&self.allocations(origin.space)[self.find(origin)?].bytes)
+        Some(&self.allocations(origin)[self.find(origin)?].bytes)
     }
 
     /// Gives an allocation its first content, which even constant memory has.
     pub(crate) fn initialise(&mut self, origin: Address, content: Pages<u8>) {
         if let Some(position) = self.find(origin) {
-            self.allocations_mut(origin.space)[position].bytes = Arc::new(content);
+            self.allocations_mut(origin)[position].bytes = Arc::new(content);
         }
     }
 
@@ -205,7 +278,7 @@ impl Memory {
         let Some(position) = self.find(address) else {
             return Err(Stop::Fault("a load from outside any allocation"));
         };
-        let allocation = &self.allocations(address.space)[position];
+        let allocation = &self.allocations(address)[position];
         let offset = address.bits.wrapping_sub(allocation.origin) as i64;
         let inside = allocation.addresses.end.saturating_sub(address.bits) as i64;
         into.fill(UNKNOWN as u8);
@@ -241,6 +314,16 @@ impl Memory {
         self.store(address, &word.to_le_bytes()[..size], 4)
     }
 
+    /// Stores those bytes that fall within the allocation at `address`.
+    pub(crate) fn write_what_fits(&mut self, address: Address, size: usize, word: u128) {
+        let end = self.find(address).map_or(0, |position| {
+            self.allocations(address)[position].addresses.end
+        });
+        let size = size.min(end.saturating_sub(address.bits) as usize);
+        // It can only fail for an address past the end, where nothing fits.
+        _ = self.write(address, size, word);
+    }
+
     fn store(&mut self, address: Address, bytes: &[u8], granule: u64) -> Result<(), Stop> {
         const OUTSIDE: Stop = Stop::Fault("a store outside any allocation");
         let (address, size) = (self.resolve(address), bytes.len() as u64);
@@ -248,7 +331,7 @@ impl Memory {
             return Err(Stop::Fault("a store to constant memory"));
         }
         let position = self.find(address).ok_or(OUTSIDE)?;
-        let allocation = &mut self.allocations_mut(address.space)[position];
+        let allocation = &mut self.allocations_mut(address)[position];
         if address.bits + size > allocation.addresses.end.next_multiple_of(granule) {
             return Err(OUTSIDE);
         }

@@ -56,6 +56,22 @@ impl<T: Clone> Pages<T> {
         }
     }
 
+    /// The values at some offsets, to change.
+    pub(crate) fn slots(&mut self, range: Range<i64>) -> impl Iterator<Item = &mut T> {
+        let pages = range.start.div_euclid(PAGE)..(range.end + PAGE - 1).div_euclid(PAGE);
+        for page in pages.clone() {
+            self.pages
+                .entry(page)
+                .or_insert_with(|| Box::new(std::array::from_fn(|_| self.blank.clone())));
+        }
+        let all = self
+            .pages
+            .range_mut(pages)
+            .flat_map(|(_, page)| page.iter_mut());
+        all.skip(range.start.rem_euclid(PAGE) as usize)
+            .take((range.end - range.start) as usize)
+    }
+
     /// Ascending ranges that cover every offset that was written.
     pub(crate) fn written(&self) -> impl DoubleEndedIterator<Item = Range<i64>> {
         self.pages.keys().map(|page| page * PAGE..(page + 1) * PAGE)

@@ -4,13 +4,16 @@ use std::rc::Rc;
 
 use num_bigint::BigInt;
 use num_traits::{Signed as _, ToPrimitive, Zero};
+use smol_str::{SmolStr, format_smolstr};
 use warpsmith_ir::Type;
 
 use super::addresses::advance;
 use super::code::Step;
 use super::flags::Flags;
+use super::floats::FloatOp;
+use super::integers::{Arithmetic, IntOp};
 use super::memory::{Access, Memory};
-use super::operation::{Operation, Update, space_of};
+use super::operation::{Elementwise, Operation, Place, Update, space_of};
 use crate::layout::{Layout, Scalar, Space};
 use crate::stop::{NotModelled, Stop};
 use crate::value::{Element, Elements};
@@ -30,39 +33,49 @@ impl Step<'_> {
                 Ok(vec![self.address(base, content, indices, memory)?])
             }
             (Operation::Load(place), [[address]]) => {
-                memory.load(address, &place.access, &place.fields)
+                let value = memory.load(address, &place.access, &place.fields)?;
+                let is_open = place.access.is_atomic && memory.contention(address).is_some();
+                Ok(if is_open {
+                    vec![Element::Any; value.len()]
+                } else {
+                    value
+                })
+            }
+            (Operation::Store(place), [value, [address]]) if place.access.is_atomic => {
+                let exchange = |_: &[Element], _| Ok(value.to_vec());
+                update(memory, address, place, None, exchange)
+                    .map(drop)
+                    .map(nothing)
             }
             (Operation::Store(place), [value, [address]]) => memory
                 .store(address, &place.access, &place.fields, value)
                 .map(nothing),
-            (Operation::Update(update, place), [[address], operand]) => {
-                let old = memory.load(address, &place.access, &place.fields)?;
+            (Operation::Update(operation, place), [[address], operand]) => {
                 let scalar = self.scalar(1)?;
-                let new = old
-                    .iter()
-                    .zip(*operand)
-                    .map(|(old, operand)| update.apply(self.flags, scalar, old, operand));
-                memory.store(
+                update(
+                    memory,
                     address,
-                    &place.access,
-                    &place.fields,
-                    &new.collect::<Result<Elements, _>>()?,
-                )?;
-                Ok(old)
+                    place,
+                    operation.commuting_name(),
+                    |old, order| {
+                        let new = old.iter().zip(*operand);
+                        new.map(|(old, operand)| {
+                            operation.apply(self.flags | order, scalar, old, operand)
+                        })
+                        .collect()
+                    },
+                )
             }
             (Operation::CompareExchange(place), [[address], [expected], new]) => {
-                let old = memory.load(address, &place.access, &place.fields)?;
-                let (Some(found), Some(expected)) = (old[0].bits(), expected.bits()) else {
-                    return Err(Stop::Undefined("a `cmpxchg` on poison"));
-                };
-                let is_equal = found == expected;
-                memory.store(
-                    address,
-                    &place.access,
-                    &place.fields,
-                    if is_equal { new } else { &old },
-                )?;
-                Ok(vec![old[0].clone(), Element::exact(is_equal)])
+                let is_equal = |old: &[Element]| Some(old[0].bits()? == expected.bits()?);
+                let mut old = update(memory, address, place, None, |old, _| match is_equal(old) {
+                    Some(is_equal) => Ok(if is_equal { new } else { old }.to_vec()),
+                    None => Err(Stop::Undefined(
+                        "a `cmpxchg` on a value that the IR leaves open",
+                    )),
+                })?;
+                old.push(is_equal(&old).map_or(Element::Any, Element::exact));
+                Ok(old)
             }
             (Operation::Copy { may_overlap }, [[to], [from], [length], _]) => {
                 let size = length_of(length)?;
@@ -110,6 +123,7 @@ impl Step<'_> {
             alignment: 1,
             space: space_of(&self.inst.operands[operand].ty, layout)?,
             metadata: Rc::clone(&self.metadata),
+            is_atomic: false,
         })
     }
 
@@ -146,6 +160,35 @@ impl Step<'_> {
     }
 }
 
+/// An atomic update, which returns the old value. `name` is that of its operation if the order of those does not matter.
+///
+/// Where threads contend for the address, the old value depends on their order and so may be anything. So may the
+/// new value, unless all of them apply the same such operation.
+pub(super) fn update(
+    memory: &mut Memory<'_>,
+    address: &Element,
+    place: &Place,
+    name: Option<SmolStr>,
+    apply: impl FnOnce(&[Element], Flags) -> Result<Elements, Stop>,
+) -> Result<Elements, Stop> {
+    let old = memory.load(address, &place.access, &place.fields)?;
+    let any = vec![Element::Any; old.len()];
+    memory.note_update(
+        address,
+        name.map(|name| format_smolstr!("{name}{}", place.access.size)),
+    );
+    let (new, old) = match memory
+        .contention(address)
+        .map(|updates| updates.operation.is_some())
+    {
+        None => (apply(&old, Flags::empty())?, old),
+        Some(true) => (apply(&old, Flags::REASSOCIATE)?, any),
+        Some(false) => (any.clone(), any),
+    };
+    memory.store(address, &place.access, &place.fields, &new)?;
+    Ok(old)
+}
+
 fn length_of(element: &Element) -> Result<usize, Stop> {
     let length = element
         .bits()
@@ -158,7 +201,19 @@ fn length_of(element: &Element) -> Result<usize, Stop> {
 }
 
 impl Update {
-    fn apply(
+    /// A name that updates share if they give the same in any order.
+    pub(super) fn commuting_name(self) -> Option<SmolStr> {
+        match self {
+            Self::Plain(Elementwise::Int(IntOp::Wrapping(Arithmetic::Add | Arithmetic::Sub))) => {
+                Some("add".into())
+            }
+            Self::Plain(Elementwise::Float(FloatOp::Add | FloatOp::Sub)) => Some("fadd".into()),
+            Self::Plain(operation) => Some(format_smolstr!("{operation:?}")),
+            _ => None,
+        }
+    }
+
+    pub(super) fn apply(
         self,
         flags: Flags,
         scalar: Scalar,

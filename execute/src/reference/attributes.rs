@@ -21,13 +21,16 @@ const HARMLESS: &[&str] = &[
     "private", "internal", "external", "weak", "weak_odr", "linkonce", "linkonce_odr", "available_externally",
     "dso_local", "dso_preemptable", "hidden", "protected", "default",
     "ccc", "fastcc", "coldcc", "ptx_kernel", "ptx_device", "spir_kernel", "spir_func", "addrspace",
+    "amdgpu_kernel", "amdgpu_cs", "amdgpu_ps",
 ];
 
 /// Kinds of metadata that leave a defined program's results alone.
 #[rustfmt::skip]
 const HARMLESS_METADATA: &[&str] = &[
     "!dbg", "!tbaa.struct", "!llvm.loop", "!llvm.access.group", "!prof",
-    "!nontemporal", "!unpredictable", "!annotation", "!srcloc", "!DIAssignID", "!fpmath", "!nosanitize",
+    "!nontemporal", "!unpredictable", "!annotation", "!srcloc", "!DIAssignID", "!fpmath", "!nosanitize", "!mmra",
+    "!amdgpu.no.fine.grained.memory", "!amdgpu.no.remote.memory", "!amdgpu.ignore.denormal.mode", "!noalias.addrspace",
+    "!llvm.mem.parallel_loop_access", "!make.implicit", "!irr_loop",
 ];
 
 /// The names in `nofpclass`, with their masks as `llvm.is.fpclass` has them.
@@ -49,6 +52,7 @@ pub(super) struct ValueAttributes {
     pub(super) alignment: Option<usize>,
     dereferenceable: usize,
     pub(super) pointer_use: PointerUse,
+    pub(super) is_by_reference: bool,
 }
 
 impl ValueAttributes {
@@ -76,6 +80,7 @@ impl ValueAttributes {
             "readnone" => {
                 (self.pointer_use.never_loads, self.pointer_use.never_stores) = (true, true)
             }
+            "byref" => self.is_by_reference = true,
             "align" => self.alignment = Some(argument.parse().ok()?),
             "dereferenceable" | "dereferenceable_or_null" => {
                 self.dereferenceable = argument.parse().ok()?

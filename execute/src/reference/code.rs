@@ -1,5 +1,6 @@
 //! A function with its names resolved and its constants read, ready to run many times.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,9 +8,10 @@ use warpsmith_ir::{Function, Inst, Name, Op, Operand};
 
 use super::attributes::ValueAttributes;
 use super::constants::Constants;
+use super::convergence::block_places;
 use super::flags::Flags;
 use super::metadata::{AliasMetadata, Nodes};
-use super::operation::Operation;
+use super::operation::{Operation, loads_constant};
 use crate::layout::Scalar;
 use crate::stop::{NotModelled, not_modelled};
 use crate::value::Elements;
@@ -48,6 +50,7 @@ pub(super) struct Code<'m> {
     pub(super) slots: usize,
     pub(super) parameter_attributes: Vec<ValueAttributes>,
     pub(super) result_attributes: ValueAttributes,
+    places: OnceCell<Option<Vec<Vec<u32>>>>,
 }
 
 struct Decoder<'a, 'm> {
@@ -62,6 +65,21 @@ struct Decoder<'a, 'm> {
 }
 
 impl<'m> Code<'m> {
+    /// Where a block comes in the order in which the lanes of a wave go through the function.
+    pub(super) fn place(&self, block: usize) -> Result<&[u32], NotModelled> {
+        let places = self.places.get_or_init(|| {
+            let successors = self.blocks.iter().map(|steps| match steps.last() {
+                Some(Ok(terminator)) => terminator.blocks.clone(),
+                _ => Vec::new(),
+            });
+            block_places(&successors.collect::<Vec<_>>())
+        });
+        match places {
+            Some(places) => Ok(&places[block]),
+            None => not_modelled("a collective beside a loop with two entries"),
+        }
+    }
+
     pub(super) fn new(
         function: &'m Function,
         constants: Constants<'_, 'm>,
@@ -100,6 +118,7 @@ impl<'m> Code<'m> {
                 .map(|block| steps(&block.insts))
                 .collect(),
             slots: names.len(),
+            places: OnceCell::new(),
             parameter_attributes: function
                 .params
                 .iter()
@@ -143,12 +162,14 @@ fn marked_variables(function: &Function) -> Result<FxHashSet<&Name>, NotModelled
 impl<'m> Decoder<'_, 'm> {
     fn step(&self, inst: &'m Inst) -> Result<Step<'m>, NotModelled> {
         let layout = self.constants.layout;
-        let metadata = Rc::new(AliasMetadata::of(&inst.options, self.nodes)?);
+        let mut metadata = AliasMetadata::of(&inst.options, self.nodes)?;
+        metadata.is_invariant |= loads_constant(inst, layout);
+        let metadata = Rc::new(metadata);
         let mut operation = Operation::of(inst, self.constants.module, layout, &metadata)?;
         if let (Operation::Alloca { is_live, .. }, Some(name)) = (&mut operation, &inst.name) {
             *is_live = !self.marked.contains(name);
         }
-        let arguments = if matches!(operation, Operation::Nothing | Operation::Barrier) {
+        let arguments = if matches!(operation, Operation::Nothing) {
             &[]
         } else {
             inst.arguments()

@@ -11,7 +11,6 @@ use warpsmith_generator::DefinedConfig;
 use warpsmith_ir::{Construct, Module, Target};
 
 use super::{Evaluator, Expected, Flags, Program};
-use crate::budget::Budget;
 use crate::check::{Arena, Difference};
 use crate::interface::Interface;
 use crate::launch::Recipe;
@@ -85,14 +84,18 @@ impl Case {
             .definitions_mut()
             .for_each(|function| function.flags.retain(|flag| flag != "ptx_kernel"));
         let program = Program::new(&module, layout(&module), Flags::empty());
-        let interface =
-            Interface::of(module.definitions().last().unwrap(), &program.layout).unwrap();
-        let evaluator = Evaluator::new(&program, &interface).unwrap();
+        let interface = Interface::of(
+            module.definitions().last().unwrap(),
+            &module,
+            &program.layout,
+            32,
+        )
+        .unwrap();
+        let evaluator = Evaluator::new(&program, &interface, &|| false).unwrap();
         let trial = |number| {
-            let budget = &mut Budget::new(4000, &|| false);
             let expected = evaluator
-                .evaluate(&Recipe::numbered(number), budget, false)
-                .0
+                .evaluate(Recipe::single(number, 32), None)
+                .expected
                 .ok()?;
             let arena = Arena::new(&expected, BUFFERS_START);
             (arena.span.end <= FRAME_SIZE as u64).then_some((arena, expected))
@@ -114,13 +117,19 @@ impl Case {
     }
 
     fn interface(&self) -> Interface<'_> {
-        Interface::of(self.module.definitions().last().unwrap(), &self.layout).unwrap()
+        Interface::of(
+            self.module.definitions().last().unwrap(),
+            &self.module,
+            &self.layout,
+            32,
+        )
+        .unwrap()
     }
 
     /// The bytes of one call. A pointer among the arguments is an offset into them.
     fn frame(arena: &Arena, expected: &Expected) -> Vec<u8> {
         let mut bytes = vec![0; ARGUMENTS_START];
-        for input in expected.launch.arguments.iter().flatten() {
+        for input in expected.launch.arguments_of(0).unwrap().iter().flatten() {
             bytes.extend(to_bytes(&input.bits(&arena.addresses), input.scalar.size()));
         }
         assert!(bytes.len() <= BUFFERS_START as usize);

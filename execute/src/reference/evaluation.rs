@@ -9,20 +9,29 @@ use super::allocation::Allocation;
 use super::constants::Constants;
 use super::memory::{Allocations, Memory};
 use super::program::Program;
+use super::races::{AtomicSites, Detector};
 use super::thread::{Shared, Thread};
 use crate::budget::Budget;
 use crate::interface::Interface;
-use crate::launch::{Inputs, Launch, Position, Recipe};
+use crate::launch::{Inputs, Launch, Order, Recipe, Style};
 use crate::layout::{Scalar, Space};
+use crate::position::Position;
 use crate::schedule;
 use crate::stop::{NotModelled, Stop};
 use crate::value::{Element, Elements};
 
+/// A thread that has arguments of its own is left out after this many steps, and a launch of blocks after this many.
+const THREAD_STEPS: u64 = 4000;
+const BLOCK_STEPS: u64 = 600_000;
+
 /// A launch on which the function is defined, with what the function may return and leave in memory.
 #[derive(Clone, Debug)]
 pub(crate) struct Expected {
+    /// How to make the launch again.
+    pub(crate) recipe: Recipe,
     pub(crate) launch: Launch,
-    pub(crate) result: Elements,
+    /// For each thread of the last block that takes part, its index and its result.
+    pub(crate) results: Vec<(u32, Elements)>,
     pub(crate) buffers: Vec<Rc<Allocation>>,
     /// Each global comes first, at its position in the module.
     allocations: Allocations,
@@ -30,7 +39,9 @@ pub(crate) struct Expected {
     pub(crate) stores_to_globals: bool,
     /// Roughly how many instructions a back end needs for the run.
     pub(crate) work: u64,
-    /// Each value that the run computed, with the type of its elements, if that was asked for.
+    /// Which blocks of the function were entered.
+    pub(crate) entered: Vec<bool>,
+    /// Each value that the watched thread computed, with the type of its elements.
     pub(crate) computed: Vec<(Scalar, Elements)>,
 }
 
@@ -41,6 +52,14 @@ impl Expected {
     }
 }
 
+/// What became of a launch.
+pub(crate) struct Evaluation {
+    pub(crate) expected: Result<Expected, Stop>,
+    /// For each run that ended early, or from which lanes were left out: why, and which blocks it had entered.
+    pub(crate) skipped: Vec<(Stop, Vec<bool>)>,
+    pub(crate) steps: u64,
+}
+
 /// Evaluates one function of a program.
 pub(crate) struct Evaluator<'a, 'm> {
     program: &'a Program<'m>,
@@ -48,12 +67,14 @@ pub(crate) struct Evaluator<'a, 'm> {
     inputs: Inputs<'a>,
     /// Its position in the module.
     function: usize,
+    is_cancelled: &'a dyn Fn() -> bool,
 }
 
 impl<'a, 'm> Evaluator<'a, 'm> {
     pub(crate) fn new(
         program: &'a Program<'m>,
         interface: &'a Interface<'a>,
+        is_cancelled: &'a dyn Fn() -> bool,
     ) -> Result<Self, NotModelled> {
         let mut functions = program.module.functions.iter();
         let function = functions.position(|function| function.name == interface.function.name);
@@ -65,80 +86,164 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             interface,
             inputs: Inputs::new(interface, mentioned.unique().collect()),
             function: function.ok_or_else(|| NotModelled::new("a function of another module"))?,
+            is_cancelled,
         })
     }
 
-    /// Also returns which blocks of the function were entered, however the run ended.
-    pub(crate) fn evaluate(
-        &self,
-        recipe: &Recipe,
-        budget: &mut Budget<'_>,
-        keeps_values: bool,
-    ) -> (Result<Expected, Stop>, Vec<bool>) {
+    /// `watched` is the block and the thread whose values a report needs.
+    ///
+    /// A run is repeated without the lanes on whose arguments the function is undefined, and once more if threads turn
+    /// out to contend for an atomic variable.
+    pub(crate) fn evaluate(&self, mut recipe: Recipe, watched: Option<(u32, u32)>) -> Evaluation {
+        let (mut skipped, mut steps, mut contended) = (Vec::new(), 0, None);
+        let expected = loop {
+            let limit = match &recipe.style {
+                Style::Single => THREAD_STEPS,
+                Style::Lanes(lanes) => 2 * THREAD_STEPS * lanes.len() as u64,
+                Style::Blocks => BLOCK_STEPS,
+            };
+            let mut shared = match self.prepare(&recipe, watched, contended.clone()) {
+                Ok(shared) => shared,
+                Err(reason) => {
+                    skipped.push((reason.clone().into(), Vec::new()));
+                    break Err(reason.into());
+                }
+            };
+            let budget = &mut Budget::new(limit, self.is_cancelled);
+            let start = |shared: &mut Shared<'_>, position| self.start(shared, position);
+            let threads = schedule::run(recipe.grid, Order::Ascending, &mut shared, budget, start);
+            steps += budget.spent();
+            let left_out = shared.left_out.take().unwrap_or_default();
+            let atomics = shared
+                .memory
+                .races
+                .take()
+                .map(|races| races.atomics)
+                .unwrap_or_default();
+            let is_contended =
+                contended.is_none() && atomics.values().any(|updates| updates.is_contended);
+            let stop = match (threads, left_out.first()) {
+                (Err(stop), _) => stop,
+                (Ok(_), Some((_, stop))) => stop.clone(),
+                (Ok(_), None) if is_contended => {
+                    contended = Some(atomics);
+                    continue;
+                }
+                (Ok(threads), None) => break self.conclude(&recipe, shared, threads),
+            };
+            skipped.push((stop.clone(), shared.entered));
+            match &mut recipe.style {
+                Style::Lanes(lanes)
+                    if (1..lanes.len()).contains(&left_out.len()) && stop.is_the_programs() =>
+                {
+                    lanes.retain(|lane| left_out.iter().all(|(other, _)| other != lane));
+                    contended = None;
+                }
+                _ => break Err(stop),
+            }
+        };
+        Evaluation {
+            expected,
+            skipped,
+            steps,
+        }
+    }
+
+    fn prepare<'r>(
+        &'r self,
+        recipe: &'r Recipe,
+        watched: Option<(u32, u32)>,
+        contended: Option<AtomicSites>,
+    ) -> Result<Shared<'r>, NotModelled> {
         let Program {
-            layout, globals, ..
+            module,
+            layout,
+            globals,
+            ..
         } = self.program;
+        let mut memory = Memory::new(module, layout, globals.clone(), &self.inputs, recipe)?;
+        memory.history = self.program.has_alias_metadata.then(History::default);
+        memory.races = (memory.launch.thread_count() > 1).then(Detector::default);
+        memory.contended = contended.unwrap_or_default();
         let mut entered = vec![false; self.interface.function.blocks.len()];
         entered[0] = true;
-        let mut memory = match Memory::new(layout, globals.clone(), &self.inputs, recipe) {
-            Ok(memory) => memory,
-            Err(reason) => return (Err(reason.into()), entered),
-        };
-        memory.history = self.program.has_alias_metadata.then(History::default);
-        let grid = memory.launch.grid;
-        let mut shared = Shared {
+        Ok(Shared {
             memory,
             work: 0,
-            computed: keeps_values.then(Vec::new),
+            watched,
+            computed: Vec::new(),
             entered,
-        };
-        let threads = schedule::run(
-            grid,
-            &mut shared,
-            budget,
-            |shared: &mut Shared<'_>, position| self.start(&mut shared.memory, position),
-        );
+            left_out: matches!(recipe.style, Style::Lanes(_)).then(Vec::new),
+            thread_steps: if recipe.style == Style::Blocks {
+                u64::MAX
+            } else {
+                THREAD_STEPS
+            },
+            reconverges: self.interface.demands.has_collectives
+                && layout.target == warpsmith_ir::Target::Amdgcn,
+        })
+    }
+
+    fn conclude(
+        &self,
+        recipe: &Recipe,
+        shared: Shared<'_>,
+        threads: Vec<Thread<'_, '_>>,
+    ) -> Result<Expected, Stop> {
         let Shared {
             memory,
             work,
             computed,
             entered,
+            ..
         } = shared;
-        let expected = threads.and_then(|mut threads| {
-            let buffers = memory
-                .buffers
-                .iter()
-                .map(|index| memory.allocations[*index].clone());
-            let mut variables = memory.allocations.iter().take(globals.len()).flatten();
-            Ok(Expected {
-                stores_to_globals: variables
-                    .any(|variable| variable.stored.written().next().is_some()),
-                result: threads.swap_remove(0).result,
-                buffers: buffers.collect::<Result<_, _>>()?,
-                launch: memory.launch,
-                allocations: memory.allocations,
-                work,
-                computed: computed.unwrap_or_default(),
-            })
-        });
-        (expected, entered)
+        let buffers = memory
+            .buffers
+            .iter()
+            .map(|index| memory.allocations[*index].clone());
+        let mut variables = memory
+            .allocations
+            .iter()
+            .take(self.program.globals.len())
+            .flatten();
+        Ok(Expected {
+            recipe: recipe.clone(),
+            stores_to_globals: variables.any(|variable| variable.stored.written().next().is_some()),
+            results: threads
+                .into_iter()
+                .map(|thread| (thread.position.thread, thread.result))
+                .collect(),
+            buffers: buffers.collect::<Result<_, _>>()?,
+            launch: memory.launch,
+            allocations: memory.allocations,
+            work,
+            entered,
+            computed,
+        })
     }
 
-    fn start(&self, memory: &mut Memory<'_>, position: Position) -> Result<Thread<'a, 'm>, Stop> {
-        let layout = &self.program.layout;
-        let mut arguments = Vec::new();
-        for (index, parameter) in self.interface.parameters.iter().enumerate() {
-            let inputs = memory.launch.arguments[index].iter();
-            let elements: Elements = inputs.map(|input| memory.element(input)).collect();
-            if !parameter.is_by_value {
-                arguments.push(elements);
-                continue;
+    fn start(
+        &self,
+        shared: &mut Shared<'_>,
+        position: Position,
+    ) -> Result<Option<Thread<'a, 'm>>, Stop> {
+        let (layout, memory) = (&self.program.layout, &mut shared.memory);
+        let Some(given) = memory.launch.arguments_of(position.thread) else {
+            return Ok(None);
+        };
+        let elements = |inputs: &Vec<_>| inputs.iter().map(|input| memory.element(input)).collect();
+        let mut arguments: Vec<Elements> = given.iter().map(elements).collect();
+        for (argument, parameter) in arguments.iter_mut().zip(&self.interface.parameters) {
+            if parameter.is_by_value {
+                let size = layout.size(&parameter.ty)?;
+                let mut original = Allocation::new(size, 1, Space::Local);
+                original.store(0, size, &layout.fields(&parameter.ty)?, argument);
+                *argument = vec![Element::Pointer(memory.add(original))];
             }
-            let size = layout.size(&parameter.ty)?;
-            let mut original = Allocation::new(size, 1, Space::Local);
-            original.store(0, size, &layout.fields(&parameter.ty)?, &elements);
-            arguments.push(vec![Element::Pointer(memory.add(original))]);
         }
-        Thread::new(self.program, position, self.function, arguments, memory)
+        match Thread::new(self.program, position, self.function, arguments, memory) {
+            Ok(thread) => Ok(Some(thread)),
+            Err(stop) => shared.leave_out(position, stop).map(|()| None),
+        }
     }
 }

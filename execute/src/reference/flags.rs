@@ -23,6 +23,8 @@ bitflags::bitflags! {
         /// `fdiv` alone may be approximate, or `llvm.sqrt` alone.
         const APPROXIMATE_DIVISION = 1 << 12;
         const APPROXIMATE_ROOT = 1 << 13;
+        /// Operands may be combined in another order.
+        const REASSOCIATE = Self::APPROXIMATE.bits();
         const FAST = Self::NNAN.bits() | Self::NINF.bits() | Self::NSZ.bits() | Self::CONTRACT.bits() | Self::APPROXIMATE.bits();
     }
 }

@@ -4,17 +4,21 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use num_bigint::BigUint;
+use smol_str::SmolStr;
+use warpsmith_ir::Module;
 
 use super::aliasing::{History, Watches};
 use super::allocation::{Allocation, Byte, span};
 use super::metadata::AliasMetadata;
+use super::races::{AtomicSites, Conflict, Detector, Mode, Site, Touch, Updates};
 use crate::launch::{Buffer, Content, Input, Inputs, Launch, Recipe};
 use crate::layout::{Field, Layout, Scalar, Space};
+use crate::position::Position;
 use crate::stop::{NotModelled, Stop};
 use crate::value::{Element, Elements, Pointer};
 
 /// A launch with more buffers than this is following a linked list that never ends.
-const MOST_BUFFERS: usize = 256;
+const MOST_BUFFERS: usize = 2048;
 const BYTE: Scalar = Scalar::Int(8);
 
 /// What an instruction claims about the place that it reads or writes.
@@ -24,6 +28,7 @@ pub(super) struct Access {
     pub(super) alignment: usize,
     pub(super) space: Space,
     pub(super) metadata: Rc<AliasMetadata>,
+    pub(super) is_atomic: bool,
 }
 
 impl Access {
@@ -34,6 +39,7 @@ impl Access {
             alignment: 1,
             space: Space::Generic,
             metadata: Rc::default(),
+            is_atomic: false,
         }
     }
 }
@@ -43,6 +49,7 @@ pub(super) type Allocations = Vec<Result<Rc<Allocation>, Stop>>;
 
 /// All memory of one launch.
 pub(super) struct Memory<'a> {
+    module: &'a Module,
     pub(super) layout: &'a Layout,
     pub(super) allocations: Allocations,
     /// Its buffers get their values as the run loads them.
@@ -53,18 +60,27 @@ pub(super) struct Memory<'a> {
     pub(super) buffers: Vec<usize>,
     /// `None` for a module whose metadata promises nothing about aliasing.
     pub(super) history: Option<History>,
-    /// Those of the thread that is running.
-    pub(super) watches: Watches,
+    /// Those of each thread of the block, and which thread is running.
+    watches: Vec<Watches>,
+    thread: usize,
+    /// `None` for a launch of one thread.
+    pub(super) races: Option<Detector>,
+    /// What an earlier run of the launch has shown about its atomic variables.
+    pub(super) contended: AtomicSites,
+    /// The structures of the runtime that have been asked for, by the names of their intrinsics.
+    pub(super) structures: Vec<(&'static str, Pointer)>,
 }
 
 impl<'a> Memory<'a> {
     pub(super) fn new(
+        module: &'a Module,
         layout: &'a Layout,
         globals: Allocations,
         inputs: &'a Inputs<'a>,
         recipe: &'a Recipe,
     ) -> Result<Self, NotModelled> {
         let mut memory = Self {
+            module,
             layout,
             allocations: globals,
             launch: inputs.launch(recipe)?,
@@ -72,10 +88,117 @@ impl<'a> Memory<'a> {
             recipe,
             buffers: Vec::new(),
             history: None,
-            watches: Watches::default(),
+            watches: (0..recipe.grid.block_size())
+                .map(|_| Watches::default())
+                .collect(),
+            thread: 0,
+            races: None,
+            contended: AtomicSites::default(),
+            structures: Vec::new(),
         };
         (0..memory.launch.buffers.len()).for_each(|buffer| memory.add_buffer(buffer));
         Ok(memory)
+    }
+
+    /// Makes the following accesses those of a thread, at one of its instructions.
+    pub(super) fn enter(&mut self, position: Position, site: Site) {
+        self.thread = position.thread as usize;
+        if let Some(races) = &mut self.races {
+            races.enter(position, site);
+        }
+    }
+
+    pub(super) fn watches(&mut self) -> &mut Watches {
+        &mut self.watches[self.thread]
+    }
+
+    /// Makes the content of shared memory undefined, as the next block finds it.
+    pub(super) fn start_block(&mut self) {
+        let variables = self
+            .allocations
+            .iter_mut()
+            .take(self.module.globals.len())
+            .enumerate();
+        for (index, variable) in
+            variables.filter_map(|(index, variable)| Some((index, variable.as_mut().ok()?)))
+        {
+            if variable.space == Space::Shared {
+                Rc::make_mut(variable).bytes = Default::default();
+                self.races.iter_mut().for_each(|races| races.forget(index));
+                self.history
+                    .iter_mut()
+                    .for_each(|history| history.forget(index));
+            }
+        }
+    }
+
+    /// Notes an atomic update, with the name of its operation if the order of those does not matter.
+    pub(super) fn note_update(&mut self, address: &Element, operation: Option<SmolStr>) {
+        if let (Some(races), Element::Pointer(pointer)) = (&mut self.races, address) {
+            let updates = races
+                .atomics
+                .entry((pointer.allocation, pointer.offset))
+                .or_default();
+            let is_alike = !updates.has_stores || updates.operation == operation;
+            (updates.operation, updates.has_stores) = (operation.filter(|_| is_alike), true);
+        }
+    }
+
+    /// What the atomic operations on an address have in common, if threads contend for the address.
+    pub(super) fn contention(&self, address: &Element) -> Option<&Updates> {
+        let Element::Pointer(pointer) = address else {
+            return None;
+        };
+        self.contended
+            .get(&(pointer.allocation, pointer.offset))
+            .filter(|updates| updates.is_contended)
+    }
+
+    /// Tells the race detector of an access. Returns an earlier store that the present store races with.
+    fn touch(
+        &mut self,
+        pointer: Pointer,
+        access: &Access,
+        stores: bool,
+    ) -> Result<Option<Touch>, Stop> {
+        let allocation = self.allocation(pointer)?;
+        let is_private = match allocation.buffer {
+            Some(buffer) => self.launch.buffers[buffer].is_private,
+            None => allocation.space == Space::Local || !allocation.is_writable,
+        };
+        let (Some(races), false) = (&mut self.races, is_private) else {
+            return Ok(None);
+        };
+        let mode = Mode {
+            stores,
+            is_atomic: access.is_atomic,
+        };
+        match races.touch(pointer.allocation, span(pointer.offset, access.size), mode) {
+            Some(Conflict::Race(earlier)) => Err(self.race(earlier)),
+            Some(Conflict::Stores(earlier)) => Ok(Some(earlier)),
+            Some(Conflict::Contention) => {
+                races
+                    .atomics
+                    .entry((pointer.allocation, pointer.offset))
+                    .or_default()
+                    .is_contended = true;
+                Ok(None)
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn race(&self, earlier: Touch) -> Stop {
+        let now = self
+            .races
+            .as_ref()
+            .map(|races| races.now)
+            .unwrap_or_default();
+        Stop::Race(format!(
+            "{} and {}",
+            earlier.describe(self.module),
+            now.describe(self.module)
+        ))
     }
 
     pub(super) fn add(&mut self, allocation: Allocation) -> Pointer {
@@ -170,7 +293,9 @@ impl<'a> Memory<'a> {
                 "an access to a variable outside its lifetime",
             ));
         }
-        if access.size > self.bytes_from(pointer) {
+        if !allocation.bounds.contains(&pointer.offset) && access.size > 0
+            || access.size > self.bytes_from(pointer)
+        {
             return Err(Stop::Undefined("an access out of bounds"));
         }
         if ![Space::Generic, allocation.space].contains(&access.space) {
@@ -183,9 +308,9 @@ impl<'a> Memory<'a> {
             return Err(Stop::Undefined("a misaligned access"));
         }
         let bytes = span(pointer.offset, access.size);
-        self.watches.check(pointer, bytes.clone(), is_store)?;
+        self.watches[self.thread].check(pointer, bytes.clone(), is_store)?;
         if let Some(history) = &mut self.history {
-            let metadata = self.watches.calls().chain([&access.metadata]);
+            let metadata = self.watches[self.thread].calls().chain([&access.metadata]);
             history.check(pointer.allocation, bytes, is_store, metadata)?;
         }
         Ok(pointer)
@@ -212,17 +337,19 @@ impl<'a> Memory<'a> {
                 return Err(Stop::OutOfSteps);
             }
             Scalar::Pointer { space, .. } => {
+                let (parent, space) = (&self.launch.buffers[buffer], self.layout.home(space)?);
+                let new = Inputs::pointed_to(self.recipe, parent, pointer.offset, space);
                 let buffer = self.launch.buffers.len();
-                self.launch
-                    .buffers
-                    .push(self.recipe.buffer(self.layout.home(space)?));
+                self.launch.buffers.push(new);
                 self.add_buffer(buffer);
                 Content::Address { buffer, offset: 0 }
             }
-            _ => Content::Bits(
-                self.inputs
-                    .loaded(self.recipe, buffer, pointer.offset, scalar),
-            ),
+            _ => Content::Bits(self.inputs.loaded(
+                self.recipe,
+                &self.launch.buffers[buffer],
+                pointer.offset,
+                scalar,
+            )),
         };
         let input = Input { scalar, content };
         let element = self.element(&input);
@@ -245,6 +372,7 @@ impl<'a> Memory<'a> {
         fields: &[Field],
     ) -> Result<Elements, Stop> {
         let pointer = self.check(address, access, false)?;
+        self.touch(pointer, access, false)?;
         for (place, scalar) in fields.iter().flat_map(|field| field.in_memory()) {
             let offset = pointer.offset + place as i64;
             self.choose(Pointer { offset, ..pointer }, scalar)?;
@@ -260,6 +388,13 @@ impl<'a> Memory<'a> {
         elements: &[Element],
     ) -> Result<(), Stop> {
         let pointer = self.check(address, access, true)?;
+        // Threads may all store the same, as when each sets a flag.
+        if let Some(earlier) = self.touch(pointer, access, true)? {
+            let is_exact = elements.iter().all(|element| element.bits().is_some());
+            if !is_exact || self.allocation(pointer)?.load(pointer.offset, fields) != elements {
+                return Err(self.race(earlier));
+            }
+        }
         let allocation = self.allocation_mut(pointer)?;
         allocation.store(pointer.offset, access.size, fields, elements);
         let scalars = fields.iter().flat_map(|field| field.in_memory());
@@ -285,6 +420,7 @@ impl<'a> Memory<'a> {
         (from, reading): (&Element, &Access),
     ) -> Result<(), Stop> {
         let from = self.check(from, reading, false)?;
+        self.touch(from, reading, false)?;
         let range = span(from.offset, reading.size);
         self.choose_bytes(from, range.clone())?;
         let copied = |byte: &Byte| match byte {
@@ -307,6 +443,9 @@ impl<'a> Memory<'a> {
         bytes: Vec<Byte>,
     ) -> Result<(), Stop> {
         let pointer = self.check(address, access, true)?;
+        if let Some(earlier) = self.touch(pointer, access, true)? {
+            return Err(self.race(earlier));
+        }
         let allocation = self.allocation_mut(pointer)?;
         let scalars = bytes
             .iter()

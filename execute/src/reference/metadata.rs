@@ -124,7 +124,7 @@ pub(super) struct AliasMetadata {
     tag: Option<TypeTag>,
     scopes: Vec<Scope>,
     excluded_scopes: Vec<Scope>,
-    is_invariant: bool,
+    pub(super) is_invariant: bool,
 }
 
 impl AliasMetadata {

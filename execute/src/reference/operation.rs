@@ -6,23 +6,22 @@ use std::rc::Rc;
 use warpsmith_ir::{Inst, Module, Op, Text, Type};
 
 use super::casts::Cast;
+use super::collectives::{Collective, Members};
 use super::floats::FloatOp;
 use super::integers::IntOp;
 use super::memory::Access;
 use super::metadata::AliasMetadata;
-use crate::launch::Coordinate;
+use super::target::TargetIntrinsic;
 use crate::layout::{Field, Layout, Scalar, Space};
+use crate::position::Query;
 use crate::stop::{NotModelled, not_modelled};
 
 /// Calls that do nothing, by how their names start.
 #[rustfmt::skip]
 const NO_EFFECT: &[&str] = &[
     "llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.donothing", "llvm.sideeffect", "llvm.nvvm.membar.",
-];
-/// Calls that wait for all threads of the block.
-#[rustfmt::skip]
-const BARRIERS: &[&str] = &[
-    "llvm.nvvm.barrier0", "llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.barrier.cta.sync.all",
+    "llvm.nvvm.fence.", "llvm.amdgcn.s.wait", "llvm.amdgcn.sched.", "llvm.amdgcn.iglp.opt", "llvm.amdgcn.s.setprio", "llvm.amdgcn.s.sleep",
+    "llvm.amdgcn.s.nop", "_Z9mem_fencej", "llvm.prefetch",
 ];
 
 /// An operation that works on each element by itself.
@@ -82,8 +81,9 @@ pub(super) enum Operation<'m> {
     Bitcast,
     /// The first operand itself. `freeze` is one of these, since [`Element::Any`](crate::value::Element::Any) covers both sides.
     Identity,
-    /// A part of the thread's position, in this dimension or else in the one that its operand gives.
-    Position(Coordinate, Option<usize>),
+    Position(Query),
+    Collective(Collective, Members),
+    Target(TargetIntrinsic),
     /// `addrspacecast` to this space.
     CastPointer(Space),
     Select,
@@ -110,7 +110,6 @@ pub(super) enum Operation<'m> {
     Lifetime {
         starts: bool,
     },
-    Barrier,
     Assume,
     Nothing,
     /// A call of the function at this position in the module.
@@ -235,15 +234,14 @@ impl<'m> Operation<'m> {
             }
             return Ok(Self::Call(position));
         }
-        let register = callee.strip_prefix("llvm.nvvm.read.ptx.sreg.");
-        if let Some((coordinate, dimension)) = register.and_then(Coordinate::of_register) {
-            return Ok(Self::Position(coordinate, Some(dimension)));
+        if let Some(query) = Query::of_function(callee) {
+            return Ok(Self::Position(query));
         }
-        if let Some(coordinate) = Coordinate::of_opencl(callee) {
-            return Ok(Self::Position(coordinate, None));
+        if let Some((collective, members)) = Collective::named(callee) {
+            return Ok(Self::Collective(collective, members));
         }
-        if BARRIERS.contains(&&**callee) {
-            return Ok(Self::Barrier);
+        if let Some(intrinsic) = TargetIntrinsic::of(callee) {
+            return Ok(Self::Target(intrinsic));
         }
         if NO_EFFECT.iter().any(|start| callee.starts_with(start)) {
             return Ok(Self::Nothing);
@@ -299,8 +297,12 @@ impl<'m> Operation<'m> {
 }
 
 fn convention(words: &[Text]) -> Option<&str> {
-    let is_convention =
-        |word: &&str| word.ends_with("cc") || word.starts_with("spir_") || word.starts_with("ptx_");
+    let is_convention = |word: &&str| {
+        word.ends_with("cc")
+            || word.starts_with("spir_")
+            || word.starts_with("ptx_")
+            || word.starts_with("amdgpu_")
+    };
     words.iter().map(|word| &**word).find(is_convention)
 }
 
@@ -343,6 +345,16 @@ pub(super) fn alignment(
     stated.map_or_else(|| layout.alignment(ty), Ok)
 }
 
+/// Whether an instruction loads from AMDGCN's constant memory, which is global memory that nothing writes meanwhile.
+pub(super) fn loads_constant(inst: &Inst, layout: &Layout) -> bool {
+    let is_constant = || {
+        inst.operands
+            .first()
+            .is_some_and(|pointer| pointer.ty.address_space() == Some(4))
+    };
+    layout.target == warpsmith_ir::Target::Amdgcn && matches!(inst.op, Op::Load(_)) && is_constant()
+}
+
 /// The space that a type of pointer points into.
 pub(super) fn space_of(pointer: &Type, layout: &Layout) -> Result<Space, NotModelled> {
     match pointer.address_space() {
@@ -368,6 +380,7 @@ fn place(
         alignment: alignment(&inst.options, ty, layout)?,
         space: space_of(pointer, layout)?,
         metadata: Rc::clone(metadata),
+        is_atomic: !matches!(inst.op, Op::Load(None) | Op::Store(None)),
     };
     Ok(Place { access, fields })
 }

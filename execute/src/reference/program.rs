@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use warpsmith_ir::{Global, Module, Value};
+use warpsmith_ir::{Global, Module, Text, Value};
 
 use super::allocation::{Allocation, Byte};
 use super::code::Code;
@@ -11,7 +11,7 @@ use super::constants::Constants;
 use super::flags::Flags;
 use super::memory::Allocations;
 use super::metadata::{ALIAS_KINDS, Nodes};
-use super::operation::alignment;
+use super::operation::{alignment, loads_constant};
 use crate::layout::{Layout, Space};
 use crate::memory::Pages;
 use crate::stop::{NotModelled, Stop, not_modelled};
@@ -35,14 +35,16 @@ impl<'m> Program<'m> {
         let constants = Constants::new(module, &layout);
         let initialise = |global| Ok(Rc::new(initialised(global, constants)?));
         let globals = module.globals.iter().map(initialise).collect();
-        let mut attachments = module.insts().flat_map(|inst| &inst.options);
+        let is_alias_kind = |text: &Text| ALIAS_KINDS.iter().any(|kind| text.starts_with(kind));
+        let has_alias_metadata = module
+            .insts()
+            .any(|inst| inst.options.iter().any(is_alias_kind) || loads_constant(inst, &layout));
         Self {
             module,
             layout,
             implied,
             nodes: Nodes::of(module),
-            has_alias_metadata: attachments
-                .any(|text| ALIAS_KINDS.iter().any(|kind| text.starts_with(kind))),
+            has_alias_metadata,
             functions: module.functions.iter().map(|_| OnceCell::new()).collect(),
             globals,
         }

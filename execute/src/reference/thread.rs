@@ -1,20 +1,22 @@
-//! One thread of IR: its control flow and its calls.
+//! One thread of IR: its control flow, its calls, and where it waits for other threads.
 
 use num_traits::{ToPrimitive, Zero};
 
-use super::aliasing::Watches;
 use super::allocation::Allocation;
-use super::code::{Code, Source, Step};
+use super::code::Step;
+use super::collectives::{Collective, Members, Offer};
+use super::frame::{Frame, Log};
 use super::memory::{Access, Memory};
 use super::operation::Operation;
 use super::program::Program;
+use super::target::copy_to_shared;
 use crate::budget::Budget;
 use crate::interface::by_value_type;
-use crate::launch::Position;
 use crate::layout::{Scalar, Space};
-use crate::schedule::{Machine, Yield};
+use crate::position::Position;
+use crate::schedule::{Gathering, Machine, Meeting, Yield};
 use crate::stop::{NotModelled, Stop, not_modelled};
-use crate::value::{Element, Elements, Pointer};
+use crate::value::{Element, Elements};
 
 /// A thread that nests more calls, or takes a larger variable, may overflow a GPU's stack.
 const DEEPEST_CALL: usize = 24;
@@ -25,91 +27,44 @@ pub(super) struct Shared<'a> {
     pub(super) memory: Memory<'a>,
     /// Roughly how many instructions a back end needs for what has run.
     pub(super) work: u64,
-    /// Each value that was computed, with the type of its elements, if a report needs them.
-    pub(super) computed: Option<Vec<(Scalar, Elements)>>,
+    /// The block and the thread whose values go into `computed`.
+    pub(super) watched: Option<(u32, u32)>,
+    pub(super) computed: Vec<(Scalar, Elements)>,
     /// Which blocks of the launched function have been entered.
     pub(super) entered: Vec<bool>,
+    /// The threads that have stopped, if each has arguments of its own and so the others can go on.
+    pub(super) left_out: Option<Vec<(u32, Stop)>>,
+    /// The most steps of one thread.
+    pub(super) thread_steps: u64,
+    /// Whether the lanes of a wave keep together, since control flow decides who takes part in a collective.
+    pub(super) reconverges: bool,
 }
 
-/// One call that has not returned.
-struct Frame<'a, 'm> {
-    code: &'a Code<'m>,
-    /// The instructions of the current block that are still to run. In a caller the first is the call.
-    rest: &'a [Result<Step<'m>, NotModelled>],
-    block: usize,
-    slots: Vec<Option<Elements>>,
-    variables: Vec<Pointer>,
-}
-
-impl<'a, 'm> Frame<'a, 'm> {
-    fn step(&self) -> Result<&'a Step<'m>, NotModelled> {
-        match self.rest.first() {
-            Some(step) => step.as_ref().map_err(Clone::clone),
-            None => not_modelled("a block without a terminator"),
+impl<'a> Shared<'a> {
+    /// Ends just this thread if that is possible, and otherwise the launch.
+    pub(super) fn leave_out(&mut self, position: Position, stop: Stop) -> Result<(), Stop> {
+        match &mut self.left_out {
+            Some(threads) if stop.is_the_programs() => threads.push((position.thread, stop)),
+            _ => return Err(stop),
         }
-    }
-
-    fn get<'s>(&'s self, source: &'s Source) -> Result<&'s [Element], NotModelled> {
-        match source {
-            Source::Constant(elements) => Ok(elements),
-            Source::Slot(slot) => self.slots[*slot]
-                .as_deref()
-                .map_or_else(|| not_modelled("a use before its definition"), Ok),
-        }
-    }
-
-    /// Gives the current instruction its value, and moves on to the next instruction.
-    fn finish(&mut self, mut value: Elements, shared: &mut Shared<'_>) -> Result<(), Stop> {
-        let step = self.step()?;
-        step.attributes
-            .enforce(&mut value, step.result_type, &mut shared.memory)?;
-        if let (Some(computed), Some(scalar)) = (&mut shared.computed, step.result_type) {
-            computed.push((scalar, value.clone()));
-        }
-        if let Some(slot) = step.slot {
-            self.slots[slot] = Some(value);
-        }
-        self.rest = &self.rest[1..];
         Ok(())
     }
 
-    fn jump(&mut self, block: usize, shared: &mut Shared<'_>) -> Result<(), Stop> {
-        self.rest = &self.code.blocks[block];
-        let phis = self.rest.iter().map_while(|step| {
-            step.as_ref()
-                .ok()
-                .filter(|step| matches!(step.operation, Operation::Phi))
-        });
-        // Phis read the values that the previous block left, so none is set before all are read.
-        let incoming =
-            phis.map(
-                |phi| match phi.blocks.iter().position(|from| *from == self.block) {
-                    Some(edge) => Ok(phi.passed_on(self.get(&phi.operands[edge])?.to_vec())),
-                    None => not_modelled("a phi without a value for its edge"),
-                },
-            );
-        for value in incoming.collect::<Result<Vec<_>, NotModelled>>()? {
-            shared.work += value.len() as u64;
-            self.finish(value, shared)?;
-        }
-        self.block = block;
-        Ok(())
-    }
-
-    fn allocate(&mut self, variable: Allocation, memory: &mut Memory<'_>) -> Element {
-        let pointer = memory.add(variable);
-        self.variables.push(pointer);
-        Element::Pointer(pointer)
+    fn parts(&mut self, position: Position) -> (&mut Memory<'a>, Log<'_>) {
+        let is_watched = self.watched == Some((position.block, position.thread));
+        (&mut self.memory, is_watched.then_some(&mut self.computed))
     }
 }
 
 /// One thread on its way through a module.
 pub(super) struct Thread<'a, 'm> {
     program: &'a Program<'m>,
-    position: Position,
+    pub(super) position: Position,
     /// The innermost call comes last.
     frames: Vec<Frame<'a, 'm>>,
-    watches: Watches,
+    steps: u64,
+    /// The collective at which it waits, with its arguments.
+    waiting: Option<(Collective, Vec<Elements>)>,
     pub(super) result: Elements,
 }
 
@@ -126,11 +81,12 @@ impl<'a, 'm> Thread<'a, 'm> {
             program,
             position,
             frames: Vec::new(),
-            watches: Watches::default(),
+            steps: 0,
+            waiting: None,
             result: Vec::new(),
         };
+        memory.enter(position, [function as u32, 0, 0]);
         thread.call(function, arguments, memory)?;
-        thread.watches = std::mem::take(&mut memory.watches);
         Ok(thread)
     }
 
@@ -145,13 +101,7 @@ impl<'a, 'm> Thread<'a, 'm> {
             return Err(Stop::Undefined("calls that nest too deep"));
         }
         let (code, layout) = (self.program.code(function)?, &self.program.layout);
-        let mut frame = Frame {
-            code,
-            rest: &code.blocks[0],
-            block: 0,
-            slots: vec![None; code.slots],
-            variables: Vec::new(),
-        };
+        let mut frame = Frame::new(code, function);
         for (slot, (mut argument, param)) in
             arguments.into_iter().zip(&code.function.params).enumerate()
         {
@@ -162,14 +112,22 @@ impl<'a, 'm> Thread<'a, 'm> {
                 let alignment = attributes
                     .alignment
                     .map_or_else(|| layout.alignment(&content), Ok)?;
-                let copy = frame.allocate(variable(Some(access.size), alignment)?, memory);
+                let mut copy = variable(Some(access.size), alignment)?;
+                // A kernel of AMDGCN finds its arguments in constant memory.
+                if attributes.is_by_reference {
+                    if depth > 0 {
+                        return not_modelled("`byref` in a function that is no kernel");
+                    }
+                    copy.space = Space::Global;
+                }
+                let copy = frame.allocate(copy, memory);
                 memory.copy((&copy, &access), (original, &access))?;
                 argument = vec![copy];
             }
             attributes.enforce(&mut argument, layout.scalar(&param.ty).ok(), memory)?;
             if let [Element::Pointer(pointer)] = &mut argument[..] {
                 memory
-                    .watches
+                    .watches()
                     .watch_pointer(depth, pointer, attributes.pointer_use);
             }
             frame.slots[slot] = Some(argument);
@@ -185,16 +143,16 @@ impl<'a, 'm> Thread<'a, 'm> {
         else {
             return Ok(());
         };
-        let memory = &mut shared.memory;
+        let (memory, log) = shared.parts(self.position);
         variables
             .into_iter()
             .for_each(|variable| memory.free(variable));
-        memory.watches.end(self.frames.len());
+        memory.watches().end(self.frames.len());
         let scalar = self.program.layout.scalar(&code.function.ret).ok();
         code.result_attributes
             .enforce(&mut result, scalar, memory)?;
         match self.frames.last_mut() {
-            Some(caller) => caller.finish(caller.step()?.passed_on(result), shared),
+            Some(caller) => caller.finish(caller.step()?.passed_on(result), memory, log),
             None => {
                 self.result = result;
                 Ok(())
@@ -202,24 +160,87 @@ impl<'a, 'm> Thread<'a, 'm> {
         }
     }
 
-    /// Runs one instruction. `None` if the thread can go on.
-    fn step(
+    /// Where it is, in an order in which no thread can get to a lower place but through a loop's back edge.
+    fn place(&self) -> Result<Vec<u32>, NotModelled> {
+        let mut place = Vec::new();
+        for frame in &self.frames {
+            place.extend(frame.code.place(frame.block)?);
+            place.push(frame.next as u32);
+        }
+        Ok(place)
+    }
+
+    fn branch(&mut self, block: usize, shared: &mut Shared<'_>) -> Result<Option<Yield>, Stop> {
+        if self.frames.len() == 1 {
+            shared.entered[block] = true;
+        }
+        let (reconverges, Some(frame)) = (shared.reconverges, self.frames.last_mut()) else {
+            return Ok(None);
+        };
+        let is_back_edge =
+            reconverges && frame.code.place(block)? <= frame.code.place(frame.block)?;
+        let (memory, log) = shared.parts(self.position);
+        frame.jump(block, memory, log)?;
+        if !is_back_edge {
+            return Ok(None);
+        }
+        // The next round starts once the other lanes have finished this round, so it waits at the loop's end.
+        let mut place = self.place()?;
+        place.splice(place.len() - 2.., [u32::MAX]);
+        Ok(Some(Yield::Collective(Meeting::Place(place))))
+    }
+
+    fn wait(
+        &mut self,
+        collective: Collective,
+        members: Members,
+        mut arguments: Vec<Elements>,
+    ) -> Result<Yield, Stop> {
+        let reason = match members {
+            Members::Block => Yield::Barrier,
+            Members::Active => Yield::Collective(Meeting::Place(self.place()?)),
+            Members::Masked => {
+                // `redux.sync` alone has its mask last.
+                let mask =
+                    arguments.remove(usize::from(matches!(collective, Collective::Reduce(_))));
+                match mask.first().and_then(|mask| mask.bits()?.to_u64()) {
+                    Some(mask) if mask >> self.position.lane() & 1 == 1 => {
+                        Yield::Collective(Meeting::Mask(mask))
+                    }
+                    _ => {
+                        return Err(Stop::Undefined(
+                            "a collective whose mask lacks its own lane",
+                        ));
+                    }
+                }
+            }
+        };
+        self.waiting = Some((collective, arguments));
+        Ok(reason)
+    }
+
+    fn run_instruction(
         &mut self,
         shared: &mut Shared<'_>,
         budget: &mut Budget<'_>,
     ) -> Result<Option<Yield>, Stop> {
-        let depth = self.frames.len();
+        let (depth, position) = (self.frames.len(), self.position);
         let Some(frame) = self.frames.last_mut() else {
             return Ok(Some(Yield::Done));
         };
         let step = frame.step()?;
+        shared.memory.enter(position, frame.site());
         let operands = step.operands.iter().map(|source| frame.get(source));
         let mut operands = operands.collect::<Result<Vec<_>, _>>()?;
         let (steps, work) = step.cost(&operands);
+        self.steps += steps;
+        if self.steps > shared.thread_steps {
+            return Err(Stop::OutOfSteps);
+        }
         budget.spend(steps)?;
         shared.work += work;
         let mut arguments = Vec::new();
-        if step.inst.callee().is_some() {
+        if step.is_call() {
             arguments = step.checked_arguments(&operands, &mut shared.memory)?;
             operands = arguments.iter().map(Vec::as_slice).collect();
         }
@@ -231,21 +252,16 @@ impl<'a, 'm> Thread<'a, 'm> {
             Operation::Unreachable => return Err(Stop::Undefined("`unreachable`")),
             Operation::Branch | Operation::Switch => {
                 let block = successor(step, &operands)?;
-                if depth == 1 {
-                    shared.entered[block] = true;
-                }
-                return frame.jump(block, shared).map(|()| None);
+                return self.branch(block, shared);
             }
             Operation::Call(function) => {
-                shared.memory.watches.watch_call(depth, &step.metadata);
+                shared.memory.watches().watch_call(depth, &step.metadata);
                 return self
                     .call(function, arguments, &mut shared.memory)
                     .map(|()| None);
             }
-            Operation::Barrier => {
-                return frame
-                    .finish(Vec::new(), shared)
-                    .map(|()| Some(Yield::Barrier));
+            Operation::Collective(collective, members) => {
+                return self.wait(collective, members, arguments).map(Some);
             }
             Operation::Alloca {
                 size,
@@ -265,28 +281,104 @@ impl<'a, 'm> Thread<'a, 'm> {
                     &mut shared.memory,
                 )]
             }
-            Operation::Position(coordinate, dimension) => {
-                let dimension = dimension.or_else(|| operands.first()?.first()?.bits()?.to_usize());
-                let read = |dimension| Element::exact(self.position.read(coordinate, dimension));
+            Operation::Position(query) => {
+                let dimension = query
+                    .dimension
+                    .or_else(|| operands.first()?.first()?.bits()?.to_usize());
+                let read = |dimension| Element::exact(position.read(query.coordinate, dimension));
                 vec![dimension.map_or(Element::Any, read)]
+            }
+            Operation::Target(ref intrinsic) => {
+                intrinsic.apply(step, &operands, position, &mut shared.memory)?
             }
             _ => step.execute(&operands, &mut shared.memory)?,
         };
-        frame.finish(value, shared).map(|()| None)
+        let (memory, log) = shared.parts(position);
+        frame.finish(value, memory, log).map(|()| None)
+    }
+
+    fn current_step(&self) -> Result<&'a Step<'m>, NotModelled> {
+        self.frames
+            .last()
+            .map_or_else(|| not_modelled("a thread that has ended"), Frame::step)
     }
 }
 
 impl<'a> Machine for Thread<'a, '_> {
     type Shared = Shared<'a>;
 
-    fn resume(&mut self, shared: &mut Shared<'a>, budget: &mut Budget<'_>) -> Result<Yield, Stop> {
-        shared.memory.watches = std::mem::take(&mut self.watches);
-        loop {
-            if let Some(reason) = self.step(shared, budget)? {
-                self.watches = std::mem::take(&mut shared.memory.watches);
-                return Ok(reason);
-            }
+    fn start_block(shared: &mut Shared<'a>) {
+        shared.memory.start_block();
+    }
+
+    fn step(
+        &mut self,
+        shared: &mut Shared<'a>,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Yield>, Stop> {
+        self.run_instruction(shared, budget).or_else(|stop| {
+            shared
+                .leave_out(self.position, stop)
+                .map(|()| Some(Yield::Done))
+        })
+    }
+
+    fn meet(
+        group: &mut [&mut Self],
+        shared: &mut Shared<'a>,
+        gathering: Gathering,
+    ) -> Result<(), Stop> {
+        // At a back edge there is nothing to do but go on.
+        let Some(waiting) = group
+            .iter_mut()
+            .map(|thread| thread.waiting.take())
+            .collect::<Option<Vec<_>>>()
+        else {
+            return Ok(());
+        };
+        let (collective, step) = (waiting[0].0, group[0].current_step()?);
+        if !group.iter().all(|thread| {
+            thread
+                .current_step()
+                .is_ok_and(|own| std::ptr::eq(own, step))
+        }) {
+            return Err(Stop::Undefined(
+                "threads that wait for each other at different instructions",
+            ));
         }
+        match (&mut shared.memory.races, gathering) {
+            (Some(races), Gathering::Barrier) => races.pass_barrier(),
+            (Some(races), _) if collective == Collective::Synchronise => {
+                races.pass_wave_barrier(group[0].position.wave())
+            }
+            _ => {}
+        }
+        let offers = group
+            .iter()
+            .zip(&waiting)
+            .map(|(thread, (_, operands))| Offer {
+                lane: thread.position.lane(),
+                operands,
+            });
+        let bits = step.result_type.map_or(32, Scalar::bits);
+        let count = shared.memory.layout.count(&step.inst.ty)?;
+        let results = collective.results(&offers.collect::<Vec<_>>(), bits, count)?;
+        for ((thread, result), (_, operands)) in group.iter_mut().zip(results).zip(&waiting) {
+            let (memory, log) = shared.parts(thread.position);
+            if collective == Collective::CopyToShared {
+                memory.enter(
+                    thread.position,
+                    thread.frames.last().map(Frame::site).unwrap_or_default(),
+                );
+                copy_to_shared(operands, thread.position, memory)?;
+            }
+            thread
+                .frames
+                .last_mut()
+                .map(|frame| frame.finish(result, memory, log))
+                .transpose()?;
+        }
+        Ok(())
     }
 }
 
@@ -316,6 +408,10 @@ fn successor(step: &Step<'_>, operands: &[&[Element]]) -> Result<usize, Stop> {
 }
 
 impl Step<'_> {
+    fn is_call(&self) -> bool {
+        matches!(self.inst.op, warpsmith_ir::Op::Call(_))
+    }
+
     /// The arguments of a call, as the attributes at the call site leave them.
     fn checked_arguments(
         &self,

@@ -84,6 +84,15 @@ impl Element {
         }
     }
 
+    /// One value that is allowed, unless every value is.
+    pub(crate) fn example(&self, scalar: Scalar) -> Option<BigUint> {
+        match (self, scalar) {
+            (Self::Nan, Scalar::Float(format)) => Some(Number::nan(format).bits.into()),
+            (Self::OneOf(choice), _) => Some(choice.values[0].bits.into()),
+            _ => self.bits().cloned(),
+        }
+    }
+
     /// Whether a compiled program could get it wrong.
     pub(crate) fn is_checkable(&self) -> bool {
         !matches!(self, Self::Any | Self::Pointer(_))

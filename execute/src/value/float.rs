@@ -67,6 +67,11 @@ impl Number {
 
     /// The nearest value to a host number.
     pub(crate) fn from_f64(format: Float, value: f64) -> Self {
+        match format {
+            Float::Float => return Self::new(format, (value as f32).to_bits().into()),
+            Float::Double => return Self::new(format, value.to_bits().into()),
+            _ => {}
+        }
         Self::new(Float::Double, value.to_bits().into())
             .convert(format, NEAREST)
             .value
@@ -79,7 +84,12 @@ impl Number {
     }
 
     pub(crate) fn to_f64(self) -> f64 {
-        f64::from_bits(self.convert(Float::Double, NEAREST).value.bits as u64)
+        match self.format {
+            Float::Bfloat => f32::from_bits((self.bits as u32) << 16).into(),
+            Float::Float => f32::from_bits(self.bits as u32).into(),
+            Float::Double => f64::from_bits(self.bits as u64),
+            _ => f64::from_bits(self.convert(Float::Double, NEAREST).value.bits as u64),
+        }
     }
 
     pub(crate) fn infinity(format: Float) -> Self {

@@ -5,7 +5,7 @@ use warpsmith_ir::Type;
 
 use super::function::{Declaration, Function};
 use crate::interface::Interface;
-use crate::launch::{Input, Launch};
+use crate::launch::Input;
 use crate::layout::{Layout, Scalar};
 use crate::stop::{NotModelled, not_modelled};
 use crate::value::{Signedness, ones, to_bytes, wrap};
@@ -74,7 +74,7 @@ impl Abi {
     }
 
     /// The bytes of each argument, given the addresses of the launch's buffers.
-    pub(super) fn arguments(&self, launch: &Launch, addresses: &[u64]) -> Vec<Vec<u8>> {
+    pub(super) fn arguments(&self, arguments: &[Vec<Input>], addresses: &[u64]) -> Vec<Vec<u8>> {
         let encode = |((slot, extension), values): (&(Slot, Signedness), &Vec<Input>)| {
             let mut bytes = vec![0; slot.size];
             for (&(offset, scalar), value) in slot.scalars.iter().zip(values) {
@@ -90,11 +90,7 @@ impl Abi {
             }
             bytes
         };
-        self.parameters
-            .iter()
-            .zip(&launch.arguments)
-            .map(encode)
-            .collect()
+        self.parameters.iter().zip(arguments).map(encode).collect()
     }
 
     /// The scalars of a result. The bits above a narrow integer are left out.

@@ -1,15 +1,14 @@
 //! Launches one function of a module.
 
-use num_bigint::BigUint;
-
 use super::abi::Abi;
 use super::function::Function;
 use super::module::Module;
 use super::thread::Thread;
 use crate::budget::Budget;
 use crate::interface::Interface;
-use crate::isa::device::Device;
+use crate::isa::device::{Device, Results};
 use crate::launch::Launch;
+use crate::position::Position;
 use crate::schedule;
 use crate::stop::{NotModelled, Stop};
 
@@ -36,22 +35,25 @@ impl<'m> Entry<'m> {
         addresses: &[u64],
         device: &mut Device,
         budget: &mut Budget<'_>,
-    ) -> Result<Vec<BigUint>, Stop> {
-        let arguments = self.abi.arguments(launch, addresses);
-        let threads = schedule::run(
-            launch.grid,
-            device,
-            budget,
-            |device: &mut Device, position| {
-                Thread::new(
-                    self.module,
-                    position,
-                    self.function,
-                    &arguments,
-                    &mut device.memory,
-                )
-            },
-        )?;
-        Ok(self.abi.result(&threads[0].result))
+    ) -> Result<Results, Stop> {
+        let start = |device: &mut Device, position: Position| {
+            let Some(arguments) = launch.arguments_of(position.thread) else {
+                return Ok(None);
+            };
+            let arguments = self.abi.arguments(arguments, addresses);
+            Thread::new(
+                self.module,
+                position,
+                self.function,
+                &arguments,
+                &mut device.memory,
+            )
+            .map(Some)
+        };
+        let threads = schedule::run(launch.grid, launch.order, device, budget, start)?;
+        Ok(threads
+            .iter()
+            .map(|thread| self.abi.result(&thread.result))
+            .collect())
     }
 }

@@ -4,9 +4,9 @@ use super::instruction::{Class, Instruction, Opcode, Operand, Type};
 use super::module::Module;
 use super::{floats, integers};
 use crate::isa::device::{Device, Record};
-use crate::launch::Position;
 use crate::layout::Space;
 use crate::memory::Address;
+use crate::position::Position;
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::truncate;
 
@@ -227,6 +227,11 @@ impl Frame<'_> {
         let is_load = matches!(instruction.opcode, Opcode::Ld | Opcode::Ldu);
         for (position, element) in elements.iter().enumerate() {
             let address = address.plus(position * ty.size());
+            if instruction.opcode == Opcode::St && instruction.has("param") {
+                // The assembler has a register for each part of a parameter, and none for what lies beyond.
+                memory.write_what_fits(address, ty.size(), self.read(element, ty)?);
+                continue;
+            }
             if instruction.opcode == Opcode::St {
                 memory.write(address, ty.size(), self.read(element, ty)?)?;
                 continue;

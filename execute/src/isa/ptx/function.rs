@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::instruction::{Instruction, Operand, Register, Statement, Type, literal};
 use super::tokens::Cursor;
-use crate::launch::Coordinate;
 use crate::layout::Space;
 use crate::memory::Memory;
+use crate::position::Query;
 use crate::stop::{NotModelled, not_modelled};
 
 const MOST_REGISTERS: usize = 1 << 20;
@@ -19,12 +19,11 @@ pub(super) struct Declaration {
     pub(super) alignment: usize,
     /// The number of elements, if it is an array.
     pub(super) length: Option<usize>,
-    is_parameter: bool,
 }
 
 impl Declaration {
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Result<Self, NotModelled> {
-        let (mut ty, mut alignment, is_parameter) = (None, 1, cursor.peek() == ".param");
+        let (mut ty, mut alignment) = (None, 1);
         while let Some(word) = cursor.peek().strip_prefix('.') {
             match word {
                 "param" | "local" | "shared" | "global" | "const" | "ptr" | "align" => {}
@@ -52,17 +51,7 @@ impl Declaration {
             ty,
             alignment,
             length,
-            is_parameter,
         })
-    }
-
-    /// The bytes that may be stored to. The assembler keeps a parameter in whole registers.
-    pub(super) fn room(&self) -> usize {
-        if self.is_parameter {
-            self.size().min(1 << 40).next_multiple_of(8)
-        } else {
-            self.size()
-        }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -308,8 +297,13 @@ impl<'a> Reader<'a> {
                 _ => None,
             });
         let special = || {
-            let (coordinate, dimension) = Coordinate::of_register(name.strip_prefix('%')?)?;
-            Some(Operand::Position(coordinate, dimension))
+            let register = if name == "WARP_SZ" {
+                "warpsize"
+            } else {
+                name.strip_prefix('%')?
+            };
+            let query = Query::of_register(register)?;
+            Some(Operand::Position(query.coordinate, query.dimension?))
         };
         bound
             .or_else(special)

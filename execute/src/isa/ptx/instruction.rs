@@ -6,9 +6,9 @@ use smol_str::SmolStr;
 use strum::{Display, EnumString};
 use warpsmith_ir::Float;
 
-use crate::launch::Coordinate;
 use crate::layout::Space;
 use crate::memory::Address;
+use crate::position::Coordinate;
 use crate::stop::NotModelled;
 use crate::value::{NEAREST, Number, Round};
 use crate::value::{signed, truncate};

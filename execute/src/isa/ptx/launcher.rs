@@ -7,7 +7,7 @@ use super::abi::Abi;
 use super::function::{Declaration, Function};
 use super::module::Module;
 use crate::interface::Interface;
-use crate::launch::Launch;
+use crate::launch::Input;
 use crate::stop::{NotModelled, not_modelled};
 
 const WRAPPER: &str = "warpsmith_launch";
@@ -50,8 +50,13 @@ impl<'m> Launcher<'m> {
     }
 
     /// The bytes of each of the kernel's arguments, given the addresses of the buffers and of the result.
-    pub(crate) fn arguments(&self, launch: &Launch, buffers: &[u64], result: u64) -> Vec<Vec<u8>> {
-        let mut arguments = self.abi.arguments(launch, buffers);
+    pub(crate) fn arguments(
+        &self,
+        given: &[Vec<Input>],
+        buffers: &[u64],
+        result: u64,
+    ) -> Vec<Vec<u8>> {
+        let mut arguments = self.abi.arguments(given, buffers);
         if !self.function.is_kernel {
             arguments.push(result.to_le_bytes().to_vec());
         }

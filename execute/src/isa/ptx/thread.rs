@@ -8,9 +8,8 @@ use super::instruction::{Instruction, Opcode, Operand, Statement, Type};
 use super::module::Module;
 use crate::budget::Budget;
 use crate::isa::device::{DEEPEST_CALL, Device};
-use crate::launch::{Coordinate, Position};
-use crate::layout::Space;
 use crate::memory::{Address, Memory};
+use crate::position::{Position, Query};
 use crate::schedule::{Machine, Yield};
 use crate::stop::{Stop, not_modelled};
 use crate::value::{UNKNOWN, truncate};
@@ -30,7 +29,7 @@ struct Call<'m> {
 /// One thread on its way through a module.
 pub(super) struct Thread<'m> {
     module: &'m Module,
-    position: Position,
+    pub(super) position: Position,
     /// The innermost call comes last.
     calls: Vec<Call<'m>>,
     /// The bytes that the launched function has returned.
@@ -52,6 +51,7 @@ impl<'m> Thread<'m> {
             calls: Vec::new(),
             result: Vec::new(),
         };
+        memory.enter(position.thread);
         thread.enter(function, arguments, None, memory)?;
         Ok(thread)
     }
@@ -66,12 +66,12 @@ impl<'m> Thread<'m> {
         if self.calls.len() > DEEPEST_CALL || arguments.len() != function.parameters {
             return not_modelled("this call in PTX");
         }
-        let outer_variables = memory.local_count();
+        let outer_variables = memory.stack_height();
         // A parameter whose address is taken lies in local memory, so all parameters do here.
         let variables = function
             .variables
             .iter()
-            .map(|variable| memory.allocate(Space::Local, variable.room()));
+            .map(|variable| memory.push(variable.size()));
         let frame = Frame {
             module: self.module,
             position: self.position,
@@ -103,7 +103,7 @@ impl<'m> Thread<'m> {
             0 => Vec::new(),
             _ => call.content(0, memory)?,
         };
-        memory.free_locals(call.outer_variables);
+        memory.pop_to(call.outer_variables);
         match call.destination {
             Some(destination) => memory.write_bytes(destination, &self.result),
             None => Ok(()),
@@ -128,21 +128,34 @@ impl<'m> Thread<'m> {
         let destination = destination.map(|position| call.frame.variables[position]);
         match (
             self.module.functions.get(name),
-            Coordinate::of_opencl(name),
+            Query::of_function(name).filter(|query| query.dimension.is_none()),
             &arguments[..],
             destination,
         ) {
             (Some(function), ..) => self.enter(function, &arguments, destination, memory),
-            (None, Some(coordinate), [dimension], Some(destination)) if dimension.len() == 4 => {
-                let value = self.position.read(coordinate, dimension[0].into());
+            (None, Some(query), [dimension], Some(destination)) if dimension.len() == 4 => {
+                let value = self.position.read(query.coordinate, dimension[0].into());
                 memory.write(destination, memory.pointer_bits as usize / 8, value.into())
             }
             _ => not_modelled(format!("a call of `{name}`, a function without a body,")),
         }
     }
+}
 
-    /// Runs one statement. `None` if the thread can go on.
-    fn step(&mut self, device: &mut Device) -> Result<Option<Yield>, Stop> {
+impl Machine for Thread<'_> {
+    type Shared = Device;
+
+    fn start_block(device: &mut Device) {
+        device.memory.start_block();
+    }
+
+    fn step(
+        &mut self,
+        device: &mut Device,
+        budget: &mut Budget<'_>,
+    ) -> Result<Option<Yield>, Stop> {
+        budget.spend(1)?;
+        device.enter(self.position);
         let is_outermost = self.calls.len() == 1;
         let Some(call) = self.calls.last_mut() else {
             return Ok(Some(Yield::Done));
@@ -173,19 +186,6 @@ impl<'m> Thread<'m> {
                 .map(|()| None),
             Opcode::Bar | Opcode::Barrier => Ok(Some(Yield::Barrier)),
             _ => Ok(None),
-        }
-    }
-}
-
-impl Machine for Thread<'_> {
-    type Shared = Device;
-
-    fn resume(&mut self, device: &mut Device, budget: &mut Budget<'_>) -> Result<Yield, Stop> {
-        loop {
-            budget.spend(1)?;
-            if let Some(reason) = self.step(device)? {
-                return Ok(reason);
-            }
         }
     }
 }

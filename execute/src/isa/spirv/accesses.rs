@@ -49,7 +49,7 @@ fn placed_scalars(ty: &Type, layout: &Layout) -> Result<Vec<(usize, Scalar)>, No
     Ok(scalars)
 }
 
-/// Makes a variable, and returns the pointer to it.
+/// Makes a variable of the module, and returns the pointer to it.
 pub(super) fn variable(
     pointer: &Type,
     first: Option<&Value>,
@@ -64,18 +64,20 @@ pub(super) fn variable(
     Value::new(pointer.clone(), vec![address.bits.into()], layout)
 }
 
-/// Makes a work-item's own copy of a value, and returns a pointer of the given type to the copy.
-pub(super) fn copy_of(
-    value: &Value,
+/// Makes a variable of the current work-item, and returns the pointer to it.
+pub(super) fn on_stack(
     pointer: &Type,
+    first: Option<&Value>,
     memory: &mut Memory,
     layout: &Layout,
 ) -> Result<Value, NotModelled> {
-    let address = memory.allocate(Space::Local, layout.size(&value.ty)?)?;
-    memory.initialise(address, bytes_of(value, pointer, layout)?);
+    let address = memory.push(layout.size(pointee(pointer)?)?)?;
+    if let Some(value) = first {
+        memory.initialise(address, bytes_of(value, pointer, layout)?);
+    }
     let address = match space(pointer)? {
         space @ (Space::Local | Space::Generic) => address.converted(space, layout.pointer_bits),
-        _ => return not_modelled("an argument that is passed by value in this storage class"),
+        _ => return not_modelled("a work-item's own variable in this storage class"),
     };
     Value::new(pointer.clone(), vec![address.bits.into()], layout)
 }

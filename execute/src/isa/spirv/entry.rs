@@ -1,6 +1,5 @@
 //! Launches one function of a module.
 
-use num_bigint::BigUint;
 use rspirv::dr::Function;
 use warpsmith_ir::Type;
 
@@ -10,9 +9,10 @@ use super::thread::Thread;
 use super::values::Value;
 use crate::budget::Budget;
 use crate::interface::Interface;
-use crate::isa::device::Device;
-use crate::launch::{Launch, Position};
+use crate::isa::device::{Device, Results};
+use crate::launch::{Input, Launch};
 use crate::layout::Scalar;
+use crate::position::Position;
 use crate::schedule;
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::{low_bits, truncate};
@@ -91,36 +91,36 @@ impl<'m> Entry<'m> {
         addresses: &[u64],
         device: &mut Device,
         budget: &mut Budget<'_>,
-    ) -> Result<Vec<BigUint>, Stop> {
-        let mut threads = schedule::run(launch.grid, device, budget, |device, position| {
-            self.start(launch, addresses, device, position)
-        })?;
-        let words = threads
-            .swap_remove(0)
-            .result
-            .into_iter()
-            .flat_map(|value| value.words);
-        let result = words.zip(&self.interface.result);
-        Ok(result
-            .map(|(word, scalar)| truncate(word, scalar.bits()).into())
-            .collect())
+    ) -> Result<Results, Stop> {
+        let start = |device: &mut Device, position: Position| {
+            let given = launch.arguments_of(position.thread);
+            given
+                .map(|given| self.start(given, addresses, device, position))
+                .transpose()
+        };
+        let result = |thread: Thread<'_>| {
+            let words = thread.result.into_iter().flat_map(|value| value.words);
+            let scalars = words.zip(&self.interface.result);
+            scalars
+                .map(|(word, scalar)| truncate(word, scalar.bits()).into())
+                .collect()
+        };
+        let threads = schedule::run(launch.grid, launch.order, device, budget, start)?;
+        Ok(threads.into_iter().map(result).collect())
     }
 
     fn start(
         &self,
-        launch: &Launch,
+        given: &[Vec<Input>],
         addresses: &[u64],
         device: &mut Device,
         position: Position,
     ) -> Result<Thread<'m>, Stop> {
         let layout = &self.module.definitions.layout;
+        device.enter(position);
         let mut arguments = Vec::new();
-        for ((parameter, ty), inputs) in self
-            .interface
-            .parameters
-            .iter()
-            .zip(&self.types)
-            .zip(&launch.arguments)
+        for ((parameter, ty), inputs) in
+            self.interface.parameters.iter().zip(&self.types).zip(given)
         {
             let words = inputs
                 .iter()
@@ -128,7 +128,7 @@ impl<'m> Entry<'m> {
                 .collect();
             arguments.push(if parameter.is_by_value {
                 let content = Value::new(accesses::pointee(ty)?.clone(), words, layout)?;
-                accesses::copy_of(&content, ty, &mut device.memory, layout)?
+                accesses::on_stack(ty, Some(&content), &mut device.memory, layout)?
             } else {
                 Value::new((*ty).clone(), words, layout)?
             });

@@ -5,13 +5,13 @@ use rspirv::spirv::{AddressingModel, BuiltIn, Decoration, LinkageType, MemoryMod
 use rustc_hash::FxHashMap;
 use warpsmith_ir::{Float, Type};
 
-use super::accesses::{pointee, target, variable};
+use super::accesses::{on_stack, pointee, target, variable};
 use super::annotations;
 use super::scope::Definitions;
 use super::values::{Locals, Value, invalid, literal};
-use crate::launch::{Coordinate, Position};
 use crate::layout::DEEPEST_TYPE;
 use crate::memory::{Address, Memory};
+use crate::position::{Coordinate, Position};
 use crate::stop::{NotModelled, not_modelled};
 use crate::value::UNKNOWN;
 
@@ -143,7 +143,7 @@ impl Module {
             let words = (0..layout.count(ty)?)
                 .map(|dimension| position.read(*coordinate, dimension).into());
             let value = Value::new(ty.clone(), words.collect(), layout)?;
-            Ok((*id, variable(pointer, Some(&value), memory, layout)?))
+            Ok((*id, on_stack(pointer, Some(&value), memory, layout)?))
         };
         self.built_ins.iter().map(copy).collect()
     }

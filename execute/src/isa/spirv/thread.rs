@@ -14,8 +14,8 @@ use super::show::{show, words};
 use super::values::{Locals, Value, invalid, literal};
 use crate::budget::Budget;
 use crate::isa::device::{DEEPEST_CALL, Device};
-use crate::launch::Position;
 use crate::memory::Memory;
+use crate::position::Position;
 use crate::schedule::{Machine, Yield};
 use crate::stop::{NotModelled, Stop, not_modelled};
 
@@ -37,6 +37,7 @@ struct Call<'m> {
 /// One work-item on its way through a module.
 pub(super) struct Thread<'m> {
     module: &'m Module,
+    position: Position,
     /// The pointers to its own copies of the built-in variables.
     built_ins: Locals,
     /// The innermost call comes last.
@@ -55,6 +56,7 @@ impl<'m> Thread<'m> {
     ) -> Result<Self, Stop> {
         let mut thread = Self {
             module,
+            position,
             built_ins: module.built_ins_at(position, &mut device.memory)?,
             calls: Vec::new(),
             result: None,
@@ -82,16 +84,16 @@ impl<'m> Thread<'m> {
             block,
             next: 0,
             locals: self.built_ins.clone(),
-            outer_variables: device.memory.local_count(),
+            outer_variables: device.memory.stack_height(),
         };
         let by_value = Operand::FunctionParameterAttribute(FunctionParameterAttribute::ByVal);
         for (parameter, mut argument) in function.parameters.iter().zip(arguments) {
             let attributes = definitions.decoration(parameter.result_id, Decoration::FuncParamAttr);
             if attributes.is_some_and(|all| all.contains(&by_value)) {
                 let content = load(&argument, &device.memory, &definitions.layout)?;
-                argument = accesses::copy_of(
-                    &content,
+                argument = accesses::on_stack(
                     &argument.ty,
+                    Some(&content),
                     &mut device.memory,
                     &definitions.layout,
                 )?;
@@ -106,7 +108,7 @@ impl<'m> Thread<'m> {
         let Some(call) = self.calls.pop() else {
             return Ok(());
         };
-        device.memory.free_locals(call.outer_variables);
+        device.memory.pop_to(call.outer_variables);
         let declared = call.function.def.as_ref().and_then(|def| def.result_type);
         let declared = self.module.definitions.ty(declared)?;
         match (self.calls.last_mut(), value) {
@@ -123,13 +125,22 @@ impl<'m> Thread<'m> {
             }
         }
     }
+}
 
-    /// Runs one instruction. `None` if the work-item can go on.
+impl Machine for Thread<'_> {
+    type Shared = Device;
+
+    fn start_block(device: &mut Device) {
+        device.memory.start_block();
+    }
+
     fn step(
         &mut self,
         device: &mut Device,
         budget: &mut Budget<'_>,
     ) -> Result<Option<Yield>, Stop> {
+        budget.spend(1)?;
+        device.enter(self.position);
         let Some(call) = self.calls.last_mut() else {
             return Ok(Some(Yield::Done));
         };
@@ -172,19 +183,6 @@ impl<'m> Thread<'m> {
             _ => {}
         }
         Ok(None)
-    }
-}
-
-impl Machine for Thread<'_> {
-    type Shared = Device;
-
-    fn resume(&mut self, device: &mut Device, budget: &mut Budget<'_>) -> Result<Yield, Stop> {
-        loop {
-            budget.spend(1)?;
-            if let Some(reason) = self.step(device, budget)? {
-                return Ok(reason);
-            }
-        }
     }
 }
 
@@ -322,7 +320,7 @@ fn execute(
         (Op::Unreachable, _) => return Err(Stop::Fault("OpUnreachable")),
         (Op::Variable, [_, initialiser @ ..]) => {
             let first = scope.values(initialiser)?.pop();
-            Some(accesses::variable(result_type()?, first, memory, layout)?)
+            Some(accesses::on_stack(result_type()?, first, memory, layout)?)
         }
         (Op::Load, [pointer, rest @ ..]) => Some(load(aligned(pointer, rest)?, memory, layout)?),
         (Op::Store, [pointer, value, rest @ ..]) => {

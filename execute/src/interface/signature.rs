@@ -1,7 +1,8 @@
-//! What a function takes and gives, as all runners see it.
+//! What a function takes and gives.
 
-use warpsmith_ir::{Function, Param, Text, Type};
+use warpsmith_ir::{Function, Module, Param, Text, Type};
 
+use super::demands::{Demands, annotation};
 use crate::layout::{Layout, Scalar};
 use crate::stop::{NotModelled, not_modelled};
 
@@ -13,6 +14,9 @@ pub(crate) struct Parameter {
     pub(crate) scalars: Vec<Scalar>,
     pub(crate) is_by_value: bool,
     pub(crate) is_sign_extended: bool,
+    pub(crate) is_zero_extended: bool,
+    /// Whether all threads get the same value.
+    pub(crate) is_uniform: bool,
     /// Whether the caller promises that no other argument leads to the same memory.
     pub(crate) is_unaliased: bool,
 }
@@ -20,17 +24,28 @@ pub(crate) struct Parameter {
 /// The function under test.
 #[derive(Clone, Debug)]
 pub(crate) struct Interface<'m> {
+    pub(crate) module: &'m Module,
     pub(crate) function: &'m Function,
+    pub(crate) is_kernel: bool,
+    pub(crate) demands: Demands,
+    /// How many lanes a wave has.
+    pub(crate) wave: u32,
     pub(crate) layout: &'m Layout,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) result: Vec<Scalar>,
 }
 
 impl<'m> Interface<'m> {
-    pub(crate) fn of(function: &'m Function, layout: &'m Layout) -> Result<Self, NotModelled> {
+    pub(crate) fn of(
+        function: &'m Function,
+        module: &'m Module,
+        layout: &'m Layout,
+        wave: u32,
+    ) -> Result<Self, NotModelled> {
         if function.variadic {
             return not_modelled("a variadic function");
         }
+        let is_kernel = function.is_kernel() || annotation(function, module, "kernel") == Some(1);
         let parameter = |param: &Param| {
             let content = by_value_type(&param.attributes)?;
             let ty = content.clone().unwrap_or_else(|| param.ty.clone());
@@ -40,11 +55,17 @@ impl<'m> Interface<'m> {
                 ty,
                 is_by_value: content.is_some(),
                 is_sign_extended: has("signext"),
+                is_zero_extended: has("zeroext"),
+                is_uniform: is_kernel || has("inreg"),
                 is_unaliased: has("noalias") || has("sret"),
             })
         };
         Ok(Self {
+            module,
             function,
+            is_kernel,
+            demands: Demands::of(function, module),
+            wave,
             layout,
             parameters: function
                 .params
@@ -55,17 +76,37 @@ impl<'m> Interface<'m> {
         })
     }
 
+    /// Whether the function has an attribute, be that spelled out or in a group.
+    pub(crate) fn has_attribute(&self, attribute: &str) -> bool {
+        let is_in_group = |name: &str| {
+            let mut groups = self
+                .module
+                .entities
+                .iter()
+                .filter(|entity| matches!(&entity.defines, Some(('#', own)) if own == name));
+            groups.any(|group| group.text.contains(attribute))
+        };
+        let mut own = self.function.attributes.iter();
+        own.any(|text| {
+            text.strip_prefix('#')
+                .map_or(text == attribute, is_in_group)
+        })
+    }
+
     /// The function's name in emitted code.
     pub(crate) fn symbol(&self) -> &str {
         self.function.name.trim_matches('"')
     }
 }
 
-/// The `T` of a `byval(T)` attribute.
+/// The `T` of a `byval(T)` attribute, or of the `byref(T)` that stands for it in a kernel of AMDGCN.
 pub(crate) fn by_value_type(attributes: &[Text]) -> Result<Option<Type>, NotModelled> {
-    let spelled = attributes
-        .iter()
-        .find_map(|attribute| attribute.strip_prefix("byval(")?.strip_suffix(')'));
+    let spelled = attributes.iter().find_map(|attribute| {
+        attribute
+            .strip_prefix("byval(")
+            .or_else(|| attribute.strip_prefix("byref("))?
+            .strip_suffix(')')
+    });
     spelled
         .map(|text| Type::parse(text).ok_or_else(|| NotModelled::new(format!("the type {text}"))))
         .transpose()

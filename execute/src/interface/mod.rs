@@ -1,0 +1,6 @@
+//! The function under test, as all runners see it: what it takes and gives, and what it asks of a launch.
+
+mod demands;
+mod signature;
+
+pub(crate) use self::signature::{Interface, Parameter, by_value_type};

@@ -1,0 +1,65 @@
+//! Lengths and data on which a kernel is likely to be defined, and to do its real work.
+
+use fastrand::Rng;
+use num_bigint::BigUint;
+use warpsmith_ir::Float;
+
+use super::edges::{edge_integer, from_integer};
+use crate::layout::Scalar;
+use crate::position::Grid;
+use crate::value::{Number, wrap};
+
+/// A scalar argument of the launch with this number. An integer is most often a length or a stride.
+///
+/// `rng` is the argument's own, and `common` is alike for all arguments, which often have to agree.
+pub(super) fn argument(
+    scalar: Scalar,
+    grid: Grid,
+    number: usize,
+    rng: &mut Rng,
+    common: &mut Rng,
+) -> BigUint {
+    if let Scalar::Float(format) = scalar {
+        return exactly(
+            format,
+            rng.choice([1.0, 2.0, 0.5, 3.0, 0.25, -2.0]).unwrap_or(1.0),
+        );
+    }
+    let (block, all) = (grid.threads[0], grid.threads[0] * grid.blocks[0]);
+    let rng = if number.is_multiple_of(2) {
+        common
+    } else {
+        rng
+    };
+    let length = match if number < 2 { number } else { rng.usize(..10) } {
+        0 => all.saturating_sub(3).max(1),
+        1 | 2 => block,
+        3 => all,
+        4 => all + block / 2 + 5,
+        5 => 1 << rng.u32(1..6),
+        6 => 1 << rng.u32(..4),
+        7 => rng.u32(1..=block),
+        _ => rng.u32(1..12),
+    };
+    from_integer(scalar, length.into())
+}
+
+/// A value in a buffer of the launch with this number.
+pub(super) fn datum(scalar: Scalar, number: usize, rng: &mut Rng) -> BigUint {
+    match (scalar, number % 5) {
+        // On small integers, arithmetic is exact however it is fused or ordered.
+        (Scalar::Float(format), 0 | 1) => exactly(format, rng.i8(-8..=8).into()),
+        (Scalar::Float(format), 2) => exactly(format, f64::from(rng.u8(1..=64)) / 8.0),
+        (Scalar::Float(format), 3) => exactly(format, f64::from(rng.i16(-2000..=2000)) / 16.0),
+        (Scalar::Float(format), _) => exactly(format, rng.f64() * 4.0 - 2.0),
+        // An integer may be an index or a count, or may be all bits.
+        (_, 0) => from_integer(scalar, rng.u8(..16).into()),
+        (_, 2) => from_integer(scalar, rng.i16(-200..=200).into()),
+        (_, 4) => wrap(edge_integer(scalar.bits(), rng), scalar.bits()),
+        _ => wrap(rng.u128(..).into(), scalar.bits()),
+    }
+}
+
+fn exactly(format: Float, value: f64) -> BigUint {
+    Number::from_f64(format, value).bits.into()
+}
