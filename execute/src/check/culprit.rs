@@ -179,8 +179,16 @@ impl Search<'_, '_, '_> {
                 let is_new = seen.insert(own.word);
                 let candidates = if own.bits == 1 {
                     // A predicate is right if all of the reference's conditions agree with it.
-                    let conditions = self.trial.expected.computed.iter().filter(|(scalar, _)| scalar.bits() == 1);
-                    let values = conditions.flat_map(|(_, elements)| elements).dedup().collect_vec();
+                    let conditions = self
+                        .trial
+                        .expected
+                        .computed
+                        .iter()
+                        .filter(|(scalar, _)| scalar.bits() == 1);
+                    let values = conditions
+                        .flat_map(|(_, elements)| elements)
+                        .dedup()
+                        .collect_vec();
                     Vec::from_iter((values != [&Element::exact(own.word)]).then_some(own.word ^ 1))
                 } else if is_new && forms.clone().contains(&own.word) {
                     // It brings in a value that the reference has too.

@@ -8,13 +8,27 @@ use warpsmith_ir::{
     Block, Construct, Function, Global, Inst, Module, Name, Op, Operand, Param, Target, Type, Value,
 };
 
-use super::constants;
+use super::mutation::mutate;
 use super::template::{Blanks, Idiom};
 use super::types::{Palette, alignment, is_passable, passable};
+use super::{DefinedConfig, constants};
 use crate::module::dice::{Dice, Percent};
 
 /// A function is a kernel, which stores its result.
 const KERNEL: Percent = 20;
+/// The same on AMDGCN, where only a kernel's values are uniform and so reach the scalar unit.
+const AMDGCN_KERNEL: Percent = 40;
+/// Another function of AMDGCN has uniform parameters too, and one of its parameters is uniform then.
+const MIXED: Percent = 25;
+const UNIFORM: Percent = 50;
+/// The first LLVM whose convention for uniform parameters has a model.
+const FIRST_WITH_MIXED: u32 = 20;
+/// An idiom has one operation changed, so that it just misses the pattern that a back end matches.
+const NEAR_MISS: Percent = 15;
+/// How far apart the memory of two threads of a block is, behind a pointer parameter.
+const THREAD_STRIDE: u64 = 1024;
+/// The size of a block on AMDGCN, which has several waves.
+const AMDGCN_BLOCK: i64 = 128;
 /// Any other takes and gives scalars of odd widths as they are. Then a fault in a cast hides none in the rest.
 const ODD_INTERFACE: Percent = 50;
 /// An operand is an earlier value; one that may be a constant is one.
@@ -41,10 +55,15 @@ struct Parts {
 pub(super) struct Builder<'a, 'data> {
     dice: Dice<'a, 'data>,
     target: Target,
+    version: u32,
     idioms: &'a [&'static Idiom],
     palette: &'a Palette,
     id: u64,
     avoid: &'a dyn Fn(&Construct) -> bool,
+    /// The thread's index and the block's size, in a kernel whose threads work together.
+    block: Option<[Operand; 2]>,
+    is_kernel: bool,
+    has_uniform_parameters: bool,
     /// How many more idioms the function may get.
     fuel: u32,
     has_odd_interface: bool,
@@ -55,7 +74,7 @@ pub(super) struct Builder<'a, 'data> {
 impl<'a, 'data> Builder<'a, 'data> {
     pub(super) fn new(
         dice: Dice<'a, 'data>,
-        target: Target,
+        config: &DefinedConfig,
         idioms: &'a [&'static Idiom],
         palette: &'a Palette,
         id: u64,
@@ -70,7 +89,11 @@ impl<'a, 'data> Builder<'a, 'data> {
         };
         Self {
             dice,
-            target,
+            target: config.target,
+            version: config.version,
+            block: None,
+            is_kernel: false,
+            has_uniform_parameters: false,
             idioms,
             palette,
             id,
@@ -84,17 +107,66 @@ impl<'a, 'data> Builder<'a, 'data> {
 
     pub(super) fn function(mut self, fuel: u32) -> Module {
         self.fuel = fuel;
-        let is_kernel = self.dice.chance(KERNEL);
+        let is_amdgcn = self.target == Target::Amdgcn;
+        let is_kernel = self
+            .dice
+            .chance(if is_amdgcn { AMDGCN_KERNEL } else { KERNEL });
         self.has_odd_interface = !is_kernel && self.dice.chance(ODD_INTERFACE);
+        self.has_uniform_parameters =
+            is_amdgcn && !is_kernel && self.version >= FIRST_WITH_MIXED && self.dice.chance(MIXED);
+        self.is_kernel = is_kernel;
+        let result = self.result(self.idioms);
+        self.finish(result)
+    }
+
+    /// A kernel whose threads have values of their own, and exchange them by one of `idioms`.
+    pub(super) fn block_kernel(mut self, idioms: &[&'static Idiom], fuel: u32) -> Module {
+        (self.fuel, self.is_kernel) = (fuel, true);
+        self.block = Some(if self.target == Target::Amdgcn {
+            [
+                self.position("llvm.amdgcn.workitem.id.x"),
+                Operand::int(32, AMDGCN_BLOCK),
+            ]
+        } else {
+            let [x, y, width, height] = ["tid.x", "tid.y", "ntid.x", "ntid.y"]
+                .map(|name| self.position(&format!("llvm.nvvm.read.ptx.sreg.{name}")));
+            let row = self.define(Inst::new(
+                Op::Binary("mul".into()),
+                Type::I32,
+                [y, width.clone()],
+            ));
+            [("add", [row, x]), ("mul", [width, height])].map(|(name, operands)| {
+                self.define(Inst::new(Op::Binary(name.into()), Type::I32, operands))
+            })
+        });
+        let result = self.result(idioms);
+        self.finish(result)
+    }
+
+    fn position(&mut self, intrinsic: &str) -> Operand {
+        self.define(Inst::call(Type::I32, Value::Global(intrinsic.into()), []))
+    }
+
+    /// A value of any type, from one of `idioms`.
+    fn result(&mut self, idioms: &[&'static Idiom]) -> Operand {
         let result = (0..TRIES).find_map(|_| {
             let ty = self.palette.any(&mut self.dice);
-            self.idiom(&ty)
+            self.idiom(idioms, &ty)
         });
-        let mut result = result.unwrap_or_else(|| self.parameter(&Type::I32));
+        result.unwrap_or_else(|| self.parameter(&Type::I32))
+    }
+
+    fn finish(mut self, mut result: Operand) -> Module {
         let mut function = Function::new(format_smolstr!("f{}_", self.id), Type::Void);
-        if is_kernel {
+        if self.is_kernel {
             let out = self.parameter(&Type::Ptr(1));
             function.flags.push(self.target.kernel_convention().into());
+            if self.block.is_some() && self.target == Target::Amdgcn {
+                function.attributes.push(
+                    format!(r#""amdgpu-flat-work-group-size"="{AMDGCN_BLOCK},{AMDGCN_BLOCK}""#)
+                        .into(),
+                );
+            }
             self.push(Inst::store(result, out));
             self.push(Inst::ret(None));
         } else {
@@ -136,40 +208,96 @@ impl<'a, 'data> Builder<'a, 'data> {
         format_smolstr!("t{}", self.names)
     }
 
-    fn push(&mut self, inst: Inst) {
+    fn push(&mut self, mut inst: Inst) {
+        let stack = self.target.stack_space();
         match (&inst.op, self.parts.blocks.last_mut()) {
+            // Idioms use generic pointers to their variables.
+            (Op::Alloca(_), _) if stack != 0 => {
+                let (own, generic) = (self.name(), inst.name.take());
+                let pointer = Operand::new(Type::Ptr(stack), Value::Local(own.clone()));
+                inst.options.push(format!("addrspace({stack})").into());
+                let cast = Inst::new(Op::Cast("addrspacecast".into()), Type::Ptr(0), [pointer]);
+                let variable = Inst {
+                    name: Some(own),
+                    ty: Type::Ptr(stack),
+                    ..inst
+                };
+                self.parts.variables.extend([
+                    variable,
+                    Inst {
+                        name: generic,
+                        ..cast
+                    },
+                ]);
+            }
             (Op::Alloca(_), _) | (_, None) => self.parts.variables.push(inst),
             (_, Some(block)) => block.insts.push(inst),
         }
     }
 
-    fn cast(&mut self, keyword: &str, ty: Type, value: Operand) -> Operand {
-        let name = self.name();
+    /// Adds an instruction that gives a value.
+    fn define(&mut self, inst: Inst) -> Operand {
+        let value = Param::new(inst.ty.clone(), self.name());
         self.push(Inst {
-            name: Some(name.clone()),
-            ..Inst::new(Op::Cast(keyword.into()), ty.clone(), [value])
+            name: Some(value.name.clone()),
+            ..inst
         });
-        Operand::new(ty, Value::Local(name))
+        value.operand()
     }
 
+    fn cast(&mut self, keyword: &str, ty: Type, value: Operand) -> Operand {
+        self.define(Inst::new(Op::Cast(keyword.into()), ty, [value]))
+    }
+
+    /// A value that the caller gives. In a block, each thread has a value, or a piece of memory, of its own.
     fn parameter(&mut self, ty: &Type) -> Operand {
         if !self.passes(ty) {
             let wider = self.parameter(&passable(ty));
             return self.cast("trunc", ty.clone(), wider);
         }
-        let param = Param::new(ty.clone(), self.name());
+        let is_pointer = ty.address_space().is_some();
+        if self.block.is_some() && !is_pointer {
+            let pointer = self.parameter(&Type::Ptr(1));
+            return self.define(Inst::new(Op::Load(None), ty.clone(), [pointer]));
+        }
+        let mut param = Param::new(ty.clone(), self.name());
+        // Lanes that store through one pointer would race.
+        if self.has_uniform_parameters
+            && !is_pointer
+            && ty.bits() <= Some(64)
+            && self.dice.chance(UNIFORM)
+        {
+            param.attributes.push("inreg".into());
+        }
         self.parts.params.push(param.clone());
-        param.operand()
+        match self.block.clone() {
+            Some([thread, _]) => {
+                let piece = Type::Array(THREAD_STRIDE, Type::Int(8).into());
+                self.define(Inst::new(
+                    Op::Gep(piece),
+                    ty.clone(),
+                    [param.operand(), thread],
+                ))
+            }
+            None => param.operand(),
+        }
     }
 
     fn by_value(&mut self, content: &Type) -> Value {
-        let mut param = Param::new(Type::Ptr(0), self.name());
+        let stack = self.target.stack_space();
+        let mut param = Param::new(Type::Ptr(stack), self.name());
         param.attributes = vec![
             format!("byval({content})").into(),
             format!("align {}", alignment(content)).into(),
         ];
         self.parts.params.push(param.clone());
-        param.operand().value
+        match stack {
+            0 => param.operand().value,
+            _ => {
+                self.cast("addrspacecast", Type::Ptr(0), param.operand())
+                    .value
+            }
+        }
     }
 
     fn value(&mut self, ty: &Type) -> Operand {
@@ -187,7 +315,7 @@ impl<'a, 'data> Builder<'a, 'data> {
         let computed = if self.dice.chance(EARLY_LEAF) {
             None
         } else {
-            self.idiom(ty)
+            self.idiom(self.idioms, ty)
         };
         let value = computed.unwrap_or_else(|| self.parameter(ty));
         self.parts.values.push(value.clone());
@@ -195,14 +323,13 @@ impl<'a, 'data> Builder<'a, 'data> {
     }
 
     /// Adds any idiom that gives a `ty`.
-    fn idiom(&mut self, ty: &Type) -> Option<Operand> {
+    fn idiom(&mut self, idioms: &[&'static Idiom], ty: &Type) -> Option<Operand> {
         self.fuel = self.fuel.checked_sub(1)?;
-        let fitting = self
-            .idioms
-            .iter()
-            .copied()
-            .filter(|idiom| idiom.domain.accepts(ty))
-            .collect_vec();
+        // A kernel of AMDGCN has no `byval` parameters.
+        let takes_by_value = !(self.is_kernel && self.target == Target::Amdgcn);
+        let fits =
+            |idiom: &&Idiom| idiom.gives(ty) && (takes_by_value || !idiom.text.contains("ptr %b"));
+        let fitting = idioms.iter().copied().filter(fits).collect_vec();
         let fragment = (0..TRIES).find_map(|_| {
             let idiom = *self.dice.pick(&fitting)?;
             let fragment = self.fragment(idiom, ty)?;
@@ -224,11 +351,24 @@ impl<'a, 'data> Builder<'a, 'data> {
         let own = format!("@g{id}_{name}");
         let text =
             Blanks::fill(idiom.text, ty, self.palette, &mut self.dice)?.replace("@own", &own);
+        let barrier = match self.target {
+            Target::Amdgcn => {
+                r#"fence syncscope("workgroup") release
+                   call void @llvm.amdgcn.s.barrier()
+                   fence syncscope("workgroup") acquire"#
+            }
+            _ => "call void @llvm.nvvm.barrier0()",
+        };
+        let text = text.replace("call void @barrier()", barrier);
         let (outside, inside) = text.split_once("---").unwrap_or(("", &text));
-        Module::parse(&format!(
+        let mut fragment = Module::parse(&format!(
             "{outside}\ndefine void @fragment() {{\nstart:\n{inside}\n}}"
         ))
-        .ok()
+        .ok()?;
+        if self.dice.chance(NEAR_MISS) {
+            mutate(&mut fragment, &mut self.dice);
+        }
+        Some(fragment)
     }
 
     fn insert(&mut self, mut fragment: Module, ty: &Type) -> Option<Operand> {
@@ -292,6 +432,8 @@ impl<'a, 'data> Builder<'a, 'data> {
     /// The value of a blank of type `ty`, in an idiom that gives a `result`.
     fn fill(&mut self, blank: &str, ty: &Type, result: &Type) -> Value {
         match blank.chars().next() {
+            Some('t') if let Some([thread, _]) = &self.block => thread.value.clone(),
+            Some('n') if let Some([_, size]) = &self.block => size.value.clone(),
             Some('b') => self.by_value(result),
             Some('p' | 'q') => self.parameter(ty).value,
             Some('d') => constants::divisor(ty, &mut self.dice),

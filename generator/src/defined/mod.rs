@@ -6,6 +6,7 @@
 mod builder;
 mod constants;
 mod idioms;
+mod mutation;
 mod template;
 mod types;
 
@@ -29,6 +30,8 @@ const SWARM_LANES: RangeInclusive<u32> = 1..=3;
 
 /// A function may have types that GPU code seldom has. Their faults are easy to find, and matter less.
 const RARE_TYPES: Percent = 25;
+/// A function is a kernel whose threads work together. It takes far longer to run.
+const BLOCK: Percent = 4;
 
 /// Integer widths and vector lengths, each as often as it should be drawn. No lanes stands for a scalar.
 const WIDTHS: &[u32] = &[32, 32, 32, 32, 16, 16, 16, 64, 64, 64, 8, 8, 8, 1, 1];
@@ -45,6 +48,8 @@ pub struct DefinedConfig {
     target: Target,
     version: u32,
     families: Vec<Vec<&'static Idiom>>,
+    /// Those that need a kernel whose threads work together.
+    block_idioms: Vec<&'static Idiom>,
     ordinary: Palette,
     /// The same with the rare types too.
     all: Palette,
@@ -66,15 +71,25 @@ impl DefinedConfig {
             let elements = integers.chain(floats.take(FLOATS).map(Type::Float));
             Palette::new(elements.collect(), lanes.concat())
         };
-        // Idioms write the stack's address space as 0.
         let suits = |idiom: &&Idiom| {
-            idiom.since <= version && (target.stack_space() == 0 || !idiom.text.contains("ptr %"))
+            // A callee's `byval` parameter is written with the address space 0.
+            let suits_stack = target.stack_space() == 0 || !idiom.text.contains("ptr byval");
+            idiom.since <= version && suits_stack && idiom.target.is_none_or(|own| own == target)
         };
-        let available = |family: &&'static [Idiom]| family.iter().filter(suits).collect();
+        let available = |family: &&'static [Idiom]| family.iter().filter(suits).collect::<Vec<_>>();
         Self {
             target,
             version,
-            families: idioms::FAMILIES.iter().map(available).collect(),
+            families: idioms::FAMILIES
+                .iter()
+                .map(available)
+                .filter(|family| !family.is_empty())
+                .collect(),
+            block_idioms: if target == Target::Spirv {
+                Vec::new()
+            } else {
+                available(&idioms::BLOCKS)
+            },
             ordinary: palette(&[WIDTHS], &[LANES]),
             all: palette(&[WIDTHS, ODD_WIDTHS, wide], &[LANES, odd_lanes]),
         }
@@ -101,6 +116,7 @@ impl DefinedConfig {
             }
         }
         if !names.is_empty() {
+            self.block_idioms.clear();
             for family in &mut self.families {
                 family.retain(|idiom| names.iter().any(|word| idiom.mentions(word)));
             }
@@ -133,8 +149,13 @@ impl DefinedConfig {
             ..whole.clone()
         };
         let fuel = dice.one_of(&MOST_IDIOMS);
-        let mut module =
-            Builder::new(dice, self.target, &idioms, &palette, id, avoid).function(fuel);
+        let works_in_blocks = !self.block_idioms.is_empty() && dice.chance(BLOCK);
+        let builder = Builder::new(dice, self, &idioms, &palette, id, avoid);
+        let mut module = if works_in_blocks {
+            builder.block_kernel(&self.block_idioms, fuel)
+        } else {
+            builder.function(fuel)
+        };
         module.adapt_to(self.version);
         module
     }

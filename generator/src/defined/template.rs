@@ -4,7 +4,7 @@
 //!
 //! | Blank | Stands for |
 //! |---|---|
-//! | `?(a\|b)` | One of these. Choices that have the same digit, as in `?1(a\|b)`, are made alike. |
+//! | `?(a\|b)` | One of these. Choices that have the same digit, as in `?1(a\|b)`, are made alike. They may nest. |
 //! | `%x`, `%y`, `%z`, `%w` | Any value of the type that is written before it. |
 //! | `%v`, `%c`, `%d` | A value or a constant; a constant; a constant divisor. |
 //! | `%p`, `%q` | New pointer parameters. |
@@ -17,7 +17,7 @@
 //! | `$bits`, `$k`, ... | A number: see [`Blanks::number`]. It is a splat where a vector is wanted. |
 
 use itertools::Itertools;
-use warpsmith_ir::Type;
+use warpsmith_ir::{Target, Type};
 
 use super::constants::{amount, integer};
 use super::types::{Domain, Palette, alignment, width};
@@ -33,6 +33,10 @@ pub(super) struct Idiom {
     pub(super) text: &'static str,
     /// The first LLVM that has all its instructions.
     pub(super) since: u32,
+    /// The only target that has them.
+    pub(super) target: Option<Target>,
+    /// Whether it gives no vectors, whatever its domain says.
+    is_scalar: bool,
 }
 
 pub(super) const fn idiom(domain: Domain, text: &'static str) -> Idiom {
@@ -40,12 +44,32 @@ pub(super) const fn idiom(domain: Domain, text: &'static str) -> Idiom {
         domain,
         text,
         since: 0,
+        target: None,
+        is_scalar: false,
     }
 }
 
 impl Idiom {
     pub(super) const fn since(self, since: u32) -> Self {
         Self { since, ..self }
+    }
+
+    pub(super) const fn on(self, target: Target) -> Self {
+        Self {
+            target: Some(target),
+            ..self
+        }
+    }
+
+    pub(super) const fn scalar(self) -> Self {
+        Self {
+            is_scalar: true,
+            ..self
+        }
+    }
+
+    pub(super) fn gives(&self, ty: &Type) -> bool {
+        self.domain.accepts(ty) && !(self.is_scalar && ty.lanes().is_some())
     }
 
     /// Whether it can have the opcode or the intrinsic of this name.
@@ -177,22 +201,24 @@ impl<'a> Blanks<'a> {
 
 /// Makes each choice of a template.
 fn choose(template: &str, dice: &mut Dice<'_, '_>) -> Option<String> {
-    let (mut text, mut rest) = (String::new(), template);
-    let mut made: Vec<(&str, usize)> = Vec::new();
-    while let Some((before, choice)) = rest.split_once('?') {
-        let (group, choice) = choice.split_once('(')?;
-        let (options, tail) = choice.split_once(')')?;
+    let mut text = template.to_owned();
+    let mut made: Vec<(String, usize)> = Vec::new();
+    while let Some(first) = text.find('?') {
+        // The innermost choice comes first.
+        let end = first + text[first..].find(')')?;
+        let start = text[..end].rfind('?')?;
+        let (group, options) = text[start + 1..end].split_once('(')?;
         let options = options.split('|').collect_vec();
         let earlier = made
             .iter()
-            .find(|(known, _)| !group.is_empty() && *known == group);
+            .find(|(known, _)| !group.is_empty() && known == group);
         let index = earlier.map_or_else(
             || dice.within(0..=options.len() as u32 - 1) as usize,
             |(_, index)| *index,
         );
-        made.push((group, index));
-        text.extend([before, options.get(index)?]);
-        rest = tail;
+        made.push((group.to_owned(), index));
+        let chosen = (*options.get(index)?).to_owned();
+        text.replace_range(start..=end, &chosen);
     }
-    Some(text + rest)
+    Some(text)
 }

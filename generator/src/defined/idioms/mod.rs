@@ -9,8 +9,11 @@ mod control;
 mod floats;
 mod integers;
 mod memory;
+mod packing;
+mod threads;
 mod vectors;
 
+pub(super) use self::threads::BLOCKS;
 use super::template::Idiom;
 
 /// A function draws on a few families. The plainest are listed twice, since the others need them to meet.
@@ -33,4 +36,9 @@ pub(super) const FAMILIES: &[&[Idiom]] = &[
     memory::VARIABLES,
     control::CONTROL,
     control::CALLS,
+    packing::NARROW,
+    packing::NARROW,
+    packing::TREES,
+    packing::TREES,
+    threads::WAVES,
 ];
