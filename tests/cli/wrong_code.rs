@@ -167,14 +167,14 @@ fn no_failure_suggests_wrong_code_and_says_what_was_not_run() {
 }
 
 #[test]
-fn amdgcn_has_no_runner_and_says_so() {
+fn a_gpu_that_the_emulator_lacks_is_named() {
     let sandbox = Sandbox::new();
     for call in [TRIAGE, "fuzz --find wrong-code --toolchain 22"] {
         let ran = sandbox
-            .warpsmith(&format!("{call} --target amdgcn"))
+            .warpsmith(&format!("{call} --target amdgcn --cpu gfx803"))
             .exits(2);
         assert!(
-            ran.stderr.contains("no runner for AMDGPU code yet"),
+            ran.stderr.contains("gfx803 is not modelled"),
             "{}",
             ran.stderr
         );

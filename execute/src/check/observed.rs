@@ -85,7 +85,7 @@ impl Arena {
         bytes
     }
 
-    /// The outcome of a launch of one thread that has left `bytes` in the span.
+    /// The outcome of a launch that has left `bytes` in the span.
     pub(crate) fn observe(&self, result: Vec<BigUint>, bytes: &[u8]) -> Observed {
         let region = |(buffer, place): (usize, Range<usize>)| {
             let mut content = Pages::filled(UNKNOWN as u8);

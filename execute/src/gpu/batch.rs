@@ -5,15 +5,15 @@ use std::io::{Read, Write};
 use warpsmith_ir::Function;
 
 use super::connection::{Gpu, GpuError};
-use super::protocol::{ARENA_SIZE, Answer, Request};
+use super::protocol::{ARENA_SIZE, Answer, Call, Request};
 use crate::check::{Arena, Comparison, Difference, Hardware, Mismatch, Subject, Trial};
 use crate::isa::ptx::Launcher;
-use crate::launch::Style;
+use crate::launch::Arguments;
 use crate::layout::Space;
 use crate::stop::{Stop, not_modelled};
 
 /// The most device memory that one launch gets. A large index spreads a launch over far more.
-const LARGEST_LAUNCH: u64 = 1 << 15;
+const LARGEST_LAUNCH: u64 = 1 << 18;
 /// What the place for a result is aligned to.
 const RESULT_ALIGNMENT: u64 = 256;
 
@@ -95,8 +95,13 @@ impl Batch<'_, '_, '_> {
         let Ok(observed) = &trial.observed else {
             return Ok(());
         };
-        if trial.expected.recipe.style != Style::Single {
-            return not_modelled("a launch of many threads on a GPU");
+        let launch = &trial.expected.launch;
+        let is_own =
+            matches!(launch.arguments, Arguments::PerThread(_)) || self.launcher.result_size() > 0;
+        if is_own && launch.grid.block_size() > 1 {
+            return not_modelled(
+                "a launch on a GPU whose threads have their own arguments or results",
+            );
         }
         // What a launch leaves in a variable would reach the launches after it.
         if trial.expected.stores_to_globals || !observed.variables.is_empty() {
@@ -196,6 +201,7 @@ impl Batch<'_, '_, '_> {
             optimises,
             memory: Vec::new(),
             launches: Vec::new(),
+            dynamic_shared: self.launcher.dynamic_shared(),
         };
         for Placed {
             trial,
@@ -205,11 +211,13 @@ impl Batch<'_, '_, '_> {
         {
             request.memory.resize(position(buffers.span.start), 0);
             request.memory.extend(buffers.bytes(&trial.expected));
-            request.launches.push(self.launcher.arguments(
-                trial.expected.launch.arguments_of(0).unwrap_or_default(),
-                &buffers.addresses,
-                *result,
-            ));
+            let launch = &trial.expected.launch;
+            let given = launch.arguments_of(0).unwrap_or_default();
+            request.launches.push(Call {
+                blocks: launch.grid.blocks,
+                threads: launch.grid.threads,
+                arguments: self.launcher.arguments(given, &buffers.addresses, *result),
+            });
         }
         request.memory.resize(position(self.span.end), 0);
         let memory = match gpu.ask(request)? {

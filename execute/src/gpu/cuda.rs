@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 use libloading::Library;
 
-use super::protocol::{ARENA_SIZE, Answer, Greeting, Request};
+use super::protocol::{ARENA_SIZE, Answer, Call, Greeting, Request};
 
 type Handle = *mut c_void;
 
@@ -101,6 +101,7 @@ impl Driver {
             kernel,
             mut memory,
             mut launches,
+            dynamic_shared,
             ..
         } = request;
         let (name, mut kernel) = (
@@ -110,13 +111,18 @@ impl Driver {
         memory.truncate(ARENA_SIZE);
         call!(self, cuModuleGetFunction(&raw mut kernel => *mut Handle, module => Handle, name.as_ptr() => *const c_char))?;
         call!(self, cuMemcpyHtoD_v2(self.arena => u64, memory.as_ptr() => *const u8, memory.len() => usize))?;
-        for arguments in &mut launches {
+        for Call {
+            blocks,
+            threads,
+            arguments,
+        } in &mut launches
+        {
             let mut pointers: Vec<*mut u8> = arguments.iter_mut().map(Vec::as_mut_ptr).collect();
             call!(self, cuLaunchKernel(
                 kernel => Handle,
-                1 => c_uint, 1 => c_uint, 1 => c_uint,
-                1 => c_uint, 1 => c_uint, 1 => c_uint,
-                0 => c_uint, null_mut() => Handle,
+                blocks[0] => c_uint, blocks[1] => c_uint, blocks[2] => c_uint,
+                threads[0] => c_uint, threads[1] => c_uint, threads[2] => c_uint,
+                dynamic_shared => c_uint, null_mut() => Handle,
                 pointers.as_mut_ptr() => *mut *mut u8, null_mut() => *mut Handle
             ))?;
         }

@@ -25,7 +25,7 @@ pub(super) struct Greeting {
     pub(super) arena: u64,
 }
 
-/// A kernel to assemble and to launch with one thread, once for each list of arguments.
+/// A kernel to assemble and to launch several times.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Request {
     pub(super) ptx: String,
@@ -33,7 +33,18 @@ pub(super) struct Request {
     pub(super) optimises: bool,
     /// What the arena starts with. The answer has as many bytes of it.
     pub(super) memory: Vec<u8>,
-    pub(super) launches: Vec<Vec<Vec<u8>>>,
+    pub(super) launches: Vec<Call>,
+    /// How many bytes of shared memory each block gets beside the kernel's variables.
+    pub(super) dynamic_shared: u32,
+}
+
+/// One launch of a [`Request`]'s kernel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Call {
+    pub(super) blocks: [u32; 3],
+    pub(super) threads: [u32; 3],
+    /// The bytes of each argument.
+    pub(super) arguments: Vec<Vec<u8>>,
 }
 
 /// What became of a request.

@@ -23,8 +23,13 @@ enum Code {
 }
 
 impl Executable {
-    /// The targets whose output can be run.
-    pub const TARGETS: &[Target] = &[Target::Nvptx, Target::Amdgcn, Target::Spirv];
+    /// Why code for a CPU cannot be run, if it cannot.
+    pub fn check_cpu(target: Target, cpu: &str) -> Result<(), NotModelled> {
+        match target {
+            Target::Amdgcn => amdgcn::Cpu::of_target(cpu).map(drop),
+            Target::Nvptx | Target::Spirv => Ok(()),
+        }
+    }
 
     /// Reads PTX, AMDGCN assembly or a binary SPIR-V module.
     pub fn parse(target: Target, output: &[u8]) -> Result<Self, NotModelled> {

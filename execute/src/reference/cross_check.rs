@@ -105,7 +105,8 @@ impl Case {
             .globals
             .iter()
             .any(|global| global.construct().operation == "global");
-        let trials = (0..LAUNCHES)
+        let needs_gpu = module.to_string().contains("@llvm.nvvm.");
+        let trials = (0..if needs_gpu { 0 } else { LAUNCHES })
             .filter_map(trial)
             .take(if has_state { 1 } else { LAUNCHES })
             .collect();

@@ -152,7 +152,7 @@ fn a_kernel_is_judged_by_what_it_stores() {
 
 #[test]
 fn a_struct_of_pointers_passed_by_value_gets_buffers() {
-    for target in Executable::TARGETS {
+    for target in Target::ALL {
         let kernel = format!(
             "%args = type {{ i32, ptr addrspace(1) }}
              define {} void @k(ptr byval(%args) align 8 %args) {{

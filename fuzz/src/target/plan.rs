@@ -104,7 +104,7 @@ pub(crate) fn plan(
             check(runner, &config.toolchain, cpu)?;
         }
     }
-    super::wrong_code::for_what_is_wanted(configs, settings, stats)
+    super::wrong_code::for_what_is_wanted(configs, settings)
 }
 
 /// Adds the config for opt to those for llc, or puts it in their place, as the focus says.

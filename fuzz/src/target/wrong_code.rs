@@ -2,15 +2,13 @@
 //!
 //! They are apart from the others, so that what is avoided for its wrong code is still tried for crashes.
 
-use itertools::Itertools;
 use warpsmith_driver::Flag;
+use warpsmith_execute::Executable;
 use warpsmith_ir::Target;
-use warpsmith_triage::Execution;
 
 use super::TargetConfig;
 use super::plan::ir_configs;
 use crate::setup::OBJECT;
-use crate::stats::Stats;
 use crate::{Error, Lang, Settings};
 
 /// Stands among the flags of such a config, and of the rules that hold only there.
@@ -20,7 +18,6 @@ pub(crate) const EXECUTED: &str = "executed";
 pub(super) fn for_what_is_wanted(
     mut configs: Vec<TargetConfig>,
     settings: &Settings,
-    stats: &Stats,
 ) -> Result<Vec<TargetConfig>, Error> {
     if !settings.finds_wrong_code {
         return Ok(configs);
@@ -28,21 +25,15 @@ pub(super) fn for_what_is_wanted(
     let plain = configs
         .iter()
         .filter(|config| config.lang == Lang::Ir && config.variant.is_empty());
-    let (runnable, others): (Vec<_>, Vec<_>) =
-        plain.partition(|config| Execution::supports(config.target));
-    let gaps = others
-        .iter()
-        .map(|config| Execution::no_runner(config.target))
-        .unique()
-        .collect_vec();
-    let mut executing = Vec::new();
-    for config in runnable {
+    let (mut executing, mut gaps) = (Vec::new(), Vec::new());
+    for config in plain {
         let variants = ir_configs(&config.toolchain, config.target, settings)?;
         executing.extend(
             variants
                 .into_iter()
                 .filter(|variant| !variant.stops_early())
-                .map(executed),
+                .map(|variant| executed(variant, &mut gaps))
+                .filter(|variant| !variant.cpus.is_empty()),
         );
     }
     if !settings.ignores_crashes {
@@ -56,11 +47,18 @@ pub(super) fn for_what_is_wanted(
             .unwrap_or_else(|| "wrong code is looked for only in IR".to_owned());
         return Err(Error::Nothing(reason));
     }
-    gaps.into_iter().for_each(|gap| stats.note(gap));
     Ok(executing)
 }
 
-fn executed(mut config: TargetConfig) -> TargetConfig {
+/// Leaves out the CPUs whose code cannot be run, and adds the reasons to `gaps`.
+fn executed(mut config: TargetConfig, gaps: &mut Vec<String>) -> TargetConfig {
+    for cpus in [&mut config.cpus, &mut config.modes] {
+        cpus.retain(|cpu| {
+            let name = cpu.invocation.machine.effective_cpu().unwrap_or_default();
+            let checked = Executable::check_cpu(config.target, &name);
+            checked.map_err(|gap| gaps.push(gap.to_string())).is_ok()
+        });
+    }
     if config.target == Target::Spirv {
         for cpu in config.cpus.iter_mut().chain(&mut config.modes) {
             cpu.invocation = cpu.invocation.with_flag(Flag::new(OBJECT));

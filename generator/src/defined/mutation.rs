@@ -42,8 +42,9 @@ pub(super) fn mutate(idiom: &mut Module, dice: &mut Dice<'_, '_>) {
     };
     if let Op::Binary(word) | Op::Cast(word) | Op::Compare(word) = &mut inst.op
         && let Some(neighbours) = NEIGHBOURS.iter().find(|group| group.contains(&&**word))
+        && let Some(neighbour) = dice.pick(neighbours)
     {
-        *word = dice.one_of(neighbours).into();
+        *word = (*neighbour).into();
         inst.flags.clear();
     }
 }

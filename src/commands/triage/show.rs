@@ -10,7 +10,7 @@ use warpsmith_corpus::{Contents, Finding, Input, Known};
 use warpsmith_driver::{Flag, Run, Tool, Toolchain, backend, read_log};
 use warpsmith_ir::Target;
 use warpsmith_reports::aligned;
-use warpsmith_triage::{Attempt, Entry, Execution, Guidance, Triaged, Triager, Verdict};
+use warpsmith_triage::{Attempt, Entry, Guidance, Triaged, Triager, Verdict};
 
 use super::cause;
 use crate::output::{self, Exit};
@@ -244,11 +244,7 @@ pub(super) fn next_steps(results: &[(String, Triaged)], triager: &Triager<'_>) {
     if passed.is_empty() {
         return;
     }
-    if !triager.finds_wrong_code
-        && passed
-            .iter()
-            .any(|passed| Execution::supports(passed.target))
-    {
+    if !triager.finds_wrong_code {
         output::aside("If the code compiles but gives wrong results, add --find wrong-code.");
     }
     let could_run =

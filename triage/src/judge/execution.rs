@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::time::Instant;
 
 use itertools::Itertools;
-use warpsmith_driver::{Invocation, Run, Runner, Signature, Verdict, backend};
+use warpsmith_driver::{Invocation, Run, Runner, Signature, Verdict};
 use warpsmith_execute::{
     Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, Outcome, Report, Settings,
 };
@@ -36,6 +36,8 @@ pub struct FunctionRun {
     pub launches: usize,
     /// How many results were compared with a value or a bound.
     pub values: usize,
+    /// The share of its instructions that ran.
+    pub percent_run: u32,
     /// Why it was not checked or, if there are `values`, why a part of it was not.
     pub skipped: Option<String>,
     /// Whether the reason is something that has no model, and not the function's own behaviour.
@@ -91,19 +93,6 @@ impl Execution {
         }
     }
 
-    /// Whether there is a runner for a target's code.
-    pub fn supports(target: Target) -> bool {
-        Executable::TARGETS.contains(&target)
-    }
-
-    /// What to say of a target that has no runner.
-    pub fn no_runner(target: Target) -> String {
-        format!(
-            "there is no runner for {} code yet, so wrong code is not looked for there",
-            backend(target).label
-        )
-    }
-
     /// Runs the `output` that `invocation` has made of `ir`.
     pub fn run(
         self,
@@ -114,11 +103,7 @@ impl Execution {
         output: &[u8],
     ) -> Executed {
         let mut executed = Executed::default();
-        let executable = if Self::supports(target) {
-            Executable::parse(target, output).map_err(|reason| reason.to_string())
-        } else {
-            Err(Self::no_runner(target))
-        };
+        let executable = Executable::parse(target, output);
         match (Module::parse(ir), executable) {
             (Ok(module), Ok(executable)) => {
                 let implied = if invocation.is_triton() {
@@ -155,7 +140,7 @@ impl Execution {
             }
             (Ok(module), Err(reason)) => {
                 for function in module.definitions() {
-                    executed.add_unread(&function.name, reason.clone());
+                    executed.add_unread(&function.name, reason.to_string());
                 }
             }
             (Err(error), _) => executed.add_unread("", error.to_string()),
@@ -292,6 +277,7 @@ impl Executed {
             threads: report.threads,
             launches: report.launches,
             values: report.values,
+            percent_run: report.percent_run,
             skipped: report.outcome.gap(),
             lacks_model: report.outcome.lacks_model(),
         });
@@ -307,6 +293,7 @@ impl Executed {
             threads: 0,
             launches: 0,
             values: 0,
+            percent_run: 0,
             skipped: Some(reason),
             lacks_model: true,
         });

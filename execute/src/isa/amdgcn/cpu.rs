@@ -4,7 +4,7 @@ use crate::stop::{NotModelled, not_modelled};
 
 /// One GPU.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cpu {
+pub(crate) struct Cpu {
     /// 9 for gfx90a, 11 for gfx1100.
     pub(super) generation: u32,
     /// Whether `v0` holds all three coordinates of a work-item.
@@ -15,7 +15,7 @@ pub(super) struct Cpu {
 
 impl Cpu {
     /// The GPU in a target such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
-    pub(super) fn of_target(target: &str) -> Result<Self, NotModelled> {
+    pub(crate) fn of_target(target: &str) -> Result<Self, NotModelled> {
         let name = target
             .split_once("gfx")
             .and_then(|(_, rest)| rest.split([':', '"']).next())

@@ -23,6 +23,7 @@ const PARTS: &[(&str, &str)] = &[
     ("STORED", "([bsu](8|16|32|64)|b128|f32|f64)"),
     // Orderings, scopes and caches change nothing, since the interpreter runs one access at a time.
     ("ORDER", "(.(volatile|weak|relaxed|acquire|release|acq_rel|sc|cta|cluster|gpu|sys))*"),
+    ("CACHE", "(.(ca|cg|cs|lu|cv|wb|wt|L1::(evict_[a-z]+|no_allocate)|L2::[0-9]+B))*"),
     ("SPACE", "(.(param(::(entry|func))?|global|local|shared(::cta)?|const))?"),
 ];
 
@@ -32,6 +33,7 @@ const PARTS: &[(&str, &str)] = &[
 /// |---|---|
 /// | `t`, `w` | A value of the instruction's type; of twice its width. |
 /// | `n`, `p`, `q` | A value of 32 bits; a predicate; two of them, as in `p\|q`. |
+/// | `r` | A `t`, perhaps with a predicate, as in `d\|p`. |
 /// | `d`, `s` | What `cvt` gives and takes. An integer may be in a wider register. |
 /// | `v` | What is loaded or stored: a `d`, or as many of them as `.v2` and its kin say. |
 /// | `m` | What is moved: a `t`, an address, or equal parts in braces. |
@@ -83,10 +85,11 @@ const FORMS: &[(&str, &str)] = &[
     ("cvt(.r[nzmp]i?)?(.ftz)?(.sat)?.FLOAT.FLOAT", "ds"),
     ("cvt.r[nz].b?f16x2.f32", "dss"),
 
-    ("ldu?ORDERSPACE(.nc)?(.v[248])?.STORED", "va"),
-    ("stORDERSPACE(.v[248])?.STORED", "av"),
+    ("ldu?ORDERSPACECACHE(.nc)?CACHE(.v[248])?.STORED", "va"),
+    ("stORDERSPACECACHE(.v[248])?.STORED", "av"),
     ("atomORDERSPACEORDER.((and|or|xor).b(32|64)|exch.b(32|64|128)|(add|min|max).[su](32|64)|(inc|dec).u32)", "tat"),
     ("atomORDERSPACEORDER.add.(f32|f64|noftz.HALVES)", "tat"),
+    ("redORDERSPACEORDER.((and|or|xor).b(32|64)|(add|min|max).[su](32|64)|(inc|dec).u32|add.(f32|f64|noftz.HALVES))", "at"),
     ("atomORDERSPACEORDER.cas.(BITS|b128)", "tatt"),
 
     ("bra(.uni)?", "l"),
@@ -94,7 +97,12 @@ const FORMS: &[(&str, &str)] = &[
     ("call(.uni)?", "lc"),
     ("call(.uni)?", "clc"),
     ("ret(.uni)?|exit|trap|membar.(cta|gl|sys)|fenceORDER", ""),
-    ("bar(.cta)?.sync|barrier(.cta)?.sync(.aligned)?", "n"),
+    ("bar(.cta|.warp)?.sync|barrier(.cta)?.sync(.aligned)?", "n"),
+    ("bar(rier)?(.cta)?.red.(popc(.aligned)?.u32|(and|or)(.aligned)?.pred)", "tnp"),
+    ("shfl.sync.(up|down|bfly|idx).b32", "rtnnn"),
+    ("vote.sync.((all|any|uni).pred|ballot.b32)", "tpn"),
+    ("match.any.sync.b(32|64)", "ntn"),
+    ("redux.sync.((add|min|max).[su]32|(and|or|xor).b32)", "ttn"),
 ];
 
 static MNEMONICS: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -154,7 +162,10 @@ impl Instruction {
             used.all(fits)
         };
         match (letter, operand) {
-            ('t', _) => operand.is_exactly(ty),
+            ('r', Operand::List(parts)) => {
+                matches!(&parts[..], [value, predicate] if value.is_exactly(ty) && predicate.is_exactly(Type::PREDICATE))
+            }
+            ('t' | 'r', _) => operand.is_exactly(ty),
             ('w', _) => operand.is_exactly(Type::unsigned(2 * ty.bits)),
             ('n', _) => operand.is_exactly(Type::U32),
             ('p', _) => operand.is_exactly(Type::PREDICATE),

@@ -76,7 +76,7 @@ impl Frame<'_> {
         })
     }
 
-    fn write(
+    pub(super) fn write(
         &mut self,
         operand: &Operand,
         ty: Type,
@@ -119,7 +119,7 @@ impl Frame<'_> {
             return Err(other_form().into());
         };
         let (result_type, result) = match (instruction.opcode, sources) {
-            (Opcode::Ld | Opcode::Ldu | Opcode::St | Opcode::Atom, _) => {
+            (Opcode::Ld | Opcode::Ldu | Opcode::St | Opcode::Atom | Opcode::Red, _) => {
                 return self.access(instruction, ty, device);
             }
             (Opcode::Mov, [source]) => (ty, self.read(source, ty)?),
@@ -205,6 +205,7 @@ impl Frame<'_> {
             (Opcode::St, [place, data]) | (Opcode::Ld | Opcode::Ldu, [data, place]) => {
                 (place, data, &[][..])
             }
+            (Opcode::Red, [place, sources @ ..]) => (place, &Operand::Sink, sources),
             (Opcode::Atom, [data, place, sources @ ..]) => (place, data, sources),
             _ => return Err(instruction.other_form().into()),
         };

@@ -21,7 +21,8 @@ pub(super) enum Opcode {
     Add, Addc, Sub, Subc, Mul, Mad, Fma, Div, Rem, Rcp, Sqrt, Abs, Neg, Min, Max, Copysign,
     And, Or, Xor, Not, Shl, Shr, Shf, Bfe, Bfi, Prmt, Popc, Clz, Brev, Szext,
     Setp, Testp, Selp, Mov, Cvt, Cvta,
-    Ld, Ldu, St, Atom,
+    Ld, Ldu, St, Atom, Red,
+    Shfl, Vote, Match, Redux,
     Bra, Brx, Call, Ret, Exit, Trap, Bar, Barrier, Membar, Fence,
 }
 

@@ -45,6 +45,13 @@ impl<'m> Launcher<'m> {
         self.declared_result().map_or(0, Declaration::size)
     }
 
+    /// How many bytes of shared memory a launch must ask for.
+    pub(crate) fn dynamic_shared(&self) -> u32 {
+        /// What every GPU grants unasked, less room for the kernel's own variables.
+        const GRANTED: u32 = 32 << 10;
+        self.module.dynamic_shared.map_or(0, |_| GRANTED)
+    }
+
     pub(crate) fn result(&self, bytes: &[u8]) -> Vec<BigUint> {
         self.abi.result(bytes)
     }

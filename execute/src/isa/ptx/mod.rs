@@ -1,6 +1,7 @@
 //! An interpreter for the PTX that LLVM emits, written from NVIDIA's specification of the ISA.
 
 mod abi;
+mod collectives;
 mod entry;
 mod floats;
 mod forms;

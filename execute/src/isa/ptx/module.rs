@@ -30,7 +30,7 @@ pub(crate) struct Module {
     /// Memory as it is before any run.
     pub(crate) memory: Memory,
     /// The shared memory whose size the launch gives. Every external shared variable is a name for it.
-    dynamic_shared: Option<Address>,
+    pub(super) dynamic_shared: Option<Address>,
 }
 
 impl Module {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::collectives::{self, Offer};
 use super::frame::Frame;
 use super::function::Function;
 use super::instruction::{Instruction, Opcode, Operand, Statement, Type};
@@ -10,8 +11,8 @@ use crate::budget::Budget;
 use crate::isa::device::{DEEPEST_CALL, Device};
 use crate::memory::{Address, Memory};
 use crate::position::{Position, Query};
-use crate::schedule::{Machine, Yield};
-use crate::stop::{Stop, not_modelled};
+use crate::schedule::{Gathering, Machine, Yield};
+use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::{UNKNOWN, truncate};
 
 /// One call that has not returned.
@@ -170,27 +171,59 @@ impl Machine for Thread<'_> {
             return Ok(None);
         }
         let instruction = statement.instruction.as_ref().map_err(Clone::clone)?;
+        if let Some(wait) = collectives::wait(instruction, &call.frame)? {
+            return Ok(Some(wait));
+        }
         let outcome = match instruction.opcode {
             Opcode::Ret => return self.leave(&mut device.memory).map(|()| None),
             Opcode::Exit if is_outermost => return self.leave(&mut device.memory).map(|()| None),
             Opcode::Trap => Err(Stop::Fault("a trap")),
-            Opcode::Call | Opcode::Bar | Opcode::Barrier | Opcode::Membar | Opcode::Fence => Ok(()),
+            Opcode::Call | Opcode::Membar | Opcode::Fence => Ok(()),
             Opcode::Bra | Opcode::Brx => call.jump(instruction),
             _ => call.frame.execute(instruction, device),
         };
         device.note(|| show(statement, instruction, &call.frame));
         outcome?;
-        match instruction.opcode {
-            Opcode::Call => self
-                .call_site(instruction, &mut device.memory)
-                .map(|()| None),
-            Opcode::Bar | Opcode::Barrier => Ok(Some(Yield::Barrier)),
-            _ => Ok(None),
+        if instruction.opcode == Opcode::Call {
+            self.call_site(instruction, &mut device.memory)?;
         }
+        Ok(None)
+    }
+
+    fn meet(group: &mut [&mut Self], device: &mut Device, _: Gathering) -> Result<(), Stop> {
+        let mut calls = group
+            .iter_mut()
+            .filter_map(|thread| thread.calls.last_mut())
+            .collect_vec();
+        let offers = calls
+            .iter()
+            .map(|call| Offer::of(call.current()?.1, &call.frame));
+        let offers: Vec<_> = offers.try_collect()?;
+        for (call, own) in calls.iter_mut().zip(&offers) {
+            let (statement, instruction) = call.current()?;
+            device.enter(call.frame.position);
+            for (destination, ty, value) in
+                collectives::results(instruction, &call.frame, *own, &offers)?
+            {
+                call.frame
+                    .write(destination, ty, value, &mut device.record)?;
+            }
+            device.note(|| show(statement, instruction, &call.frame));
+        }
+        Ok(())
     }
 }
 
-impl Call<'_> {
+impl<'m> Call<'m> {
+    /// The statement at which the thread waits.
+    fn current(&self) -> Result<(&'m Statement, &'m Instruction), NotModelled> {
+        let statement = &self.function.statements[self.next - 1];
+        Ok((
+            statement,
+            statement.instruction.as_ref().map_err(Clone::clone)?,
+        ))
+    }
+
     /// The bytes of the parameter or variable at this position.
     fn content(&self, position: usize, memory: &Memory) -> Result<Vec<u8>, Stop> {
         let mut bytes = vec![0; self.function.variables[position].size()];
@@ -239,7 +272,7 @@ fn show(statement: &Statement, instruction: &Instruction, frame: &Frame<'_>) -> 
         });
     let destinations = match instruction.operands.first() {
         Some(Operand::List(parts)) => &parts[..],
-        Some(only) if !matches!(instruction.opcode, Opcode::St | Opcode::Brx) => {
+        Some(only) if !matches!(instruction.opcode, Opcode::St | Opcode::Red | Opcode::Brx) => {
             std::slice::from_ref(only)
         }
         _ => &[],

@@ -28,7 +28,7 @@ pub(super) const WAVES: &[Idiom] = &[
 
 /// What the threads of a kernel's block do.
 #[rustfmt::skip]
-pub(super) const BLOCKS: &[Idiom] = &[
+pub(in crate::defined) const BLOCKS: &[Idiom] = &[
     // A tile that is read back in another order.
     idiom(Passable, "@own = internal addrspace(3) global [1024 x $T] undef
                      ---
