@@ -55,6 +55,10 @@ pub(super) fn datum(scalar: Scalar, number: usize, rng: &mut Rng) -> BigUint {
         // An integer may be an index or a count, or may be all bits.
         (_, 0) => from_integer(scalar, rng.u8(..16).into()),
         (_, 2) => from_integer(scalar, rng.i16(-200..=200).into()),
+        // Triton, and a copy of a struct, load floats as integers. Each half of such a number is a modest float too.
+        (Scalar::Int(16), 3) => exactly(Float::Half, f64::from(rng.i8(..)) / 16.0),
+        (Scalar::Int(32), 3) => exactly(Float::Float, f64::from(rng.i8(..)) / 16.0),
+        (Scalar::Int(64), 3) => exactly(Float::Double, f64::from(rng.i8(..)) / 16.0),
         (_, 4) => wrap(edge_integer(scalar.bits(), rng), scalar.bits()),
         _ => wrap(rng.u128(..).into(), scalar.bits()),
     }

@@ -50,15 +50,16 @@ impl Step<'_> {
             (Operation::Store(place), [value, [address]]) => memory
                 .store(address, &place.access, &place.fields, value)
                 .map(nothing),
-            (Operation::Update(operation, place), [[address], operand]) => {
-                let scalar = self.scalar(1)?;
+            (Operation::Update(operation, place), [[address], rest @ ..]) => {
+                let (scalar, one) = (self.result_scalar()?, [Element::exact(1_u8)]);
+                let operand = rest.first().copied().unwrap_or(&one);
                 update(
                     memory,
                     address,
                     place,
                     operation.commuting_name(),
                     |old, order| {
-                        let new = old.iter().zip(*operand);
+                        let new = old.iter().zip(operand);
                         new.map(|(old, operand)| {
                             operation.apply(self.flags | order, scalar, old, operand)
                         })

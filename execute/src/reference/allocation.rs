@@ -11,7 +11,7 @@ use crate::memory::Pages;
 use crate::value::{Element, Elements, to_bytes};
 
 /// A stored scalar that bytes do not describe: a pointer, a set of numbers, or an integer that ends within a byte.
-/// Only a load of the same type gets it back.
+/// Only a load of the same type gets it back, or of the same width for a set of numbers.
 #[derive(Debug)]
 pub(crate) struct Opaque {
     pub(crate) scalar: Scalar,
@@ -82,11 +82,11 @@ impl Allocation {
             let is_intact = bytes().enumerate().all(|(position, byte)| {
                 matches!(byte, Byte::Part(own, at) if Rc::ptr_eq(own, first) && *at == position)
             });
-            let is_same = is_intact && first.scalar == scalar;
-            return if is_same {
-                first.element.clone()
-            } else {
-                Element::Any
+            return match scalar {
+                _ if !is_intact || first.scalar.bits() != scalar.bits() => Element::Any,
+                _ if first.scalar == scalar => first.element.clone(),
+                Scalar::Pointer { .. } => Element::Any,
+                _ => first.element.reinterpreted(scalar.bits()),
             };
         }
         let known = bytes().map(Byte::known);

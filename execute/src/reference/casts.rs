@@ -51,6 +51,12 @@ impl Cast {
         to: Scalar,
         element: &Element,
     ) -> Option<Element> {
+        if element.is_bounded() {
+            let ends = element.interval(from.format().ok()?)?.with_flushed().ends();
+            let [low, high] =
+                ends.map(|end| self.apply(flags, from, to, &Element::exact(end.bits)));
+            return low.filter(|low| Some(low) == high.as_ref());
+        }
         let integer = |sign: Signedness| Some(sign.read(element.bits()?, from.bits()));
         let float =
             || number(from.format().ok()?, element).filter(|value| !is_excluded(flags, *value));
@@ -106,6 +112,10 @@ pub(super) fn split_elements(joined: &Element, count: usize, width: u32) -> Elem
 pub(super) fn bitcast(elements: &[Element], from: Scalar, to: Scalar) -> Elements {
     if from == to {
         return elements.to_vec();
+    }
+    if from.bits() == to.bits() {
+        let cast = |element: &Element| element.reinterpreted(to.bits());
+        return elements.iter().map(cast).collect();
     }
     let (narrow, wide) = (from.bits() as usize, to.bits() as usize);
     let result = |index: usize| {

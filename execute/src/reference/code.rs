@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_ir::{Function, Inst, Name, Op, Operand};
 
 use super::attributes::ValueAttributes;
+use super::bounds::TOLERANCE;
 use super::constants::Constants;
 use super::convergence::block_places;
 use super::flags::Flags;
@@ -191,8 +192,24 @@ impl<'m> Decoder<'_, 'm> {
         )?;
         for attachment in inst.options.iter().filter(|option| option.starts_with('!')) {
             attributes.add_metadata(attachment, self.nodes)?;
-            if attachment.starts_with("!fpmath") {
-                flags |= Flags::APPROXIMATE;
+            if let Some(node) = attachment.strip_prefix("!fpmath ") {
+                let ulps = self.nodes.operands(node).and_then(|operands| {
+                    operands
+                        .first()?
+                        .strip_prefix("float ")?
+                        .parse::<f64>()
+                        .ok()
+                });
+                let is_root = inst.intrinsic() == Some("llvm.sqrt");
+                let is_bounded = (is_root
+                    || inst.keyword() == "fdiv"
+                    || inst.intrinsic().is_none() && inst.callee().is_some())
+                    && ulps.is_some_and(|ulps| ulps <= f64::from(TOLERANCE / 2));
+                flags |= if is_bounded {
+                    Flags::APPROXIMATE_DIVISION | Flags::APPROXIMATE_ROOT
+                } else {
+                    Flags::APPROXIMATE
+                };
             }
         }
         match &inst.op {

@@ -36,7 +36,7 @@ impl Step<'_> {
             .ok_or_else(|| NotModelled::new(format!("the type {}", self.inst.operands[operand].ty)))
     }
 
-    fn result_scalar(&self) -> Result<Scalar, NotModelled> {
+    pub(super) fn result_scalar(&self) -> Result<Scalar, NotModelled> {
         self.result_type
             .ok_or_else(|| NotModelled::new(format!("the type {}", self.inst.ty)))
     }

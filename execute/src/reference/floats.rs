@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use warpsmith_ir::Float;
 
+use super::bounds::{self, Approximation, is_small_integer};
 use super::flags::Flags;
 use super::integers::orders;
 use crate::layout::Scalar;
@@ -11,13 +12,6 @@ use crate::stop::NotModelled;
 use crate::value::Element;
 use crate::value::{NEAREST, Number, Round, Rounded};
 use crate::value::{Signedness, low_bits, wrap};
-
-/// Functions whose accuracy the LangRef leaves to the target's library.
-#[rustfmt::skip]
-const APPROXIMATED: &[&str] = &[
-    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow", "powi", "exp", "exp2", "exp10",
-    "log", "log2", "log10",
-];
 
 /// What a minimum or a maximum makes of a NaN and of the two zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +52,7 @@ pub(super) enum FloatOp {
     /// `fcmp`, with its results for less, equal and greater, and for unordered operands.
     Compare([bool; 3], bool),
     IsClass,
-    Approximated,
+    Approximated(Approximation),
 }
 
 /// The number in an element. Any NaN is represented by one of them, so its bits must not reach a result.
@@ -86,12 +80,16 @@ pub(super) fn pass_on(flags: Flags, format: Float, element: &Element) -> Element
         Some(value) if value.is_zero() && flags.contains(Flags::NSZ) => either_sign(value),
         Some(value) if !is_excluded(flags, value) => Element::computed(value),
         None if flags.is_empty() => element.clone(),
-        _ => Element::Any,
+        None => match element.interval(format) {
+            Some(bounds) if bounds.is_finite() => Element::between(bounds),
+            _ => Element::Any,
+        },
+        Some(_) => Element::Any,
     }
 }
 
 fn either_sign(value: Number) -> Element {
-    Element::one_of(vec![value, value.negated()], None)
+    Element::one_of(&[value.into(), value.negated().into()], None)
 }
 
 impl FloatOp {
@@ -124,8 +122,7 @@ impl FloatOp {
             "ldexp" => Self::Ldexp,
             "fpext" | "fptrunc" => Self::Convert,
             "is.fpclass" => Self::IsClass,
-            _ if APPROXIMATED.contains(&name) => Self::Approximated,
-            _ => return None,
+            _ => Self::Approximated(name.parse().ok()?),
         })
     }
 
@@ -145,6 +142,7 @@ impl FloatOp {
             Self::Fma | Self::MulAdd => 3,
             Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem | Self::CopySign => 2,
             Self::Extreme(..) | Self::Ldexp | Self::Compare(..) | Self::IsClass => 2,
+            Self::Approximated(function) => function.arity(),
             _ => 1,
         }
     }
@@ -158,15 +156,25 @@ impl FloatOp {
         operands: &[&Element],
     ) -> Result<Element, NotModelled> {
         let format = types[0].format()?;
-        if matches!(self, Self::Add | Self::Sub)
-            && flags - Flags::CONTRACT == Flags::empty()
-            && operands
-                .iter()
-                .any(|element| matches!(element, Element::OneOf(_)))
+        let op = match self {
+            Self::Div if flags.contains(Flags::APPROXIMATE_DIVISION) => {
+                Self::Approximated(Approximation::Quotient)
+            }
+            Self::Sqrt if flags.contains(Flags::APPROXIMATE_ROOT) => {
+                Self::Approximated(Approximation::Root)
+            }
+            precise => precise,
+        };
+        if matches!(op, Self::Approximated(_))
+            || operands.iter().any(|element| element.is_bounded())
         {
-            return Ok(self
-                .contracted_sum(format, operands)
-                .unwrap_or(Element::Any));
+            let is_sum =
+                matches!(op, Self::Add | Self::Sub) && (flags - Flags::CONTRACT).is_empty();
+            let sum = is_sum
+                .then(|| op.contracted_sum(format, operands))
+                .flatten();
+            let bounded = || bounds::apply(op, flags, types, result, operands);
+            return Ok(sum.or_else(bounded).unwrap_or(Element::Any));
         }
         let mut numbers = [Number::new(format, 0); 3];
         for ((slot, element), ty) in numbers.iter_mut().zip(operands).zip(types) {
@@ -204,14 +212,16 @@ impl FloatOp {
             {
                 return Ok(Element::Exact(wrap(a.frexp().1.into(), result.bits())));
             }
-            Self::Exponent | Self::Approximated => return Ok(Element::Any),
+            Self::Exponent | Self::Approximated(_) => return Ok(Element::Any),
             Self::Neg => return Ok(sign_only(a.negated())),
             Self::Abs => return Ok(sign_only(a.abs())),
             Self::CopySign if is_any_nan(1) || ignores_sign_of(b) => return Ok(Element::Any),
             Self::CopySign => return Ok(sign_only(a.with_sign_of(b))),
-            _ if flags.contains(Flags::APPROXIMATE) => return Ok(Element::Any),
-            Self::Div if flags.contains(Flags::APPROXIMATE_DIVISION) => return Ok(Element::Any),
-            Self::Sqrt if flags.contains(Flags::APPROXIMATE_ROOT) => return Ok(Element::Any),
+            _ if flags.contains(Flags::APPROXIMATE) && !matches!(self, Self::Extreme(..)) => {
+                return Ok(self.in_any_order(numbers).map_or(Element::Any, |value| {
+                    settle(flags | Flags::NSZ, value.into(), None)
+                }));
+            }
             Self::Div if ignores_sign_of(b) => return Ok(Element::Any),
             Self::Extreme(_, Extremum::Num)
                 if is_any_nan(0) || is_any_nan(1) || a.is_signaling() || b.is_signaling() =>
@@ -257,6 +267,19 @@ impl FloatOp {
         ))
     }
 
+    /// The result on small integers, which no order of operations changes.
+    fn in_any_order(self, [a, b, c]: [Number; 3]) -> Option<Number> {
+        let result = match self {
+            Self::Add => a.add(b, NEAREST),
+            Self::Sub => a.sub(b, NEAREST),
+            Self::Mul => a.mul(b, NEAREST),
+            Self::Fma | Self::MulAdd => a.fma(b, c, NEAREST),
+            _ => return None,
+        };
+        let is_exact = result.is_exact && [a, b, c, result.value].into_iter().all(is_small_integer);
+        is_exact.then_some(result.value)
+    }
+
     /// A sum or difference in which either operand may be a product that was not rounded.
     fn contracted_sum(self, format: Float, operands: &[&Element]) -> Option<Element> {
         let term = |element: &Element| match element {
@@ -276,10 +299,8 @@ impl FloatOp {
             left.map(|[x, y]| x.fma(y, signed(b), NEAREST)),
             right.map(|[x, y]| signed(x).fma(y, a, NEAREST)),
         ];
-        Some(Element::one_of(
-            sums.into_iter().flatten().map(|sum| sum.value).collect(),
-            None,
-        ))
+        let sums: Vec<_> = sums.into_iter().flatten().collect();
+        Some(Element::one_of(&sums, None))
     }
 }
 
@@ -293,8 +314,8 @@ fn multiply_add(flags: Flags, a: Number, b: Number, c: Number) -> Element {
         Element::Any
     } else if separate.value == fused.value || (separate.value.is_nan() && fused.value.is_nan()) {
         settle(flags, fused, None)
-    } else if flags.is_empty() {
-        Element::one_of(vec![fused.value, separate.value], None)
+    } else if (flags - Flags::CONTRACT).is_empty() {
+        Element::one_of(&[fused, separate], None)
     } else {
         Element::Any
     }
@@ -310,12 +331,17 @@ fn settle(
         !is_exact && value.abs().bits <= Number::smallest_normal(value.format).bits;
     if is_excluded(flags, value) || (flags.contains(Flags::FLUSH) && may_have_underflowed) {
         Element::Any
-    } else if flags.contains(Flags::NSZ) && value.is_zero() {
+    } else if flags.contains(Flags::NSZ)
+        && value.is_zero()
+        && (is_exact || !flags.contains(Flags::CONTRACT))
+    {
         either_sign(value)
+    } else if flags.contains(Flags::NSZ) && value.is_zero() {
+        Element::Any
     } else if flags.contains(Flags::CONTRACT) && !value.is_nan() && !(is_exact && value.is_normal())
     {
         // A later operation may skip this rounding, or get another sign of zero by fusing.
-        Element::one_of(vec![value], factors)
+        Element::one_of(&[Rounded { value, is_exact }], factors)
     } else {
         Element::computed(value)
     }

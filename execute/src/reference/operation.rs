@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use warpsmith_ir::{Inst, Module, Op, Text, Type};
+use warpsmith_ir::{Inst, Module, Op, Target, Text, Type, Value};
 
+use super::assembly::Assembly;
 use super::casts::Cast;
 use super::collectives::{Collective, Members};
 use super::floats::FloatOp;
 use super::integers::IntOp;
+use super::library;
 use super::memory::Access;
 use super::metadata::AliasMetadata;
 use super::target::TargetIntrinsic;
@@ -84,6 +86,7 @@ pub(super) enum Operation<'m> {
     Position(Query),
     Collective(Collective, Members),
     Target(TargetIntrinsic),
+    Assembly(Rc<Assembly>),
     /// `addrspacecast` to this space.
     CastPointer(Space),
     Select,
@@ -140,6 +143,11 @@ impl<'m> Operation<'m> {
             |ty: &Type, pointer: usize| place(inst, ty, operand(pointer)?, layout, metadata);
         let elementwise =
             |op: Option<Elementwise>| Self::elementwise(inst, layout, &[op.ok_or_else(unknown)?]);
+        let is_defined = |name| {
+            module
+                .function(name)
+                .is_some_and(|function| function.is_defined())
+        };
         Ok(match (&inst.op, keyword) {
             (_, "bitcast") if operand(0)?.address_space().is_some() => Self::Identity,
             (_, "bitcast") => Self::Bitcast,
@@ -180,7 +188,16 @@ impl<'m> Operation<'m> {
             }
             (Op::CmpXchg(_), _) => Self::CompareExchange(place(operand(1)?, 0)?),
             (Op::Fence(_), _) => Self::Nothing,
-            (Op::Call(_), "call") => Self::call(inst, module, layout)?,
+            (Op::Call(_), "call") => match inst
+                .callee()
+                .filter(|name| !is_defined(name))
+                .and_then(|name| library::update_of(name))
+            {
+                Some(name) => {
+                    Self::Update(update(name, layout.scalar(&inst.ty)?)?, place(&inst.ty, 0)?)
+                }
+                None => Self::call(inst, module, layout)?,
+            },
             (Op::Phi, _) => Self::Phi,
             (Op::Br, _) => Self::Branch,
             (Op::Switch, _) => Self::Switch,
@@ -209,7 +226,13 @@ impl<'m> Operation<'m> {
 
     fn call(inst: &Inst, module: &Module, layout: &Layout) -> Result<Self, NotModelled> {
         let Some(callee) = inst.callee() else {
-            return not_modelled("an indirect call or inline assembly");
+            return match inst.operands.last().map(|callee| &callee.value) {
+                Some(Value::Literal(_)) if layout.target == Target::Nvptx => {
+                    Ok(Self::Assembly(Assembly::inline(inst, layout)?.into()))
+                }
+                Some(Value::Literal(_)) => not_modelled("this inline assembly"),
+                _ => not_modelled("an indirect call"),
+            };
         };
         if let Some(position) = module
             .functions
@@ -242,6 +265,15 @@ impl<'m> Operation<'m> {
         }
         if let Some(intrinsic) = TargetIntrinsic::of(callee) {
             return Ok(Self::Target(intrinsic));
+        }
+        if let Some(instruction) = library::ptx_of(callee) {
+            return Ok(Self::Assembly(
+                Assembly::intrinsic(inst, layout, &instruction)?.into(),
+            ));
+        }
+        let is_float = matches!(layout.scalar(&inst.ty), Ok(Scalar::Float(_)));
+        if let Some(op) = library::arithmetic_of(callee, is_float) {
+            return Self::elementwise(inst, layout, &[op]);
         }
         if NO_EFFECT.iter().any(|start| callee.starts_with(start)) {
             return Ok(Self::Nothing);
@@ -352,7 +384,7 @@ pub(super) fn loads_constant(inst: &Inst, layout: &Layout) -> bool {
             .first()
             .is_some_and(|pointer| pointer.ty.address_space() == Some(4))
     };
-    layout.target == warpsmith_ir::Target::Amdgcn && matches!(inst.op, Op::Load(_)) && is_constant()
+    layout.target == Target::Amdgcn && matches!(inst.op, Op::Load(_)) && is_constant()
 }
 
 /// The space that a type of pointer points into.

@@ -291,6 +291,9 @@ impl<'a, 'm> Thread<'a, 'm> {
             Operation::Target(ref intrinsic) => {
                 intrinsic.apply(step, &operands, position, &mut shared.memory)?
             }
+            Operation::Assembly(ref assembly) => {
+                assembly.run(step, &operands, position, &mut shared.memory)?
+            }
             _ => step.execute(&operands, &mut shared.memory)?,
         };
         let (memory, log) = shared.parts(position);

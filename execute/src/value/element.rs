@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use num_bigint::BigUint;
+use warpsmith_ir::Float;
 
-use super::float::Number;
+use super::float::{Number, Rounded};
 use super::integer::low_bits;
+use super::interval::Interval;
 use super::show::show;
 use crate::layout::Scalar;
 
@@ -17,11 +19,13 @@ pub(crate) enum Element {
     Exact(BigUint),
     /// A NaN with any sign and payload.
     Nan,
-    /// One of a few numbers. Computing with it gives [`Element::Any`], except where a product is fused.
+    /// One of a few numbers.
     OneOf(Rc<Choice>),
+    /// A number within bounds. An integer may hold its bits, but cannot be computed with then.
+    Between(Rc<Interval>),
     /// An address, whose bits are the compiler's to choose.
     Pointer(Pointer),
-    /// Poison, undef, a frozen poison or an approximation. Where poison would be undefined, so is this.
+    /// Poison, undef, a frozen poison or a number without bounds. Where poison would be undefined, so is this.
     Any,
 }
 
@@ -31,6 +35,8 @@ pub(crate) struct Choice {
     pub(crate) values: Vec<Number>,
     /// The factors of a product that a later addition may use without rounding it.
     pub(crate) factors: Option<[Number; 2]>,
+    /// Whether none of the values was rounded.
+    is_exact: bool,
 }
 
 /// A place within an allocation, or just past its end.
@@ -69,11 +75,56 @@ impl Element {
         }
     }
 
-    pub(crate) fn one_of(values: Vec<Number>, factors: Option<[Number; 2]>) -> Self {
-        if values.iter().any(|value| value.is_nan()) {
+    pub(crate) fn one_of(results: &[Rounded], factors: Option<[Number; 2]>) -> Self {
+        if results.iter().any(|result| result.value.is_nan()) {
             return Self::Any;
         }
-        Self::OneOf(Rc::new(Choice { values, factors }))
+        Self::OneOf(Rc::new(Choice {
+            values: results.iter().map(|result| result.value).collect(),
+            factors,
+            is_exact: results.iter().all(|result| result.is_exact),
+        }))
+    }
+
+    pub(crate) fn between(bounds: Interval) -> Self {
+        if bounds.low == bounds.high && !bounds.contains_zero() {
+            Self::exact(bounds.low.bits)
+        } else {
+            Self::Between(Rc::new(bounds))
+        }
+    }
+
+    /// Whether it is one of several numbers, none of which is a NaN.
+    pub(crate) fn is_bounded(&self) -> bool {
+        matches!(self, Self::OneOf(_) | Self::Between(_))
+    }
+
+    /// The bounds on what a later operation may use for it, if it is a number of `format`.
+    pub(crate) fn interval(&self, format: Float) -> Option<Interval> {
+        match self {
+            Self::Exact(bits) => Interval::around([Number::new(format, low_bits(bits))]),
+            _ => self.bounds().filter(|bounds| bounds.format() == format),
+        }
+    }
+
+    fn bounds(&self) -> Option<Interval> {
+        match self {
+            Self::OneOf(choice) => {
+                let values = Interval::around(choice.values.iter().copied())?;
+                Some(values.widened((!choice.is_exact).into()))
+            }
+            Self::Between(bounds) => Some(**bounds),
+            _ => None,
+        }
+    }
+
+    /// What its bits may be as another type of `bits`.
+    pub(crate) fn reinterpreted(&self, bits: u32) -> Self {
+        match self.bounds() {
+            Some(bounds) if bounds.format().bits() == bits => Self::between(bounds),
+            _ if self.bits().is_some() => self.clone(),
+            _ => Self::Any,
+        }
     }
 
     pub(crate) fn bits(&self) -> Option<&BigUint> {
@@ -89,6 +140,7 @@ impl Element {
         match (self, scalar) {
             (Self::Nan, Scalar::Float(format)) => Some(Number::nan(format).bits.into()),
             (Self::OneOf(choice), _) => Some(choice.values[0].bits.into()),
+            (Self::Between(bounds), _) => Some(bounds.middle().bits.into()),
             _ => self.bits().cloned(),
         }
     }
@@ -106,6 +158,9 @@ impl Element {
                 .values
                 .iter()
                 .any(|value| value.bits == low_bits(actual)),
+            (Self::Between(bounds), _) => {
+                bounds.contains(Number::new(bounds.format(), low_bits(actual)))
+            }
             _ => true,
         }
     }
@@ -121,6 +176,12 @@ impl Element {
                 .map(|value| show(scalar, &value.bits.into()))
                 .unique()
                 .join(" or "),
+            Self::Between(bounds) => {
+                let [low, high] = bounds
+                    .ends()
+                    .map(|end| show(Scalar::Float(end.format), &end.bits.into()));
+                format!("from {low} to {high}")
+            }
             Self::Pointer(_) | Self::Any => "any".to_owned(),
         }
     }

@@ -3,11 +3,13 @@
 mod element;
 mod float;
 mod integer;
+mod interval;
 mod show;
 mod word;
 
 pub(crate) use self::element::{Element, Elements, Pointer};
 pub(crate) use self::float::{NEAREST, Number, Round, Rounded};
 pub(crate) use self::integer::{Signedness, low_bits, ones, to_bytes, wrap};
+pub(crate) use self::interval::Interval;
 pub(crate) use self::show::show;
 pub(crate) use self::word::{UNKNOWN, signed, truncate};

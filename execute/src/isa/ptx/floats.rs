@@ -62,7 +62,15 @@ pub(super) fn apply(
             .map(|word| instruction.operand(format, *word))
     };
     let (a, round) = (number(0)?, instruction.rounding());
+    let host = |apply: fn(f64) -> f64| Number::from_f64(format, apply(a.to_f64()));
+    record.may_vary |= instruction.is_approximate();
     let result = match instruction.opcode {
+        Opcode::Rsqrt => host(|x| x.sqrt().recip()),
+        Opcode::Ex2 => host(f64::exp2),
+        Opcode::Lg2 => host(f64::log2),
+        Opcode::Sin => host(f64::sin),
+        Opcode::Cos => host(f64::cos),
+        Opcode::Tanh => host(f64::tanh),
         Opcode::Add => a.add(number(1)?, round).value,
         Opcode::Sub => a.sub(number(1)?, round).value,
         Opcode::Mul => a.mul(number(1)?, round).value,

@@ -13,17 +13,25 @@ use crate::stop::NotModelled;
 use crate::value::{NEAREST, Number, Round};
 use crate::value::{signed, truncate};
 
-/// The opcodes that have a model.
+/// The opcodes that have a model, with the arithmetic first.
 #[rustfmt::skip]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Opcode {
     Add, Addc, Sub, Subc, Mul, Mad, Fma, Div, Rem, Rcp, Sqrt, Abs, Neg, Min, Max, Copysign,
-    And, Or, Xor, Not, Shl, Shr, Shf, Bfe, Bfi, Prmt, Popc, Clz, Brev, Szext,
+    Mul24, Rsqrt, Ex2, Lg2, Sin, Cos, Tanh,
+    And, Or, Xor, Not, Shl, Shr, Shf, Bfe, Bfi, Prmt, Popc, Clz, Brev, Szext, Lop3,
     Setp, Testp, Selp, Mov, Cvt, Cvta,
     Ld, Ldu, St, Atom, Red,
     Shfl, Vote, Match, Redux,
     Bra, Brx, Call, Ret, Exit, Trap, Bar, Barrier, Membar, Fence,
+}
+
+impl Opcode {
+    /// Whether a thread needs nothing but its registers for it.
+    pub(super) fn is_arithmetic(self) -> bool {
+        self < Self::Cvta
+    }
 }
 
 /// How the bits of an operand count.
@@ -183,6 +191,11 @@ impl Instruction {
 
     pub(super) fn has(&self, modifier: &str) -> bool {
         self.modifiers.iter().any(|own| own == modifier)
+    }
+
+    /// Whether a GPU may miss the nearest result, which the interpreter gives.
+    pub(super) fn is_approximate(&self) -> bool {
+        self.has("approx") || self.has("full")
     }
 
     /// The rounding mode, whether to a float or to an integer.

@@ -43,6 +43,20 @@ pub(super) fn apply(
             };
             part.wrapping_add(addend as i128)
         }
+        Opcode::Mul24 => {
+            extract_field(ty, number(0)?, 0, 24) * extract_field(ty, number(1)?, 0, 24)
+        }
+        Opcode::Lop3 => {
+            let (inputs, table) = ([word(2)?, word(1)?, word(0)?], word(3)?);
+            let row = |bit| {
+                (0..3)
+                    .map(|input| (inputs[input] >> bit & 1) << input)
+                    .sum::<u128>()
+            };
+            (0..bits)
+                .map(|bit| ((table >> row(bit) & 1) << bit) as i128)
+                .sum()
+        }
         Opcode::Div => number(0)?
             .checked_div(number(1)?)
             .unwrap_or(UNKNOWN as i128),

@@ -11,9 +11,11 @@ mod instruction;
 mod integers;
 mod launcher;
 mod module;
+mod snippet;
 mod thread;
 mod tokens;
 
 pub(crate) use self::entry::Entry;
 pub(crate) use self::launcher::Launcher;
 pub(crate) use self::module::Module;
+pub(crate) use self::snippet::{Effect, FloatForm, Part, Snippet};

@@ -1,4 +1,4 @@
-//! The extended instructions of `OpenCL.std` whose results are exact.
+//! The extended instructions of `OpenCL.std`. An approximate one gives the nearest result.
 
 use std::cmp::Ordering;
 
@@ -74,7 +74,24 @@ fn on_floats(op: ExtendedOp, element: Element<'_>) -> Option<Number> {
             }
         })
     };
+    let host = |apply: &dyn Fn(f64) -> f64| Number::from_f64(a.format, apply(a.to_f64()));
     Some(match op {
+        ExtendedOp::exp | ExtendedOp::native_exp => host(&f64::exp),
+        ExtendedOp::exp2 | ExtendedOp::native_exp2 => host(&f64::exp2),
+        ExtendedOp::exp10 | ExtendedOp::native_exp10 => host(&|x| 10_f64.powf(x)),
+        ExtendedOp::log | ExtendedOp::native_log => host(&f64::ln),
+        ExtendedOp::log2 | ExtendedOp::native_log2 => host(&f64::log2),
+        ExtendedOp::log10 | ExtendedOp::native_log10 => host(&f64::log10),
+        ExtendedOp::sin | ExtendedOp::native_sin => host(&f64::sin),
+        ExtendedOp::cos | ExtendedOp::native_cos => host(&f64::cos),
+        ExtendedOp::tanh => host(&f64::tanh),
+        ExtendedOp::rsqrt | ExtendedOp::native_rsqrt => host(&|x| x.sqrt().recip()),
+        ExtendedOp::native_recip => host(&f64::recip),
+        ExtendedOp::native_divide => a.div(element.float(1)?, NEAREST).value,
+        ExtendedOp::pow => {
+            let exponent = element.float(1)?.to_f64();
+            host(&|x| x.powf(exponent))
+        }
         ExtendedOp::fabs => a.abs(),
         ExtendedOp::copysign => a.with_sign_of(element.float(1)?),
         ExtendedOp::floor => a.round_to_integral(Round::TowardNegative),
@@ -88,7 +105,7 @@ fn on_floats(op: ExtendedOp, element: Element<'_>) -> Option<Number> {
         ExtendedOp::fmin => extreme(Ordering::Less)?,
         ExtendedOp::fmax => extreme(Ordering::Greater)?,
         ExtendedOp::fmod => a.rem(element.float(1)?).ok()?,
-        ExtendedOp::sqrt => a.sqrt().ok()?,
+        ExtendedOp::sqrt | ExtendedOp::native_sqrt => a.sqrt().ok()?,
         ExtendedOp::ldexp => a.ldexp(&element.integer(1, Signed)?.into()),
         ExtendedOp::frexp => a.frexp().0,
         ExtendedOp::modf => a.modf().0,

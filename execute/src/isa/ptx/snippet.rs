@@ -1,0 +1,224 @@
+//! Inline PTX, taken apart so that the reference can run it on its own values and memory.
+
+use std::fmt::Write as _;
+
+use itertools::Itertools;
+use warpsmith_ir::Float;
+
+use super::frame::Frame;
+use super::instruction::{Class, Instruction, Opcode, Operand, Type};
+use super::module::Module;
+use crate::isa::device::{Device, Record};
+use crate::layout::Space;
+use crate::position::Position;
+use crate::stop::{NotModelled, Stop, not_modelled};
+use crate::value::truncate;
+
+const FUNCTION: &str = "snippet";
+
+/// A register by its index and its width, or a literal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part {
+    Register(usize, u32),
+    Literal(u128),
+}
+
+/// What one statement does.
+#[derive(Clone, Debug)]
+pub(crate) enum Effect {
+    Copy {
+        to: usize,
+        from: usize,
+    },
+    /// A load or a store of `parts`, each of `bits`, at the address in the register `base`.
+    Access {
+        is_store: bool,
+        space: Space,
+        base: usize,
+        offset: i64,
+        bits: u32,
+        parts: Vec<Part>,
+    },
+    /// Arithmetic, which [`Snippet::compute`] does.
+    Compute {
+        results: Vec<Part>,
+        sources: Vec<Part>,
+        float: Option<FloatForm>,
+    },
+}
+
+/// An instruction whose result is one float.
+#[derive(Clone, Debug)]
+pub(crate) struct FloatForm {
+    pub(crate) to: Float,
+    /// Its opcode and the format of its operands, if it does nothing more than that opcode says.
+    pub(crate) plain: Option<(String, Float)>,
+    pub(crate) is_approximate: bool,
+}
+
+/// One statement, with the predicate that guards it and the value that the predicate must have.
+#[derive(Clone, Debug)]
+pub(crate) struct Action {
+    pub(crate) guard: Option<(usize, bool)>,
+    pub(crate) effect: Effect,
+}
+
+/// Statements without jumps, whose first registers are the operands.
+#[derive(Debug)]
+pub(crate) struct Snippet {
+    module: Module,
+    pub(crate) registers: usize,
+    pub(crate) actions: Vec<Action>,
+}
+
+impl Snippet {
+    /// The name of an operand's register.
+    pub(crate) fn operand(index: usize) -> String {
+        format!("%operand{index}")
+    }
+
+    /// `widths` are those of the operands.
+    pub(crate) fn parse(text: &str, widths: &[u32]) -> Result<Self, NotModelled> {
+        let mut source = format!(".version 8.0\n.address_size 64\n.func {FUNCTION}() {{\n");
+        for (index, width) in widths.iter().enumerate() {
+            let ty = if *width == 1 {
+                "pred".to_owned()
+            } else {
+                format!("b{width}")
+            };
+            _ = writeln!(source, ".reg .{ty} {};", Self::operand(index));
+        }
+        let module = Module::parse(&format!("{source}{text}\n}}"))?;
+        let Some(function) = module.functions.get(FUNCTION) else {
+            return not_modelled("this inline PTX");
+        };
+        let actions = function.statements.iter().map(|statement| {
+            Ok(Action {
+                guard: statement
+                    .guard
+                    .map(|(predicate, wanted)| (predicate.index, wanted)),
+                effect: effect(statement.instruction.as_ref().map_err(Clone::clone)?)?,
+            })
+        });
+        Ok(Self {
+            actions: actions.try_collect::<_, _, NotModelled>()?,
+            registers: function.registers,
+            module,
+        })
+    }
+
+    /// Runs the statement with this index, whose effect is [`Effect::Compute`].
+    pub(crate) fn compute(
+        &self,
+        index: usize,
+        position: Position,
+        registers: Vec<u128>,
+        carry: &mut bool,
+    ) -> Result<Vec<u128>, Stop> {
+        let statement = &self.module.functions[FUNCTION].statements[index];
+        let mut frame = Frame {
+            module: &self.module,
+            position,
+            registers,
+            variables: Vec::new(),
+            carry: *carry,
+        };
+        let mut device = Device {
+            memory: self.module.memory.clone(),
+            record: Record::default(),
+        };
+        frame.execute(
+            statement.instruction.as_ref().map_err(Clone::clone)?,
+            &mut device,
+        )?;
+        *carry = frame.carry;
+        Ok(frame.registers)
+    }
+}
+
+fn effect(instruction: &Instruction) -> Result<Effect, NotModelled> {
+    let unknown = || NotModelled::new(format!("this `{}` in inline PTX", instruction.opcode));
+    let (Some(&ty), [first, rest @ ..]) = (instruction.types.first(), &instruction.operands[..])
+    else {
+        return Err(unknown());
+    };
+    let parts = |operands: &[Operand]| parts(operands, ty).ok_or_else(unknown);
+    let access = |place: &Operand, data: &Operand| {
+        let (base, offset) = match place {
+            Operand::Offset(base, offset) => (&**base, *offset as i64),
+            base => (base, 0),
+        };
+        let parts = parts(std::slice::from_ref(data))?;
+        let is_extended = |part: &Part| matches!(part, Part::Register(_, bits) if *bits > ty.bits);
+        match base {
+            Operand::Register(base)
+                if ty.class != Class::Signed || !parts.iter().any(is_extended) =>
+            {
+                Ok(Effect::Access {
+                    is_store: instruction.opcode == Opcode::St,
+                    space: instruction.space(),
+                    base: base.index,
+                    offset,
+                    bits: ty.bits,
+                    parts,
+                })
+            }
+            _ => Err(unknown()),
+        }
+    };
+    match (instruction.opcode, first, rest) {
+        (Opcode::Mov, Operand::Register(to), [Operand::Register(from)]) => Ok(Effect::Copy {
+            to: to.index,
+            from: from.index,
+        }),
+        (Opcode::Ld, data, [place]) | (Opcode::St, place, [data]) => access(place, data),
+        (opcode, ..) if opcode.is_arithmetic() => Ok(Effect::Compute {
+            results: parts(std::slice::from_ref(first))?,
+            sources: parts(rest)?,
+            float: float_form(instruction, ty),
+        }),
+        _ => Err(unknown()),
+    }
+}
+
+fn parts(operands: &[Operand], ty: Type) -> Option<Vec<Part>> {
+    let mut all = Vec::new();
+    for operand in operands {
+        match operand {
+            Operand::Register(register) => all.push(Part::Register(register.index, register.bits)),
+            Operand::Integer(word) => all.push(Part::Literal(truncate(*word, ty.bits))),
+            Operand::Float(number) => all.push(Part::Literal(number.bits)),
+            Operand::Sink | Operand::Position(..) => all.push(Part::Literal(0)),
+            Operand::List(inner) => all.extend(parts(inner, ty)?),
+            _ => return None,
+        }
+    }
+    Some(all)
+}
+
+fn float_form(instruction: &Instruction, ty: Type) -> Option<FloatForm> {
+    let format = |ty: &Type| match ty.class {
+        Class::Float(format) if ty.elements == 1 => Some(format),
+        _ => None,
+    };
+    let is_plain = instruction.modifiers.iter().all(|modifier| {
+        matches!(
+            &**modifier,
+            "rn" | "rz" | "rm" | "rp" | "ftz" | "approx" | "full"
+        )
+    });
+    let from = instruction
+        .types
+        .last()
+        .and_then(format)
+        .filter(|_| is_plain);
+    let is_number = !matches!(
+        instruction.opcode,
+        Opcode::Setp | Opcode::Testp | Opcode::Mov | Opcode::Selp
+    );
+    Some(FloatForm {
+        to: format(&ty).filter(|_| is_number)?,
+        plain: from.map(|from| (instruction.opcode.to_string(), from)),
+        is_approximate: instruction.is_approximate(),
+    })
+}
