@@ -177,6 +177,8 @@ pub(super) fn update(op: Op, old: &Value, operands: &[&Value]) -> Option<u128> {
         Op::AtomicCompareExchange => word,
         Op::AtomicIAdd => word + operand(0)?,
         Op::AtomicISub => word.wrapping_sub(operand(0)?),
+        Op::AtomicIIncrement => word + 1,
+        Op::AtomicIDecrement => word.wrapping_sub(1),
         Op::AtomicAnd => word & operand(0)?,
         Op::AtomicOr => word | operand(0)?,
         Op::AtomicXor => word ^ operand(0)?,
