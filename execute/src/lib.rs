@@ -42,5 +42,5 @@ mod value;
 pub use check::{Comparison, Hardware, Mismatch, Outcome, Report, Settings};
 pub use gpu::{Gpu, GpuError, GpuOutcome, serve};
 pub use isa::Executable;
-pub use launch::Launch;
+pub use launch::{GivenLaunch, GivenValue, Launch};
 pub use stop::{NotModelled, Stop};

@@ -40,6 +40,9 @@ pub enum Stop {
     /// The caller ran out of time, or was interrupted.
     #[error("the time limit was reached")]
     Cancelled,
+    /// What the user has given does not suit the function.
+    #[error("{0}")]
+    Unsuited(String),
     /// The run reached something without a model.
     #[error(transparent)]
     NotModelled(#[from] NotModelled),
@@ -48,7 +51,10 @@ pub enum Stop {
 impl Stop {
     /// Whether the program's own behaviour on the launch is the reason, so that another launch may do better.
     pub(crate) fn is_the_programs(&self) -> bool {
-        !matches!(self, Self::NotModelled(_) | Self::Cancelled)
+        !matches!(
+            self,
+            Self::NotModelled(_) | Self::Unsuited(_) | Self::Cancelled
+        )
     }
 }
 

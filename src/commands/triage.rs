@@ -1,6 +1,7 @@
 //! `warpsmith triage`.
 
 mod cause;
+mod launch;
 mod show;
 
 use std::path::{Path, PathBuf};
@@ -53,6 +54,8 @@ pub(crate) struct Args {
     /// Put the unreduced input into attachment.zip too
     #[arg(long)]
     include_original: bool,
+    #[command(flatten)]
+    launch: launch::Args,
     /// The command as you ran it. FILE is appended if it is not named
     #[arg(last = true, value_name = "COMPILER ARGS")]
     command: Vec<String>,
@@ -104,6 +107,7 @@ impl Args {
                 .then(|| user_command(&self.command, &self.file))
                 .transpose()?,
             skips_comparison: self.no_compare,
+            launch: self.launch.given(triager.finds_wrong_code)?,
         })
     }
 }

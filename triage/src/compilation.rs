@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use warpsmith_driver::{
-    Format, Invocation, Mismatch, Options, Run, Runner, Signature, Tool, Toolchain, Verdict,
+    Flag, Format, Invocation, Mismatch, Options, Run, Runner, Signature, Tool, Toolchain, Verdict,
 };
+use warpsmith_execute::GivenLaunch;
 use warpsmith_ir::Target;
 
 use crate::Checks;
@@ -23,6 +24,8 @@ pub struct Compilation {
     pub target: Target,
     /// What the tool is given. Where that is to be bitcode, this may be its text.
     pub input: Arc<[u8]>,
+    /// What the user says about how to launch its code.
+    pub launch: Arc<GivenLaunch>,
 }
 
 impl Compilation {
@@ -38,6 +41,23 @@ impl Compilation {
             invocation,
             target,
             input: input.as_ref().into(),
+            launch: Arc::default(),
+        }
+    }
+
+    /// The same with a launch of the user's. Clang keeps the names of parameters if the launch needs them.
+    pub(crate) fn launched_by(&self, launch: GivenLaunch) -> Self {
+        let mut invocation = self.invocation.clone();
+        let keeps_names = Flag::new("-fno-discard-value-names");
+        if launch.names_parameters()
+            && invocation.tool == Tool::Clang
+            && !invocation.flags.contains(&keeps_names)
+        {
+            invocation = invocation.with_flag(keeps_names);
+        }
+        Self {
+            launch: launch.into(),
+            ..self.with(invocation)
         }
     }
 
@@ -114,6 +134,14 @@ impl Compilation {
             }
             (tool, _) if tool.is_clang() => back_end_alone(runner, self),
             _ => None,
+        }
+    }
+
+    /// The text of IR that its tool has read or written.
+    pub(crate) fn ir_text(&self, runner: &Runner, bytes: &[u8]) -> Option<String> {
+        match Format::of_ir(bytes) {
+            Format::Bitcode => disassemble(runner, &self.toolchain, bytes)?.ok(),
+            _ => Some(as_text(bytes, Format::Ir).into_owned()),
         }
     }
 

@@ -218,7 +218,7 @@ impl<'a> Triager<'a> {
             .or_else(|| self.finds_wrong_code.then(of_jobs)?);
         if self.finds_wrong_code && target.is_none() {
             return Err(unusable(
-                "only code for NVPTX or SPIR-V can be run; name such a triple",
+                "only code for a GPU can be run; name such a triple",
             ));
         }
         // Only running the code needs to know the target.

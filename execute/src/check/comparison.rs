@@ -7,13 +7,13 @@ use super::explanation::displaced;
 use super::mismatch::Mismatch;
 use super::plainest::{is_all_zeros, plainest};
 use super::report::{Outcome, Report, Tally};
-use super::subject::{Subject, Trial, address_of, is_exported, region};
+use super::subject::{Compiled, Subject, Trial, address_of, is_exported, region};
 use crate::interface::Interface;
 use crate::isa::{Executable, Record, wave_size_in};
-use crate::launch::Recipe;
+use crate::launch::{GivenLaunch, Recipe};
 use crate::layout::Space;
-use crate::reference::{Evaluation, Flags, Program};
-use crate::stop::Stop;
+use crate::reference::{Evaluation, Evaluator, Flags, Program};
+use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::Element;
 
 /// The reference's steps that a function gets for each launch of one thread that is asked for.
@@ -66,6 +66,9 @@ impl Settings {
 pub struct Comparison<'m> {
     program: Program<'m>,
     pub(crate) executable: &'m Executable,
+    /// The executable as the evaluator holds it, if it is IR.
+    optimised: Option<Program<'m>>,
+    given: GivenLaunch,
     settings: Settings,
     is_cancelled: &'m dyn Fn() -> bool,
 }
@@ -76,6 +79,9 @@ impl<'m> Comparison<'m> {
         Self {
             program: Program::new(module, executable.layout(module), settings.implied),
             executable,
+            optimised: (executable.ir())
+                .map(|ir| Program::new(ir, executable.layout(ir), settings.implied)),
+            given: GivenLaunch::default(),
             settings,
             is_cancelled: &|| false,
         }
@@ -90,12 +96,21 @@ impl<'m> Comparison<'m> {
         }
     }
 
+    /// Runs only the kernel, and only on the launches, that a user gives.
+    #[must_use]
+    pub fn launched_by(self, given: &GivenLaunch) -> Self {
+        Self {
+            given: given.clone(),
+            ..self
+        }
+    }
+
     /// The functions that another module could call. The compiler may change the others as it likes.
-    pub fn functions(&self) -> impl Iterator<Item = &'m Function> + use<'m> {
+    pub fn functions(&self) -> impl Iterator<Item = &'m Function> {
         self.program
             .module
             .definitions()
-            .filter(|function| is_exported(&function.flags))
+            .filter(|function| is_exported(&function.flags) && self.given.selects(function))
     }
 
     /// Runs one of [`Comparison::functions`], up to the first launch on which it is wrong.
@@ -113,11 +128,39 @@ impl<'m> Comparison<'m> {
         let wave = self
             .executable
             .wave_size(function, module, self.settings.wave);
-        let interface = Interface::of(function, module, layout, wave)?;
+        let interface = Interface::of(function, module, layout, wave)?.launched_by(&self.given)?;
+        let after;
+        let compiled = match &self.optimised {
+            None => Compiled::Emitted(self.executable.entry(&interface)?),
+            Some(program) => {
+                let own = program
+                    .module
+                    .definitions()
+                    .find(|own| own.name == function.name);
+                let own = own
+                    .ok_or_else(|| NotModelled::new("a function that the optimiser has removed"))?;
+                after = Interface::of(own, program.module, &program.layout, wave)?
+                    .launched_by(&self.given.without_arguments())?;
+                let scalars = |interface: &Interface<'_>| {
+                    let parameters = interface
+                        .parameters
+                        .iter()
+                        .map(|parameter| parameter.scalars.clone());
+                    parameters
+                        .chain([interface.result.clone()])
+                        .collect::<Vec<_>>()
+                };
+                if scalars(&after) != scalars(&interface) {
+                    return not_modelled("a function whose type the optimiser has changed");
+                }
+                Compiled::Optimised(Evaluator::new(program, &after, self.is_cancelled)?)
+            }
+        };
         work(&Subject::new(
             &self.program,
             &interface,
             self.executable,
+            compiled,
             self.is_cancelled,
         )?)
     }
@@ -181,6 +224,7 @@ impl<'m> Comparison<'m> {
     pub fn initialisers(&self) -> impl Iterator<Item = (&'m Global, Report)> {
         let globals = self.program.module.globals.iter().enumerate();
         globals
+            .filter(|_| self.optimised.is_none() && self.given.kernel.is_none())
             .filter(|(_, global)| is_exported(&global.flags) && global.value.is_some())
             .filter(|(_, global)| self.program.layout.home(global.space) != Ok(Space::Shared))
             .map(|(position, global)| {

@@ -35,7 +35,7 @@ impl Subject<'_, '_> {
             .evaluate(trial.expected.recipe.clone(), Some(focus))
             .expected?;
         let traced = self.run(expected, Record::tracing(focus))?;
-        let culprit = finds_culprit
+        let culprit = (finds_culprit && !self.is_optimised())
             .then(|| culprit::find(self, &traced, focus, &difference))
             .flatten();
         let lines = traced.record.trace.unwrap_or_default();
@@ -59,7 +59,7 @@ impl Subject<'_, '_> {
         Ok(Mismatch {
             function: self.interface.function.name.to_string(),
             input: inputs(self.interface, &launch, &names),
-            place: place + &whose(&launch, focus),
+            place: place + &whose(&launch, focus, self.is_optimised()),
             expected: difference.expected,
             actual: difference.actual,
             trace,
@@ -67,6 +67,7 @@ impl Subject<'_, '_> {
             rule: rule.map(str::to_owned),
             launch: Some(launch),
             hardware: None,
+            is_optimised: self.is_optimised(),
         })
     }
 
@@ -88,10 +89,11 @@ impl Subject<'_, '_> {
 }
 
 /// Which thread a report's trace follows, if there is a choice.
-fn whose(launch: &Launch, (block, thread): (u32, u32)) -> String {
+fn whose(launch: &Launch, (block, thread): (u32, u32), is_optimised: bool) -> String {
     match launch.arguments {
         _ if launch.thread_count() == 1 => String::new(),
         Arguments::PerThread(_) => format!(", in lane {thread}"),
+        Arguments::Uniform(_) if is_optimised => String::new(),
         Arguments::Uniform(_) if launch.grid.block_count() == 1 => {
             format!(", traced in thread {thread}")
         }

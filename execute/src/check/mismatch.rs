@@ -31,6 +31,9 @@ pub struct Mismatch {
     /// What a real GPU made of the same input, if one was asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hardware: Option<Hardware>,
+    /// Whether `actual` is what the IR gives once it is optimised, before any back end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_optimised: bool,
 }
 
 /// What a real GPU made of an input.
@@ -81,6 +84,12 @@ impl fmt::Display for Mismatch {
             "  expected: {}\n  actual:   {}",
             self.expected, self.actual
         )?;
+        if self.is_optimised {
+            return writeln!(
+                f,
+                "Both values are the evaluator's, for the IR before and after the optimiser."
+            );
+        }
         if self.launch.is_none() {
             return Ok(());
         }

@@ -6,6 +6,7 @@ mod difference;
 mod explanation;
 mod mismatch;
 mod observed;
+mod optimised;
 mod plainest;
 mod report;
 mod subject;

@@ -6,6 +6,7 @@ use warpsmith_ir::{Global, Text};
 
 use super::difference::Difference;
 use super::observed::{Observed, Region};
+use super::optimised;
 use crate::budget::Budget;
 use crate::interface::Interface;
 use crate::isa::{Device, Entry, Executable, Record};
@@ -53,13 +54,19 @@ pub(crate) struct Trial {
     pub(crate) record: Record,
 }
 
+/// What a compiler has made of a function.
+pub(super) enum Compiled<'a, 'm> {
+    Emitted(Entry<'a>),
+    Optimised(Evaluator<'a, 'm>),
+}
+
 /// One function, as IR and as emitted code.
 pub(crate) struct Subject<'a, 'm> {
     pub(super) program: &'a Program<'m>,
     pub(crate) interface: &'a Interface<'a>,
     pub(super) evaluator: Evaluator<'a, 'm>,
     executable: &'a Executable,
-    entry: Entry<'a>,
+    compiled: Compiled<'a, 'm>,
     /// The exported globals that a launch can write, each with its position in the module.
     variables: Vec<(usize, Address)>,
     is_cancelled: &'a dyn Fn() -> bool,
@@ -70,6 +77,7 @@ impl<'a, 'm> Subject<'a, 'm> {
         program: &'a Program<'m>,
         interface: &'a Interface<'a>,
         executable: &'a Executable,
+        compiled: Compiled<'a, 'm>,
         is_cancelled: &'a dyn Fn() -> bool,
     ) -> Result<Self, NotModelled> {
         let globals = program.module.globals.iter().enumerate();
@@ -82,10 +90,14 @@ impl<'a, 'm> Subject<'a, 'm> {
             interface,
             evaluator: Evaluator::new(program, interface, is_cancelled)?,
             executable,
-            entry: executable.entry(interface)?,
+            compiled,
             variables: variables.collect(),
             is_cancelled,
         })
+    }
+
+    pub(super) fn is_optimised(&self) -> bool {
+        matches!(self.compiled, Compiled::Optimised(_))
     }
 
     /// The error is why the launch proves nothing.
@@ -97,12 +109,16 @@ impl<'a, 'm> Subject<'a, 'm> {
     }
 
     /// Runs the emitted code on a launch that the reference has ended well.
-    pub(super) fn run(&self, expected: Expected, record: Record) -> Result<Trial, Stop> {
+    pub(super) fn run(&self, mut expected: Expected, record: Record) -> Result<Trial, Stop> {
         let mut device = Device {
             memory: self.executable.memory().clone(),
             record,
         };
-        match self.observe(&expected, &mut device) {
+        let observed = match &self.compiled {
+            Compiled::Emitted(entry) => self.observe(entry, &expected, &mut device),
+            Compiled::Optimised(evaluator) => optimised::observe(evaluator, &mut expected),
+        };
+        match observed {
             Err(stop @ (Stop::NotModelled(_) | Stop::Cancelled)) => Err(stop),
             observed => Ok(Trial {
                 expected,
@@ -112,7 +128,12 @@ impl<'a, 'm> Subject<'a, 'm> {
         }
     }
 
-    fn observe(&self, expected: &Expected, device: &mut Device) -> Result<Observed, Stop> {
+    fn observe(
+        &self,
+        entry: &Entry<'_>,
+        expected: &Expected,
+        device: &mut Device,
+    ) -> Result<Observed, Stop> {
         let (launch, memory) = (&expected.launch, &mut device.memory);
         let origins = launch.buffers.iter().map(|buffer| {
             memory.allocate_buffer(
@@ -126,12 +147,12 @@ impl<'a, 'm> Subject<'a, 'm> {
         for (buffer, origin) in launch.buffers.iter().zip(&origins) {
             memory.initialise(*origin, buffer.bytes(&addresses));
         }
-        let steps = expected
-            .work
-            .saturating_mul(ENDLESS_FACTOR)
-            .clamp(LEAST_ENDLESS_STEPS, MOST_STEPS);
+        let steps = expected.work.saturating_mul(ENDLESS_FACTOR).clamp(
+            LEAST_ENDLESS_STEPS,
+            MOST_STEPS.max(expected.work.saturating_mul(10)),
+        );
         let budget = &mut Budget::new(steps, self.is_cancelled);
-        let results = match self.entry.run(launch, &addresses, device, budget) {
+        let results = match entry.run(launch, &addresses, device, budget) {
             Err(Stop::OutOfSteps) if steps / LEAST_FACTOR < expected.work => {
                 return not_modelled("a run this long");
             }

@@ -1,10 +1,12 @@
 //! What a function takes and gives.
 
+use itertools::Itertools;
 use warpsmith_ir::{Function, Module, Param, Text, Type};
 
 use super::demands::{Demands, annotation};
+use crate::launch::{Fixed, GivenLaunch};
 use crate::layout::{Layout, Scalar};
-use crate::stop::{NotModelled, not_modelled};
+use crate::stop::{NotModelled, Stop, not_modelled};
 
 /// One parameter of the function under test.
 #[derive(Clone, Debug)]
@@ -33,6 +35,9 @@ pub(crate) struct Interface<'m> {
     pub(crate) layout: &'m Layout,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) result: Vec<Scalar>,
+    pub(crate) given: GivenLaunch,
+    /// The argument that the user gives for each parameter.
+    pub(crate) fixed: Vec<Option<Fixed>>,
 }
 
 impl<'m> Interface<'m> {
@@ -73,6 +78,31 @@ impl<'m> Interface<'m> {
                 .map(parameter)
                 .collect::<Result<_, _>>()?,
             result: layout.scalars(&function.ret)?,
+            given: GivenLaunch::default(),
+            fixed: vec![None; function.params.len()],
+        })
+    }
+
+    /// The same with what a user says about the launch.
+    pub(crate) fn launched_by(self, given: &GivenLaunch) -> Result<Self, Stop> {
+        given.check_limits().map_err(Stop::Unsuited)?;
+        if let Some(threads) = given.threads {
+            let (least, most) = self.demands.block_sizes;
+            let needed = match self.demands.required_block {
+                Some(required) => (required != threads).then(|| required.iter().join(",")),
+                None => (!(least..=most).contains(&threads.iter().product()))
+                    .then(|| format!("from {least} to {most}")),
+            };
+            if let Some(needed) = needed {
+                return Err(Stop::Unsuited(format!(
+                    "its attributes demand other --threads: {needed}"
+                )));
+            }
+        }
+        Ok(Self {
+            fixed: given.arguments_for(self.function, &self.parameters)?,
+            given: given.clone(),
+            ..self
         })
     }
 

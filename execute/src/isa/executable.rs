@@ -9,9 +9,9 @@ use crate::interface::Interface;
 use crate::launch::Launch;
 use crate::layout::Layout;
 use crate::memory::{Address, Memory};
-use crate::stop::{NotModelled, Stop};
+use crate::stop::{NotModelled, Stop, not_modelled};
 
-/// What a back end has emitted, ready to run.
+/// What a back end or an optimiser has emitted, ready to run.
 #[derive(Debug)]
 pub struct Executable(Code);
 
@@ -20,6 +20,18 @@ enum Code {
     Ptx(ptx::Module),
     Amdgcn(amdgcn::Module),
     Spirv(spirv::Module),
+    Optimised(Box<Optimised>),
+}
+
+/// What an optimiser has made of a module.
+#[derive(Debug)]
+struct Optimised {
+    module: Module,
+    target: Target,
+    /// The size of a wave on its CPU.
+    wave: u32,
+    /// Empty, since the evaluator has its own.
+    memory: Memory,
 }
 
 impl Executable {
@@ -42,6 +54,38 @@ impl Executable {
         }))
     }
 
+    /// Reads the IR that an optimiser has left for a CPU.
+    pub fn optimised(target: Target, cpu: &str, text: &str) -> Result<Self, NotModelled> {
+        let module = Module::parse(text).map_err(NotModelled::new)?;
+        // An optimiser computes offsets from the data layout, and the default layout is no GPU's.
+        let layout = text.split_once("target datalayout = \"").and_then(|(_, rest)| rest.split('"').next());
+        let items: Vec<_> = layout.unwrap_or_default().split('-').collect();
+        if !items.contains(&"i64:64") || items.contains(&"E") {
+            return not_modelled("IR that is optimised without its target's data layout");
+        }
+        let pointer_bits = if items.iter().any(|item| item.starts_with("p:32")) {
+            32
+        } else {
+            64
+        };
+        let has_wide_waves = target == Target::Amdgcn
+            && !amdgcn::Cpu::of_target(cpu).is_ok_and(|cpu| cpu.generation >= 10);
+        Ok(Self(Code::Optimised(Box::new(Optimised {
+            module,
+            target,
+            wave: if has_wide_waves { 64 } else { 32 },
+            memory: Memory::new(pointer_bits),
+        }))))
+    }
+
+    /// The module, if this is IR.
+    pub(crate) fn ir(&self) -> Option<&Module> {
+        match &self.0 {
+            Code::Optimised(code) => Some(&code.module),
+            _ => None,
+        }
+    }
+
     pub(crate) fn ptx(&self) -> Option<&ptx::Module> {
         match &self.0 {
             Code::Ptx(code) => Some(code),
@@ -54,6 +98,7 @@ impl Executable {
             Code::Ptx(_) => Target::Nvptx,
             Code::Amdgcn(_) => Target::Amdgcn,
             Code::Spirv(_) => Target::Spirv,
+            Code::Optimised(code) => code.target,
         };
         Layout::new(target, self.memory().pointer_bits, &module.types)
     }
@@ -67,6 +112,12 @@ impl Executable {
     ) -> u32 {
         match &self.0 {
             Code::Amdgcn(code) => code.wave_size(function, module, chosen),
+            Code::Optimised(code) => {
+                let own = module.function_attribute(function, "target-features");
+                own.and_then(amdgcn::wave_size_in)
+                    .or(chosen)
+                    .unwrap_or(code.wave)
+            }
             _ => 32,
         }
     }
@@ -77,6 +128,7 @@ impl Executable {
             Code::Ptx(code) => &code.memory,
             Code::Amdgcn(code) => &code.memory,
             Code::Spirv(code) => &code.memory,
+            Code::Optimised(code) => &code.memory,
         }
     }
 
@@ -86,6 +138,7 @@ impl Executable {
             Code::Ptx(code) => code.address_of(name),
             Code::Amdgcn(code) => code.address_of(name),
             Code::Spirv(code) => code.address_of(name),
+            Code::Optimised(_) => not_modelled("a variable of optimised IR"),
         }
     }
 
@@ -97,6 +150,7 @@ impl Executable {
             Code::Ptx(code) => Entry::Ptx(ptx::Entry::new(code, interface)?),
             Code::Amdgcn(code) => Entry::Amdgcn(amdgcn::Entry::new(code, interface)?),
             Code::Spirv(code) => Entry::Spirv(spirv::Entry::new(code, interface)?),
+            Code::Optimised(_) => return not_modelled("IR in the place of machine code"),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use num_bigint::BigUint;
 use serde::Serialize;
@@ -93,6 +94,9 @@ pub(crate) struct Buffer {
     /// Whether only one thread has a pointer to it.
     #[serde(skip)]
     pub(crate) is_private: bool,
+    /// All of its content, if the user gives that.
+    #[serde(skip)]
+    pub(crate) given: Option<Arc<[u8]>>,
     pub(crate) space: Space,
     /// Its address is a multiple of this, and of no higher power of two.
     pub(crate) alignment: usize,

@@ -1,6 +1,7 @@
 //! Chooses the arguments of a launch, and what its buffers hold.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
 use fastrand::Rng;
 use num_bigint::{BigInt, BigUint};
@@ -8,6 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::data::{Arguments, Buffer, Content, Input, Launch};
 use super::edges::{convert, edge_float, edge_integer, from_integer};
+use super::given::Fixed;
 use super::recipe::{PLAIN_VALUES, Place, Recipe, Style};
 use super::workload;
 use crate::interface::Interface;
@@ -45,6 +47,9 @@ impl<'a> Inputs<'a> {
 
     /// A launch whose buffers have no values yet.
     pub(crate) fn launch(&self, recipe: &Recipe) -> Result<Launch, NotModelled> {
+        if let Some(launch) = &recipe.preset {
+            return Ok(Launch::clone(launch));
+        }
         let (mut buffers, mut common) = (Vec::new(), Chosen::default());
         let mut shared: Vec<Option<Vec<Input>>> = vec![None; self.interface.parameters.len()];
         let mut list = |thread: Option<u32>| {
@@ -96,20 +101,23 @@ impl<'a> Inputs<'a> {
             Some(thread) => seeded((recipe.number, position, &parameter.scalars, thread)),
             None => seeded((recipe.number, position, &parameter.scalars)),
         };
-        let mut argument = Vec::new();
+        let (mut argument, fixed) = (Vec::new(), &self.interface.fixed[index]);
         for (element, &scalar) in parameter.scalars.iter().enumerate() {
             let content = if let Scalar::Pointer { space, .. } = scalar {
-                let may_alias = recipe.has_aliases && !parameter.is_unaliased;
+                let may_alias = recipe.has_aliases && !parameter.is_unaliased && fixed.is_none();
                 let key = chosen
                     .thread
                     .map_or(0, |thread| u64::from(thread + 1) << 32)
                     + chosen.pointers;
-                let buffer = new_buffer(
+                let mut buffer = new_buffer(
                     recipe,
                     self.interface.layout.home(space)?,
                     key,
                     chosen.thread.is_some(),
                 );
+                if let Some(Fixed::Bytes(bytes)) = fixed {
+                    buffer.given = Some(Arc::clone(bytes));
+                }
                 chosen.pointers += 1;
                 pointer(
                     buffer,
@@ -119,6 +127,7 @@ impl<'a> Inputs<'a> {
                 )
             } else {
                 let usual = match (&recipe.style, PLAIN_VALUES.get(recipe.number)) {
+                    _ if let Some(Fixed::Bits(bits)) = fixed => bits.clone(),
                     (Style::Blocks, _) => workload::argument(
                         scalar,
                         recipe.grid,
@@ -164,6 +173,10 @@ impl<'a> Inputs<'a> {
         };
         if let Some(value) = recipe.overrides.get(&(place, scalar)) {
             return value.clone();
+        }
+        if let Some(bytes) = &buffer.given {
+            let bits = BigUint::from_bytes_le(&bytes[offset as usize..][..scalar.size()]);
+            return wrap(bits.into(), scalar.bits());
         }
         let mut rng = seeded((recipe.number, buffer.key, offset));
         match (&recipe.style, PLAIN_VALUES.get(recipe.number)) {
@@ -219,6 +232,7 @@ fn new_buffer(recipe: &Recipe, space: Space, key: u64, is_private: bool) -> Buff
     Buffer {
         key,
         is_private,
+        given: None,
         space,
         alignment: if recipe.is_barely_aligned {
             1

@@ -3,6 +3,7 @@
 mod data;
 pub(crate) mod dispatch;
 mod edges;
+mod given;
 mod inputs;
 mod recipe;
 mod workload;
@@ -10,5 +11,7 @@ mod workload;
 pub use self::data::Launch;
 pub(crate) use self::data::{Arguments, Buffer, Content, Input, Order};
 pub(crate) use self::edges::from_integer;
+pub(crate) use self::given::Fixed;
+pub use self::given::{GivenLaunch, GivenValue};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::recipe::{Place, Recipe, Style};

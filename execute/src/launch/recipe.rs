@@ -1,11 +1,13 @@
 //! The fixed sequence of launches that a function gets.
 
+use std::rc::Rc;
+
 use fastrand::Rng;
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 use warpsmith_ir::Target;
 
-use super::data::Order;
+use super::data::{Launch, Order};
 use crate::interface::Interface;
 use crate::layout::{Scalar, Space};
 use crate::position::Grid;
@@ -60,6 +62,8 @@ pub(crate) struct Recipe {
     /// Whether each buffer is only as aligned as the IR demands.
     pub(crate) is_barely_aligned: bool,
     pub(crate) overrides: FxHashMap<(Place, Scalar), BigUint>,
+    /// The launch itself, if another form of the function has made it.
+    pub(crate) preset: Option<Rc<Launch>>,
 }
 
 impl Recipe {
@@ -77,6 +81,7 @@ impl Recipe {
             has_aliases: !is_plain && number % 3 == 2,
             is_barely_aligned: !is_plain && number.is_multiple_of(2),
             overrides: FxHashMap::default(),
+            preset: None,
         }
     }
 
@@ -102,8 +107,8 @@ impl Recipe {
         let (least, most) = demands.block_sizes;
         let shapes = BLOCKS[demands.thread_dimensions.max(1) - 1].iter().copied();
         let allowed = shapes.filter(|shape| (least..=most).contains(&shape.iter().product()));
-        let threads = demands
-            .required_block
+        let threads = (interface.given.threads)
+            .or(demands.required_block)
             .or_else(|| allowed.cycle().nth(number))
             .unwrap_or([most, 1, 1]);
         // A result, and a buffer in shared memory, belong to one block.
@@ -126,13 +131,14 @@ impl Recipe {
             style: Style::Blocks,
             grid: Grid {
                 threads,
-                blocks: [0, 1, 2].map(count),
+                blocks: (interface.given.blocks).unwrap_or([0, 1, 2].map(count)),
                 wave: interface.wave,
             },
             order: [Order::Ascending, Order::Descending, Order::InStep][number % 3],
             has_aliases: false,
             is_barely_aligned: number % 4 == 3,
             overrides: FxHashMap::default(),
+            preset: None,
         }
     }
 
@@ -162,8 +168,8 @@ impl Recipe {
         let demands = &interface.demands;
         let needs_blocks = demands.needs_a_block()
             || demands.required_block.is_some()
-            || demands.block_sizes.0 > 1;
-
+            || demands.block_sizes.0 > 1
+            || interface.given.threads.or(interface.given.blocks).is_some();
         let has_own_arguments = interface
             .parameters
             .iter()

@@ -23,6 +23,7 @@ use crate::value::{Element, Elements};
 /// A thread that has arguments of its own is left out after this many steps, and a launch of blocks after this many.
 const THREAD_STEPS: u64 = 4000;
 const BLOCK_STEPS: u64 = 600_000;
+const GIVEN_STEPS: u64 = 100_000_000;
 
 /// A launch on which the function is defined, with what the function may return and leave in memory.
 #[derive(Clone, Debug)]
@@ -100,7 +101,11 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             let limit = match &recipe.style {
                 Style::Single => THREAD_STEPS,
                 Style::Lanes(lanes) => 2 * THREAD_STEPS * lanes.len() as u64,
-                Style::Blocks => BLOCK_STEPS,
+                Style::Blocks if self.interface.given == self.interface.given.kernel_alone() => {
+                    BLOCK_STEPS
+                }
+                // The user has asked for this much work, and the time limit ends it.
+                Style::Blocks => GIVEN_STEPS,
             };
             let mut shared = match self.prepare(&recipe, watched, contended.clone()) {
                 Ok(shared) => shared,
@@ -162,6 +167,14 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             ..
         } = self.program;
         let mut memory = Memory::new(module, layout, globals.clone(), &self.inputs, recipe)?;
+        if let Some(bytes) = self.interface.given.shared {
+            let variables = module.globals.iter().zip(&mut memory.allocations);
+            for (_, variable) in variables.filter(|(global, _)| global.value.is_none()) {
+                if let Ok(variable) = variable {
+                    Rc::make_mut(variable).bounds.end = bytes.into();
+                }
+            }
+        }
         memory.history = self.program.has_alias_metadata.then(History::default);
         memory.races = (memory.launch.thread_count() > 1).then(Detector::default);
         memory.contended = contended.unwrap_or_default();
@@ -173,7 +186,8 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             watched,
             computed: Vec::new(),
             entered,
-            left_out: matches!(recipe.style, Style::Lanes(_)).then(Vec::new),
+            left_out: (matches!(recipe.style, Style::Lanes(_)) && recipe.preset.is_none())
+                .then(Vec::new),
             thread_steps: if recipe.style == Style::Blocks {
                 u64::MAX
             } else {

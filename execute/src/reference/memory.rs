@@ -97,6 +97,18 @@ impl<'a> Memory<'a> {
             structures: Vec::new(),
         };
         (0..memory.launch.buffers.len()).for_each(|buffer| memory.add_buffer(buffer));
+        for (buffer, index) in recipe
+            .preset
+            .iter()
+            .flat_map(|launch| launch.buffers.iter().zip(0..))
+        {
+            for (offset, input) in &buffer.values {
+                let (element, start) = (memory.element(input), Pointer::to(memory.buffers[index]));
+                if let Ok(allocation) = memory.allocation_mut(start) {
+                    allocation.write(*offset, input.scalar, &element);
+                }
+            }
+        }
         Ok(memory)
     }
 
@@ -209,7 +221,10 @@ impl<'a> Memory<'a> {
     fn add_buffer(&mut self, index: usize) {
         let buffer = &self.launch.buffers[index];
         let pointer = self.add(Allocation {
-            bounds: buffer.reach(self.layout.pointer_bits),
+            bounds: match (&buffer.given, buffer.reach(self.layout.pointer_bits)) {
+                (Some(bytes), reach) => 0..reach.end.min(bytes.len() as i64),
+                (None, reach) => reach,
+            },
             buffer: Some(index),
             ..Allocation::new(0, Buffer::HIGHEST_ALIGNMENT, buffer.space)
         });

@@ -4,17 +4,23 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use warpsmith_corpus::{Culprit, Fault};
-use warpsmith_driver::{Options, Runner};
+use warpsmith_driver::{Options, Runner, Tool};
 
 use super::limit::{self, Dependence};
 use super::{first_where, passes};
 use crate::{Execution, Failure};
 
-/// The pass of llc that is to blame for a failure on reduced IR.
+/// The pass of llc or opt that is to blame for a failure on reduced IR.
 pub(super) fn blame(runner: &Runner, failure: &Failure, deadline: Instant) -> Option<Culprit> {
     let given = &failure.compilation;
     if failure.signature.blames_assembler() {
         return None;
+    }
+    if given.invocation.tool == Tool::Opt {
+        let Dependence::On(pass) = limit::dependence(runner, failure, deadline) else {
+            return None;
+        };
+        return Some(Culprit::new(pass, Fault::Miscompiles));
     }
     let steps = passes::steps(runner, given);
     let on_ir = steps
@@ -28,8 +34,7 @@ pub(super) fn blame(runner: &Runner, failure: &Failure, deadline: Instant) -> Op
     let output = runnable.run(runner, Options::PLAIN).output;
     let agrees = |when: &str, step: &passes::Step| {
         let ir = passes::module(runner, given, when, step)?;
-        let executed =
-            Execution::THOROUGH.run(runner, &given.invocation, given.target, &ir, &output);
+        let executed = Execution::THOROUGH.run(runner, given, &ir, &output);
         (executed.gap().is_none() || !executed.wrong.is_empty())
             .then_some(executed.wrong.is_empty())
     };

@@ -9,6 +9,7 @@ use warpsmith_driver::{
 };
 use warpsmith_ir::{Function, Module, Target};
 
+use crate::minimize::given_launch;
 use crate::text::intrinsics_named_in;
 use crate::{Checks, Compilation, Judgement, Reason, Verdict, control};
 
@@ -80,7 +81,8 @@ pub(super) fn prepare(
     {
         invocation = invocation.for_module(&module);
     }
-    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text);
+    let mut compilation = Compilation::new(Arc::clone(toolchain), invocation, target, text)
+        .launched_by(given_launch(finding));
     if target != finding.target {
         compilation = retargeted(&compilation)?;
         dropped.clear();

@@ -4,11 +4,14 @@ use std::fmt::Write as _;
 use std::time::Instant;
 
 use itertools::Itertools;
-use warpsmith_driver::{Invocation, Run, Runner, Signature, Verdict};
+use warpsmith_driver::{Run, Runner, Signature, Verdict};
 use warpsmith_execute::{
-    Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, Outcome, Report, Settings,
+    Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, NotModelled, Outcome, Report,
+    Settings,
 };
 use warpsmith_ir::{Function, Module, Target};
+
+use crate::Compilation;
 
 /// What Triton's LLVM is told, though no flag says so.
 const TRITON_OPTIONS: &[&str] = &["-enable-no-nans-fp-math"];
@@ -93,17 +96,48 @@ impl Execution {
         }
     }
 
-    /// Runs the `output` that `invocation` has made of `ir`.
+    /// Runs the `output` that the tool of `compilation` has made of `ir`.
     pub fn run(
         self,
         runner: &Runner,
-        invocation: &Invocation,
-        target: Target,
+        compilation: &Compilation,
         ir: &str,
         output: &[u8],
     ) -> Executed {
-        let mut executed = Executed::default();
-        let executable = Executable::parse(target, output);
+        self.compare(
+            runner,
+            compilation,
+            ir,
+            Executable::parse(compilation.target, output),
+        )
+    }
+
+    /// Evaluates the IR `before` an optimiser and `after` it, for the machine of `compilation`.
+    pub fn run_optimised(
+        self,
+        runner: &Runner,
+        compilation: &Compilation,
+        before: &str,
+        after: &str,
+    ) -> Executed {
+        let cpu = compilation
+            .invocation
+            .machine
+            .effective_cpu()
+            .unwrap_or_default();
+        let optimised = Executable::optimised(compilation.target, &cpu, after);
+        self.with_gpu(false)
+            .compare(runner, compilation, before, optimised)
+    }
+
+    fn compare(
+        self,
+        runner: &Runner,
+        compilation: &Compilation,
+        ir: &str,
+        executable: Result<Executable, NotModelled>,
+    ) -> Executed {
+        let (invocation, mut executed) = (&compilation.invocation, Executed::default());
         match (Module::parse(ir), executable) {
             (Ok(module), Ok(executable)) => {
                 let implied = if invocation.is_triton() {
@@ -119,7 +153,7 @@ impl Execution {
                 } else {
                     settings
                 };
-                let on_gpu = self.on_gpu && target == Target::Nvptx;
+                let on_gpu = self.on_gpu && compilation.target == Target::Nvptx;
                 // Each function gets the time that one run of a compiler gets.
                 let next_deadline = || Instant::now() + runner.limits().cpu;
                 let deadline = std::cell::Cell::new(next_deadline());
@@ -129,9 +163,20 @@ impl Execution {
                         deadline.set(next_deadline());
                     }
                 };
-                let comparison =
-                    Comparison::new(&module, &executable, settings).cancelled_by(&is_cancelled);
+                let comparison = Comparison::new(&module, &executable, settings)
+                    .launched_by(&compilation.launch)
+                    .cancelled_by(&is_cancelled);
                 executed.run_all(runner, &comparison, on_gpu, &restart);
+                if let (Some(kernel), []) = (&compilation.launch.kernel, &executed.functions[..]) {
+                    let names = module
+                        .definitions()
+                        .map(|function| &function.name)
+                        .join(", ");
+                    executed.add_unread(
+                        "",
+                        format!("no function is called {kernel}; give --kernel one of: {names}"),
+                    );
+                }
                 if self.checks_initialisers && executed.wrong.is_empty() {
                     comparison
                         .initialisers()
@@ -224,7 +269,7 @@ impl Executed {
         };
         let parts = [
             counted(self.wrong.len(), "ran wrong"),
-            counted(self.right(), "ran right"),
+            counted(self.right(), "ran right").map(|right| right + &self.extent()),
             has_gpu.then(|| format!("the GPU agreed on {}", self.agreements)),
             counted(
                 self.disagreements.len(),
@@ -233,6 +278,28 @@ impl Executed {
             self.gap(),
         ];
         parts.into_iter().flatten().join("; ")
+    }
+
+    /// How many threads ran, and how much of the code if that is not all.
+    fn extent(&self) -> String {
+        let right = self.functions.iter().filter(|run| run.skipped.is_none());
+        let threads = right.clone().map(|run| run.threads).max().unwrap_or(0);
+        let least = right.map(|run| run.percent_run).min().unwrap_or(100);
+        let parts = [
+            (threads > 1).then(|| format!("up to {threads} threads")),
+            (threads > 1 || least < 100).then(|| {
+                let bound = if self.right() > 1 && least < 100 {
+                    "at least "
+                } else {
+                    ""
+                };
+                format!("{bound}{least}% of the instructions")
+            }),
+        ];
+        match parts.into_iter().flatten().join(", ") {
+            extent if extent.is_empty() => extent,
+            extent => format!(" ({extent})"),
+        }
     }
 
     /// How many functions were checked as a whole, and are right.

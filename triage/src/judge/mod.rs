@@ -7,7 +7,9 @@ mod verdict;
 use std::time::Duration;
 
 use warpsmith_corpus::Gaps;
-use warpsmith_driver::{Check, Diagnostic, Options, Run, Runner, Signature, Validator};
+use warpsmith_driver::{
+    Check, Diagnostic, OptLevel, Options, Run, Runner, Signature, Tool, Validator,
+};
 
 pub use self::execution::{Executed, Execution, FunctionRun, find_gpu};
 pub use self::verdict::{Checked, Evidence, Reason, Verdict};
@@ -273,16 +275,31 @@ impl Checks {
         }
     }
 
-    /// Runs what llc makes of the IR that the back end of `compilation` is given. Wrong code makes `run` a failure.
+    /// Runs what llc makes of the IR that the back end of `compilation` is given, and what an optimiser makes of its
+    /// own input. Wrong code makes `run` a failure.
     fn execute(
         self,
         runner: &Runner,
         compilation: &Compilation,
         run: &mut Run,
     ) -> Result<Executed, Reason> {
+        let invocation = &compilation.invocation;
+        if invocation.tool == Tool::Opt && invocation.emits_ir() {
+            let [before, after] =
+                [&*compilation.input, &run.output].map(|ir| compilation.ir_text(runner, ir));
+            let executed = match before.zip(after) {
+                Some((before, after)) => {
+                    self.launches
+                        .run_optimised(runner, compilation, &before, &after)
+                }
+                None => Executed::none("its bitcode cannot be turned into text"),
+            };
+            executed.amend(runner, run);
+            return Ok(executed);
+        }
         let Some(llc) = compilation.back_end(runner) else {
             return Ok(Executed::none(
-                "only the code that llc makes of IR can be run",
+                "only the code that llc or opt makes of IR can be run",
             ));
         };
         let llc = llc.for_binary_readers().unwrap_or(llc);
@@ -303,9 +320,22 @@ impl Checks {
             };
         }
         let output = &again.as_ref().unwrap_or(run).output;
-        let executed = self
-            .launches
-            .run(runner, &llc.invocation, llc.target, &llc.text(), output);
+        let mut executed = self.launches.run(runner, &llc, &llc.text(), output);
+        let optimises = invocation.tool.is_clang() && invocation.level != Some(OptLevel::O0);
+        if optimises
+            && self.executes()
+            && executed.wrong.is_empty()
+            && let Some(front_end) = compilation
+                .with(invocation.without_optimiser())
+                .back_end(runner)
+        {
+            let optimised =
+                self.launches
+                    .run_optimised(runner, &llc, &front_end.text(), &llc.text());
+            if !optimised.wrong.is_empty() {
+                executed = optimised;
+            }
+        }
         executed.amend(runner, run);
         Ok(executed)
     }

@@ -17,6 +17,7 @@ use warpsmith_driver::{Format, Runner, Tool};
 pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
+pub(crate) use self::wrong_code::given_launch;
 use crate::nearest::{Nearest, Versions};
 use crate::{Compilation, Failure, Triager};
 
@@ -38,6 +39,7 @@ pub(crate) fn minimize(
     failure: &Failure,
     wants_source: &dyn Fn(&Finding) -> bool,
 ) -> Minimized {
+    let failure = &wrong_code::with_least_launch(triager.runner, failure);
     let invocation = &failure.compilation.invocation;
     let of_ir = |failure: Failure| {
         let (finding, others) = ir::minimize(triager, &failure, ir::Types::Simplified);

@@ -4,7 +4,6 @@ use std::fmt;
 
 use warpsmith_driver::{Flag, Format, Invocation, Job, Meaning, OptLevel, Pipeline, Runner, Tool};
 
-use crate::compilation::disassemble;
 use crate::text::as_text;
 use crate::{Checks, Compilation, Failure, Verdict, control};
 
@@ -142,11 +141,7 @@ impl Stages<'_> {
     /// The text of the IR that a job emits once it is changed to.
     fn ir(&self, job: &Job, change: fn(&Invocation) -> Invocation) -> Option<Vec<u8>> {
         let output = self.pipeline.output_of(job, change)?;
-        if Format::of_ir(&output) != Format::Bitcode {
-            return Some(output);
-        }
-        let text = disassemble(self.runner, &self.compilation.toolchain, &output)?;
-        text.ok().map(String::into_bytes)
+        Some(self.compilation.ir_text(self.runner, &output)?.into_bytes())
     }
 
     fn to(&self, tool: Invocation, ir: &[u8]) -> Option<Compilation> {
@@ -243,6 +238,12 @@ impl WithLlc<'_> {
             }
         }
         match blame.invalid_ir {
+            // Code that llc translates rightly was wrong before llc.
+            None if blame.on_ir.is_none() && self.failure.checks().executes() => {
+                let opt = unoptimised().and_then(|ir| self.to_opt(job, &ir));
+                blame.on_ir = opt.and_then(|opt| self.same_failure(&opt).ok());
+                Part::Optimiser
+            }
             None => Part::BackEnd,
             Some(_) if unoptimised().is_some_and(|ir| self.complaint_about(job, &ir).is_none()) => {
                 Part::Optimiser

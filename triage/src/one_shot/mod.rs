@@ -128,6 +128,7 @@ impl OneShot<'_> {
                 planned.target,
                 planned.toolchain.name()
             ));
+            let planned = &planned.launched_by(self.request.launch.clone());
             let mut first = FirstRun::of(self.triager.runner, self.checks, plan, planned);
             let failure = first
                 .latest

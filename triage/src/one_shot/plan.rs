@@ -7,6 +7,7 @@ use itertools::Itertools;
 use warpsmith_driver::{
     Flag, Format, Invocation, Mismatch, Runner, Tool, Toolchain, Toolchains, Triple,
 };
+use warpsmith_execute::GivenLaunch;
 use warpsmith_ir::{Language, Module, Target};
 
 use crate::input::Provenance;
@@ -35,6 +36,8 @@ pub struct Request {
     pub command: Option<Invocation>,
     /// Whether to leave the comparison out.
     pub skips_comparison: bool,
+    /// How to launch the code, where wrong code is looked for.
+    pub launch: GivenLaunch,
 }
 
 /// One way to compile the input.

@@ -6,7 +6,7 @@ use crate::stop::{NotModelled, not_modelled};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cpu {
     /// 9 for gfx90a, 11 for gfx1100.
-    pub(super) generation: u32,
+    pub(crate) generation: u32,
     /// Whether `v0` holds all three coordinates of a work-item.
     pub(super) packs_thread_ids: bool,
     /// Whether the hardware sets up scratch memory, so that no buffer descriptor is passed around.
