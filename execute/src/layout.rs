@@ -176,7 +176,7 @@ impl Layout {
         Ok(match (self.target == Target::Spirv, number) {
             // AMDGCN's constant memory is global memory that nothing writes.
             (_, 4) if self.target == Target::Amdgcn => Space::Global,
-            (_, 1) => Space::Global,
+            (_, 1) | (true, 11) => Space::Global,
             (_, 3) => Space::Shared,
             (false, 0) | (true, 4) => Space::Generic,
             (false, 4) | (true, 2) => Space::Constant,

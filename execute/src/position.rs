@@ -43,6 +43,8 @@ pub(crate) struct Position {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Coordinate {
     Thread,
+    /// Its index in its block, over all dimensions.
+    FlatThread,
     Block,
     BlockSize,
     BlockCount,
@@ -102,7 +104,16 @@ impl Query {
             };
             return Self::of_register(&register);
         }
-        let coordinate = match name {
+        if name == "llvm.spv.flattened.thread.id.in.group" {
+            return Some(Self {
+                coordinate: Coordinate::FlatThread,
+                dimension: Some(0),
+            });
+        }
+        let coordinate = match name.trim_end_matches(".i32") {
+            "llvm.spv.thread.id.in.group" => Coordinate::Thread,
+            "llvm.spv.group.id" => Coordinate::Block,
+            "llvm.spv.thread.id" => Coordinate::GlobalThread,
             "_Z12get_local_idj" | "__ockl_get_local_id" => Coordinate::Thread,
             "_Z12get_group_idj" | "__ockl_get_group_id" => Coordinate::Block,
             "_Z14get_local_sizej" | "__ockl_get_local_size" => Coordinate::BlockSize,
@@ -142,6 +153,7 @@ impl Position {
         } = self.grid;
         match coordinate {
             Coordinate::Thread => index(self.thread, threads),
+            Coordinate::FlatThread => self.thread,
             Coordinate::Block => index(self.block, blocks),
             Coordinate::BlockSize => size(threads),
             Coordinate::BlockCount => size(blocks),

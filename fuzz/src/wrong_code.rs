@@ -10,7 +10,12 @@ use crate::stats::Stats;
 /// names the function.
 pub(crate) fn judge(runner: &Runner, stats: &Stats, setup: &Setup<'_>, text: &str, run: &mut Run) {
     let execution = Execution::QUICK.with_gpu(runner.has_gpu());
-    let executed = execution.run(runner, &setup.compilation(text), text, &run.output);
+    let compilation = setup.compilation(text);
+    let executed = if setup.config.is_optimiser() {
+        execution.run_optimised(runner, &compilation, text, &run.output_text())
+    } else {
+        execution.run(runner, &compilation, text, &run.output)
+    };
     executed.amend(runner, run);
     let not_modelled = || executed.functions.iter().filter(|run| run.lacks_model);
     // The rest of a pack with a wrong function comes again, and is counted then.

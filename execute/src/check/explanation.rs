@@ -135,7 +135,7 @@ fn buffer_names(interface: &Interface<'_>, launch: &Launch) -> Vec<String> {
             .filter(|_| lists.len() > 1)
             .map(|lane| format!("lane {lane}'s "))
             .unwrap_or_default();
-        for (param, inputs) in interface.function.params.iter().zip(*list) {
+        for (param, inputs) in interface.parameters.iter().zip(*list) {
             for (position, input) in inputs.iter().enumerate() {
                 if matches!(input.content, Content::Address { buffer, .. } if buffer == names.len())
                 {
@@ -164,13 +164,7 @@ fn inputs(interface: &Interface<'_>, launch: &Launch, names: &[String]) -> Vec<S
             .filter(|_| is_named)
             .map(|lane| format!("lane {lane}: "))
             .unwrap_or_default();
-        for ((param, parameter), inputs) in interface
-            .function
-            .params
-            .iter()
-            .zip(&interface.parameters)
-            .zip(*arguments)
-        {
+        for (parameter, inputs) in interface.parameters.iter().zip(*arguments) {
             let shown = inputs.iter().map(|input| match input.content {
                 Content::Address { buffer, .. } if buffer == described => {
                     described += 1;
@@ -181,7 +175,7 @@ fn inputs(interface: &Interface<'_>, launch: &Launch, names: &[String]) -> Vec<S
             lines.push(format!(
                 "{lane}{} %{} = {}",
                 parameter.ty,
-                param.name,
+                parameter.name,
                 list(shown.collect())
             ));
         }

@@ -11,6 +11,7 @@ const BLOCK_WIDE: &[&str] = &[
     "nvvm.bar.sync",
     "amdgcn.s.barrier",
     "7barrier",
+    "with.group.sync",
     "work_group_",
 ];
 /// Parts of the names of functions that take values from other lanes, or tell the lanes apart.
@@ -137,6 +138,7 @@ impl Demands {
         };
         let required = attached
             .or_else(|| attribute("nvvm.reqntid"))
+            .or_else(|| attribute("hlsl.numthreads"))
             .or_else(|| annotated("reqntid"));
         self.required_block =
             required.map(|sizes| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)));

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use warpsmith_ir::{Function, Module, Param, Text, Type};
 
 use super::demands::{Demands, annotation};
+use super::shader::{Binding, STORAGE_BUFFER};
 use crate::launch::{Fixed, GivenLaunch};
 use crate::layout::{Layout, Scalar};
 use crate::stop::{NotModelled, Stop, not_modelled};
@@ -11,6 +12,8 @@ use crate::stop::{NotModelled, Stop, not_modelled};
 /// One parameter of the function under test.
 #[derive(Clone, Debug)]
 pub(crate) struct Parameter {
+    /// Without its `%`.
+    pub(crate) name: Text,
     /// The type of the value: for a `byval` pointer, that of its content.
     pub(crate) ty: Type,
     pub(crate) scalars: Vec<Scalar>,
@@ -34,6 +37,8 @@ pub(crate) struct Interface<'m> {
     pub(crate) wave: u32,
     pub(crate) layout: &'m Layout,
     pub(crate) parameters: Vec<Parameter>,
+    /// For a shader, where the buffer is bound that each parameter stands for.
+    pub(crate) bindings: Vec<Binding>,
     pub(crate) result: Vec<Scalar>,
     pub(crate) given: GivenLaunch,
     /// The argument that the user gives for each parameter.
@@ -50,12 +55,16 @@ impl<'m> Interface<'m> {
         if function.variadic {
             return not_modelled("a variadic function");
         }
-        let is_kernel = function.is_kernel() || annotation(function, module, "kernel") == Some(1);
+        let bindings = Binding::all(function, module);
+        let is_kernel = function.is_kernel()
+            || bindings.is_some()
+            || annotation(function, module, "kernel") == Some(1);
         let parameter = |param: &Param| {
             let content = by_value_type(&param.attributes)?;
             let ty = content.clone().unwrap_or_else(|| param.ty.clone());
             let has = |name: &str| param.attributes.iter().any(|own| own.starts_with(name));
             Ok(Parameter {
+                name: param.name.clone(),
                 scalars: layout.scalars(&ty)?,
                 ty,
                 is_by_value: content.is_some(),
@@ -65,6 +74,16 @@ impl<'m> Interface<'m> {
                 is_unaliased: has("noalias") || has("sret"),
             })
         };
+        let bindings = bindings.unwrap_or_default();
+        let bound = bindings.iter().map(|Binding { set, number }| Param {
+            ty: Type::Ptr(STORAGE_BUFFER),
+            attributes: vec!["noalias".into()],
+            name: format!("set{set}.binding{number}").into(),
+        });
+        let parameters = bound
+            .chain(function.params.iter().cloned())
+            .map(|param| parameter(&param));
+        let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
         Ok(Self {
             module,
             function,
@@ -72,14 +91,11 @@ impl<'m> Interface<'m> {
             demands: Demands::of(function, module),
             wave,
             layout,
-            parameters: function
-                .params
-                .iter()
-                .map(parameter)
-                .collect::<Result<_, _>>()?,
+            fixed: vec![None; parameters.len()],
+            parameters,
+            bindings,
             result: layout.scalars(&function.ret)?,
             given: GivenLaunch::default(),
-            fixed: vec![None; function.params.len()],
         })
     }
 
@@ -100,7 +116,7 @@ impl<'m> Interface<'m> {
             }
         }
         Ok(Self {
-            fixed: given.arguments_for(self.function, &self.parameters)?,
+            fixed: given.arguments_for(&self.parameters)?,
             given: given.clone(),
             ..self
         })

@@ -58,7 +58,9 @@ impl Executable {
     pub fn optimised(target: Target, cpu: &str, text: &str) -> Result<Self, NotModelled> {
         let module = Module::parse(text).map_err(NotModelled::new)?;
         // An optimiser computes offsets from the data layout, and the default layout is no GPU's.
-        let layout = text.split_once("target datalayout = \"").and_then(|(_, rest)| rest.split('"').next());
+        let layout = text
+            .split_once("target datalayout = \"")
+            .and_then(|(_, rest)| rest.split('"').next());
         let items: Vec<_> = layout.unwrap_or_default().split('-').collect();
         if !items.contains(&"i64:64") || items.contains(&"E") {
             return not_modelled("IR that is optimised without its target's data layout");

@@ -177,14 +177,12 @@ impl GivenLaunch {
     /// What it gives for each parameter of a function.
     pub(crate) fn arguments_for(
         &self,
-        function: &Function,
         parameters: &[Parameter],
     ) -> Result<Vec<Option<Fixed>>, Stop> {
         // Clang marks the parameters that it has given another type.
-        let names = function
-            .params
+        let names = parameters
             .iter()
-            .map(|param| param.name.trim_end_matches(".coerce"));
+            .map(|parameter| parameter.name.trim_end_matches(".coerce"));
         let mut fixed = vec![None; parameters.len()];
         for (name, value) in &self.arguments {
             let position = name

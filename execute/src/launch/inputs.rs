@@ -22,7 +22,7 @@ const ALIAS_DISTANCES: [i64; 8] = [0, 0, 0, 1, 2, 4, 8, 16];
 
 /// Makes the launches of one function. They do not depend on the rest of the module.
 pub(crate) struct Inputs<'a> {
-    interface: &'a Interface<'a>,
+    pub(crate) interface: &'a Interface<'a>,
     /// The numbers that the function mentions. Comparisons and clamps change their minds next to them.
     constants: Vec<(Scalar, BigUint)>,
 }

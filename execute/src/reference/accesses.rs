@@ -32,6 +32,10 @@ impl Step<'_> {
             (Operation::Address(content), [[base], indices @ ..]) => {
                 Ok(vec![self.address(base, content, indices, memory)?])
             }
+            (Operation::Handle(binding), _) => Ok(vec![memory.bound_to(*binding)]),
+            (Operation::BufferElement(element), [[base], index]) => {
+                Ok(vec![self.address(base, element, &[index], memory)?])
+            }
             (Operation::Load(place), [[address]]) => {
                 let value = memory.load(address, &place.access, &place.fields)?;
                 let is_open = place.access.is_atomic && memory.contention(address).is_some();

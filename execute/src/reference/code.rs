@@ -216,10 +216,9 @@ impl<'m> Decoder<'_, 'm> {
             // The floating-point environment of an atomic operation need not be the thread's.
             Op::AtomicRmw(..) => flags |= Flags::FLUSH,
             Op::Call(call)
-                if call
-                    .attributes
-                    .iter()
-                    .any(|attribute| attribute.starts_with('[')) =>
+                if call.attributes.iter().any(|attribute| {
+                    attribute.starts_with('[') && !attribute.contains("convergencectrl")
+                }) =>
             {
                 return not_modelled("an operand bundle");
             }

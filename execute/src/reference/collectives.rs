@@ -78,9 +78,18 @@ impl Collective {
             _ => None,
         };
         Some(match parts[..] {
-            ["nvvm", "barrier0"] | ["nvvm", "bar", "sync"] | ["nvvm", "barrier", "sync"] => {
-                (Self::Synchronise, Members::Block)
-            }
+            [
+                "spv",
+                "group" | "all" | "device",
+                "memory",
+                "barrier",
+                "with",
+                "group",
+                "sync",
+            ]
+            | ["nvvm", "barrier0"]
+            | ["nvvm", "bar", "sync"]
+            | ["nvvm", "barrier", "sync"] => (Self::Synchronise, Members::Block),
             ["nvvm", "barrier", "cta", "sync", .., "all"] | ["amdgcn", "s", "barrier"] => {
                 (Self::Synchronise, Members::Block)
             }

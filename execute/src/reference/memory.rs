@@ -11,6 +11,7 @@ use super::aliasing::{History, Watches};
 use super::allocation::{Allocation, Byte, span};
 use super::metadata::AliasMetadata;
 use super::races::{AtomicSites, Conflict, Detector, Mode, Site, Touch, Updates};
+use crate::interface::Binding;
 use crate::launch::{Buffer, Content, Input, Inputs, Launch, Recipe};
 use crate::layout::{Field, Layout, Scalar, Space};
 use crate::position::Position;
@@ -223,6 +224,8 @@ impl<'a> Memory<'a> {
         let pointer = self.add(Allocation {
             bounds: match (&buffer.given, buffer.reach(self.layout.pointer_bits)) {
                 (Some(bytes), reach) => 0..reach.end.min(bytes.len() as i64),
+                // A shader's index has no sign.
+                (None, reach) if !self.inputs.interface.bindings.is_empty() => 0..reach.end,
                 (None, reach) => reach,
             },
             buffer: Some(index),
@@ -239,6 +242,13 @@ impl<'a> Memory<'a> {
                 ..Pointer::to(self.buffers[buffer])
             }),
         }
+    }
+
+    /// The pointer to the buffer at one of a shader's bindings.
+    pub(super) fn bound_to(&self, binding: Binding) -> Element {
+        let position = self.inputs.interface.bindings.binary_search(&binding).ok();
+        let argument = position.and_then(|position| self.launch.arguments_of(0)?.get(position));
+        argument.map_or(Element::Any, |argument| self.element(&argument[0]))
     }
 
     pub(super) fn free(&mut self, pointer: Pointer) {

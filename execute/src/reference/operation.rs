@@ -14,6 +14,7 @@ use super::library;
 use super::memory::Access;
 use super::metadata::AliasMetadata;
 use super::target::TargetIntrinsic;
+use crate::interface::{Binding, content_of};
 use crate::layout::{Field, Layout, Scalar, Space};
 use crate::position::Query;
 use crate::stop::{NotModelled, not_modelled};
@@ -23,7 +24,7 @@ use crate::stop::{NotModelled, not_modelled};
 const NO_EFFECT: &[&str] = &[
     "llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.donothing", "llvm.sideeffect", "llvm.nvvm.membar.",
     "llvm.nvvm.fence.", "llvm.amdgcn.s.wait", "llvm.amdgcn.sched.", "llvm.amdgcn.iglp.opt", "llvm.amdgcn.s.setprio", "llvm.amdgcn.s.sleep",
-    "llvm.amdgcn.s.nop", "_Z9mem_fencej", "llvm.prefetch",
+    "llvm.amdgcn.s.nop", "_Z9mem_fencej", "llvm.prefetch", "llvm.experimental.convergence.",
 ];
 
 /// An operation that works on each element by itself.
@@ -101,6 +102,10 @@ pub(super) enum Operation<'m> {
         is_live: bool,
     },
     Address(&'m Type),
+    /// A shader's handle on a buffer, which here is the pointer to that buffer.
+    Handle(Binding),
+    /// The address of an element of such a buffer.
+    BufferElement(Type),
     Load(Place),
     Store(Place),
     Update(Update, Place),
@@ -265,6 +270,16 @@ impl<'m> Operation<'m> {
         }
         if let Some(intrinsic) = TargetIntrinsic::of(callee) {
             return Ok(Self::Target(intrinsic));
+        }
+        if let Some(binding) = Binding::of(inst) {
+            return content_of(&inst.ty).map(|_| Self::Handle(binding));
+        }
+        if let (true, [handle, _]) = (
+            callee.starts_with("llvm.spv.resource.getpointer."),
+            inst.arguments(),
+        ) {
+            let element = content_of(&handle.ty)?.member(0).cloned();
+            return Ok(Self::BufferElement(element.unwrap_or(Type::Void)));
         }
         if let Some(instruction) = library::ptx_of(callee) {
             return Ok(Self::Assembly(

@@ -6,8 +6,8 @@ use warpsmith_driver::Flag;
 use warpsmith_execute::Executable;
 use warpsmith_ir::Target;
 
-use super::TargetConfig;
 use super::plan::ir_configs;
+use super::{TargetConfig, optimiser};
 use crate::setup::OBJECT;
 use crate::{Error, Lang, Settings};
 
@@ -22,12 +22,16 @@ pub(super) fn for_what_is_wanted(
     if !settings.finds_wrong_code {
         return Ok(configs);
     }
-    let plain = configs
-        .iter()
-        .filter(|config| config.lang == Lang::Ir && config.variant.is_empty());
+    let plain = configs.iter().filter(|config| {
+        config.lang == Lang::Ir && (config.variant.is_empty() || config.is_optimiser())
+    });
     let (mut executing, mut gaps) = (Vec::new(), Vec::new());
     for config in plain {
-        let variants = ir_configs(&config.toolchain, config.target, settings)?;
+        let mut variants = ir_configs(&config.toolchain, config.target, settings)?;
+        if config.is_optimiser() {
+            let default = variants.iter().find(|llc| llc.variant.is_empty());
+            variants = Vec::from_iter(default.and_then(optimiser::config));
+        }
         executing.extend(
             variants
                 .into_iter()
@@ -59,7 +63,13 @@ fn executed(mut config: TargetConfig, gaps: &mut Vec<String>) -> TargetConfig {
             checked.map_err(|gap| gaps.push(gap.to_string())).is_ok()
         });
     }
-    if config.target == Target::Spirv {
+    if config.is_optimiser() {
+        // The other pipelines may change how a function is called.
+        let is_default = |passes: &str| passes.starts_with("default<");
+        config
+            .cpus
+            .retain(|cpu| cpu.invocation.value_of("-passes").is_some_and(is_default));
+    } else if config.target == Target::Spirv {
         for cpu in config.cpus.iter_mut().chain(&mut config.modes) {
             cpu.invocation = cpu.invocation.with_flag(Flag::new(OBJECT));
         }

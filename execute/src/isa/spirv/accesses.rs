@@ -21,7 +21,7 @@ pub(super) fn space_of(class: u32) -> Result<Space, NotModelled> {
     use StorageClass::*;
     Ok(match StorageClass::from_u32(class) {
         Some(Generic) => Space::Generic,
-        Some(CrossWorkgroup) => Space::Global,
+        Some(CrossWorkgroup | StorageBuffer) => Space::Global,
         Some(Workgroup) => Space::Shared,
         Some(UniformConstant) => Space::Constant,
         Some(Function | Private | Input) => Space::Local,

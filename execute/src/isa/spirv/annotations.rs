@@ -11,9 +11,9 @@ use crate::stop::{NotModelled, not_modelled};
 const DECORATIONS: &[Decoration] = {
     use Decoration::*;
     &[
-        LinkageAttributes, FuncParamAttr, CPacked, BuiltIn, FPRoundingMode, SaturatedConversion,
+        LinkageAttributes, FuncParamAttr, CPacked, BuiltIn, FPRoundingMode, SaturatedConversion, DescriptorSet, Binding, ArrayStride,
         Alignment, Constant, Volatile, Restrict, Aliased, MaxByteOffset, NonWritable, NonReadable, UserSemantic,
-        FPFastMathMode, NoContraction, NoSignedWrap, NoUnsignedWrap,
+        FPFastMathMode, NoContraction, NoSignedWrap, NoUnsignedWrap, Block,
     ]
 };
 
@@ -49,6 +49,16 @@ pub(super) fn check(module: &Module) -> Result<(), NotModelled> {
                 not_modelled(format!("the execution mode {mode:?}"))
             }
             Some(Operand::Decoration(_) | Operand::ExecutionMode(_)) => Ok(()),
+            // Reading a struct's type checks its offsets.
+            _ if matches!(
+                instruction.operands.get(2),
+                Some(Operand::Decoration(
+                    Decoration::Offset | Decoration::NonWritable
+                ))
+            ) =>
+            {
+                Ok(())
+            }
             _ => Err(invalid(instruction)),
         },
     )

@@ -6,7 +6,7 @@ use warpsmith_ir::Type;
 use super::accesses;
 use super::module::Module;
 use super::thread::Thread;
-use super::values::Value;
+use super::values::{Locals, Value};
 use crate::budget::Budget;
 use crate::interface::Interface;
 use crate::isa::device::{Device, Results};
@@ -59,7 +59,8 @@ impl<'m> Entry<'m> {
                 scalars.len() == wanted.len() && scalars.iter().zip(wanted).all(can_hold),
             )
         };
-        let mut is_same = types.len() == interface.parameters.len();
+        let mut is_same = types.len() + interface.bindings.len() == interface.parameters.len();
+        is_same &= types.is_empty() || interface.bindings.is_empty();
         is_same &= holds(
             definitions.ty(function.def.as_ref().and_then(|def| def.result_type))?,
             &interface.result,
@@ -133,6 +134,20 @@ impl<'m> Entry<'m> {
                 Value::new((*ty).clone(), words, layout)?
             });
         }
-        Thread::new(self.module, position, self.function, arguments, device)
+        let mut resources = Locals::default();
+        for (id, ty, binding) in &self.module.resources {
+            if let Ok(index) = self.interface.bindings.binary_search(binding) {
+                let address = low_bits(&given[index][0].bits(addresses));
+                resources.insert(*id, Value::new(ty.clone(), vec![address], layout)?);
+            }
+        }
+        Thread::new(
+            self.module,
+            position,
+            self.function,
+            arguments,
+            resources,
+            device,
+        )
     }
 }

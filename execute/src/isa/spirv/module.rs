@@ -9,6 +9,7 @@ use super::accesses::{on_stack, pointee, target, variable};
 use super::annotations;
 use super::scope::Definitions;
 use super::values::{Locals, Value, invalid, literal};
+use crate::interface::Binding;
 use crate::layout::DEEPEST_TYPE;
 use crate::memory::{Address, Memory};
 use crate::position::{Coordinate, Position};
@@ -29,6 +30,8 @@ pub(crate) struct Module {
     pub(crate) memory: Memory,
     /// The variables through which a work-item reads its position, each with the type of its pointer.
     built_ins: Vec<(Word, Type, Coordinate)>,
+    /// The variables that stand for a shader's buffers, each with the type of its pointer.
+    pub(super) resources: Vec<(Word, Type, Binding)>,
     /// For each type, how many types it is made of and how deep they nest.
     extents: FxHashMap<Word, (usize, usize)>,
 }
@@ -54,23 +57,27 @@ impl Module {
                     Operand::MemoryModel(MemoryModel::OpenCL),
                 ],
             ) => 32,
-            _ => return not_modelled("SPIR-V for shaders"),
+            Some([Operand::AddressingModel(AddressingModel::Logical), _]) => 64,
+            _ => return not_modelled("this memory model of SPIR-V"),
         };
         annotations::check(&parsed)?;
-        let is_opencl = |import: &&Instruction| {
-            import.operands == [Operand::LiteralString("OpenCL.std".to_owned())]
+        let import = |name: &str| {
+            let is_named = |import: &&Instruction| {
+                import.operands == [Operand::LiteralString(name.to_owned())]
+            };
+            parsed.ext_inst_imports.iter().find(is_named)?.result_id
         };
-        let opencl = parsed
-            .ext_inst_imports
-            .iter()
-            .find(is_opencl)
-            .and_then(|import| import.result_id);
         let mut module = Self {
-            definitions: Definitions::new(pointer_bits, opencl),
+            definitions: Definitions::new(
+                pointer_bits,
+                import("OpenCL.std"),
+                import("GLSL.std.450"),
+            ),
             functions: FxHashMap::default(),
             symbols: FxHashMap::default(),
             memory: Memory::new(pointer_bits),
             built_ins: Vec::new(),
+            resources: Vec::new(),
             extents: FxHashMap::default(),
         };
         for instruction in parsed.annotations.iter().chain(&parsed.entry_points) {
@@ -106,7 +113,9 @@ impl Module {
         for instruction in &parsed.types_global_values {
             match (instruction.result_id, instruction.result_type) {
                 (Some(id), None) => {
-                    let ty = module.define_type(id, instruction);
+                    let ty = module
+                        .define_type(id, instruction)
+                        .and_then(|ty| module.laid_out(id, ty, &parsed.annotations));
                     module.definitions.types.insert(id, ty);
                 }
                 (Some(id), Some(_)) => {
@@ -185,6 +194,7 @@ impl Module {
                     self.definitions.scope().value(length)?.scalar()? as u64,
                     ty(element)?.into(),
                 ),
+                (Op::TypeRuntimeArray, [element]) => Type::Array(0, ty(element)?.into()),
                 (Op::TypeStruct, members) => Type::Struct {
                     fields: members.iter().map(ty).collect::<Result<_, _>>()?,
                     packed: self
@@ -200,6 +210,53 @@ impl Module {
         )
     }
 
+    /// A type, unless its decorations place its members where the interpreter does not.
+    fn laid_out(
+        &self,
+        id: Word,
+        ty: Type,
+        annotations: &[Instruction],
+    ) -> Result<Type, NotModelled> {
+        let layout = &self.definitions.layout;
+        for annotation in annotations
+            .iter()
+            .filter(|own| own.operands.first() == Some(&Operand::IdRef(id)))
+        {
+            let (stated, usual) = match (&annotation.operands[1..], &ty) {
+                (
+                    [Operand::Decoration(Decoration::ArrayStride), stride],
+                    Type::Array(_, element),
+                ) => (stride, layout.size(element)?),
+                (
+                    [
+                        Operand::LiteralBit32(member),
+                        Operand::Decoration(Decoration::Offset),
+                        offset,
+                    ],
+                    _,
+                ) => (offset, layout.offset_of(&ty, *member as usize)?),
+                _ => continue,
+            };
+            if literal(stated)? != usual as u128 {
+                return not_modelled("this layout of a shader's buffer");
+            }
+        }
+        Ok(ty)
+    }
+
+    fn binding(&self, id: Word) -> Option<Binding> {
+        let number = |decoration| {
+            self.definitions
+                .decoration(Some(id), decoration)?
+                .first()
+                .and_then(|number| literal(number).ok())
+        };
+        Some(Binding {
+            set: number(Decoration::DescriptorSet)? as u32,
+            number: number(Decoration::Binding)? as u32,
+        })
+    }
+
     fn define_value(&mut self, id: Word, instruction: &Instruction) -> Result<Value, NotModelled> {
         let (ty, layout) = (
             self.definitions.ty(instruction.result_type)?.clone(),
@@ -211,6 +268,10 @@ impl Module {
             (Op::ConstantFalse | Op::ConstantNull, _) => splat(0),
             (Op::Undef, _) => splat(UNKNOWN),
             (Op::Constant, [value]) if ty.lanes().is_none() => splat(literal(value)?),
+            (Op::Variable, _) if let Some(binding) = self.binding(id) => {
+                self.resources.push((id, ty, binding));
+                not_modelled("a buffer that the IR does not bind")
+            }
             (Op::Variable, [_, initialiser @ ..]) => {
                 let first = match (
                     initialiser.first(),
@@ -250,6 +311,7 @@ impl Module {
 fn coordinate(built_in: BuiltIn) -> Result<Coordinate, NotModelled> {
     Ok(match built_in {
         BuiltIn::LocalInvocationId => Coordinate::Thread,
+        BuiltIn::LocalInvocationIndex => Coordinate::FlatThread,
         BuiltIn::WorkgroupId => Coordinate::Block,
         BuiltIn::WorkgroupSize => Coordinate::BlockSize,
         BuiltIn::NumWorkgroups => Coordinate::BlockCount,

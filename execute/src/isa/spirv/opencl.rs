@@ -24,6 +24,20 @@ pub(super) fn apply(op: ExtendedOp, element: Element<'_>) -> Option<u128> {
     }
 }
 
+/// The instruction that computes the same as the one of `GLSL.std.450` with this number.
+#[rustfmt::skip]
+pub(super) fn of_glsl(number: u32) -> Option<ExtendedOp> {
+    use {ExtendedOp::*, rspirv::spirv::GlslStd450Op as Glsl};
+    Some(match Glsl::from_u32(number)? {
+        Glsl::FAbs => fabs, Glsl::Floor => floor, Glsl::Ceil => ceil, Glsl::Trunc => trunc, Glsl::RoundEven => rint,
+        Glsl::NMin => fmin, Glsl::NMax => fmax, Glsl::Fma => fma, Glsl::Sqrt => sqrt, Glsl::InverseSqrt => rsqrt,
+        Glsl::Exp => exp, Glsl::Exp2 => exp2, Glsl::Log => log, Glsl::Log2 => log2, Glsl::Pow => pow,
+        Glsl::Sin => sin, Glsl::Cos => cos, Glsl::Tanh => tanh,
+        Glsl::SAbs => s_abs, Glsl::SMin => s_min, Glsl::UMin => u_min, Glsl::SMax => s_max, Glsl::UMax => u_max,
+        _ => return None,
+    })
+}
+
 /// What `frexp` or `modf` stores through its pointer.
 pub(super) fn stored(op: ExtendedOp, element: Element<'_>) -> Option<u128> {
     let value = element.float(0)?;

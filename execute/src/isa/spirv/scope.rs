@@ -22,18 +22,20 @@ pub(super) struct Definitions {
     /// The values of constants, and the addresses of variables.
     pub(super) constants: FxHashMap<Word, Result<Value, NotModelled>>,
     pub(super) decorations: FxHashMap<(Word, Decoration), Vec<Operand>>,
-    /// The id of the instruction set `OpenCL.std`.
-    pub(super) opencl: Option<Word>,
+    /// The ids of the instruction sets `OpenCL.std` and `GLSL.std.450`.
+    opencl: Option<Word>,
+    glsl: Option<Word>,
 }
 
 impl Definitions {
-    pub(super) fn new(pointer_bits: u32, opencl: Option<Word>) -> Self {
+    pub(super) fn new(pointer_bits: u32, opencl: Option<Word>, glsl: Option<Word>) -> Self {
         Self {
             layout: Layout::new(Target::Spirv, pointer_bits, &[]),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
             decorations: FxHashMap::default(),
             opencl,
+            glsl,
         }
     }
 
@@ -92,6 +94,11 @@ impl<'a> Scope<'a> {
                 if set.id_ref_any() == self.definitions.opencl =>
             {
                 Some((ExtendedOp::from_u32(*number)?, operands))
+            }
+            [set, Operand::LiteralExtInstInteger(number), operands @ ..]
+                if set.id_ref_any() == self.definitions.glsl =>
+            {
+                Some((opencl::of_glsl(*number)?, operands))
             }
             _ => None,
         }

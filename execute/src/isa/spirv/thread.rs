@@ -38,8 +38,8 @@ struct Call<'m> {
 pub(super) struct Thread<'m> {
     module: &'m Module,
     position: Position,
-    /// The pointers to its own copies of the built-in variables.
-    built_ins: Locals,
+    /// The pointers to its own copies of the built-in variables, and to a shader's buffers.
+    variables: Locals,
     /// The innermost call comes last.
     calls: Vec<Call<'m>>,
     pub(super) result: Option<Value>,
@@ -52,12 +52,15 @@ impl<'m> Thread<'m> {
         position: Position,
         function: &'m Function,
         arguments: Vec<Value>,
+        resources: Locals,
         device: &mut Device,
     ) -> Result<Self, Stop> {
+        let mut variables = module.built_ins_at(position, &mut device.memory)?;
+        variables.extend(resources);
         let mut thread = Self {
             module,
             position,
-            built_ins: module.built_ins_at(position, &mut device.memory)?,
+            variables,
             calls: Vec::new(),
             result: None,
         };
@@ -83,7 +86,7 @@ impl<'m> Thread<'m> {
             function,
             block,
             next: 0,
-            locals: self.built_ins.clone(),
+            locals: self.variables.clone(),
             outer_variables: device.memory.stack_height(),
         };
         let by_value = Operand::FunctionParameterAttribute(FunctionParameterAttribute::ByVal);
