@@ -64,7 +64,7 @@ impl<'m> Interface<'m> {
             let ty = content.clone().unwrap_or_else(|| param.ty.clone());
             let has = |name: &str| param.attributes.iter().any(|own| own.starts_with(name));
             Ok(Parameter {
-                name: param.name.clone(),
+                name: param.name.as_str().into(),
                 scalars: layout.scalars(&ty)?,
                 ty,
                 is_by_value: content.is_some(),

@@ -9,6 +9,7 @@ use num_traits::Num;
 use serde::{Deserialize, Serialize};
 use warpsmith_ir::Function;
 
+use super::npy;
 use crate::interface::Parameter;
 use crate::layout::{DYNAMIC_SHARED_BYTES, Scalar};
 use crate::stop::Stop;
@@ -16,7 +17,7 @@ use crate::value::{Number, Signedness, wrap};
 
 const MOST_THREADS_IN_A_BLOCK: u128 = 1024;
 const MOST_THREADS: u128 = 1 << 16;
-const LARGEST_ARRAY: u64 = 16 << 20;
+const LARGEST_FILE: u64 = 16 << 20;
 
 /// What a user says about how to launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,27 +54,16 @@ pub(crate) enum Fixed {
 
 impl GivenValue {
     /// The array in a file of NumPy's.
-    pub fn from_npy(mut file: impl Read) -> Result<Self, String> {
-        let header = npyz::NpyHeader::from_reader(&mut file)
-            .map_err(|error| format!("it is no .npy file ({error}); write it with numpy.save"))?;
-        let dtype = header.dtype();
-        let is_portable = !dtype.descr().contains('>') && !header.uses_pickled_array();
-        let Some(item) = dtype.num_bytes().filter(|_| is_portable) else {
-            return Err(
-                "its elements are big-endian or are objects; convert them with astype".to_owned(),
-            );
-        };
-        let size = header.len().saturating_mul(item as u64);
-        if size > LARGEST_ARRAY {
+    pub fn from_npy(file: impl Read) -> Result<Self, String> {
+        let mut bytes = Vec::new();
+        let read = file.take(LARGEST_FILE + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| error.to_string())? as u64 > LARGEST_FILE {
             return Err(format!(
                 "it has more than {} MiB; give a smaller launch",
-                LARGEST_ARRAY >> 20
+                LARGEST_FILE >> 20
             ));
         }
-        let mut bytes = vec![0; size as usize];
-        file.read_exact(&mut bytes)
-            .map_err(|_| "it is cut short; save it again".to_owned())?;
-        Ok(Self::Array(bytes.into()))
+        Ok(Self::Array(npy::elements(&bytes)?.into()))
     }
 
     fn for_parameter(&self, parameter: &Parameter) -> Result<Fixed, String> {

@@ -5,6 +5,7 @@ pub(crate) mod dispatch;
 mod edges;
 mod given;
 mod inputs;
+mod npy;
 mod recipe;
 mod workload;
 

@@ -52,7 +52,7 @@ pub(crate) enum Style {
 /// How to make one launch: its number in the function's sequence, and what to change in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
-    pub(super) number: usize,
+    pub(crate) number: usize,
     pub(crate) style: Style,
     pub(crate) grid: Grid,
     /// The order in which the emitted code's threads run.

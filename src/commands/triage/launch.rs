@@ -1,7 +1,6 @@
 //! The flags with which a user gives the launch of a kernel.
 
 use std::fs::File;
-use std::io::BufReader;
 
 use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
@@ -62,7 +61,7 @@ fn argument(text: &str) -> Result<(String, GivenValue), String> {
         .ok_or("write NAME=VALUE, such as n=1000 or 0=input.npy")?;
     let value = if value.to_ascii_lowercase().ends_with(".npy") {
         let file = File::open(value).map_err(|error| format!("cannot read {value}: {error}"))?;
-        GivenValue::from_npy(BufReader::new(file))?
+        GivenValue::from_npy(file)?
     } else {
         GivenValue::Number(value.trim().to_owned())
     };

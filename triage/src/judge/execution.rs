@@ -285,20 +285,17 @@ impl Executed {
         let right = self.functions.iter().filter(|run| run.skipped.is_none());
         let threads = right.clone().map(|run| run.threads).max().unwrap_or(0);
         let least = right.map(|run| run.percent_run).min().unwrap_or(100);
-        let parts = [
-            (threads > 1).then(|| format!("up to {threads} threads")),
-            (threads > 1 || least < 100).then(|| {
-                let bound = if self.right() > 1 && least < 100 {
-                    "at least "
-                } else {
-                    ""
-                };
-                format!("{bound}{least}% of the instructions")
-            }),
-        ];
-        match parts.into_iter().flatten().join(", ") {
-            extent if extent.is_empty() => extent,
-            extent => format!(" ({extent})"),
+        let bound = if self.right() > 1 && least < 100 {
+            "at least "
+        } else {
+            ""
+        };
+        match (threads, least) {
+            (..=1, 100) => String::new(),
+            (..=1, _) => format!(", covering {bound}{least}% of the instructions"),
+            _ => {
+                format!(" on up to {threads} threads, covering {bound}{least}% of the instructions")
+            }
         }
     }
 

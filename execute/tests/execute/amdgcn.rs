@@ -1,0 +1,77 @@
+//! The emulator runs what each generation gets, and sees the faults that only a wave can have.
+
+use crate::llc::Compiled;
+
+const CPUS: [&str; 6] = [
+    "gfx900", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1200",
+];
+
+#[test]
+fn division_and_roots_are_exact_in_the_scalar_and_the_vector_unit() {
+    let function = "define { i64, i32, float, double, half } @f(i64 %a, i64 %b, i32 inreg %c, i32 inreg %d, float %x, float %y, double %u, half %h) {
+                      %q = sdiv i64 %a, %b
+                      %m = urem i32 %c, %d
+                      %f = fdiv float %x, %y
+                      %s = call double @llvm.sqrt.f64(double %u)
+                      %g = fmul half %h, %h
+                      %r0 = insertvalue { i64, i32, float, double, half } poison, i64 %q, 0
+                      %r1 = insertvalue { i64, i32, float, double, half } %r0, i32 %m, 1
+                      %r2 = insertvalue { i64, i32, float, double, half } %r1, float %f, 2
+                      %r3 = insertvalue { i64, i32, float, double, half } %r2, double %s, 3
+                      %r = insertvalue { i64, i32, float, double, half } %r3, half %g, 4
+                      ret { i64, i32, float, double, half } %r
+                    }";
+    for cpu in CPUS {
+        Compiled::new(cpu, function).assert_right();
+    }
+}
+
+#[test]
+fn a_value_that_is_not_waited_for_is_unknown() {
+    let load = "define i32 @f(ptr addrspace(1) %p) {
+                  %x = load i32, ptr addrspace(1) %p
+                  %r = add i32 %x, 1
+                  ret i32 %r
+                }";
+    for cpu in CPUS {
+        let compiled = Compiled::new(cpu, load);
+        let fault = compiled
+            .assert_right()
+            .with_fault(r"s_waitcnt vmcnt\(0\)\n|s_wait_loadcnt 0x0\n", "\n");
+        assert!(fault.actual.contains("a5a5"), "{fault}");
+    }
+}
+
+#[test]
+fn lanes_that_do_not_rejoin_lose_their_result() {
+    let divergent = "define i32 @f(i32 %x, ptr addrspace(1) %p) {
+                     entry:
+                       %c = icmp slt i32 %x, 0
+                       br i1 %c, label %store, label %join
+                     store:
+                       store volatile i32 1, ptr addrspace(1) %p
+                       br label %join
+                     join:
+                       %r = mul i32 %x, 3
+                       ret i32 %r
+                     }";
+    for cpu in CPUS {
+        let compiled = Compiled::new(cpu, divergent);
+        compiled
+            .assert_right()
+            .with_fault(r"s_or_b(32|64) exec.*", "");
+    }
+}
+
+#[test]
+fn a_shift_between_lanes_reads_the_lane_that_it_names() {
+    let scan = "define i32 @f(i32 %x) {
+                  %r = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 280, i32 15, i32 15, i1 true)
+                  ret i32 %r
+                }";
+    for cpu in CPUS {
+        let compiled = Compiled::new(cpu, scan);
+        let fault = compiled.assert_right().with_fault("row_shr:8", "row_shr:4");
+        assert!(fault.place.contains("in lane"), "{fault}");
+    }
+}
