@@ -5,6 +5,7 @@ use num_bigint::{BigInt, BigUint};
 use num_traits::One;
 use warpsmith_ir::Float;
 
+use super::recipe::CORNERS;
 use crate::layout::Scalar;
 use crate::value::{NEAREST, Number, Signedness, low_bits, wrap};
 
@@ -31,6 +32,13 @@ pub(super) fn convert(from: Scalar, bits: &BigUint, to: Scalar) -> BigUint {
 fn random_bits(width: u32, rng: &mut Rng) -> BigInt {
     let words = (0..width.div_ceil(32)).map(|_| rng.u32(..)).collect();
     wrap(BigUint::new(words).into(), width).into()
+}
+
+/// The least or the greatest signed integer, or one next to zero.
+pub(super) fn corner(width: u32, index: usize) -> BigUint {
+    let least = -(BigInt::one() << (width - 1));
+    let corners: [BigInt; CORNERS] = [(-1).into(), least.clone(), 1.into(), !least, 0.into()];
+    wrap(corners[index % CORNERS].clone(), width)
 }
 
 pub(super) fn edge_integer(width: u32, rng: &mut Rng) -> BigInt {

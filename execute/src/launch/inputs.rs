@@ -8,9 +8,9 @@ use num_bigint::{BigInt, BigUint};
 use rustc_hash::FxBuildHasher;
 
 use super::data::{Arguments, Buffer, Content, Input, Launch};
-use super::edges::{convert, edge_float, edge_integer, from_integer};
+use super::edges::{convert, corner, edge_float, edge_integer, from_integer};
 use super::given::Fixed;
-use super::recipe::{PLAIN_VALUES, Place, Recipe, Style};
+use super::recipe::{CORNERS, PLAIN_VALUES, Place, Recipe, Style};
 use super::workload;
 use crate::interface::Interface;
 use crate::layout::{Scalar, Space};
@@ -136,6 +136,15 @@ impl<'a> Inputs<'a> {
                         &mut seeded(recipe.number),
                     ),
                     (_, Some(&plain)) => from_integer(scalar, plain.into()),
+                    _ if let (Scalar::Int(width), Some(corners)) =
+                        (scalar, recipe.corners(chosen.thread)) =>
+                    {
+                        let digits = if chosen.thread.is_some() { 2 } else { 3 };
+                        corner(
+                            width,
+                            corners / CORNERS.pow(chosen.numbers.len() as u32 % digits),
+                        )
+                    }
                     (_, None) => self.value(scalar, &chosen.numbers, &mut rng),
                 };
                 chosen.numbers.push((scalar, usual.clone()));

@@ -14,8 +14,10 @@ use crate::position::Grid;
 
 /// The first launches of one thread give every scalar argument the same one of these.
 pub(super) const PLAIN_VALUES: [i8; 4] = [1, -1, 0, 2];
-/// A launch of whole blocks counts as this many launches of one thread.
-const BLOCK_LAUNCH_COST: usize = 8;
+/// How many values lie at the corners of an integer type.
+pub(super) const CORNERS: usize = 5;
+/// The launches of one thread from this one on have the corners in each combination of three.
+const FIRST_CORNER: usize = 32;
 
 /// The blocks that are tried, by the number of dimensions that the kernel uses. The likeliest to suit come first.
 #[rustfmt::skip]
@@ -151,12 +153,27 @@ impl Recipe {
         }
     }
 
+    /// Which combination of corners the integer arguments of a thread have, if any. Chance seldom brings two together.
+    pub(super) fn corners(&self, thread: Option<u32>) -> Option<usize> {
+        match (&self.style, thread) {
+            (Style::Single, _) => {
+                (self.number.checked_sub(FIRST_CORNER)).filter(|index| *index < CORNERS.pow(3))
+            }
+            (Style::Lanes(_), Some(lane)) if self.number == PLAIN_VALUES.len() => {
+                Some(lane as usize).filter(|index| *index < CORNERS.pow(2))
+            }
+            _ => None,
+        }
+    }
+
     /// How many launches of one thread it counts as.
     fn cost(&self) -> usize {
         match &self.style {
             Style::Single => 1,
-            Style::Lanes(lanes) => lanes.len(),
-            Style::Blocks => BLOCK_LAUNCH_COST,
+            Style::Lanes(lanes) => lanes.len().div_ceil(2),
+            // A campaign gets four, and triage each pair of an order and a kind of data.
+            Style::Blocks if self.number < 4 => 8,
+            Style::Blocks => 20,
         }
     }
 
