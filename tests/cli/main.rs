@@ -14,6 +14,7 @@ mod folders;
 mod generate;
 mod inputs;
 mod known;
+mod launch;
 mod manual;
 mod nights;
 mod reach;
