@@ -10,7 +10,7 @@ use super::report::{Outcome, Report, Tally};
 use super::subject::{Compiled, Subject, Trial, address_of, is_exported, region};
 use crate::interface::Interface;
 use crate::isa::{Executable, Record, wave_size_in};
-use crate::launch::{GivenLaunch, Recipe};
+use crate::launch::{GivenLaunch, Recipe, Style};
 use crate::layout::Space;
 use crate::reference::{Evaluation, Evaluator, Flags, Program};
 use crate::stop::{NotModelled, Stop, not_modelled};
@@ -18,6 +18,8 @@ use crate::value::Element;
 
 /// The reference's steps that a function gets for each launch of one thread that is asked for.
 const STEPS_PER_LAUNCH: u64 = 4000;
+/// A launch of blocks that takes more steps than this leaves too few for the others.
+const LONG_LAUNCH: u64 = 250_000;
 
 /// How to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,13 +178,19 @@ impl<'m> Comparison<'m> {
         let mut tally = Tally::new(subject.interface.function);
         let mut wrong: Option<Trial> = None;
         let mut steps_left = STEPS_PER_LAUNCH * self.settings.launches as u64;
+        let mut is_brief = false;
         for recipe in self.recipes(subject) {
-            let block_size = recipe.grid.block_size();
+            let (block_size, is_grid) = (recipe.grid.block_size(), recipe.style == Style::Blocks);
+            let recipe = Recipe { is_brief, ..recipe };
             let Evaluation {
                 expected,
                 skipped,
                 steps,
             } = subject.evaluator.evaluate(recipe, None);
+            // Nested loops take too long on lengths that suit the grid. The launches after this one get small lengths.
+            if is_grid && !is_brief && steps > LONG_LAUNCH {
+                (is_brief, steps_left) = (true, steps_left + steps);
+            }
             skipped
                 .into_iter()
                 .for_each(|(stop, entered)| tally.add_skipped(stop, &entered, block_size));

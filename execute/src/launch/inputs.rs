@@ -128,13 +128,9 @@ impl<'a> Inputs<'a> {
             } else {
                 let usual = match (&recipe.style, PLAIN_VALUES.get(recipe.number)) {
                     _ if let Some(Fixed::Bits(bits)) = fixed => bits.clone(),
-                    (Style::Blocks, _) => workload::argument(
-                        scalar,
-                        recipe.grid,
-                        recipe.number,
-                        &mut rng,
-                        &mut seeded(recipe.number),
-                    ),
+                    (Style::Blocks, _) => {
+                        workload::argument(scalar, recipe, &mut rng, &mut seeded(recipe.number))
+                    }
                     (_, Some(&plain)) => from_integer(scalar, plain.into()),
                     _ if let (Scalar::Int(width), Some(corners)) =
                         (scalar, recipe.corners(chosen.thread)) =>

@@ -63,6 +63,8 @@ pub(crate) struct Recipe {
     pub(crate) has_aliases: bool,
     /// Whether each buffer is only as aligned as the IR demands.
     pub(crate) is_barely_aligned: bool,
+    /// Whether lengths are small, since the function takes too long on those that suit the grid.
+    pub(crate) is_brief: bool,
     pub(crate) overrides: FxHashMap<(Place, Scalar), BigUint>,
     /// The launch itself, if another form of the function has made it.
     pub(crate) preset: Option<Rc<Launch>>,
@@ -82,6 +84,7 @@ impl Recipe {
             order: Order::Ascending,
             has_aliases: !is_plain && number % 3 == 2,
             is_barely_aligned: !is_plain && number.is_multiple_of(2),
+            is_brief: false,
             overrides: FxHashMap::default(),
             preset: None,
         }
@@ -139,6 +142,7 @@ impl Recipe {
             order: [Order::Ascending, Order::Descending, Order::InStep][number % 3],
             has_aliases: false,
             is_barely_aligned: number % 4 == 3,
+            is_brief: false,
             overrides: FxHashMap::default(),
             preset: None,
         }
@@ -171,7 +175,7 @@ impl Recipe {
         match &self.style {
             Style::Single => 1,
             Style::Lanes(lanes) => lanes.len().div_ceil(2),
-            // A campaign gets four, and triage each pair of an order and a kind of data.
+            // A campaign gets four, and triage enough for each pair of an order and a kind of data.
             Style::Blocks if self.number < 4 => 8,
             Style::Blocks => 20,
         }

@@ -5,17 +5,16 @@ use num_bigint::BigUint;
 use warpsmith_ir::Float;
 
 use super::edges::{edge_integer, from_integer};
+use super::recipe::Recipe;
 use crate::layout::Scalar;
-use crate::position::Grid;
 use crate::value::{Number, wrap};
 
-/// A scalar argument of the launch with this number. An integer is most often a length or a stride.
+/// A scalar argument of a launch. An integer is most often a length or a stride.
 ///
 /// `rng` is the argument's own, and `common` is alike for all arguments, which often have to agree.
 pub(super) fn argument(
     scalar: Scalar,
-    grid: Grid,
-    number: usize,
+    recipe: &Recipe,
     rng: &mut Rng,
     common: &mut Rng,
 ) -> BigUint {
@@ -25,6 +24,7 @@ pub(super) fn argument(
             rng.choice([1.0, 2.0, 0.5, 3.0, 0.25, -2.0]).unwrap_or(1.0),
         );
     }
+    let Recipe { grid, number, .. } = *recipe;
     let (block, all) = (grid.threads[0], grid.threads[0] * grid.blocks[0]);
     let rng = if number.is_multiple_of(2) {
         common
@@ -32,6 +32,8 @@ pub(super) fn argument(
         rng
     };
     let length = match if number < 2 { number } else { rng.usize(..10) } {
+        _ if recipe.is_brief && number.is_multiple_of(2) => 2 << rng.u32(..3),
+        _ if recipe.is_brief => rng.choice([1, 2, 3, 4, 4, 8, 32]).unwrap_or(1),
         0 => all.saturating_sub(3).max(1),
         1 | 2 => block,
         3 => all,

@@ -22,7 +22,7 @@ use crate::value::{Element, Elements};
 
 /// A thread that has arguments of its own is left out after this many steps, and a launch of blocks after this many.
 const THREAD_STEPS: u64 = 4000;
-const BLOCK_STEPS: u64 = 600_000;
+const BLOCK_STEPS: u64 = 400_000;
 const GIVEN_STEPS: u64 = 100_000_000;
 
 /// A launch on which the function is defined, with what the function may return and leave in memory.

@@ -413,13 +413,19 @@ impl<'a> Memory<'a> {
         elements: &[Element],
     ) -> Result<(), Stop> {
         let pointer = self.check(address, access, true)?;
-        // Threads may all store the same, as when each sets a flag.
-        if let Some(earlier) = self.touch(pointer, access, true)? {
-            let is_exact = elements.iter().all(|element| element.bits().is_some());
-            if !is_exact || self.allocation(pointer)?.load(pointer.offset, fields) != elements {
-                return Err(self.race(earlier));
+        let either: Elements;
+        let elements = match self.touch(pointer, access, true)? {
+            // Threads may all store the same, as when each sets a flag or has the sum of its wave.
+            Some(earlier) => {
+                let old = self.allocation(pointer)?.load(pointer.offset, fields);
+                let both = old.iter().zip(elements).map(|(old, new)| old.or_alike(new));
+                either = both
+                    .collect::<Option<_>>()
+                    .ok_or_else(|| self.race(earlier))?;
+                &either
             }
-        }
+            None => elements,
+        };
         let allocation = self.allocation_mut(pointer)?;
         allocation.store(pointer.offset, access.size, fields, elements);
         let scalars = fields.iter().flat_map(|field| field.in_memory());

@@ -118,6 +118,23 @@ impl Element {
         }
     }
 
+    /// What either of two elements may be. `None` if they are certain to differ.
+    pub(crate) fn or_alike(&self, other: &Self) -> Option<Self> {
+        let format = self.bounds().or(other.bounds()).map(Interval::format);
+        match (
+            self,
+            other,
+            format.and_then(|format| self.interval(format).zip(other.interval(format))),
+        ) {
+            _ if self == other => Some(self.clone()),
+            (_, _, Some((a, b))) if a.contains(b.low) || b.contains(a.low) => {
+                Interval::around([a.ends(), b.ends()].concat()).map(Self::between)
+            }
+            (Self::Any, ..) | (_, Self::Any, _) => Some(Self::Any),
+            _ => None,
+        }
+    }
+
     /// What its bits may be as another type of `bits`.
     pub(crate) fn reinterpreted(&self, bits: u32) -> Self {
         match self.bounds() {

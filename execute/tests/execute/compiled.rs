@@ -153,12 +153,16 @@ fn a_kernel_is_judged_by_what_it_stores() {
 #[test]
 fn a_struct_of_pointers_passed_by_value_gets_buffers() {
     for target in Target::ALL {
+        let (pointer, passing) = match target {
+            Target::Amdgcn => ("ptr addrspace(4)", "byref"),
+            _ => ("ptr", "byval"),
+        };
         let kernel = format!(
             "%args = type {{ i32, ptr addrspace(1) }}
-             define {} void @k(ptr byval(%args) align 8 %args) {{
-               %value = load i32, ptr %args
-               %member = getelementptr %args, ptr %args, i32 0, i32 1
-               %out = load ptr addrspace(1), ptr %member
+             define {} void @k({pointer} {passing}(%args) align 8 %args) {{
+               %value = load i32, {pointer} %args
+               %member = getelementptr %args, {pointer} %args, i32 0, i32 1
+               %out = load ptr addrspace(1), {pointer} %member
                store i32 %value, ptr addrspace(1) %out
                ret void
              }}",

@@ -116,15 +116,14 @@ fn a_misaligned_access_is_wrong_code() {
 
 #[test]
 fn an_instruction_without_a_model_matters_only_if_it_runs() {
-    let approximate = "mov.b32 %r0, 0; setp.eq.b32 %p0, %r0, 0; @GUARD ex2.approx.f32 %r0, %r0;";
+    let unknown = "mov.b32 %r0, 0; setp.eq.b32 %p0, %r0, 0; @GUARD activemask.b32 %r0;";
     assert_eq!(
-        outcome(&approximate.replace("GUARD", "!%p0"), 0),
+        outcome(&unknown.replace("GUARD", "!%p0"), 0),
         Outcome::Right
     );
-    let Outcome::Skipped(Stop::NotModelled(reason)) =
-        outcome(&approximate.replace("GUARD", "%p0"), 0)
+    let Outcome::Skipped(Stop::NotModelled(reason)) = outcome(&unknown.replace("GUARD", "%p0"), 0)
     else {
         panic!("it is not skipped")
     };
-    assert_eq!(reason.what(), "PTX's `ex2.approx.f32`");
+    assert_eq!(reason.what(), "PTX's `activemask.b32`");
 }

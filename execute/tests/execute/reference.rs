@@ -107,7 +107,7 @@ fn each_freedom_of_floating_point_widens_the_set() {
         ("half", "%r = call half @llvm.minnum.f16(half 0.0, half -0.0)", "0.0 (0x0000) or -0.0 (0x8000)"),
         ("float", "%r = fdiv afn float 1.0, 3.0", "any"),
         ("float", "%r = call float @llvm.atan.f32(float 1.0)", "any"),
-        ("half", "%r = call half @llvm.exp2.f16(half 0.0)", "from 0.9921875 (0x3bf0) to 1.015625 (0x3c10)"),
+        ("half", "%r = call half @llvm.exp2.f16(half 0.0)", "from 0.99169921875 (0x3bef) to 1.0166015625 (0x3c11)"),
         ("i1", "%x = call float @llvm.log.f32(float 3.0); %r = fcmp ogt float %x, 1.0", "1"),
         ("i1", "%x = call float @llvm.log2.f32(float 2.0); %r = fcmp ogt float %x, 1.0", "any"),
         ("float", "%r = fadd fast float 3.0, 4.0", "7.0 (0x40e00000)"),
@@ -164,7 +164,7 @@ fn memory_has_the_targets_layout() {
 fn what_has_no_model_is_named_and_skipped() {
     assert_allowed("declare i8 @elsewhere()", &[
         ("i8", "%r = call i8 @elsewhere()", "a call of `elsewhere`, a function without a body, is not modelled"),
-        ("i32", "%r = call i32 @llvm.nvvm.mul24.i(i32 1, i32 2)", "`llvm.nvvm.mul24.i` is not modelled"),
+        ("i32", "%r = call i32 @llvm.nvvm.sad.i(i32 1, i32 2, i32 3)", "`llvm.nvvm.sad.i` is not modelled"),
         ("i8", "%p = alloca i8; %r = load i8, ptr %p, !invariant.group !{}", "`!invariant.group` is not modelled"),
     ]);
 }
@@ -214,7 +214,10 @@ fn an_option_that_asks_for_precision_allows_nothing() {
         allowed("-nvptx-prec-divf32=2", quotient),
         "0.25 (0x3e800000)"
     );
-    assert_eq!(allowed("-nvptx-prec-divf32=0", quotient), "any");
+    assert_eq!(
+        allowed("-nvptx-prec-divf32=0", quotient),
+        "from 2.4999976e-1 (0x3e7ffff0) to 2.5000048e-1 (0x3e800010)"
+    );
     assert_eq!(
         allowed("-nvptx-prec-divf32=0", product),
         "0.25 (0x3e800000)"
