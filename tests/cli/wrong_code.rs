@@ -169,10 +169,13 @@ fn no_failure_suggests_wrong_code_and_says_what_was_not_run() {
 #[test]
 fn a_gpu_that_the_emulator_lacks_is_named() {
     let sandbox = Sandbox::new();
-    for call in [TRIAGE, "fuzz --find wrong-code --toolchain 22"] {
-        let ran = sandbox
-            .warpsmith(&format!("{call} --target amdgcn --cpu gfx803"))
-            .exits(2);
+    let triage =
+        "triage shift.ll --find wrong-code -- llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx803";
+    for call in [
+        triage,
+        "fuzz --find wrong-code --toolchain 22 --mcpu gfx803",
+    ] {
+        let ran = sandbox.warpsmith(call).exits(2);
         assert!(
             ran.stderr.contains("gfx803 is not modelled"),
             "{}",
