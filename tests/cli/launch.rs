@@ -1,6 +1,8 @@
 //! The launch that a user gives, and wrong code from the optimiser.
 
-use crate::sandbox::{Sandbox, each};
+use rustix::process::Signal;
+
+use crate::sandbox::{Sandbox, each, wait_until};
 
 /// llc 22 gets the widened shift wrong, and no launch that is chosen for the kernel gets there.
 const GUARDED: &str = "define ptx_kernel void @guarded(ptr %out, i32 %key, i16 %x) {
@@ -79,4 +81,24 @@ fn the_ir_that_opt_leaves_is_evaluated() {
         "{}",
         ran.stdout
     );
+}
+
+#[test]
+fn the_evaluator_obeys_the_time_limit_and_a_signal() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.ll",
+        "define ptx_kernel void @k() {\nbr label %a\na:\nbr label %a\n}",
+    );
+    let endless = format!("{TRIAGE} --threads 32 --timeout");
+    let ran = sandbox.warpsmith(&format!("{endless} 1s")).exits(2);
+    assert!(
+        ran.stderr.contains("the time limit was reached"),
+        "{}",
+        ran.stderr
+    );
+
+    let running = sandbox.start(&format!("{endless} 10m --out signalled").replace("--out out", ""));
+    wait_until("the triage has started", || sandbox.has("signalled"));
+    running.signal(Signal::TERM).exits(130);
 }
