@@ -23,6 +23,7 @@ fn a_report_has_the_input_both_values_and_the_code_and_can_be_replayed() {
         "expected: -32768",
         "actual:   32768",
         "hardware: not tried",
+        "// 0x8000  <-- first goes wrong here: should be 0xffff8000",
         "mul.wide.s16",
         "`miscompilation`",
     ] {

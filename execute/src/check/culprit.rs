@@ -29,8 +29,27 @@ pub(super) enum Culprit {
     Delivers(usize),
 }
 
+/// A value of the reference as a register may hold it, with the width that the value has in the IR.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Form {
+    word: u128,
+    bits: u32,
+}
+
+/// Which instructions and values one pass over the trace tries.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Round {
+    /// Instructions that depend on the input, with values that the emitted code never had.
+    NewValues,
+    KnownValues,
+    /// Also those whose result is a narrower value of the reference, which may be extended wrongly.
+    Extensions,
+    /// Instructions that give the same on any input.
+    Constants,
+}
+
 /// The forms in which registers may hold a value: extended, in parts, or with neighbouring elements packed.
-fn register_forms(scalar: Scalar, elements: &[Option<BigUint>]) -> Vec<u128> {
+fn register_forms(scalar: Scalar, elements: &[Option<BigUint>]) -> Vec<Form> {
     let bits = scalar.bits();
     let mut words = Vec::new();
     for element in elements.iter().flatten() {
@@ -51,11 +70,11 @@ fn register_forms(scalar: Scalar, elements: &[Option<BigUint>]) -> Vec<u128> {
         };
         words.extend(elements.chunks(count as usize).filter_map(pack));
     }
-    words
+    words.into_iter().map(|word| Form { word, bits }).collect()
 }
 
 /// Every value that a thread of the reference was given or has computed.
-fn reference_words(trial: &Trial, thread: u32) -> Vec<u128> {
+fn reference_words(trial: &Trial, thread: u32) -> Vec<Form> {
     let arguments = trial
         .expected
         .launch
@@ -123,16 +142,20 @@ struct Search<'s, 'a, 'm> {
 
 impl Search<'_, '_, '_> {
     /// A value may mend an instruction by chance, as a zero does that swallows a later error. So the likelier kinds of
-    /// culprit are tried first: those that depend on the input, with values that the emitted code never had.
+    /// culprit are tried first.
     fn first_mendable(&mut self) -> Option<Culprit> {
         let (wanted, constants) = (reference_words(self.trial, self.focus.1), self.constants());
-        let rounds = [(false, false), (false, true), (true, true)];
-        rounds
-            .into_iter()
-            .find_map(|(is_constant, takes_known_values)| {
-                let is_tried = |line: &Line| constants.contains(&line.text) == is_constant;
-                self.round(&wanted, is_tried, takes_known_values)
-            })
+        let rounds = [
+            Round::NewValues,
+            Round::KnownValues,
+            Round::Extensions,
+            Round::Constants,
+        ];
+        rounds.into_iter().find_map(|round| {
+            let is_tried =
+                |line: &Line| constants.contains(&line.text) == (round == Round::Constants);
+            self.round(&wanted, is_tried, round)
+        })
     }
 
     /// The instructions that give the same values on other launches.
@@ -168,14 +191,18 @@ impl Search<'_, '_, '_> {
 
     fn round(
         &mut self,
-        wanted: &[u128],
+        wanted: &[Form],
         is_tried: impl Fn(&Line) -> bool,
-        takes_known_values: bool,
+        round: Round,
     ) -> Option<Culprit> {
         let mut seen = FxHashSet::default();
         for (position, line) in self.trace.iter().enumerate() {
             for &own in &line.definitions {
-                let forms = wanted.iter().map(|word| truncate(*word, own.bits));
+                let forms = wanted.iter().map(|form| truncate(form.word, own.bits));
+                let is_own = |form: &Form| {
+                    truncate(form.word, own.bits) == own.word
+                        && (round != Round::Extensions || form.bits >= own.bits)
+                };
                 let is_new = seen.insert(own.word);
                 let candidates = if own.bits == 1 {
                     // A predicate is right if all of the reference's conditions agree with it.
@@ -190,12 +217,12 @@ impl Search<'_, '_, '_> {
                         .dedup()
                         .collect_vec();
                     Vec::from_iter((values != [&Element::exact(own.word)]).then_some(own.word ^ 1))
-                } else if is_new && forms.clone().contains(&own.word) {
+                } else if is_new && wanted.iter().any(is_own) {
                     // It brings in a value that the reference has too.
                     Vec::new()
                 } else {
                     let is_candidate = |word: &u128| {
-                        *word != own.word && (takes_known_values || !seen.contains(word))
+                        *word != own.word && (round > Round::NewValues || !seen.contains(word))
                     };
                     forms.filter(is_candidate).unique().collect()
                 };
