@@ -44,7 +44,7 @@ fn a_finding_keeps_the_launch_that_it_needs() {
     let record = sandbox.json(&format!("out/findings/{id}/finding.json"));
     assert_eq!(record["given_launch"]["arguments"][0][1], "12345");
     let replayed = sandbox.warpsmith("check out --toolchain 22 --json").json();
-    assert_eq!(each(&replayed["results"], "change"), ["same"]);
+    assert_eq!(each(&replayed["results"], "change"), ["still-failing"]);
 }
 
 #[test]
