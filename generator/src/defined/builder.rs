@@ -8,10 +8,10 @@ use warpsmith_ir::{
     Block, Construct, Function, Global, Inst, Module, Name, Op, Operand, Param, Target, Type, Value,
 };
 
+use super::constants;
 use super::mutation::mutate;
 use super::template::{Blanks, Idiom};
 use super::types::{Palette, alignment, is_passable, passable};
-use super::{DefinedConfig, constants};
 use crate::module::dice::{Dice, Percent};
 
 /// A function is a kernel, which stores its result.
@@ -74,7 +74,8 @@ pub(super) struct Builder<'a, 'data> {
 impl<'a, 'data> Builder<'a, 'data> {
     pub(super) fn new(
         dice: Dice<'a, 'data>,
-        config: &DefinedConfig,
+        target: Target,
+        version: u32,
         idioms: &'a [&'static Idiom],
         palette: &'a Palette,
         id: u64,
@@ -89,8 +90,8 @@ impl<'a, 'data> Builder<'a, 'data> {
         };
         Self {
             dice,
-            target: config.target,
-            version: config.version,
+            target,
+            version,
             block: None,
             is_kernel: false,
             has_uniform_parameters: false,

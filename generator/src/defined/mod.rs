@@ -150,7 +150,15 @@ impl DefinedConfig {
         };
         let fuel = dice.one_of(&MOST_IDIOMS);
         let works_in_blocks = !self.block_idioms.is_empty() && dice.chance(BLOCK);
-        let builder = Builder::new(dice, self, &idioms, &palette, id, avoid);
+        let builder = Builder::new(
+            dice,
+            self.target,
+            self.version,
+            &idioms,
+            &palette,
+            id,
+            avoid,
+        );
         let mut module = if works_in_blocks {
             builder.block_kernel(&self.block_idioms, fuel)
         } else {
