@@ -54,6 +54,15 @@ impl Executable {
         }))
     }
 
+    /// The same, given the target features that it was compiled with. The code itself need not show them.
+    #[must_use]
+    pub fn with_features(mut self, features: &str) -> Self {
+        if let Code::Amdgcn(code) = &mut self.0 {
+            code.uses_flat_scratch |= features.contains("+enable-flat-scratch");
+        }
+        self
+    }
+
     /// Reads the IR that an optimiser has left for a CPU.
     pub fn optimised(target: Target, cpu: &str, text: &str) -> Result<Self, NotModelled> {
         let module = Module::parse(text).map_err(NotModelled::new)?;

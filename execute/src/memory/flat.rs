@@ -314,14 +314,12 @@ impl Memory {
         self.store(address, &word.to_le_bytes()[..size], 4)
     }
 
-    /// Stores those bytes that fall within the allocation at `address`.
-    pub(crate) fn write_what_fits(&mut self, address: Address, size: usize, word: u128) {
-        let end = self.find(address).map_or(0, |position| {
-            self.allocations(address)[position].addresses.end
-        });
-        let size = size.min(end.saturating_sub(address.bits) as usize);
-        // It can only fail for an address past the end, where nothing fits.
-        _ = self.write(address, size, word);
+    /// How many bytes there are from `address` to the end of its allocation.
+    pub(crate) fn room_at(&self, address: Address) -> usize {
+        self.find(address).map_or(0, |position| {
+            let end = self.allocations(address)[position].addresses.end;
+            end.saturating_sub(address.bits) as usize
+        })
     }
 
     fn store(&mut self, address: Address, bytes: &[u8], granule: u64) -> Result<(), Stop> {

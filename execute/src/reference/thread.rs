@@ -444,7 +444,8 @@ impl Step<'_> {
             (Operation::Load(place), _) => place.access.size as u64,
             _ => operands.iter().map(|operand| operand.len() as u64).sum(),
         };
-        // A wide division is a loop over all bits, and each round works on all words.
+        // A wide division is a loop over all bits, and at `-O0` each round takes hundreds of instructions.
+        const WIDE_WORK: u64 = 128;
         let scalars = self.types.iter().chain([&self.result_type]).flatten();
         let words = scalars
             .map(|scalar| scalar.bits().div_ceil(64))
@@ -452,7 +453,7 @@ impl Step<'_> {
             .unwrap_or(1);
         (
             1 + elements / ELEMENTS_PER_STEP,
-            elements.max(1) * u64::from(words).pow(3),
+            elements.max(1) * u64::from(words).pow(3) * if words > 1 { WIDE_WORK } else { 1 },
         )
     }
 }

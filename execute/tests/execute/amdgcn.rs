@@ -75,3 +75,26 @@ fn a_shift_between_lanes_reads_the_lane_that_it_names() {
         assert!(fault.place.contains("in lane"), "{fault}");
     }
 }
+
+#[test]
+fn flat_scratch_frees_the_first_scalar_registers_for_arguments() {
+    let function = "define i32 @f(i32 inreg %a, i32 %b) {\n%r = xor i32 %a, %b\nret i32 %r\n}";
+    Compiled::new("gfx1030 -mattr=+enable-flat-scratch", function).assert_right();
+}
+
+#[test]
+fn long_unoptimised_code_finds_its_globals_and_comes_to_an_end() {
+    let module = "@g = addrspace(1) global i128 7
+                  define <4 x i64> @long(<4 x i64> %a, <4 x i64> %b) {
+                    %r = udiv <4 x i64> %a, %b
+                    ret <4 x i64> %r
+                  }
+                  define amdgpu_kernel void @k(ptr addrspace(1) %p, i128 %a) {
+                    %x = load i128, ptr addrspace(1) @g
+                    %y = udiv i128 %a, %x
+                    %r = udiv i128 %y, 3
+                    store i128 %r, ptr addrspace(1) %p
+                    ret void
+                  }";
+    Compiled::new("gfx90a -O0", module).assert_right();
+}

@@ -8,10 +8,12 @@ use warpsmith_ir::{Module, Target};
 pub(crate) struct Compiled {
     module: Module,
     target: Target,
+    flags: String,
     assembly: String,
 }
 
 impl Compiled {
+    /// `cpu` may be followed by more of llc's flags.
     pub(crate) fn new(cpu: &str, ir: &str) -> Self {
         let (target, triple) = match cpu.starts_with("gfx") {
             true => (Target::Amdgcn, "amdgcn-amd-amdhsa"),
@@ -27,12 +29,15 @@ impl Compiled {
         Self {
             module: Module::parse(ir).unwrap(),
             target,
+            flags: cpu.to_owned(),
             assembly: run.output_text().into_owned(),
         }
     }
 
     fn check(&self, assembly: &str, launch: &GivenLaunch) -> Report {
-        let executable = Executable::parse(self.target, assembly.as_bytes()).unwrap();
+        let executable = Executable::parse(self.target, assembly.as_bytes())
+            .unwrap()
+            .with_features(&self.flags);
         let comparison = Comparison::new(&self.module, &executable, Settings::with_launches(64))
             .launched_by(launch);
         comparison.run(comparison.functions().last().unwrap())

@@ -104,12 +104,19 @@ impl Execution {
         ir: &str,
         output: &[u8],
     ) -> Executed {
-        self.compare(
-            runner,
-            compilation,
-            ir,
-            Executable::parse(compilation.target, output),
-        )
+        let own = ir
+            .lines()
+            .filter(|line| line.contains("\"target-features\""));
+        let given = compilation
+            .invocation
+            .machine
+            .features
+            .iter()
+            .map(String::as_str);
+        let features = given.chain(own).join(",");
+        let executable =
+            Executable::parse(compilation.target, output).map(|code| code.with_features(&features));
+        self.compare(runner, compilation, ir, executable)
     }
 
     /// Evaluates the IR `before` an optimiser and `after` it, for the machine of `compilation`.

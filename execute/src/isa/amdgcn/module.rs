@@ -1,6 +1,7 @@
 //! Reads a module's assembly: its code, its variables and its kernels' descriptors.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use warpsmith_ir::Function;
@@ -41,7 +42,7 @@ pub(crate) struct Module {
     pub(super) kernels: FxHashMap<String, Kernel>,
     pub(super) vector_registers: usize,
     /// Whether the stack pointer counts the bytes of one lane, and not those of the wave.
-    pub(super) uses_flat_scratch: bool,
+    pub(crate) uses_flat_scratch: bool,
     /// The calling convention has changed with LLVM 18 and 20, and so have the directives that come with the code.
     pub(super) oldest_possible_llvm: u32,
     /// Memory as it is before any run.
@@ -172,9 +173,16 @@ impl Module {
             }
         }
         let (memory, mut vector_registers) = (RefCell::new(memory), LEAST_VECTOR_REGISTERS);
+        let slots = RefCell::default();
         let decode = |&(address, line): &(u64, &str)| {
             let decoded = Instruction::decode(line, cpu, &|expression| {
-                evaluate(expression, address, &symbols, &mut memory.borrow_mut())
+                evaluate(
+                    expression,
+                    address,
+                    &symbols,
+                    &mut memory.borrow_mut(),
+                    &mut slots.borrow_mut(),
+                )
             });
             let ends = decoded
                 .iter()
@@ -262,12 +270,13 @@ fn split_addend(expression: &str) -> (&str, i64) {
     number(addend.trim_start_matches('+')).map_or((expression, 0), |addend| (name, addend))
 }
 
-/// The value of an operand that names a symbol, in the instruction at `address`.
+/// The value of an operand that names a symbol, in the instruction at `address`. `slots` is the global offset table.
 fn evaluate(
     expression: &str,
     address: u64,
     symbols: &FxHashMap<String, u64>,
     memory: &mut Memory,
+    slots: &mut FxHashMap<i64, Address>,
 ) -> Option<i64> {
     let value = |name: &str| {
         symbols
@@ -297,8 +306,12 @@ fn evaluate(
         "abs32" => value(name)?,
         "rel32" => value(name)? - literal,
         "gotpcrel32" => {
-            let slot = memory.allocate(Space::Global, 8).ok()?;
-            memory.write(slot, 8, value(name)? as u128).ok()?;
+            let symbol = value(name)?;
+            let slot = match slots.entry(symbol) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(memory.allocate(Space::Global, 8).ok()?),
+            };
+            memory.write(slot, 8, symbol as u128).ok()?;
             slot.bits as i64 - literal
         }
         _ => return None,

@@ -228,14 +228,21 @@ impl Frame<'_> {
         let is_load = matches!(instruction.opcode, Opcode::Ld | Opcode::Ldu);
         for (position, element) in elements.iter().enumerate() {
             let address = address.plus(position * ty.size());
-            if instruction.opcode == Opcode::St && instruction.has("param") {
-                // The assembler has a register for each part of a parameter, and none for what lies beyond.
-                memory.write_what_fits(address, ty.size(), self.read(element, ty)?);
-                continue;
-            }
-            if instruction.opcode == Opcode::St {
-                memory.write(address, ty.size(), self.read(element, ty)?)?;
-                continue;
+            // LLVM passes a vector of odd integers in more bytes than it declares. The assembler keeps parameters in
+            // registers, so that may well work.
+            let size = if instruction.has("param") {
+                ty.size().min(memory.room_at(address))
+            } else {
+                ty.size()
+            };
+            match (instruction.opcode, size) {
+                (Opcode::St, 0) => continue,
+                (Opcode::St, _) => {
+                    memory.write(address, size, self.read(element, ty)?)?;
+                    continue;
+                }
+                (_, 0) => return not_modelled("a load past the end of a parameter"),
+                _ => {}
             }
             let old = memory.read(address, ty.size())?;
             if !is_load {
