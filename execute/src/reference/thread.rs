@@ -122,6 +122,10 @@ impl<'a, 'm> Thread<'a, 'm> {
                 }
                 let copy = frame.allocate(copy, memory);
                 memory.copy((&copy, &access), (original, &access))?;
+                // The copy is made before the function starts, so it breaks no promise about constant memory.
+                if let (Some(history), Element::Pointer(copy)) = (&mut memory.history, &copy) {
+                    history.forget(copy.allocation);
+                }
                 argument = vec![copy];
             }
             attributes.enforce(&mut argument, layout.scalar(&param.ty).ok(), memory)?;
