@@ -38,7 +38,7 @@ fn random_bits(width: u32, rng: &mut Rng) -> BigInt {
 pub(super) fn corner(width: u32, index: usize) -> BigUint {
     let least = -(BigInt::one() << (width - 1));
     let corners: [BigInt; CORNERS] = [(-1).into(), least.clone(), 1.into(), !least, 0.into()];
-    wrap(corners[index % CORNERS].clone(), width)
+    wrap(corners[index].clone(), width)
 }
 
 pub(super) fn edge_integer(width: u32, rng: &mut Rng) -> BigInt {

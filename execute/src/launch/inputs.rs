@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::data::{Arguments, Buffer, Content, Input, Launch};
 use super::edges::{convert, corner, edge_float, edge_integer, from_integer};
 use super::given::Fixed;
-use super::recipe::{CORNERS, PLAIN_VALUES, Place, Recipe, Style};
+use super::recipe::{PLAIN_VALUES, Place, Recipe, Style};
 use super::workload;
 use crate::interface::Interface;
 use crate::layout::{Scalar, Space};
@@ -25,6 +25,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) interface: &'a Interface<'a>,
     /// The numbers that the function mentions. Comparisons and clamps change their minds next to them.
     constants: Vec<(Scalar, BigUint)>,
+    /// How many scalars of its parameters are no pointers.
+    numbers: usize,
 }
 
 /// What one thread's arguments have so far, or those that all threads share.
@@ -39,7 +41,14 @@ struct Chosen {
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(interface: &'a Interface<'a>, constants: Vec<(Scalar, BigUint)>) -> Self {
+        let scalars = interface
+            .parameters
+            .iter()
+            .flat_map(|parameter| &parameter.scalars);
         Self {
+            numbers: scalars
+                .filter(|scalar| !matches!(scalar, Scalar::Pointer { .. }))
+                .count(),
             interface,
             constants,
         }
@@ -132,14 +141,11 @@ impl<'a> Inputs<'a> {
                         workload::argument(scalar, recipe, &mut rng, &mut seeded(recipe.number))
                     }
                     (_, Some(&plain)) => from_integer(scalar, plain.into()),
-                    _ if let (Scalar::Int(width), Some(corners)) =
-                        (scalar, recipe.corners(chosen.thread)) =>
+                    _ if let Scalar::Int(width) = scalar
+                        && let Some(index) =
+                            recipe.corner(chosen.thread, chosen.numbers.len(), self.numbers) =>
                     {
-                        let digits = if chosen.thread.is_some() { 2 } else { 3 };
-                        corner(
-                            width,
-                            corners / CORNERS.pow(chosen.numbers.len() as u32 % digits),
-                        )
+                        corner(width, index)
                     }
                     (_, None) => self.value(scalar, &chosen.numbers, &mut rng),
                 };

@@ -16,8 +16,8 @@ use crate::position::Grid;
 pub(super) const PLAIN_VALUES: [i8; 4] = [1, -1, 0, 2];
 /// How many values lie at the corners of an integer type.
 pub(super) const CORNERS: usize = 5;
-/// The launches of one thread from this one on have the corners in each combination of three.
-const FIRST_CORNER: usize = 32;
+/// The launches of one thread from this one on have the corners in each combination of up to three.
+const FIRST_CORNER: usize = 128;
 
 /// The blocks that are tried, by the number of dimensions that the kernel uses. The likeliest to suit come first.
 #[rustfmt::skip]
@@ -157,17 +157,23 @@ impl Recipe {
         }
     }
 
-    /// Which combination of corners the integer arguments of a thread have, if any. Chance seldom brings two together.
-    pub(super) fn corners(&self, thread: Option<u32>) -> Option<usize> {
-        match (&self.style, thread) {
-            (Style::Single, _) => {
-                (self.number.checked_sub(FIRST_CORNER)).filter(|index| *index < CORNERS.pow(3))
-            }
+    /// Which corner a thread's number at a position has, if any, among `count` numbers. Chance seldom brings two together.
+    pub(super) fn corner(
+        &self,
+        thread: Option<u32>,
+        position: usize,
+        count: usize,
+    ) -> Option<usize> {
+        let (combination, most_digits) = match (&self.style, thread) {
+            (Style::Single, _) => (self.number.checked_sub(FIRST_CORNER)?, 3),
             (Style::Lanes(_), Some(lane)) if self.number == PLAIN_VALUES.len() => {
-                Some(lane as usize).filter(|index| *index < CORNERS.pow(2))
+                (lane as usize, 2)
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        let digits = count.clamp(1, most_digits) as u32;
+        (combination < CORNERS.pow(digits))
+            .then(|| combination / CORNERS.pow(position as u32 % digits) % CORNERS)
     }
 
     /// How many launches of one thread it counts as.
