@@ -18,7 +18,7 @@ pub(crate) const DEFAULT_FOLDER: &str = "warpsmith-out";
 /// The next step when a run says nothing about its input.
 pub(crate) const NO_VERDICT: &str = "see whether the command works by hand, then try again";
 /// The next step when none of an input's code can be run.
-pub(crate) const NOT_RUN: &str = "give a function whose results the IR fixes, for NVPTX or SPIR-V, or leave out --find wrong-code";
+pub(crate) const NOT_RUN: &str = "change that or the launch, or leave out --find wrong-code";
 /// The hidden command that runs kernels on the GPU.
 pub(crate) const GPU_WORKER: &str = "gpu-worker";
 /// How many families a table in the terminal shows.

@@ -74,7 +74,16 @@ impl Assembly {
                 .cloned()
                 .unwrap_or_default()
         });
-        Self::new(inst, layout, &text, &widths, arguments)
+        let assembly = Self::new(inst, layout, &text, &widths, arguments)?;
+        // The compiler may merge and move such a statement, whatever it accesses.
+        let is_pure = !callee.contains("sideeffect") && !constraints.contains("~{memory}");
+        let mut effects = assembly.snippet.actions.iter().map(|action| &action.effect);
+        if is_pure && effects.any(|effect| matches!(effect, Effect::Access { .. })) {
+            return not_modelled(
+                "inline assembly that accesses memory without `volatile` or a \"memory\" clobber",
+            );
+        }
+        Ok(assembly)
     }
 
     /// A call of an intrinsic that stands for `instruction`, in which `$` is all its operands.
@@ -145,8 +154,8 @@ impl Assembly {
                 all => join_elements(all, step.scalar(index)?.bits()),
             };
         }
-        // The carry flag is unknown until an instruction on known operands has set it.
-        let mut carry = Some(false);
+        // What an earlier asm statement has left in the carry flag is unknown.
+        let mut known_carry = None;
         for (index, action) in self.snippet.actions.iter().enumerate() {
             if let Some((predicate, wanted)) = action.guard {
                 match registers.0[predicate].bits() {
@@ -201,17 +210,21 @@ impl Assembly {
                     results,
                     sources,
                     float,
+                    reads_carry,
+                    sets_carry,
                 } => {
                     let sources = sources
                         .iter()
                         .map(|part| registers.get(*part))
                         .collect_vec();
                     let is_exact = sources.iter().all(|source| source.bits().is_some())
+                        && (known_carry.is_some() || !reads_carry)
                         && !float.as_ref().is_some_and(|form| form.is_approximate);
-                    if let (true, Some(carry)) = (is_exact, &mut carry) {
+                    let mut carry = known_carry.unwrap_or(false);
+                    if is_exact {
                         let words =
                             self.snippet
-                                .compute(index, position, registers.words(), carry)?;
+                                .compute(index, position, registers.words(), &mut carry)?;
                         registers.set(
                             results,
                             results
@@ -219,9 +232,11 @@ impl Assembly {
                                 .map(|part| computed(*part, &words, float.as_ref())),
                         );
                     } else {
-                        carry = carry.filter(|_| float.is_some());
                         let bounded = float.as_ref().and_then(|form| bounded(form, &sources));
                         registers.set(results, std::iter::repeat(bounded.unwrap_or(Element::Any)));
+                    }
+                    if *sets_carry {
+                        known_carry = is_exact.then_some(carry);
                     }
                 }
             }

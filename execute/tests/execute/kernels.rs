@@ -115,6 +115,21 @@ fn inline_ptx_runs_inside_the_reference() {
     compiled.assert_right().with_fault("setp.lt", "setp.le");
 }
 
+#[test]
+fn inline_ptx_that_counts_on_more_than_its_constraints_say_proves_nothing() {
+    let gap = |body: &str| {
+        kernel("sm_80", body)
+            .launched_by(&GivenLaunch::default())
+            .outcome
+            .gap()
+            .unwrap()
+    };
+    let carry = r#"%low = call i32 asm sideeffect "add.cc.u32 $0, $1, $1;", "=r,r"(i32 %x); %r = call i32 asm sideeffect "addc.u32 $0, $1, 0;", "=r,r"(i32 %t)"#;
+    assert!(gap(carry).contains("fixes none of its results"));
+    let pure = r#"%r = call i32 asm "ld.global.u32 $0, [$1];", "=r,l"(ptr addrspace(1) %from)"#;
+    assert!(gap(pure).contains("without `volatile`"));
+}
+
 fn npy(words: &[u32]) -> Vec<u8> {
     let header = format!(
         "{{'descr': '<u4', 'fortran_order': False, 'shape': ({},), }}  \n",

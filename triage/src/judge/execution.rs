@@ -185,9 +185,13 @@ impl Execution {
                     );
                 }
                 if self.checks_initialisers && executed.wrong.is_empty() {
-                    comparison
-                        .initialisers()
-                        .for_each(|(global, report)| executed.add(&global.name, report));
+                    // A right initialiser says nothing about the module's functions.
+                    let has_functions = !executed.functions.is_empty();
+                    for (global, report) in comparison.initialisers() {
+                        if !has_functions || report.outcome != Outcome::Right {
+                            executed.add(&global.name, report);
+                        }
+                    }
                 }
             }
             (Ok(module), Err(reason)) => {

@@ -44,6 +44,8 @@ pub(crate) enum Effect {
         results: Vec<Part>,
         sources: Vec<Part>,
         float: Option<FloatForm>,
+        reads_carry: bool,
+        sets_carry: bool,
     },
 }
 
@@ -176,6 +178,8 @@ fn effect(instruction: &Instruction) -> Result<Effect, NotModelled> {
             results: parts(std::slice::from_ref(first))?,
             sources: parts(rest)?,
             float: float_form(instruction, ty),
+            reads_carry: matches!(opcode, Opcode::Addc | Opcode::Subc),
+            sets_carry: instruction.has("cc"),
         }),
         _ => Err(unknown()),
     }

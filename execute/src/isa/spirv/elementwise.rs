@@ -173,6 +173,7 @@ impl Element<'_> {
             Op::FNegate => a.negated(),
             Op::FAdd => a.add(self.float(1)?, NEAREST).value,
             Op::FSub => a.sub(self.float(1)?, NEAREST).value,
+            Op::FmaKHR => a.fma(self.float(1)?, self.float(2)?, NEAREST).value,
             Op::FMul => a.mul(self.float(1)?, NEAREST).value,
             Op::FDiv => a.div(self.float(1)?, NEAREST).value,
             Op::FRem => a.rem(self.float(1)?).ok()?,

@@ -18,6 +18,10 @@ pub(super) const ACCESSES: &[Idiom] = &[
                 %r = load $T, ptr addrspace(1) %at"),
     idiom(Int, "%narrow = load $N, ptr addrspace(1) %p
                 %r = ?(sext|zext) $N %narrow to $T"),
+    idiom(Int, "%slot = alloca $N, align 64
+                store volatile $N %x, ptr %slot
+                %narrow = load volatile $N, ptr %slot
+                %r = ?(sext|zext) $N %narrow to $T"),
     idiom(Int, "%wide = load $W, ptr addrspace(1) %p
                 %high = lshr $W %wide, ?($k|$bits)
                 %r = trunc $W %high to $T"),

@@ -76,6 +76,9 @@ pub(in crate::defined) const BLOCKS: &[Idiom] = &[
                      call void @barrier()
                      %r = load i32, ptr addrspace(3) %mine").scalar(),
     // A step of a scan, and other shuffles and votes.
+    idiom(Register, "%moved = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %t, i32 ?(1|2|4|16), i32 0)
+                     %is = icmp ?(ult|eq) i32 %moved, %t
+                     %r = select i1 %is, $T %x, $T %v").on(Nvptx),
     idiom(Bits(32), "%moved = call i32 @llvm.nvvm.shfl.sync.?1(up|up|down|bfly|idx).i32(i32 -1, i32 %x, i32 ?(1|2|5|16), i32 ?1(0|6144|31|31|4127))
                      %r = ?(add|xor|sub) i32 %moved, %v").scalar().on(Nvptx),
     idiom(Bits(32), "%is = icmp ?(slt|eq|ugt) i32 %x, %v
