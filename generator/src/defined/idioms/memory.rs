@@ -18,9 +18,13 @@ pub(super) const ACCESSES: &[Idiom] = &[
                 %r = load $T, ptr addrspace(1) %at"),
     idiom(Int, "%narrow = load $N, ptr addrspace(1) %p
                 %r = ?(sext|zext) $N %narrow to $T"),
-    idiom(Int, "%slot = alloca $N, align 64
-                store volatile $N %x, ptr %slot
-                %narrow = load volatile $N, ptr %slot
+    // An array that is too long for registers, with a store that may overwrite the first.
+    idiom(Int, "%array = alloca [256 x $N]
+                %index = zext i8 %y to i32
+                %at = getelementptr [256 x $N], ptr %array, i32 0, i32 %index
+                store $N %x, ptr %at
+                store $N %v, ptr %array
+                %narrow = load $N, ptr %at
                 %r = ?(sext|zext) $N %narrow to $T"),
     idiom(Int, "%wide = load $W, ptr addrspace(1) %p
                 %high = lshr $W %wide, ?($k|$bits)
