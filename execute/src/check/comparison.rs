@@ -25,6 +25,8 @@ const LONG_LAUNCH: u64 = 250_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     launches: usize,
+    /// How many of them may be of whole blocks.
+    grids: usize,
     implied: Flags,
     explains: bool,
     /// The size of a wave, if the compiler's options choose it.
@@ -37,10 +39,17 @@ impl Settings {
     pub fn with_launches(launches: usize) -> Self {
         Self {
             launches,
+            grids: launches,
             implied: Flags::empty(),
             explains: false,
             wave: None,
         }
+    }
+
+    /// The same with at most this many launches of whole blocks, which take far longer than the others.
+    #[must_use]
+    pub fn with_grids(self, grids: usize) -> Self {
+        Self { grids, ..self }
     }
 
     /// Also allows what these options of the compiler allow, such as `-fp-contract=fast`.
@@ -171,7 +180,9 @@ impl<'m> Comparison<'m> {
         &self,
         subject: &Subject<'a, '_>,
     ) -> impl Iterator<Item = Recipe> + use<'a> {
+        let grids = self.settings.grids;
         Recipe::sequence(subject.interface, self.settings.launches)
+            .take_while(move |recipe| recipe.style != Style::Blocks || recipe.number < grids)
     }
 
     fn check(&self, subject: &Subject<'_, '_>) -> Result<Report, Stop> {

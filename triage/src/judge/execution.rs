@@ -20,6 +20,8 @@ const TRITON_OPTIONS: &[&str] = &["-enable-no-nans-fp-math"];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Execution {
     launches: usize,
+    /// The most launches of whole blocks.
+    grids: usize,
     /// Whether the first content of each global is checked too, and not only what functions load from it.
     checks_initialisers: bool,
     explains: bool,
@@ -65,6 +67,7 @@ impl Execution {
     /// For the many functions of a campaign, most of which are right.
     pub const QUICK: Self = Self {
         launches: 32,
+        grids: usize::MAX,
         checks_initialisers: false,
         explains: false,
         on_gpu: false,
@@ -86,6 +89,10 @@ impl Execution {
     #[must_use]
     pub fn with_gpu(self, on_gpu: bool) -> Self {
         Self { on_gpu, ..self }
+    }
+
+    pub(super) fn with_grids(self, grids: usize) -> Self {
+        Self { grids, ..self }
     }
 
     /// The same, but a large module runs only as far as the time for one function goes.
@@ -153,6 +160,7 @@ impl Execution {
                     &[]
                 };
                 let settings = Settings::with_launches(self.launches)
+                    .with_grids(self.grids)
                     .allowing(invocation.args())
                     .allowing(implied);
                 let settings = if self.explains {

@@ -137,6 +137,14 @@ impl Checks {
         }
     }
 
+    /// The same with only the first launches of whole blocks.
+    pub(crate) fn with_grids(self, grids: usize) -> Self {
+        Self {
+            launches: self.launches.with_grids(grids),
+            ..self
+        }
+    }
+
     /// The same with another limit on the compiler's CPU time.
     pub fn within(self, cpu: Option<Duration>) -> Self {
         Self { cpu, ..self }

@@ -43,6 +43,8 @@ pub(super) struct Reduction<'a> {
     hang_limit: Option<Duration>,
     /// Whether candidates need plain runs, since a fork server has misled the search.
     is_plain: bool,
+    /// How many launches of whole blocks a candidate gets.
+    grids: usize,
 }
 
 /// A compilation that a plain run has confirmed to fail.
@@ -76,6 +78,7 @@ impl<'a> Reduction<'a> {
             },
             improved: &|_| {},
             flaky: false,
+            grids: grids_needed(runner, failure),
             hang_limit: (signature.kind == Kind::Hang).then(|| runner.limits().cpu / HANG_DIVISOR),
             is_plain: false,
         }
@@ -127,7 +130,11 @@ impl<'a> Reduction<'a> {
     ) -> (bool, Judgement) {
         let cpu = cpu.map_or(self.most_cpu, |cpu| cpu.min(self.most_cpu));
         let checks = self.checks().within(Some(cpu));
-        let checks = if is_plain { checks.plain() } else { checks };
+        let checks = if is_plain {
+            checks.plain()
+        } else {
+            checks.with_grids(self.grids)
+        };
         let mut last = checks.judge(self.runner, candidate);
         for _ in 1..if self.flaky { FLAKY_TRIES } else { 1 } {
             let is_slow = last
@@ -337,4 +344,21 @@ impl Oracle for Search<'_, '_> {
     fn jobs(&self) -> usize {
         self.reduction.jobs
     }
+}
+
+/// The few launches of whole blocks that show the wrong code of a large input. Most candidates pass, and so run on all
+/// that they get.
+fn grids_needed(runner: &Runner, failure: &Failure) -> usize {
+    const LARGE_INPUT: usize = 2000;
+    let (checks, input) = (failure.checks(), &failure.compilation);
+    let shows = |grids: &usize| {
+        checks
+            .with_grids(*grids)
+            .judge(runner, input)
+            .failure()
+            .is_some()
+    };
+    let is_worth_it = checks.executes() && input.input.len() > LARGE_INPUT;
+    let few = is_worth_it.then(|| [2, 4, 8].into_iter().find(shows));
+    few.flatten().unwrap_or(usize::MAX)
 }
