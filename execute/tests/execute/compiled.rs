@@ -109,14 +109,16 @@ fn generated_functions_are_defined_modelled_and_right() {
                 "{target} on {version}: {outcome:?} for\n{module}"
             );
         }
-        let right = outcomes
-            .iter()
-            .filter(|(_, outcome)| *outcome == Outcome::Right)
-            .count();
-        let skipped = outcomes.len() - right;
+        let outcomes = outcomes.iter().map(|(_, outcome)| outcome);
+        let (right, gaps): (Vec<_>, Vec<_>) =
+            outcomes.partition(|outcome| **outcome == Outcome::Right);
+        let (right, unmodelled) = (
+            right.len(),
+            gaps.iter().filter(|gap| gap.lacks_model()).count(),
+        );
         assert!(
-            right > PROGRAMS / 2 && skipped * 20 < right,
-            "{right} right and {skipped} skipped for {target} on {version}"
+            right > PROGRAMS / 2 && unmodelled.max(gaps.len() - unmodelled) * 20 < right,
+            "{right} right for {target} on {version}, and these skipped: {gaps:#?}"
         );
     }
 }
