@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use jiff::{SignedDuration, Timestamp};
 use warpsmith_driver::{Identity, Toolchain};
 
-use crate::Finding;
+use crate::{Cell, Finding, Outcome};
 
 /// Compilers whose dates are closer than this were unpacked together, so their dates say nothing.
 const LEAST_GAP: SignedDuration = SignedDuration::from_mins(1);
@@ -59,6 +59,22 @@ impl Finding {
             self.built(toolchain)
                 .or_else(|| self.first_tried(toolchain)),
         )
+    }
+
+    /// What the newest build that has something to say makes of the reproducer, if that is newer than the finding's own.
+    pub fn newest_cell(&self) -> Option<&Cell> {
+        let column = self.comparison.column(self.primary_input(), self.target);
+        let is_silent = |cell: &&Cell| {
+            matches!(
+                cell.outcome,
+                Outcome::NotComparable { .. } | Outcome::NoTarget
+            )
+        };
+        let newest = column
+            .filter(|cell| !is_silent(cell))
+            .max_by_key(|cell| self.listing_order(&cell.toolchain))?;
+        let is_newer = self.order_of(&newest.toolchain, &self.toolchain) == Some(Ordering::Greater);
+        (is_newer && !newest.baseline).then_some(newest)
     }
 
     /// What tells a build from the others of its name and version in the comparison, if there are any.

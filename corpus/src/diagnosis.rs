@@ -6,12 +6,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use warpsmith_driver::{Format, Invocation, Tool, Toolchains, digest};
 
-use crate::{Finding, Input};
+use crate::{Finding, Input, Outcome};
 
 const DIAGNOSIS: &str = "diagnosis";
 /// The field that says which reproducer and build the diagnosis is of. Merging may replace those.
 const DIAGNOSED: &str = "diagnosed";
 const BISECTED: &str = "bisected";
+/// The field that holds how the newest toolchain fails on the same reproducer, if it fails in another way.
+const NEWEST: &str = "newest";
 const GENERATED: &str = "generated";
 
 /// What a closer look at the reproducer has shown, on the finding's own toolchain.
@@ -30,6 +32,17 @@ pub struct Diagnosis {
     pub culprit: Option<Culprit>,
     /// A test that runs that pass alone, and fails.
     pub test: Option<PassTest>,
+    /// Where the machine verifier objects: what comes of the same command without the verifier.
+    pub without_verifier: Option<String>,
+}
+
+/// Another failure of a finding's reproducer.
+#[derive(Serialize, Deserialize)]
+struct OtherFailure {
+    /// Which reproducer and build the finding had then. Merging may replace those.
+    of: String,
+    finding: Finding,
+    log: String,
 }
 
 /// The pass that is to blame for a failure.
@@ -221,6 +234,40 @@ impl Finding {
     pub fn set_diagnosis(&mut self, diagnosis: &Diagnosis) {
         self.set_field(DIAGNOSED, self.run_digest());
         self.set_field(DIAGNOSIS, diagnosis);
+    }
+
+    /// The finding that the same reproducer gives on the newest toolchain, if that is another one.
+    pub fn newest_failure(&self) -> Option<Self> {
+        let OtherFailure {
+            of,
+            mut finding,
+            log,
+        } = self.field(NEWEST)?;
+        let newest = self.newest_cell()?;
+        if of != self.run_digest() || newest.toolchain != finding.toolchain {
+            return None;
+        }
+        finding.texts.reproducer.clone_from(&self.texts.reproducer);
+        finding.texts.log = log;
+        finding.built.clone_from(&self.built);
+        let signature = finding.signature.to_string();
+        let cells = self.comparison.cells.iter().cloned();
+        finding.comparison.cells = cells.filter(|cell| cell.input == Input::Ir).collect();
+        for cell in &mut finding.comparison.cells {
+            if let Outcome::Failed { title, same, .. } = &mut cell.outcome {
+                *same = *title == signature;
+            }
+        }
+        if self.is_generated() {
+            finding.set_generated();
+        }
+        Some(finding)
+    }
+
+    /// Stores the finding that the same reproducer gives on the newest toolchain.
+    pub fn set_newest_failure(&mut self, finding: Self) {
+        let (of, log) = (self.run_digest(), finding.texts.log.clone());
+        self.set_field(NEWEST, OtherFailure { of, finding, log });
     }
 
     /// Where bisection has seen it come or go.

@@ -45,7 +45,9 @@ pub use files::write_atomically;
 pub use finding::{Finding, Source, Texts};
 pub use finding_folder::Attachment;
 pub use folder::Folder;
-pub use known::{Disposition, Known, KnownFamily, KnownFile, KnownList, Listed};
+pub use known::{
+    Disposition, Imported, Known, KnownFamily, KnownFile, KnownList, Listed, Resemblance,
+};
 pub use learned::{Coverage, Learned, Rule, Tried};
 pub use miscompile::Miscompile;
 pub use queue::QueuedCrash;

@@ -47,7 +47,7 @@ pub fn comparison_text(finding: &Finding) -> String {
     text
 }
 
-/// What an upgrade breaks and fixes, the first `limit` other families as a ranked table, and the expected gaps.
+/// What an upgrade breaks and fixes, the first `limit` families to file, the others, and the expected gaps.
 ///
 /// It is empty if there are no findings and there is no baseline.
 pub fn table_text(overview: &Overview, limit: usize) -> String {
@@ -78,7 +78,16 @@ pub fn table_text(overview: &Overview, limit: usize) -> String {
             limit,
         ));
     }
-    parts.push(table(&others, limit));
+    let (to_file, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|row| row.best.is_to_file());
+    let (for_nvidia, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|row| row.best.is_for_nvidia());
+    let room = limit.saturating_sub(to_file.len());
+    parts.extend([
+        headed("To file", &to_file, limit),
+        headed("For NVIDIA", &for_nvidia, limit),
+        headed("Reported, fixed or no bugs", &others, room),
+    ]);
     let gaps = support(overview).into_iter();
     let gaps = gaps.map(|row| {
         format!(
@@ -101,7 +110,7 @@ pub fn changes_text(overview: &Overview, limit: usize) -> String {
     let part = |heading: &str, holds: fn(&Entry) -> bool| {
         let rows = ranked(overview).filter_map(|row| {
             let best = row.family.members.iter().find(|member| holds(member))?;
-            let title = &best.finding.title;
+            let title = best.title();
             Some(Ranked { best, title, ..row })
         });
         let rows = rows.collect_vec();
@@ -134,6 +143,15 @@ fn ranked(overview: &Overview) -> impl Iterator<Item = Ranked<'_>> {
             best: family.members.first()?,
         })
     })
+}
+
+/// A table under its heading, which counts the rows. There is only the heading if there is no room for rows.
+fn headed(heading: &str, rows: &[Ranked<'_>], limit: usize) -> String {
+    match rows.len() {
+        0 => String::new(),
+        count if limit == 0 => format!("{heading}: {count}\n"),
+        count => format!("{heading} ({count}):\n{}", table(rows, limit)),
+    }
 }
 
 fn table(rows: &[Ranked<'_>], limit: usize) -> String {

@@ -1,5 +1,6 @@
 //! `warpsmith known`.
 
+mod import;
 mod lookup;
 
 use std::path::PathBuf;
@@ -50,6 +51,16 @@ enum Action {
         /// Add an entry even if it matches no finding
         #[arg(long)]
         force: bool,
+    },
+    /// Run the reproducers in an export of a tracker, and record which failure each report has
+    #[command(
+        after_help = "Example:\n  gh issue list -R llvm/llvm-project -l backend:NVPTX -s all -L 2000 \\\n    \
+        --json number,title,body,state,url,labels > issues.json\n  warpsmith known import issues.json"
+    )]
+    Import {
+        /// What `gh issue list --json` or `gh pr list --json` has printed
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
     },
     /// Take entries off your list. Name them as you did for `add`
     #[command(after_help = "Example:\n  warpsmith known remove 3f9a1c")]
@@ -114,6 +125,10 @@ pub(crate) fn run(args: Args, shared: &Shared) -> Result<Exit> {
             let families = list.families().iter().cloned().map(Listed::Family);
             let others = list.entries().iter().cloned().map(Listed::Findings);
             show(&families.chain(others).collect_vec(), None, shared);
+            let imported = list.imported().iter().unique_by(|entry| &entry.link);
+            if let count @ 1.. = imported.count() {
+                output::aside(format!("And {}.", output::count(count, "imported report")));
+            }
         }
         Some(Action::Add {
             subject,
@@ -139,6 +154,9 @@ pub(crate) fn run(args: Args, shared: &Shared) -> Result<Exit> {
                     .try_for_each(|entry| check(entry, &folders))?;
             }
             add(&entries, &folders, shared)?;
+        }
+        Some(Action::Import { files }) => {
+            shared.with_triager(|triager| import::run(&files, triager, shared))?;
         }
         Some(Action::Remove { subject }) => remove(&subject, &folders()?, shared)?,
     }

@@ -12,6 +12,7 @@ mod crash_queue;
 mod faults;
 mod folders;
 mod generate;
+mod import;
 mod inputs;
 mod known;
 mod launch;

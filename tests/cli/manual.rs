@@ -36,6 +36,7 @@ fn reader() -> Sandbox {
     );
     sandbox.write("kernel.ll", "define void @f() {\n  ret void\n}\n");
     sandbox.write("device.bc", "define void @f() {\n  ret void\n}\n");
+    sandbox.write("issues.json", "[]");
     sandbox.write("kernel.cpp", "void f() {}\n");
     sandbox.script("interesting.sh", r#"grep -q 'call.*modf' "$1""#);
     sandbox.script("build-main/bin/llc", r#"exec llc-19 "$@""#);

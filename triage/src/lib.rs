@@ -33,6 +33,7 @@ mod one_shot;
 mod subject;
 mod survey;
 mod text;
+mod tracker;
 mod triager;
 
 pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
@@ -51,4 +52,5 @@ pub use minimize::{Shrunk, Test};
 pub use one_shot::{Attempt, Request, Triaged};
 pub use survey::Survey;
 pub use text::decode;
+pub use tracker::TrackerReport;
 pub use triager::Triager;

@@ -11,7 +11,7 @@ use warpsmith_corpus::{Error, Finding, Input, Outcome, RunRecord, Status, built_
 use warpsmith_driver::{Identity, Toolchain, backend};
 use warpsmith_ir::Target;
 
-use crate::{Archive, Entry, Overview, Triager, compare};
+use crate::{Archive, Entry, Overview, Trend, Triager, cause, compare};
 
 /// How many families make the short list.
 const SHORT_LIST: usize = 20;
@@ -27,8 +27,12 @@ const MOST_TRIES: usize = 3;
 enum Depth {
     /// On the baseline and on the build before, which tells what a gate and an upgrade need to know.
     Past,
-    /// On the previous and the newest toolchain, which tells a regression and a fix.
+    /// On the newest toolchain, which tells whether it needs a report.
+    Newest,
+    /// On the previous toolchain as well, which tells a regression.
     Neighbours,
+    /// With the pass to blame and the newest toolchain's own failure, which a report needs.
+    Report,
     /// On a release from further back, which tells a regression that the previous one has too.
     Earlier,
     /// On every version, which tells where it broke.
@@ -174,7 +178,8 @@ impl<'a> Survey<'a> {
         let (quick, slow): (Vec<_>, Vec<_>) = short_list.partition(is_quick);
         let leaders = leaders.into_iter().filter(is_quick).collect_vec();
         let mut open_leaders = leaders.clone();
-        open_leaders.retain(|entry| entry.is_open() && entry.trend.fixed_in.is_none());
+        open_leaders.retain(|entry| entry.is_to_file());
+        let to_file = open_leaders.iter().copied().take(SHORT_LIST).collect_vec();
         let all = overview
             .entries()
             .filter(fails)
@@ -200,7 +205,9 @@ impl<'a> Survey<'a> {
 
         let steps = [
             (Depth::Past, &undated),
+            (Depth::Newest, &open_leaders),
             (Depth::Neighbours, &quick),
+            (Depth::Report, &to_file),
             (Depth::Neighbours, &leaders),
             (Depth::Earlier, &open_leaders),
             (Depth::Neighbours, &from_source),
@@ -237,6 +244,8 @@ impl<'a> Survey<'a> {
         let mut finding = stored.clone();
         match depth {
             Depth::Past => self.compare_with_the_past(&mut finding),
+            Depth::Newest => self.ask_newest(&mut finding),
+            Depth::Report => cause::complete(&self.triager, &mut finding, &self.all),
             Depth::Neighbours => {
                 self.ask_newest(&mut finding);
                 self.ask_older(&mut finding);
@@ -285,7 +294,11 @@ impl<'a> Survey<'a> {
             .all
             .iter()
             .filter(|other| (own.saturating_sub(EARLIER)..own).contains(&other.major()));
-        self.ask_until_one_can_tell(finding, older.rev());
+        self.ask_until_one_can_tell(finding, older.clone().rev());
+        // A regression is put down to the first version that is known to fail, so none before that may be left out.
+        if Trend::of(finding).regression.is_some() {
+            older.for_each(|toolchain| drop(self.ask(finding, toolchain)));
+        }
     }
 
     fn own_version(&self, finding: &Finding) -> Vec<u32> {

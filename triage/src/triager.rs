@@ -133,7 +133,7 @@ impl<'a> Triager<'a> {
     ) {
         (self.progress)(&format!("comparing: {}", finding.title));
         compare::compare(self.runner, finding, toolchains, baseline);
-        cause::diagnose(self, finding, toolchains);
+        cause::complete(self, finding, toolchains);
     }
 
     /// Replays each finding on each of `toolchains` or, if there are none, on the newest that can run it.

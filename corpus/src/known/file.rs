@@ -1,5 +1,6 @@
 //! Reads a known list, and edits it as text so that its comments and layout stay.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use toml::de::DeTable;
 
 use super::entry::{Known, KnownFamily, Listed};
+use super::imported::Imported;
 use crate::{Error, FORMAT, write_atomically};
 
 const HEADER: &str = "\
@@ -19,6 +21,7 @@ const HEADER: &str = "\
 #   title        a part of the title or of the compiler's message
 #   reproducer   a list of texts that the reduced file holds
 # A [[family]] entry matches every finding with its cause and target.
+# `warpsmith known import` writes the [[imported]] entries, and replaces them when their reports change.
 # status is reported, wont-fix or ignored. link and note are for people.
 ";
 
@@ -30,6 +33,8 @@ pub(super) struct Tables {
     pub(super) known: Vec<Known>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) family: Vec<KnownFamily>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) imported: Vec<Imported>,
 }
 
 /// The user's known list, open for editing. Others who open it wait until this is saved or dropped.
@@ -62,18 +67,28 @@ impl KnownFile {
             return Ok(());
         }
         self.remove(|old| old.has_subject_of(entry))?;
-        if self.text.is_empty() {
-            self.text = format!("{HEADER}format = {FORMAT}\n");
-        }
         let mut tables = Tables::default();
         match entry.clone() {
             Listed::Findings(known) => tables.known.push(known),
             Listed::Family(family) => tables.family.push(family),
         }
-        let table = toml::to_string(&tables)
-            .map_err(|error| Error::Write(self.path.clone(), io::Error::other(error)))?;
-        self.text = format!("{}\n\n{table}", self.text.trim_end());
-        Ok(())
+        self.append(&tables)
+    }
+
+    /// Appends entries, in the place of those that an earlier import has made for the same reports.
+    pub fn import(&mut self, entries: &[Imported]) -> Result<(), Error> {
+        if entries.is_empty() && !self.text.is_empty() {
+            return Ok(());
+        }
+        let links: HashSet<&String> = entries.iter().map(|entry| &entry.link).collect();
+        let old = parse(&self.path, &self.text)?.imported;
+        let placed = old.iter().zip(lines_of_tables(&self.text, "imported"));
+        let outdated = placed.filter(|(entry, _)| links.contains(&entry.link));
+        self.cut(outdated.map(|(_, lines)| lines))?;
+        self.append(&Tables {
+            imported: entries.to_vec(),
+            ..Tables::default()
+        })
     }
 
     /// Takes out the entries that `is_unwanted`, and returns them.
@@ -81,14 +96,30 @@ impl KnownFile {
         let mut unwanted = self.entries()?;
         unwanted.retain(|(entry, _)| is_unwanted(entry));
         unwanted.sort_by_key(|(_, lines)| lines.start);
-        for (_, lines) in unwanted.iter().rev() {
+        self.cut(unwanted.iter().map(|(_, lines)| lines.clone()))?;
+        Ok(unwanted.into_iter().map(|(entry, _)| entry).collect())
+    }
+
+    fn append(&mut self, tables: &Tables) -> Result<(), Error> {
+        if self.text.is_empty() {
+            self.text = format!("{HEADER}format = {FORMAT}\n");
+        }
+        let added = toml::to_string(tables)
+            .map_err(|error| Error::Write(self.path.clone(), io::Error::other(error)))?;
+        self.text = format!("{}\n\n{added}", self.text.trim_end());
+        Ok(())
+    }
+
+    /// Takes out the tables at `places`, which are in the order of the text.
+    fn cut(&mut self, places: impl DoubleEndedIterator<Item = Range<usize>>) -> Result<(), Error> {
+        for lines in places.rev() {
             if !self.text[lines.clone()].starts_with("[[") {
                 let reason = "an inline table can only be changed by hand".to_owned();
                 return Err(Error::Mistaken(self.path.clone(), reason));
             }
-            self.text.replace_range(lines.clone(), "");
+            self.text.replace_range(lines, "");
         }
-        Ok(unwanted.into_iter().map(|(entry, _)| entry).collect())
+        Ok(())
     }
 
     /// Writes the list, unless the edits have made it unreadable.

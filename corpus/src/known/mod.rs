@@ -2,6 +2,7 @@
 
 mod entry;
 mod file;
+mod imported;
 
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use warpsmith_ir::Target;
 
 pub use self::entry::{Disposition, Known, KnownFamily, Listed};
 pub use self::file::KnownFile;
+pub use self::imported::{Imported, Resemblance};
 use crate::{Error, Finding};
 
 /// The user's entries, then the ones that ship with warpsmith.
@@ -17,6 +19,7 @@ use crate::{Error, Finding};
 pub struct KnownList {
     entries: Vec<Known>,
     families: Vec<KnownFamily>,
+    imported: Vec<Imported>,
 }
 
 impl KnownList {
@@ -27,6 +30,7 @@ impl KnownList {
         Ok(Self {
             entries: [own.known, built_in.known].concat(),
             families: [own.family, built_in.family].concat(),
+            imported: own.imported,
         })
     }
 
@@ -40,16 +44,35 @@ impl KnownList {
         &self.families
     }
 
-    /// The entry for a finding with this cause: one for its ID, else one for its family, else a pattern.
+    /// What `known import` has recorded.
+    pub fn imported(&self) -> &[Imported] {
+        &self.imported
+    }
+
+    /// The entry for a finding with this cause: one for its ID, else one for its family, else a pattern, else an
+    /// imported report.
     pub fn find_with_family(&self, finding: &Finding, cause: &str) -> Option<Known> {
         let direct = self.find(finding);
         let mut families = self.families.iter();
+        let imported = || {
+            let same = (self.imported.iter()).filter_map(|one| Some((one, one.decision(finding)?)));
+            let (_, known) = same.min_by_key(|(one, _)| (!one.reproduced, !one.open))?;
+            Some(known)
+        };
         match families.find(|family| family.matches(cause, finding.target)) {
             Some(family) if direct.is_none_or(|known| known.id.is_none()) => {
                 Some(family.for_member(finding))
             }
-            _ => direct.cloned(),
+            _ => direct.cloned().or_else(imported),
         }
+    }
+
+    /// The imported report that is most like a finding with this cause.
+    pub fn resemblance(&self, finding: &Finding, cause: &str) -> Option<Resemblance> {
+        let (all, signature) = (|| self.imported.iter(), finding.signature.to_string());
+        let by_cause = all().find(|one| one.has_cause(finding, cause));
+        let by_words = || all().find(|one| one.has_words_of(finding, &signature));
+        Some(by_cause.or_else(by_words)?.resemblance(by_cause.is_some()))
     }
 
     /// The entry for a finding: the last one that names its ID, or else the first that matches.

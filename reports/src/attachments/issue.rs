@@ -3,7 +3,7 @@
 use std::iter::{once, successors};
 
 use serde::Serialize;
-use warpsmith_corpus::{Boundary, Finding, PassTest};
+use warpsmith_corpus::{Boundary, Finding, PassTest, Resemblance};
 use warpsmith_driver::{Identity, Kind, Tool, backend};
 use warpsmith_triage::Entry;
 
@@ -27,6 +27,8 @@ pub(crate) struct Issue<'a> {
     trend: String,
     flaky: bool,
     known: Option<&'a str>,
+    resemblance: Option<&'a Resemblance>,
+    without_verifier: Option<String>,
     stage: Option<&'a str>,
     reproducers: Vec<Reproducer>,
     log: String,
@@ -67,6 +69,8 @@ pub(crate) fn text(entry: &Entry) -> Option<String> {
 impl<'a> Issue<'a> {
     /// No block of code in it is longer than `block` bytes.
     pub(crate) fn new(entry: &'a Entry, block: usize) -> Self {
+        let (known, alike) = (entry.known.as_ref(), entry.resemblance.as_ref());
+        let entry = entry.reported();
         let finding = &entry.finding;
         let source = finding.source.as_ref().zip(finding.texts.source.as_ref());
         let code = mask(&finding.texts.reproducer);
@@ -84,12 +88,13 @@ impl<'a> Issue<'a> {
             let command = portable::command(&invocation, file, "/dev/null");
             Reproducer::new(file, &mask(&test.text), &command, block)
         };
-        let boundaries = finding.boundaries();
+        let (boundaries, pass) = (finding.boundaries(), &finding.signature.pass);
         Self {
             trace: clip(&trace::of(finding), block).into_owned(),
             signal: diagnosis.signal,
             commit: diagnosis.commit,
-            culprit: diagnosis.culprit.map(|culprit| culprit.to_string()),
+            culprit: (diagnosis.culprit.map(|culprit| culprit.to_string()))
+                .or_else(|| (!pass.is_empty()).then(|| format!("{pass} was running"))),
             verifier_log: (diagnosis.verifier_log)
                 .map(|log| clip(&redact(log.trim()), block.min(LONGEST_COMPLAINT)).into_owned()),
             pass_test: diagnosis.test.map(pass_test),
@@ -99,7 +104,9 @@ impl<'a> Issue<'a> {
             toolchain: &finding.toolchain,
             trend: entry.trend.to_string(),
             flaky: finding.flaky,
-            known: entry.known.as_ref().and_then(|known| known.link.as_deref()),
+            known: known.and_then(|known| known.link.as_deref()),
+            resemblance: alike,
+            without_verifier: diagnosis.without_verifier,
             stage: source
                 .map(|(source, _)| source.stage.as_str())
                 .filter(|stage| !stage.is_empty()),

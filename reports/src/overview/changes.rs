@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use warpsmith_triage::Origin;
 
-use super::summary::{Family, Member, State, Summary};
+use super::summary::{Family, Member, Summary};
 use crate::templates::render;
 
 const MOST_ROWS: usize = 20;
@@ -28,7 +28,7 @@ struct Row<'a> {
     size: usize,
 }
 
-/// A later night says only what has changed. The first, or a folder without campaigns, gives the short list.
+/// A later night says only what has changed. The first, or a folder without campaigns, gives the list to file.
 pub(super) fn markdown(summary: &Summary<'_>, is_later_night: bool) -> io::Result<String> {
     let section = |heading: &str, holds: fn(&Member<'_>) -> bool| {
         let rows = summary.families.iter().filter_map(|family| {
@@ -69,9 +69,12 @@ pub(super) fn markdown(summary: &Summary<'_>, is_later_night: bool) -> io::Resul
             }),
         ]);
     } else {
-        sections.push(section("Most likely to be fixed", |member| {
-            member.state == State::Open && member.gap.is_none() && !member.broken_by_upgrade
-        }));
+        sections.extend([
+            section("To file", |member| {
+                member.to_file && !member.broken_by_upgrade
+            }),
+            section("For NVIDIA", |member| member.for_nvidia),
+        ]);
     }
     let values = minijinja::context! {
         is_later_night, sections,

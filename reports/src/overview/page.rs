@@ -27,6 +27,8 @@ use crate::templates::render;
 
 const BATCH: usize = 100;
 const MOST_NIGHTS: usize = 60;
+/// How many hexadecimal constants of a reproducer the search knows.
+const MOST_CONSTANTS: usize = 32;
 const LONGEST_BLOCK: usize = 8000;
 
 /// What a list shows of a finding, and what the search looks through.
@@ -67,8 +69,11 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
         "batches": batches,
         "learned": pack(&Target::ALL.iter().filter_map(|&target| learned(overview, target)).collect_vec())?,
     });
+    let is_settled_regression =
+        |entry: &&Entry| entry.trend.regression.is_some() && !entry.is_regression();
     let page = json!({
         "counts": summary.counts,
+        "settled_regressions": overview.entries().filter(is_settled_regression).count(),
         "run": summary.latest_run,
         "upgrade": summary.upgrade,
         "is_later_night": overview.nights().len() > 1,
@@ -91,6 +96,8 @@ impl<'a> Row<'a> {
         };
         let is_introduced = member.is_introduced() && !member.broken_by_upgrade;
         let tags = [
+            (member.to_file, "to file"),
+            (member.for_nvidia, "for NVIDIA"),
             (member.broken_by_upgrade, "broken by the upgrade"),
             (member.fixed_by_upgrade, "fixed by the upgrade"),
             (is_introduced, "introduced"),
@@ -135,12 +142,18 @@ fn keywords(entry: &Entry) -> String {
     let constructs = constructs.filter(|construct| !construct.is_plumbing());
     let known = entry.known.iter();
     let remarks = known.flat_map(|known| [&known.link, &known.note]);
+    let words = finding.texts.reproducer.split([' ', ',', '\n', ')', '>']);
+    let constants = words
+        .filter(|word| word.starts_with("0x"))
+        .take(MOST_CONSTANTS);
     redact(&format!(
-        "{} {} {} {}",
+        "{} {} {} {} {} {}",
+        finding.title,
         constructs.format(" "),
+        constants.format(" "),
         finding.args.join(" "),
         remarks.chain([&finding.advice]).flatten().format(" "),
-        excerpt::of(finding)
+        excerpt::of(&entry.reported().finding)
     ))
 }
 

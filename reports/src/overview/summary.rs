@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use serde::Serialize;
-use warpsmith_corpus::{Disposition, FORMAT, Sighting, Status};
+use warpsmith_corpus::{Disposition, FORMAT, Resemblance, Sighting, Status};
 use warpsmith_driver::{Identity, Kind};
 use warpsmith_ir::{Language, Target};
 use warpsmith_triage::{Entry, Gap, Origin, Overview, Trend};
@@ -25,6 +25,9 @@ pub(super) struct Summary<'a> {
 pub(super) struct Counts {
     findings: usize,
     families: usize,
+    /// In families, as is the next.
+    to_file: usize,
+    for_nvidia: usize,
     open: usize,
     new: usize,
     back_again: usize,
@@ -79,6 +82,8 @@ pub(super) struct Member<'a> {
     pub(super) kind: Kind,
     pub(super) status: Status,
     pub(super) state: State,
+    pub(super) to_file: bool,
+    pub(super) for_nvidia: bool,
     pub(super) news: bool,
     #[serde(flatten)]
     pub(super) origin: Option<&'a Origin>,
@@ -90,6 +95,7 @@ pub(super) struct Member<'a> {
     pub(super) reason: &'a str,
     pub(super) trend: Story<'a>,
     known: Option<Decision<'a>>,
+    perhaps: Option<&'a Resemblance>,
     pub(super) advice: Option<&'a str>,
     pub(super) gap: Option<Gap>,
     gap_advice: Option<&'static str>,
@@ -165,7 +171,10 @@ impl Counts {
                 .filter(|member| holds(member))
                 .count()
         };
+        let leaders = || families.iter().filter_map(|family| family.members.first());
         Self {
+            to_file: leaders().filter(|member| member.to_file).count(),
+            for_nvidia: leaders().filter(|member| member.for_nvidia).count(),
             findings: count(|_| true),
             families: families.len(),
             open: count(|member| member.state == State::Open),
@@ -194,7 +203,7 @@ impl<'a> Member<'a> {
         let (first_seen, last_seen) = finding.seen().unzip();
         Self {
             id: &finding.id,
-            title: &finding.title,
+            title: entry.title(),
             target: finding.target,
             kind: finding.kind,
             status: entry.status,
@@ -205,6 +214,9 @@ impl<'a> Member<'a> {
                 _ if entry.known.is_some() => State::Known,
                 _ => State::Open,
             },
+            to_file: entry.is_to_file(),
+            for_nvidia: entry.is_for_nvidia(),
+            perhaps: entry.resemblance.as_ref(),
             news: entry.is_new(),
             regression: entry.is_regression(),
             origin: entry.origin(),

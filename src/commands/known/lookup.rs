@@ -196,7 +196,14 @@ fn has_title(family: &Family, printed: &str) -> bool {
     let printed = without_target.unwrap_or(printed).trim();
     // A family of one is printed under its member's title, and may have grown since.
     let members = family.members.iter();
-    let mut titles = members.flat_map(|member| [member.finding.title.as_str(), member.cause()]);
+    let mut titles = members.flat_map(|member| {
+        [
+            &member.finding.title,
+            member.title(),
+            member.cause(),
+            member.reported().cause(),
+        ]
+    });
     titles.any(|title| is_printed_as(title, printed))
 }
 

@@ -148,6 +148,8 @@ fn finding(entry: &Entry, guidance: Option<&Guidance>, out: &Path) {
             .known
             .as_ref()
             .map(|known| format!("known: {}", known_text(known))),
+        (entry.resemblance.as_ref())
+            .map(|alike| format!("perhaps the same as {} ({})", alike.link, alike.title)),
     ];
     let mut facts = (facts.into_iter().flatten()).chain(cause::facts(entry, guidance));
     output::say(output::indented(&facts.join("\n")));

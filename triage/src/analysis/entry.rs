@@ -1,7 +1,7 @@
 //! A finding, with what is worked out about it for a report.
 
 use jiff::Timestamp;
-use warpsmith_corpus::{Disposition, Finding, Known, KnownList, Status};
+use warpsmith_corpus::{Disposition, Finding, Known, KnownList, Resemblance, Status};
 use warpsmith_driver::Identity;
 
 use super::cause::cause;
@@ -22,6 +22,10 @@ pub struct Entry {
     pub trend: Trend,
     /// Its entry in a known list.
     pub known: Option<Known>,
+    /// A report that may be about it, if it is open.
+    pub resemblance: Option<Resemblance>,
+    /// How the newest toolchain fails, if it fails in another way.
+    newest: Option<Box<Entry>>,
     cause: String,
     gap: Option<Gap>,
     is_broken_by_upgrade: bool,
@@ -50,7 +54,12 @@ impl Entry {
             Gap::of(&finding)
         };
         let cause = cause(&finding, gap);
+        let newest = finding.newest_failure();
+        let newest = newest.map(|other| Box::new(Self::new(other, list)));
         let known = list.find_with_family(&finding, &cause);
+        let known = known.or_else(|| newest.as_ref()?.known.clone());
+        let alike = list.resemblance(&finding, &cause);
+        let alike = alike.or_else(|| newest.as_ref()?.resemblance.clone());
 
         let is_dismissed = known
             .as_ref()
@@ -68,9 +77,10 @@ impl Entry {
             trend: &trend,
             known: known.as_ref(),
             gap,
+            newest: newest.as_deref(),
             broken_since,
         });
-        Self {
+        let mut entry = Self {
             is_newly_fixed: finding.is_newly_fixed(),
             is_unreported: false,
             finding,
@@ -83,7 +93,45 @@ impl Entry {
             rank,
             is_stale: false,
             origin: None,
+            resemblance: None,
+            newest,
+        };
+        if let Some(alike) = alike {
+            entry.note_resemblance(alike);
         }
+        entry
+    }
+
+    /// Notes a report that may be about the finding, unless it needs none or has a likelier one.
+    pub(super) fn note_resemblance(&mut self, alike: Resemblance) {
+        let has_better = (self.resemblance.as_ref()).is_some_and(|own| own.shares_cause);
+        if self.is_open() && self.gap.is_none() && !has_better {
+            self.rank.note(&alike);
+            self.resemblance = Some(alike);
+        }
+    }
+
+    /// The failure to report: that of the newest toolchain if it fails in another way, and else the finding's own.
+    pub fn reported(&self) -> &Self {
+        let newest = self.newest.as_deref();
+        newest.filter(|newest| newest.gap.is_none()).unwrap_or(self)
+    }
+
+    /// The title of the failure to report.
+    pub fn title(&self) -> &str {
+        &self.reported().finding.title
+    }
+
+    /// Whether LLVM's tracker should get a report: it is a bug, not known, and not mended in a newer compiler.
+    pub fn is_to_file(&self) -> bool {
+        let is_mended = self.trend.fixed_in.is_some() || self.is_refused_by_newest();
+        let has_report = (self.resemblance.as_ref()).is_some_and(|alike| alike.shares_cause);
+        self.rank.needs_report() && self.is_open() && !is_mended && !has_report
+    }
+
+    /// Whether NVIDIA should get a report, since the PTX is right and its assembler makes wrong code of it.
+    pub fn is_for_nvidia(&self) -> bool {
+        self.is_open() && self.finding.signature.blames_assembler()
     }
 
     /// Gives the finding the status that it would have if the unfinished runs from `time` on were the latest run.

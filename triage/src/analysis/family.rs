@@ -1,9 +1,9 @@
 //! Which findings are one bug.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use warpsmith_corpus::Finding;
+use warpsmith_corpus::{Disposition, Finding, Resemblance, Status};
 use warpsmith_driver::Kind;
 use warpsmith_ir::{Construct, Fact, Shape, Target};
 
@@ -33,6 +33,42 @@ impl Family {
     pub fn gap(&self) -> Option<Gap> {
         self.members.first()?.gap()
     }
+
+    /// Titles a family. A report of one member that still fails serves for the others too.
+    fn of(mut members: Vec<Entry>) -> Self {
+        let report = members.iter().find_map(|member| {
+            let known = member.known.as_ref()?;
+            let is_failing = member.status != Status::Fixed && member.trend.fixed_in.is_none();
+            let alike = Resemblance {
+                link: known.link.clone()?,
+                title: member.title().to_owned(),
+                shares_cause: true,
+            };
+            (is_failing && known.status == Disposition::Reported).then_some(alike)
+        });
+        for (member, alike) in members.iter_mut().zip(report.iter().cycle()) {
+            member.note_resemblance(alike.clone());
+        }
+        members.sort_by(|a, b| a.rank.cmp(&b.rank));
+        let first = &members[0];
+        // A cause with blanks for names and numbers is no title, and a report says better what goes wrong.
+        let has_blank = (first
+            .reported()
+            .cause()
+            .split(|c: char| !c.is_alphanumeric() && c != '_'))
+        .any(|word| word.ends_with('_'));
+        let is_shared = members.len() > 1 && first.reported().finding.miscompile().is_none();
+        let title = if (is_shared || first.gap().is_some()) && !has_blank {
+            first.reported().cause()
+        } else {
+            first.title()
+        };
+        Self {
+            title: title.to_owned(),
+            target: first.finding.target,
+            members,
+        }
+    }
 }
 
 /// Something that two findings, or two groups of them, share only if they are one bug.
@@ -56,7 +92,7 @@ struct Trigger<'a> {
     global_isel: bool,
 }
 
-/// Groups findings that are in the order of their rank, and keeps that order.
+/// Groups findings that are in the order of their rank. The family with the most urgent member comes first.
 pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
     let triggers = entries
         .iter()
@@ -77,6 +113,7 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
     for (at, entry) in entries.iter().enumerate() {
         let (finding, cause) = (&entry.finding, entry.cause());
         let mut links = vec![Link::Cause(finding.target, cause)];
+        links.push(Link::Cause(finding.target, entry.reported().cause()));
         // A gap is too broad to be joined with anything else.
         if Gap::of(finding).is_none() {
             // On one build, two symptoms are more likely two bugs, of which an older build meets the other first.
@@ -98,36 +135,14 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
         }
     }
 
-    let mut positions = HashMap::new();
-    let mut families: Vec<Family> = Vec::new();
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (at, entry) in entries.into_iter().enumerate() {
-        let position = *positions.entry(sets.first_of(at)).or_insert(families.len());
-        if let Some(family) = families.get_mut(position) {
-            family.title = shared_title(&family.members[0]).to_owned();
-            family.members.push(entry);
-            continue;
-        }
-        let title = match entry.gap() {
-            Some(_) => shared_title(&entry),
-            None => &entry.finding.title,
-        };
-        families.push(Family {
-            title: title.to_owned(),
-            target: entry.finding.target,
-            members: vec![entry],
-        });
+        groups.entry(sets.first_of(at)).or_default().push(entry);
     }
+    let families = groups.into_values().map(Family::of);
     families
-}
-
-/// What a family is called after its first member. A cause with blanks for names and numbers is no title.
-fn shared_title(first: &Entry) -> &str {
-    let mut words = first.cause().split([' ', ':', ',', '.', '(', ')']);
-    if words.any(|word| word == "_") {
-        &first.finding.title
-    } else {
-        first.cause()
-    }
+        .sorted_by(|a, b| a.members[0].rank.cmp(&b.members[0].rank))
+        .collect()
 }
 
 impl<'a> Trigger<'a> {

@@ -1,8 +1,9 @@
 //! A folder's findings, grouped by cause and ranked.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use rayon::prelude::*;
-use warpsmith_corpus::{Contents, KnownList, Learned, RunRecord, Status};
+use warpsmith_corpus::{Contents, KnownList, Learned, Outcome, RunRecord, Status};
 use warpsmith_driver::Identity;
 
 use super::entry::Entry;
@@ -69,6 +70,7 @@ impl Overview {
             entry
         };
         let mut entries: Vec<Entry> = contents.findings.into_par_iter().map(entry).collect();
+        note_missing_runs(&mut entries);
         entries.sort_by(|a, b| (&a.rank, &a.finding.id).cmp(&(&b.rank, &b.finding.id)));
         Self {
             families: family::group(entries),
@@ -100,6 +102,30 @@ impl Overview {
     /// The campaigns, oldest first.
     pub fn nights(&self) -> Vec<Night<'_>> {
         Night::all(&self.runs)
+    }
+}
+
+/// Says so on each finding to file that has not been run on a newer toolchain which others of its target have met.
+fn note_missing_runs(entries: &mut [Entry]) {
+    let cells = entries
+        .iter()
+        .flat_map(|entry| &entry.finding.comparison.cells);
+    let newest = cells
+        .filter(|cell| cell.outcome != Outcome::NoTarget)
+        .map(|cell| (cell.target, &cell.toolchain))
+        .unique_by(|(target, toolchain)| (*target, &toolchain.build))
+        .map(|(target, toolchain)| (target, (toolchain.major(), toolchain.name.clone())))
+        .into_grouping_map()
+        .max();
+    for entry in entries.iter_mut().filter(|entry| entry.is_to_file()) {
+        let finding = &entry.finding;
+        let mut own =
+            (finding.comparison.cells.iter()).filter(|cell| cell.target == finding.target);
+        if let Some((major, name)) = newest.get(&finding.target)
+            && own.all(|cell| cell.toolchain.major() < *major)
+        {
+            entry.rank.reason += &format!(" Not yet run on {name}.");
+        }
     }
 }
 

@@ -1,14 +1,14 @@
 //! Which findings a maintainer is most likely to fix, and why.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 
-use warpsmith_corpus::{Disposition, Finding, Input, Known, Outcome, Status};
+use warpsmith_corpus::{Disposition, Finding, Input, Known, Outcome, Resemblance, Status};
 use warpsmith_driver::{Identity, Kind};
 use warpsmith_ir::Language;
 
 use super::gap::{Gap, lacking_types};
 use super::nature::{self, Rarity};
-use crate::Trend;
+use crate::{Entry, Trend};
 
 /// From the most to the least urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,8 @@ enum Tier {
     OrdinaryLowering,
     Rare,
     OldGlobalIsel,
+    /// From here on, nothing is left to file with LLVM.
+    Assembler,
     Reported,
     FixedUpstream,
     Gap,
@@ -57,6 +59,8 @@ pub(super) struct Facts<'a> {
     pub(super) trend: &'a Trend,
     pub(super) known: Option<&'a Known>,
     pub(super) gap: Option<Gap>,
+    /// How the newest toolchain fails, if it fails in another way.
+    pub(super) newest: Option<&'a Entry>,
     /// The baseline of the latest run, if the move from it breaks this.
     pub(super) broken_since: Option<&'a Identity>,
 }
@@ -105,6 +109,19 @@ impl Rank {
             size: finding.texts.reproducer.len(),
             reason: sentence(&reason),
         }
+    }
+
+    /// Whether a finding of this rank is LLVM's bug, and needs a report.
+    pub(super) fn needs_report(&self) -> bool {
+        self.tier < Tier::Assembler
+    }
+
+    /// Names a report that the finding is like. One report for each cause is enough, but alike words prove nothing.
+    pub(super) fn note(&mut self, alike: &Resemblance) {
+        if alike.shares_cause && self.tier != Tier::BrokenByUpgrade {
+            self.tier = self.tier.max(Tier::Reported);
+        }
+        self.reason += &format!(" Perhaps the same as {}", alike.link);
     }
 }
 
@@ -169,12 +186,21 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
     if facts.known.is_some() {
         return Some((Tier::Reported, format!("{what}, which is already reported")));
     }
+    // An older LLVM that emits other PTX only happens to miss the assembler's fault, so this is never a regression.
+    if finding.signature.blames_assembler() {
+        let reason = "wrong code from right PTX, which is for NVIDIA to fix";
+        return Some((Tier::Assembler, reason.to_owned()));
+    }
+    if let Some((newest, gap)) = facts
+        .newest
+        .and_then(|newest| Some((newest, newest.gap()?)))
+    {
+        let (name, gap) = (&newest.finding.toolchain.name, in_mid_sentence(gap.title()));
+        let reason = format!("{what}, which is an expected gap on {name}: {gap}");
+        return Some((Tier::FixedUpstream, reason));
+    }
     let (good, _) = facts.trend.regression.as_ref()?;
     let regression = format!("a regression: {}", worse_than(good));
-    // An older LLVM that emits other PTX only happens to miss the assembler's fault.
-    if finding.signature.blames_assembler() {
-        return None;
-    }
     let gap = Gap::of(finding);
     let lacks_type = gap == Some(Gap::Fp128) || lacking_types(finding).next().is_some();
     let doubt = match compiled_by(finding, good) {
@@ -192,22 +218,10 @@ fn by_versions(facts: &Facts<'_>) -> Option<(Tier, String)> {
 
 /// The newest build that had something to say, if that declines on purpose where older ones fail.
 pub(super) fn refused_by_newest(finding: &Finding) -> Option<&Identity> {
-    let column = finding
-        .comparison
-        .column(finding.primary_input(), finding.target);
-    let newest = column
-        .filter(|cell| {
-            !matches!(
-                cell.outcome,
-                Outcome::NotComparable { .. } | Outcome::NoTarget
-            )
-        })
-        .max_by_key(|cell| finding.listing_order(&cell.toolchain))?;
-    let is_newer =
-        finding.order_of(&newest.toolchain, &finding.toolchain) == Some(Ordering::Greater);
+    let newest = finding.newest_cell()?;
     let declines =
         matches!(newest.outcome, Outcome::Refused { .. }) && finding.kind != Kind::NewlyRejected;
-    (is_newer && declines && !newest.baseline).then_some(&newest.toolchain)
+    declines.then_some(&newest.toolchain)
 }
 
 /// The place of a finding by what fails, and by what it takes to get there.

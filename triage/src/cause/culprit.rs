@@ -15,7 +15,7 @@ use crate::{Compilation, Failure, Triager};
 
 /// How long to look for an optional pass that leads to the failure, and to reduce a test.
 const TIME: Duration = Duration::from_secs(10);
-const VERIFY_MACHINE_CODE: &str = "-verify-machineinstrs";
+pub(super) const VERIFY_MACHINE_CODE: &str = "-verify-machineinstrs";
 
 /// Fills in the culprit of a failure on reduced IR, with its test and what the verifier says.
 pub(super) fn blame(triager: &Triager<'_>, failure: &Failure, diagnosis: &mut Diagnosis) {

@@ -4,6 +4,7 @@ mod culprit;
 mod limit;
 mod location;
 mod miscompile;
+mod newest;
 mod passes;
 mod workaround;
 
@@ -16,7 +17,7 @@ use warpsmith_ir::Module;
 
 pub use self::location::Location;
 pub use self::workaround::Workaround;
-use crate::{Checks, Compilation, Failure, Triager, Verdict, compare};
+use crate::{Checked, Checks, Compilation, Evidence, Failure, Triager, Verdict, compare};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
 #[derive(Clone, Debug, Serialize)]
@@ -105,6 +106,20 @@ pub(crate) fn guide(
     findings.iter().zip(locations).map(guidance).collect()
 }
 
+/// Gives a finding that has been compared what its report needs: its diagnosis, and the newest toolchain's failure.
+pub(crate) fn complete(
+    triager: &Triager<'_>,
+    finding: &mut Finding,
+    toolchains: &[Arc<Toolchain>],
+) {
+    diagnose(triager, finding, toolchains);
+    if finding.newest_failure().is_none()
+        && let Some(other) = newest::other_failure(triager, finding, toolchains)
+    {
+        finding.set_newest_failure(other);
+    }
+}
+
 /// Gives a finding its diagnosis, unless it has one or its own toolchain is not among `toolchains`.
 pub(crate) fn diagnose(
     triager: &Triager<'_>,
@@ -135,6 +150,9 @@ pub(crate) fn diagnose(
         if finding.kind == Kind::Signal {
             diagnosis.symbolized_log = symbolized_log(runner, &own, &finding.texts.log);
         }
+        if finding.kind == Kind::MachineVerifier {
+            diagnosis.without_verifier = without_verifier(runner, &own);
+        }
         if finding.invalid_ir().is_some() {
             diagnosis.verifier_log = complaint_about_emitted_ir(runner, &own);
         } else if let Some(failure) = Failure::of(own, &run) {
@@ -162,6 +180,32 @@ fn symbolized_log(runner: &Runner, own: &Compilation, plain_log: &str) -> Option
     let log = own.with(as_typed).run(runner, Options::PLAIN).log;
     let names = |log: &str| log.lines().filter(|line| line.contains("::")).count();
     (names(&log) > names(plain_log)).then_some(log)
+}
+
+/// What comes of a compilation if the machine verifier does not stop it. `None` if no flag has asked for the verifier.
+fn without_verifier(runner: &Runner, own: &Compilation) -> Option<String> {
+    let lax = (own.invocation).without(|flag| flag.name() == culprit::VERIFY_MACHINE_CODE);
+    if lax == own.invocation {
+        return None;
+    }
+    let checks = Checks::LOG.and_all_others();
+    match checks.judge_fully(runner, &own.with(lax)).verdict {
+        Verdict::Passed(Checked { gaps, .. }) => {
+            let output = match (&gaps.validator, &gaps.execution) {
+                (None, None) => "is valid and runs right",
+                (None, Some(_)) => "is valid, though it was not run",
+                (Some(_), None) => "runs right, though it was not validated",
+                (Some(_), Some(_)) => "was not checked",
+            };
+            Some(format!(
+                "Only the machine verifier objects. Without it, the output {output}."
+            ))
+        }
+        Verdict::Failed(Evidence { signature, .. }) => Some(format!(
+            "It fails without the machine verifier too: {signature}"
+        )),
+        _ => None,
+    }
 }
 
 /// What the parser or the verifier says against `ir`.

@@ -1,5 +1,6 @@
 //! Finds the program and the command in a pasted issue.
 
+use itertools::Itertools;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use warpsmith_ir::{Language, Module};
 
@@ -15,8 +16,8 @@ pub(super) fn has_fence(text: &str) -> bool {
     })
 }
 
-/// `None` if no block of code holds a program or a log.
-pub(super) fn read(text: &str) -> Option<(Content, Suggestions)> {
+/// The programs and the logs in the blocks of code, each with its commands. The one to triage comes first.
+pub(super) fn read(text: &str) -> Vec<(Content, Suggestions)> {
     let (mut blocks, mut spans, mut open) = (Vec::new(), Vec::new(), None);
     for (event, place) in Parser::new(text).into_offset_iter() {
         match (event, &mut open) {
@@ -38,19 +39,42 @@ pub(super) fn read(text: &str) -> Option<(Content, Suggestions)> {
             _ => {}
         }
     }
-    let contents: Vec<Content> = blocks
-        .iter()
-        .filter_map(|(tag, code)| content(tag, code))
-        .collect();
+    let contents = blocks.iter().flat_map(|(tag, code)| {
+        let parts = between_prompts(code);
+        parts.filter_map(move |part| content(tag, &part))
+    });
     // Maintainers ask for IR, so where an issue has both, that is the one that counts.
-    let best = contents.into_iter().min_by_key(|content| match content {
+    let contents = contents.sorted_by_key(|content| match content {
         Content::Ir(_) | Content::Bitcode(_) | Content::Mir(_) => 0,
         Content::Source(..) => 1,
         Content::Log(_) => 2,
-    })?;
-    let is_source = matches!(best, Content::Source(..));
+    });
+    let codes = blocks.iter().map(|(_, code)| code).chain(&spans);
+    let with_commands = |content| {
+        let is_source = matches!(content, Content::Source(..));
+        (content, suggestions(codes.clone(), is_source))
+    };
+    contents.map(with_commands).collect()
+}
+
+/// What each command of a pasted terminal has printed, such as a file and then a log. Lines keep their numbers.
+fn between_prompts(code: &str) -> impl Iterator<Item = String> {
+    let mut parts = vec![String::new()];
+    for (number, line) in code.split_inclusive('\n').enumerate() {
+        match parts.last_mut() {
+            Some(part) if !["$ ", "❯ "].iter().any(|prompt| line.starts_with(prompt)) => {
+                *part += line
+            }
+            _ => parts.push("\n".repeat(number + 1)),
+        }
+    }
+    parts.into_iter().filter(|part| !part.trim().is_empty())
+}
+
+/// The commands in `codes` that read source, or those that read IR.
+fn suggestions<'a>(codes: impl Iterator<Item = &'a String>, is_source: bool) -> Suggestions {
     let mut script = String::new();
-    for code in blocks.iter().map(|(_, code)| code).chain(&spans) {
+    for code in codes {
         script += &lit::script(code);
         // A crash log repeats its command.
         let lines = code.replace("\\\n", " ");
@@ -77,13 +101,10 @@ pub(super) fn read(text: &str) -> Option<(Content, Suggestions)> {
             .is_clang()
             == is_source
     });
-    Some((
-        best,
-        Suggestions {
-            commands,
-            ..Suggestions::default()
-        },
-    ))
+    Suggestions {
+        commands,
+        ..Suggestions::default()
+    }
 }
 
 fn content(tag: &str, code: &str) -> Option<Content> {

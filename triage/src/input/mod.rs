@@ -239,7 +239,8 @@ impl Submission {
         let language = Language::of_extension(&extension);
         let is_markdown = extension == "md"
             || (language.is_none() && extension != "ll" && markdown::has_fence(text));
-        if is_markdown && let Some((content, suggestions)) = markdown::read(text) {
+        if is_markdown && let Some((content, suggestions)) = markdown::read(text).into_iter().next()
+        {
             return Ok(Self::new(name, content, suggestions));
         }
         let content = match language {
@@ -256,6 +257,13 @@ impl Submission {
             content,
             Suggestions::of_script(&lit::script(text), &names),
         ))
+    }
+
+    /// Every program and log in the body of an issue.
+    pub(crate) fn all_in_report(name: &str, body: &str) -> Vec<Self> {
+        let blocks = markdown::read(&cleaned(body.as_bytes(), Format::Ir)).into_iter();
+        let submission = |(content, suggestions)| Self::new(name, content, suggestions);
+        blocks.map(submission).collect()
     }
 
     /// The commands that it says it is for: a test's RUN lines, say.

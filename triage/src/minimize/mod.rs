@@ -19,7 +19,7 @@ pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
 pub(crate) use self::wrong_code::given_launch;
 use crate::nearest::{Nearest, Versions};
-use crate::{Compilation, Failure, Triager};
+use crate::{Compilation, Failure, Judgement, Triager};
 
 /// What became of a failure.
 #[derive(Default)]
@@ -86,6 +86,18 @@ fn is_fixed_before(triager: &Triager<'_>, failure: &Failure, on_ir: &Failure) ->
     Nearest::judged_by(runner, input, tells_apart)
         .toolchain(&newer)
         .is_some()
+}
+
+/// The finding that a plain run shows, without any reduction.
+pub(crate) fn as_it_is(triager: &Triager<'_>, judgement: Judgement) -> Option<Finding> {
+    let failure = judgement.failure()?;
+    let confirmed = reduction::Confirmed {
+        compilation: judgement.compilation,
+        run: judgement.run,
+        flaky: false,
+        others: Vec::new(),
+    };
+    record::finding(triager, &failure, confirmed)
 }
 
 /// A failure of clang as llc or opt has it, on the whole input's IR.

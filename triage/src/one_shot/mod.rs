@@ -119,6 +119,24 @@ impl OneShot<'_> {
         Ok(result)
     }
 
+    /// For each way to compile an input, each toolchain's verdict. A compiler runs when its verdict is asked for.
+    pub(crate) fn first_runs(
+        &self,
+        submission: &Submission,
+    ) -> impl Iterator<Item = impl Iterator<Item = Judgement>> {
+        let (runner, checks) = (self.triager.runner, self.checks);
+        let planner = Planner {
+            runner,
+            toolchains: self.triager.toolchains,
+            request: self.request,
+        };
+        let plans = planner.plans(submission, &mut Vec::new());
+        plans.into_iter().flatten().map(move |plan| {
+            let planned = plan.compilations.clone().into_iter();
+            planned.map(move |one| FirstRun::of(runner, checks, &plan, &one).latest)
+        })
+    }
+
     /// Tries each toolchain of a plan until one fails, and explains that.
     fn follow(&self, plan: &Plan, name: &str) -> Triaged {
         let mut result = Triaged::default();
