@@ -3,6 +3,8 @@
 const TRACKER = "https://github.com/llvm/llvm-project/issues";
 /** Servers commonly refuse a request line of more than 8 KiB. */
 const LONGEST_LINK = 8000;
+/** The line of a trace at which emitted code goes wrong. */
+const WRONG_LINE = /^(.*  <-- (?:first goes wrong|wrong by) here.*)$/m;
 const CELL_TONES = new Map(Object.entries({ ok: "good", refused: "warn", "n/a": "", "-": "", "": "" }));
 const COMPARISON_KEY =
   "ok: it compiles; refused: a diagnostic; n/a: not comparable; - or blank: not available; anything else: how it fails.";
@@ -18,7 +20,7 @@ const link = (href, text) => (/^https?:\/\//.test(href) ? element("a", { href, r
 
 async function findingBody(listed) {
   const { finding, shown, issue } = await detailsOf(listed);
-  const { known, since, first_seen: first, last_seen: last } = finding;
+  const { known, perhaps, since, first_seen: first, last_seen: last } = finding;
   const build = ({ name, build }) => `${name} (build ${build})`;
   const when = ({ time, toolchain }) => `${time.slice(0, 10)} on ${build(toolchain)}`;
   const warning = (text) => element("p", { className: "warning" }, text);
@@ -31,6 +33,8 @@ async function findingBody(listed) {
     finding.advice && warning(finding.advice),
     finding.gap && warning(`Maintainers mostly close such reports as expected. Advice: ${finding.gap_advice}.`),
     known && element("p", {}, `Known: ${known.status}. ${known.note ?? ""} `, link(known.link, known.link)),
+    shown.without_verifier && element("p", {}, shown.without_verifier),
+    perhaps && element("p", {}, "Perhaps the same as ", link(perhaps.link, perhaps.title)),
     ...shown.reproducers.flatMap(({ file, code, command }) => [
       element("h3", {}, file),
       block(code, "Copy the reproducer", "r"),
@@ -46,7 +50,6 @@ function actions(finding, shown, issue) {
   // A CI server may list no folders, so each file has a link of its own.
   const file = (name) => element("a", { href: ["findings", finding.id, name].map(encodeURIComponent).join("/") }, name);
   const files = [issue && "issue.md", issue && "attachment.zip", finding.reproducer, "repro.sh"].filter(Boolean);
-  const needsReport = issue && finding.state === "open" && !finding.gap && !finding.trend.fixed_in;
   const title = `[${shown.backend}] ${shown.title}`;
   const search = `${TRACKER}?${new URLSearchParams({ q: `${shown.backend} ${shown.title.replace(/[^\w.]+/g, " ")}` })}`;
   return element(
@@ -54,7 +57,7 @@ function actions(finding, shown, issue) {
     { className: "actions" },
     issue && copyButton(issue, "Copy the issue", "c"),
     copyButton(new URL(`#${finding.id}`, location.href).href, "Copy a link", "l"),
-    needsReport && link(newIssueLink(title, issue), "File it"),
+    finding.to_file && link(newIssueLink(title, issue), "File it"),
     issue && link(search, "Search the tracker"),
     link(shown.explorer, "Compiler Explorer"),
     files.map(file),
@@ -68,8 +71,11 @@ function newIssueLink(title, issue) {
   return whole.length <= LONGEST_LINK ? whole : form({ title });
 }
 
-const block = (text, label, key) =>
-  element("div", { className: "block" }, element("pre", {}, text), copyButton(text, label, key));
+function block(text, label, key) {
+  const [before, wrong, ...after] = text.split(WRONG_LINE);
+  const lines = element("pre", {}, before, wrong && element("mark", {}, wrong), after);
+  return element("div", { className: "block" }, lines, copyButton(text, label, key));
+}
 
 function comparison({ columns, own_column: own, rows, notes, fails_with: failsWith, not_with: notWith }) {
   const heading = element("h3", {}, "Where it fails");

@@ -15,21 +15,24 @@ const IMPLIED_BY = new Map(
     fixed: ["newly fixed", "fixed by the upgrade"],
   }),
 );
+/** The lists that take findings out of their families, and the lists of families, each by its tag. The first that fits counts. */
+const FINDING_LISTS = { fixes: "fixed by the upgrade", fixed: "newly fixed", introduced: "introduced" };
+const FAMILY_LISTS = { gaps: "expected gap", breaks: "broken by the upgrade", ranked: "to file", nvidia: "for NVIDIA" };
 const FIELDS = ["words", "target", "kind", "tag"];
 const LABELS = new Map(data.targets);
 
 const filters = byId("filters");
 let findings = [];
 let families = [];
-/** The lists of families that are on the page now. Every finding that passes the filters is in one of them. */
-let familyLists = [];
+/** The lists that are on the page now. Every finding that passes the filters is in just one of them. */
+let lists = [];
 
 /** What belongs to one run of a compiler and not to the bug: addresses, numbers of nodes and registers, names. */
 const withoutParticulars = (text) =>
   text.toLowerCase().replace(/0x[0-9a-f]+|\bt\d+\b|%\d+|\(in function: [^)]*\)|#(?=\d)/g, " ");
 
 function badges(tags) {
-  const isShown = (tag) => tag !== "open" && !IMPLIED_BY.get(tag)?.some((other) => tags.includes(other));
+  const isShown = (tag) => !["open", "to file"].includes(tag) && !IMPLIED_BY.get(tag)?.some((other) => tags.includes(other));
   return tags.filter(isShown).map((tag) => element("span", { className: `tag ${TAG_TONES.get(tag) ?? ""}` }, tag));
 }
 
@@ -59,9 +62,9 @@ function findingRow(finding) {
   return row(cells, () => findingBody(finding), finding);
 }
 
-/** The row speaks of the whole family, even if only the `shown` members pass the filters. */
+/** The row has the title of the whole family, and speaks of the best of the `shown` members. */
 function familyRow({ rank, title, targets, members, shown }) {
-  const [best] = members;
+  const [best] = shown;
   const size = counted(members.length, "finding");
   const sizes = members.length === 1 ? [] : [shown.length < members.length ? `${shown.length} of ${size}` : size];
   const heading = element("span", {}, title, badges([...sizes, ...best.tags]));
@@ -87,58 +90,64 @@ function gapRow(family) {
 }
 
 function search(query) {
-  const hasWords = matcher(withoutParticulars(query));
-  const byWords = findings.filter(({ text }) => hasWords(text));
+  const hasWords = matcher(query);
+  const exactly = findings.filter(({ text }) => hasWords(text));
+  if (exactly.length > 0) return exactly;
+  // An error line from another run has other addresses and numbers.
+  const general = withoutParticulars(query);
+  const hasRest = matcher(general);
+  const byWords = /\w/.test(general) ? findings.filter(({ text }) => hasRest(text)) : [];
   if (byWords.length > 0) return byWords;
   // An error line from another program has other operands and names, but the same fixed parts.
   return findings.filter(({ needles }) => needles.length > 0 && needles.every((needle) => query.includes(needle)));
 }
 
+/** Fills the lists with the findings that pass the filters, and returns those. */
 function showFindings() {
   const { words, target, kind, tag, matches } = filters.elements;
   const fits = (finding) =>
     ["", finding.target].includes(target.value) &&
     ["", finding.kind].includes(kind.value) &&
     ["", ...finding.tags].includes(tag.value);
-  const found = new Set(search(words.value).filter(fits));
-  const tagged = (name) => [...found].filter(({ tags }) => tags.includes(name));
-  const visible = families
-    .map((family) => ({ ...family, shown: family.members.filter((member) => found.has(member)) }))
-    .filter(({ shown }) => shown.length > 0);
-  const placeOf = ({ members: [{ tags }] }) =>
-    tags.includes("expected gap") ? "gaps" : tags.includes("broken by the upgrade") ? "breaks" : "ranked";
+  const found = search(words.value).filter(fits);
   // A page has only the sections that its folder calls for.
+  const placeIn = (places, { tags }) => Object.keys(places).find((id) => byId(id) && tags.includes(places[id]));
+  const inFamilies = new Set(found.filter((finding) => !placeIn(FINDING_LISTS, finding)));
+  const visible = families
+    .map((family) => ({ ...family, shown: family.members.filter((member) => inFamilies.has(member)) }))
+    .filter(({ shown }) => shown.length > 0);
   const fill = (id, items, step, show) => {
     const box = list(items, step, show);
     byId(id)?.replaceChildren(box);
     return box;
   };
-  const placed = (id) => visible.filter((family) => placeOf(family) === id);
+  const alone = (id) => found.filter((finding) => placeIn(FINDING_LISTS, finding) === id);
+  const placed = (id) => visible.filter(({ shown: [best] }) => (placeIn(FAMILY_LISTS, best) ?? "settled") === id);
   const targetOrder = ({ targets: [first] }) => [...LABELS.keys()].indexOf(first);
 
-  matches.value = counted(found.size, "finding");
-  familyLists = [
-    fill("breaks", placed("breaks"), 20, familyRow),
-    fill("ranked", placed("ranked"), 20, familyRow),
+  matches.value = counted(found.length, "finding");
+  lists = [
+    ...Object.keys(FINDING_LISTS).map((id) => fill(id, alone(id), 10, findingRow)),
+    ...["breaks", "ranked", "nvidia", "settled"].map((id) => fill(id, placed(id), 20, familyRow)),
     fill("gaps", placed("gaps").sort((a, b) => targetOrder(a) - targetOrder(b)), 20, gapRow),
   ];
-  fill("fixes", tagged("fixed by the upgrade"), 10, findingRow);
-  fill("introduced", tagged("introduced"), 10, findingRow);
-  fill("fixed", tagged("newly fixed"), 10, findingRow);
+  return found;
 }
 
-/** Opens a finding in its family's row, and moves the view and the focus to it. */
+/** Opens a row and, if that is a family's, the row of its first member that passes `test`. Returns the finding's row. */
+async function openFinding(details, test) {
+  details.open = true;
+  const content = await details.fill();
+  return details.dataset.id ? details : openFinding(content.rowOf(test));
+}
+
+/** Opens a finding, and moves the view and the focus to it. */
 async function reveal(id) {
   const isIt = (finding) => finding.id === id;
-  let details = familyLists.map((box) => box.rowOf(({ shown }) => shown.some(isIt))).find(Boolean);
-  byId("missing").hidden = Boolean(details);
-  if (!details) return byId("missing").scrollIntoView();
-  if (details.dataset.id !== id) {
-    details.open = true;
-    details = (await details.fill()).rowOf(isIt);
-  }
-  details.open = true;
-  await details.fill();
+  const holder = lists.map((box) => box.rowOf((item) => (item.shown ?? [item]).some(isIt))).find(Boolean);
+  byId("missing").hidden = Boolean(holder);
+  if (!holder) return byId("missing").scrollIntoView();
+  const details = await openFinding(holder, isIt);
   details.firstChild.focus({ preventScroll: true });
   details.scrollIntoView();
 }
@@ -164,9 +173,10 @@ async function followAddress() {
     if (field.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value));
     field.value = value;
   }
-  showFindings();
+  const found = showFindings();
   byId("missing").hidden = true;
-  if (wanted.id) await reveal(wanted.id);
+  const id = wanted.id || (wanted.tag && found.length === 1 && found[0].id);
+  if (id) await reveal(id);
   else byId(location.hash.slice(1))?.scrollIntoView();
 }
 
@@ -176,11 +186,13 @@ function onKey(event) {
   if (event.key === "/") {
     filters.elements.words.focus();
   } else if (event.key === "j" || event.key === "k") {
-    const rows = [...document.querySelectorAll(".row")].filter((one) => !one.parentNode.closest(".row:not([open])"));
-    rows[Math.max(0, rows.indexOf(current) + (event.key === "j" ? 1 : -1))]?.firstChild.focus();
-  } else if (current?.dataset.id && /^[clrm]$/.test(event.key)) {
-    current.open = true;
-    current.fill().then(() => current.querySelector(`[aria-keyshortcuts="${event.key}"]`)?.click());
+    // The focus may be on anything, such as a section or a button between two rows.
+    const heads = [...document.querySelectorAll(".row > summary")].filter((head) => head.checkVisibility());
+    const lies = (side) => (head) => event.target.compareDocumentPosition(head) & side;
+    (event.key === "j" ? heads.find(lies(Node.DOCUMENT_POSITION_FOLLOWING)) : heads.findLast(lies(Node.DOCUMENT_POSITION_PRECEDING)))?.focus();
+  } else if (current && /^[clrm]$/.test(event.key)) {
+    const press = (details) => details.querySelector(`[aria-keyshortcuts="${event.key}"]`)?.click();
+    openFinding(current, () => true).then(press);
   } else {
     return;
   }
@@ -196,7 +208,7 @@ const listsReady = Promise.all([unpack(data.findings), unpack(data.families)]).t
     for (const finding of members) {
       const { id, target, kind, reason, keywords, tags } = finding;
       const texts = [id, finding.title, title, target, LABELS.get(target), kind, reason, keywords, ...tags];
-      finding.text = withoutParticulars(texts.join(" "));
+      finding.text = texts.join(" ").toLowerCase();
     }
   }
   const options = (values) => [...new Set(values)].sort().map((value) => new Option(value));

@@ -47,10 +47,10 @@ function list(items, step, show) {
   return box;
 }
 
-/** A test for lower-case text that holds every word of the query. */
+/** A test for lower-case text that holds every word of the query, and every phrase that it has in quotes. */
 function matcher(query) {
-  const words = query.toLowerCase().split(/\s+/);
-  return (text) => words.every((word) => text.includes(word));
+  const terms = [...query.toLowerCase().matchAll(/["“']([^"”']*)["”'](?!\S)|\S+/g)].map(([word, phrase]) => phrase ?? word);
+  return (text) => terms.every((term) => text.includes(term));
 }
 
 function watch(form, update) {

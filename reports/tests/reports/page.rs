@@ -2,13 +2,13 @@
 
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
-use warpsmith_corpus::{Cell, Contents, Folder, KnownList, Outcome, built_in_cases};
+use warpsmith_corpus::{Cell, Contents, Finding, Folder, KnownList, Outcome, built_in_cases};
 use warpsmith_ir::Target;
 use warpsmith_reports::{attachments, write_overview};
-use warpsmith_triage::Overview;
+use warpsmith_triage::{Entry, Overview};
 
 use crate::browser::{Browser, serve};
-use crate::fixtures::campaign;
+use crate::fixtures::{FP128, campaign, finding};
 
 /// The built-in case of `llvm.modf` on NVPTX.
 const MODF: &str = "bbace4711ab2";
@@ -37,8 +37,12 @@ impl Site {
     }
 
     fn of_cases() -> Self {
+        Self::of_findings(built_in_cases().unwrap())
+    }
+
+    fn of_findings(findings: Vec<Finding>) -> Self {
         let contents = Contents {
-            findings: built_in_cases().unwrap(),
+            findings,
             ..Contents::default()
         };
         let known = KnownList::load("no-list-of-our-own.toml".as_ref()).unwrap();
@@ -89,7 +93,7 @@ fn the_address_holds_the_filters_and_back_restores_the_list() {
     assert_eq!(browser.value(MATCHES), 1);
     browser.leave();
     browser.value("history.back()");
-    browser.until("document.querySelectorAll('#ranked > div > .row').length === 1");
+    browser.until("document.querySelectorAll('.row').length === 1");
     assert_eq!(browser.value("filters.elements.words.value"), "fmodf");
 }
 
@@ -177,7 +181,7 @@ fn the_keyboard_alone_copies_all_that_a_report_needs() {
 fn the_last_show_more_keeps_the_focus_in_its_list() {
     let site = Site::of(campaign(400));
     let mut browser = site.browser("");
-    for list in ["ranked", "rules"] {
+    for list in ["settled", "rules"] {
         let more = format!("byId('{list}').querySelector('.more')");
         assert_eq!(browser.value(&format!("{more}.hidden")), false);
         while browser.value(&format!("{more}.hidden")) == false {
@@ -192,7 +196,7 @@ fn the_last_show_more_keeps_the_focus_in_its_list() {
 
 #[test]
 #[ignore = "needs Chromium; scripts/test --full runs it"]
-fn the_counts_agree_and_a_filtered_row_still_speaks_of_its_whole_family() {
+fn the_counts_agree_and_are_explained_and_newly_fixed_leads_to_the_fixed_finding() {
     let mut findings: Vec<_> = campaign(8)
         .entries()
         .map(|one| one.finding.clone())
@@ -215,20 +219,104 @@ fn the_counts_agree_and_a_filtered_row_still_speaks_of_its_whole_family() {
     let text = |selector: &str| format!("document.querySelector('{selector}').textContent.trim()");
     assert_eq!(browser.value(&text("a[href=\"#tag=new\"] b")), "2");
     assert_eq!(browser.value(&text("#nights td:nth-child(5)")), "2");
-    assert_eq!(
-        browser.value("byId('fixed').querySelectorAll('.row').length"),
-        1
-    );
-    let row = browser.value(&text("#ranked summary")).to_string();
-    assert!(
-        row.contains("1 of 8 findings") && !row.contains("compiles it"),
-        "{row}"
-    );
+    // Following the tile opens the fixed finding, and shows no sibling.
+    browser.until(&is_open_and_in_view("000000000000"));
+    assert_eq!(browser.value("document.querySelectorAll('.row').length"), 1);
+    browser.open(&site.url);
+    let row = browser.value(&text("#settled summary")).to_string();
+    assert!(row.contains("7 of 8 findings"), "{row}");
+    for sum in ["Functions", "New", "Fixed", "Failing"] {
+        browser.until(&format!("{}.includes('{sum}: ')", text("#nights p")));
+    }
 }
 
 #[test]
 #[ignore = "needs Chromium; scripts/test --full runs it"]
-fn on_a_phone_the_findings_own_column_is_first_marked_and_in_view() {
+fn a_regressions_table_has_every_version_and_the_tile_says_what_it_leaves_out() {
+    let site = Site::of_cases();
+    let entries = site.overview.entries();
+    let regressions = entries.filter(|entry| entry.trend.regression.is_some());
+    let (open, settled): (Vec<_>, Vec<_>) = regressions.partition(|entry| entry.is_regression());
+    let mut browser = site.browser("#tag=regression");
+    assert_eq!(browser.value(MATCHES), open.len());
+    let tile = "parseInt(document.querySelector('a[href=\"#tag=regression\"]').innerText)";
+    assert_eq!(browser.value(tile), open.len());
+    browser.until(&format!(
+        "byId('uncounted').innerText.includes(': {} that')",
+        settled.len()
+    ));
+    for Entry { finding, trend, .. } in open.into_iter().chain(settled) {
+        browser.value(&format!("location.hash = '{}'", finding.id));
+        browser.until(&is_open_and_in_view(&finding.id));
+        let shown = browser.value("document.activeElement.parentNode.innerText");
+        let shown = shown.as_str().unwrap();
+        assert!(shown.contains(&format!("Versions: {trend}.")), "{shown}");
+        for Cell { toolchain, .. } in &finding.comparison.cells {
+            assert!(
+                shown.contains(&format!("\n{} (", toolchain.name)),
+                "{shown}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium; scripts/test --full runs it"]
+fn the_first_wrong_instruction_is_marked_and_values_and_phrases_can_be_searched() {
+    let mut finding = finding("19", FP128);
+    let wrong =
+        "cvt.rn.bf16.f32 %rs1, %r2;  // 0x4d80  <-- first goes wrong here: should be 0x4d81";
+    finding.texts.log = format!("ld.param.b32 %r1, [a];\n{wrong}\nret;\n");
+    finding.id = "000000000001".to_owned();
+    let site = Site::of_findings([built_in_cases().unwrap(), vec![finding]].concat());
+    let mut browser = site.browser("#000000000001");
+    assert_eq!(
+        browser.value("document.querySelector('mark').innerText"),
+        wrong
+    );
+    for (query, count) in [
+        ("0x4D81 <--", 1),
+        ("0x4d82", 0),
+        ("\"first goes wrong here: should be 0x4d81\"", 1),
+        ("\"Cannot select fmodf\" nvptx", 1),
+        ("\"fmodf select Cannot\"", 0),
+    ] {
+        browser.search(query);
+        assert_eq!(browser.value(MATCHES), count, "{query}");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium; scripts/test --full runs it"]
+fn j_then_c_copies_the_issue_of_the_row_in_focus_be_it_a_family_or_a_finding() {
+    let site = Site::of_cases();
+    let mut browser = site.browser("");
+    browser.value("document.querySelector('nav a[href=\"#rest\"]').click()");
+    let settled = site
+        .overview
+        .bugs()
+        .filter(|family| !family.members[0].is_to_file());
+    let mut families = 0;
+    for family in settled.filter(|family| family.members[0].finding.advice.is_none()) {
+        let best = &family.members[0];
+        for key in ["j", "c"] {
+            browser.press(key);
+        }
+        let issue = attachments(best)
+            .into_iter()
+            .find(|file| file.name == "issue.md");
+        browser.until(&clipboard_starts_with(
+            str::from_utf8(&issue.unwrap().bytes).unwrap(),
+        ));
+        browser.press("Enter");
+        families += usize::from(family.members.len() > 1);
+    }
+    assert!(families > 0);
+}
+
+#[test]
+#[ignore = "needs Chromium; scripts/test --full runs it"]
+fn on_a_phone_no_label_breaks_and_the_findings_own_column_is_first_and_in_view() {
     let site = Site::of_cases();
     let mut entries = site.overview.entries();
     let on_spirv =
@@ -242,6 +330,10 @@ fn on_a_phone_the_findings_own_column_is_first_marked_and_in_view() {
     );
     browser.until(&format!("{first}.getBoundingClientRect().right <= 390"));
     browser.until("document.documentElement.scrollWidth <= 390");
+    let label_lines = "(tile) => { const range = new Range(); range.selectNode(tile.lastChild); return range.getClientRects().length; }";
+    browser.until(&format!(
+        "[...document.querySelectorAll('.tiles a')].map({label_lines}).every((lines) => lines === 1)"
+    ));
     browser.until("document.querySelector('.key').textContent.includes('n/a: not comparable')");
 }
 
