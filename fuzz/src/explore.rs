@@ -6,12 +6,12 @@ use parking_lot::Mutex;
 use warpsmith_corpus::{Input, Tried};
 use warpsmith_driver::{Kind, Meaning, Signature, Verdict};
 
-use crate::Error;
 use crate::pack::{FailedRun, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
 use crate::program::TestProgram;
 use crate::queue::{Priority, RawFailure};
 use crate::source::Batch;
+use crate::{Error, wrong_code};
 
 /// After this many runs in a row without a verdict, the machine is in no state to go on.
 const MOST_INCONCLUSIVE_RUNS: u64 = 20;
@@ -54,7 +54,19 @@ pub(crate) fn explore(
             .model
             .suspicion(&batch.setup.scope, &program.constructs, symptom)
     };
+    let execute = |text: &str, output: &[u8]| {
+        wrong_code::judge(
+            parts.triager.runner,
+            parts.stats,
+            &batch.setup,
+            text,
+            output,
+        )
+    };
     let mut packs = PackRunner::new(programs, &compile, &suspicion, sizer);
+    if batch.setup.config.executes {
+        packs = packs.executing(&execute);
+    }
     let mut explorer = Explorer {
         parts,
         batch,
@@ -62,6 +74,12 @@ pub(crate) fn explore(
     };
     while let Some(outcome) = packs.next() {
         match outcome {
+            // The stop may have come before all of the code had run.
+            Outcome::Passed(_)
+                if batch.setup.config.executes && parts.triager.runner.is_stopped() =>
+            {
+                break;
+            }
             Outcome::Passed(programs) => explorer.passed(&programs),
             Outcome::Failed(failure) => {
                 explorer.failed(*failure)?;

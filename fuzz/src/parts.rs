@@ -15,7 +15,7 @@ use crate::setup::Setup;
 use crate::stats::Stats;
 use crate::target::TargetConfig;
 use crate::tuning::Tuning;
-use crate::{Error, Lang, Settings, wrong_code};
+use crate::{Error, Lang, Settings};
 
 pub(crate) struct Parts<'a> {
     pub(crate) triager: Triager<'a>,
@@ -73,11 +73,7 @@ impl<'a> Parts<'a> {
                 ..setup.options
             },
         );
-        let mut run = runner.compile(&setup.invocation, text, options);
-        if setup.config.executes && run.verdict == Verdict::Ok {
-            wrong_code::judge(runner, self.stats, setup, text, &mut run);
-        }
-        run
+        runner.compile(&setup.invocation, text, options)
     }
 
     /// Whether this run is to report such a failure. It learns to avoid the others all the same.

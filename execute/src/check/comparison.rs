@@ -9,7 +9,7 @@ use super::plainest::{is_all_zeros, plainest};
 use super::report::{Outcome, Report, Tally};
 use super::subject::{Compiled, Subject, Trial, address_of, is_exported, region};
 use crate::interface::Interface;
-use crate::isa::{Executable, Record, wave_size_in};
+use crate::isa::{Executable, Features, Record};
 use crate::launch::{GivenLaunch, Recipe, Style};
 use crate::layout::Space;
 use crate::reference::{Evaluation, Evaluator, Flags, Program};
@@ -25,31 +25,25 @@ const LONG_LAUNCH: u64 = 250_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     launches: usize,
-    /// How many of them may be of whole blocks.
-    grids: usize,
+    /// The most launches of whole blocks, which take far longer than the others.
+    pub grids: usize,
     implied: Flags,
     explains: bool,
-    /// The size of a wave, if the compiler's options choose it.
-    wave: Option<u32>,
+    /// What the compiler's options choose.
+    features: Features,
 }
 
 impl Settings {
     /// Runs each function this many times. The launches are the start of one fixed sequence, so whatever few of
     /// them show, more of them show too.
-    pub fn with_launches(launches: usize) -> Self {
+    pub const fn with_launches(launches: usize) -> Self {
         Self {
             launches,
             grids: launches,
             implied: Flags::empty(),
             explains: false,
-            wave: None,
+            features: Features::NONE,
         }
-    }
-
-    /// The same with at most this many launches of whole blocks, which take far longer than the others.
-    #[must_use]
-    pub fn with_grids(self, grids: usize) -> Self {
-        Self { grids, ..self }
     }
 
     /// Also allows what these options of the compiler allow, such as `-fp-contract=fast`.
@@ -57,7 +51,7 @@ impl Settings {
     pub fn allowing(mut self, options: impl IntoIterator<Item: AsRef<str>>) -> Self {
         for option in options {
             self.implied |= Flags::of_setting(option.as_ref());
-            self.wave = wave_size_in(option.as_ref()).or(self.wave);
+            self.features = self.features.and(option.as_ref());
         }
         self
     }
@@ -65,7 +59,7 @@ impl Settings {
     /// Also looks for the plainest launch that fails and for the first instruction that goes wrong. That takes up to
     /// a second for each mismatch, so it is for a final report.
     #[must_use]
-    pub fn explaining(self) -> Self {
+    pub const fn explaining(self) -> Self {
         Self {
             explains: true,
             ..self
@@ -136,13 +130,13 @@ impl<'m> Comparison<'m> {
         work: impl FnOnce(&Subject<'_, '_>) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
         let Program { module, layout, .. } = &self.program;
-        let wave = self
-            .executable
-            .wave_size(function, module, self.settings.wave);
+        let own = module.function_attribute(function, "target-features");
+        let features = self.settings.features.and(own.unwrap_or_default());
+        let wave = self.executable.wave_size(function, features);
         let interface = Interface::of(function, module, layout, wave)?.launched_by(&self.given)?;
         let after;
         let compiled = match &self.optimised {
-            None => Compiled::Emitted(self.executable.entry(&interface)?),
+            None => Compiled::Emitted(self.executable.entry(&interface, features)?),
             Some(program) => {
                 let own = program
                     .module

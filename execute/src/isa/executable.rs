@@ -3,7 +3,7 @@
 use warpsmith_ir::{Function, Module, Target};
 
 use super::device::{Device, Results};
-use super::{amdgcn, ptx, spirv};
+use super::{Features, amdgcn, ptx, spirv};
 use crate::budget::Budget;
 use crate::interface::Interface;
 use crate::launch::Launch;
@@ -52,15 +52,6 @@ impl Executable {
                 Code::Amdgcn(amdgcn::Module::parse(&String::from_utf8_lossy(output))?)
             }
         }))
-    }
-
-    /// The same, given the target features that it was compiled with. The code itself need not show them.
-    #[must_use]
-    pub fn with_features(mut self, features: &str) -> Self {
-        if let Code::Amdgcn(code) = &mut self.0 {
-            code.uses_flat_scratch |= features.contains("+enable-flat-scratch");
-        }
-        self
     }
 
     /// Reads the IR that an optimiser has left for a CPU.
@@ -114,21 +105,11 @@ impl Executable {
         Layout::new(target, self.memory().pointer_bits, &module.types)
     }
 
-    /// How many lanes the waves of a function have. `chosen` is what the compiler's options say.
-    pub(crate) fn wave_size(
-        &self,
-        function: &Function,
-        module: &Module,
-        chosen: Option<u32>,
-    ) -> u32 {
+    /// How many lanes the waves of a function have.
+    pub(crate) fn wave_size(&self, function: &Function, features: Features) -> u32 {
         match &self.0 {
-            Code::Amdgcn(code) => code.wave_size(function, module, chosen),
-            Code::Optimised(code) => {
-                let own = module.function_attribute(function, "target-features");
-                own.and_then(amdgcn::wave_size_in)
-                    .or(chosen)
-                    .unwrap_or(code.wave)
-            }
+            Code::Amdgcn(code) => code.wave_size(function, features.wave),
+            Code::Optimised(code) => features.wave.unwrap_or(code.wave),
             _ => 32,
         }
     }
@@ -156,10 +137,11 @@ impl Executable {
     pub(crate) fn entry<'a>(
         &'a self,
         interface: &'a Interface<'a>,
+        features: Features,
     ) -> Result<Entry<'a>, NotModelled> {
         Ok(match &self.0 {
             Code::Ptx(code) => Entry::Ptx(ptx::Entry::new(code, interface)?),
-            Code::Amdgcn(code) => Entry::Amdgcn(amdgcn::Entry::new(code, interface)?),
+            Code::Amdgcn(code) => Entry::Amdgcn(amdgcn::Entry::new(code, interface, features)?),
             Code::Spirv(code) => Entry::Spirv(spirv::Entry::new(code, interface)?),
             Code::Optimised(_) => return not_modelled("IR in the place of machine code"),
         })

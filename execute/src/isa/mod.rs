@@ -6,7 +6,7 @@ mod executable;
 pub(crate) mod ptx;
 mod spirv;
 
-pub(crate) use self::amdgcn::wave_size_in;
+pub(crate) use self::amdgcn::Features;
 pub(crate) use self::device::{Definition, Device, Line, Record, Results};
 pub(crate) use self::executable::Entry;
 pub use self::executable::Executable;

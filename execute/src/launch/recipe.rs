@@ -181,9 +181,8 @@ impl Recipe {
         match &self.style {
             Style::Single => 1,
             Style::Lanes(lanes) => lanes.len().div_ceil(2),
-            // A campaign gets four, and triage enough for each pair of an order and a kind of data.
-            Style::Blocks if self.number < 4 => 8,
-            Style::Blocks => 20,
+            // A campaign gets two, and triage enough for each pair of an order and a kind of data.
+            Style::Blocks => 16,
         }
     }
 

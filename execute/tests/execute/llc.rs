@@ -35,11 +35,9 @@ impl Compiled {
     }
 
     fn check(&self, assembly: &str, launch: &GivenLaunch) -> Report {
-        let executable = Executable::parse(self.target, assembly.as_bytes())
-            .unwrap()
-            .with_features(&self.flags);
-        let comparison = Comparison::new(&self.module, &executable, Settings::with_launches(64))
-            .launched_by(launch);
+        let executable = Executable::parse(self.target, assembly.as_bytes()).unwrap();
+        let settings = Settings::with_launches(64).allowing([&self.flags]);
+        let comparison = Comparison::new(&self.module, &executable, settings).launched_by(launch);
         comparison.run(comparison.functions().last().unwrap())
     }
 

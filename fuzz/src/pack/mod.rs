@@ -36,12 +36,15 @@ pub(crate) struct FailedRun {
 
 /// Compiles a text, under a limit of CPU time.
 pub(crate) type Compile<'a> = &'a dyn Fn(&str, Duration) -> Run;
+/// Runs the output for a text, and gives a failed run for each function that is wrong.
+pub(crate) type Execute<'a> = &'a dyn Fn(&str, &[u8]) -> Vec<Run>;
 /// How likely a program is to be behind a symptom, against others.
 pub(crate) type Suspicion<'a> = &'a dyn Fn(&TestProgram, Symptom) -> f32;
 
 /// An iterator over the outcomes of one batch.
 pub(crate) struct PackRunner<'a> {
     compile: Compile<'a>,
+    execute: Execute<'a>,
     suspicion: Suspicion<'a>,
     sizer: &'a Mutex<PackSizer>,
     untried: VecDeque<TestProgram>,
@@ -59,12 +62,18 @@ impl<'a> PackRunner<'a> {
     ) -> Self {
         Self {
             compile,
+            execute: &|_, _| Vec::new(),
             suspicion,
             sizer,
             untried: programs.into(),
             promising: VecDeque::new(),
             outcomes: VecDeque::new(),
         }
+    }
+
+    /// Also runs the output of each pack that compiles.
+    pub(crate) fn executing(self, execute: Execute<'a>) -> Self {
+        Self { execute, ..self }
     }
 
     /// Drops the waiting programs that are no longer wanted.
@@ -99,7 +108,7 @@ impl<'a> PackRunner<'a> {
                 self.sizer
                     .lock()
                     .passed(pack.len(), run.cpu_time.unwrap_or(run.elapsed));
-                Outcome::Passed(pack)
+                self.compiled(pack, &text, &run)
             }
             Verdict::Inconclusive(reason) => Outcome::Inconclusive(reason),
             _ => {
@@ -109,6 +118,26 @@ impl<'a> PackRunner<'a> {
         };
         self.outcomes.push_back(outcome);
         Some(())
+    }
+
+    /// The programs of a compiled pack that also run right. Each of the others gets an outcome of its own, with no
+    /// further run, since one wrong function hides no other.
+    fn compiled(&mut self, mut pack: Vec<TestProgram>, text: &str, run: &Run) -> Outcome {
+        for run in (self.execute)(text, &run.output) {
+            // The functions of a whole file have names of their own.
+            let is_whole_file = |program: &TestProgram| !program.can_share_a_run();
+            let Some(at) = named_by(&pack, &run).or_else(|| pack.iter().position(is_whole_file))
+            else {
+                continue;
+            };
+            let failure = FailedRun {
+                text: text_of(&pack[at..=at]),
+                culprit: Some(pack.remove(at)),
+                run,
+            };
+            self.outcomes.push_back(Outcome::Failed(failure.into()));
+        }
+        Outcome::Passed(pack)
     }
 
     /// Finds the program that made a pack fail: by the log if that names it, or else by bisection.
@@ -130,8 +159,8 @@ impl<'a> PackRunner<'a> {
         match run.verdict {
             Verdict::Inconclusive(reason) => return Outcome::Inconclusive(reason),
             Verdict::Ok => {
-                self.outcomes
-                    .push_back(Outcome::Passed(vec![pack.remove(at)]));
+                let innocent = self.compiled(vec![pack.remove(at)], &text, &run);
+                self.outcomes.push_back(innocent);
                 return self.bisect(pack, failure);
             }
             _ => (failure.text, failure.run) = (text, run),
@@ -157,7 +186,10 @@ impl<'a> PackRunner<'a> {
             let suspects: Vec<_> = rest.drain(..count).collect();
             let (text, run) = self.run(&suspects);
             match run.verdict {
-                Verdict::Ok => self.outcomes.push_back(Outcome::Passed(suspects)),
+                Verdict::Ok => {
+                    let innocent = self.compiled(suspects, &text, &run);
+                    self.outcomes.push_back(innocent);
+                }
                 Verdict::Inconclusive(reason) => return Outcome::Inconclusive(reason),
                 _ => {
                     self.put_back(rest);

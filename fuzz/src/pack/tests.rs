@@ -1,6 +1,6 @@
 use std::cell::Cell;
 
-use warpsmith_driver::Kind;
+use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::Module;
 
 use super::*;
@@ -76,4 +76,31 @@ fn a_crash_that_takes_two_functions_keeps_both() {
     let needs_both = |text: &str| text.matches("sdiv").count() == 2;
     let (_, failures, _) = outcomes(|text| needs_both(text).then_some(None));
     assert!(matches!(&failures[..], [only] if only.culprit.is_none() && needs_both(&only.text)));
+}
+
+#[test]
+fn wrong_functions_are_told_from_the_rest_without_another_run() {
+    let compiled = Cell::new(0);
+    let compile = |text: &str, _| {
+        compiled.set(compiled.get() + text.matches("define").count());
+        run_with(Verdict::Ok)
+    };
+    let execute = |text: &str, _: &[u8]| {
+        let wrong = |name: &str| {
+            let mut run = run_with(Verdict::Failed(Signature::wrong_code(false)));
+            run.function = Some(name.to_owned());
+            text.contains(&format!("@{name}")).then_some(run)
+        };
+        ["f7_", "f23_"].into_iter().filter_map(wrong).collect()
+    };
+    let sizer = Mutex::new(PackSizer::new(0.05));
+    let packs = PackRunner::new(programs(), &compile, &|_, _| 1.0, &sizer).executing(&execute);
+    let failure = |outcome| match outcome {
+        Outcome::Failed(failure) => Some(*failure),
+        _ => None,
+    };
+    assert!(are_the_two_divisions(&Vec::from_iter(
+        packs.filter_map(failure)
+    )));
+    assert_eq!(compiled.get(), 40);
 }

@@ -223,6 +223,8 @@ impl<'a> CrashQueue<'a> {
                 .min_by_key(|(_, entry)| {
                     let is_missing_lowering = entry.crash.signature.is_missing_lowering();
                     let findings = state.novelty.findings_with(&entry.raw());
+                    let mut constructs = entry.crash.constructs.iter();
+                    let has_rare_type = constructs.any(|construct| construct.exotic().is_some());
                     // A message's second finding tells more than another's tenth. Source takes far longer to reduce.
                     let cost = match Input::of(&entry.invocation) {
                         Input::Ir => 0,
@@ -231,6 +233,7 @@ impl<'a> CrashQueue<'a> {
                     (
                         (findings << u32::from(is_missing_lowering)) + cost,
                         is_missing_lowering,
+                        has_rare_type,
                         entry.crash.text.len(),
                     )
                 })?;

@@ -54,6 +54,7 @@ pub(crate) const ALL: &[Registration] = &[
 #[rustfmt::skip]
 const DEFINED: &[Registration] = &[
     Registration { name: "defined functions", kind: Kind::Operations, weight: 1.0, head_start: Yield::NONE, create: defined::create },
+    Registration { name: "blocks of threads", kind: Kind::Operations, weight: 0.25, head_start: Yield::NONE, create: defined::create_blocks },
 ];
 
 /// The sources that the settings leave in for a target config.

@@ -116,48 +116,61 @@ impl<'a, 'data> Builder<'a, 'data> {
         self.has_uniform_parameters =
             is_amdgcn && !is_kernel && self.version >= FIRST_WITH_MIXED && self.dice.chance(MIXED);
         self.is_kernel = is_kernel;
-        let result = self.result(self.idioms);
+        let result = (0..TRIES).find_map(|_| {
+            let ty = self.palette.any(&mut self.dice);
+            self.idiom(self.idioms, &ty)
+        });
         self.finish(result)
     }
 
     /// A kernel whose threads have values of their own, and exchange them by one of `idioms`.
     pub(super) fn block_kernel(mut self, idioms: &[&'static Idiom], fuel: u32) -> Module {
         (self.fuel, self.is_kernel) = (fuel, true);
-        self.block = Some(if self.target == Target::Amdgcn {
-            [
+        self.block = Some(match self.target {
+            Target::Amdgcn => [
                 self.position("llvm.amdgcn.workitem.id.x"),
                 Operand::int(32, AMDGCN_BLOCK),
-            ]
-        } else {
-            let [x, y, width, height] = ["tid.x", "tid.y", "ntid.x", "ntid.y"]
-                .map(|name| self.position(&format!("llvm.nvvm.read.ptx.sreg.{name}")));
-            let row = self.define(Inst::new(
-                Op::Binary("mul".into()),
-                Type::I32,
-                [y, width.clone()],
-            ));
-            [("add", [row, x]), ("mul", [width, height])].map(|(name, operands)| {
-                self.define(Inst::new(Op::Binary(name.into()), Type::I32, operands))
-            })
+            ],
+            Target::Nvptx => {
+                let [x, y, width, height] = ["tid.x", "tid.y", "ntid.x", "ntid.y"]
+                    .map(|name| self.position(&format!("llvm.nvvm.read.ptx.sreg.{name}")));
+                let row = self.binary("mul", [y, width.clone()]);
+                [
+                    self.binary("add", [row, x]),
+                    self.binary("mul", [width, height]),
+                ]
+            }
+            Target::Spirv => ["_Z12get_local_idj", "_Z14get_local_sizej"].map(|name| {
+                let callee = Value::Global(name.into());
+                let wide = self.define(Inst::call(Type::Int(64), callee, [Operand::int(32, 0)]));
+                self.cast("trunc", Type::I32, wide)
+            }),
         });
-        let result = self.result(idioms);
+        // Most of these idioms give an `i32`, which a palette may lack.
+        let result = (0..TRIES).find_map(|_| {
+            let idiom = *self.dice.pick(idioms)?;
+            let types = [
+                self.palette.any(&mut self.dice),
+                Type::I32,
+                Type::Int(64),
+                Type::Int(1),
+            ];
+            self.idiom(&[idiom], types.iter().find(|ty| idiom.gives(ty))?)
+        });
         self.finish(result)
+    }
+
+    fn binary(&mut self, keyword: &str, operands: [Operand; 2]) -> Operand {
+        self.define(Inst::new(Op::Binary(keyword.into()), Type::I32, operands))
     }
 
     fn position(&mut self, intrinsic: &str) -> Operand {
         self.define(Inst::call(Type::I32, Value::Global(intrinsic.into()), []))
     }
 
-    /// A value of any type, from one of `idioms`.
-    fn result(&mut self, idioms: &[&'static Idiom]) -> Operand {
-        let result = (0..TRIES).find_map(|_| {
-            let ty = self.palette.any(&mut self.dice);
-            self.idiom(idioms, &ty)
-        });
-        result.unwrap_or_else(|| self.parameter(&Type::I32))
-    }
-
-    fn finish(mut self, mut result: Operand) -> Module {
+    /// The function that gives `result`, or a parameter if no idiom was found for a result.
+    fn finish(mut self, result: Option<Operand>) -> Module {
+        let mut result = result.unwrap_or_else(|| self.parameter(&Type::I32));
         let mut function = Function::new(format_smolstr!("f{}_", self.id), Type::Void);
         if self.is_kernel {
             let out = self.parameter(&Type::Ptr(1));
@@ -358,7 +371,8 @@ impl<'a, 'data> Builder<'a, 'data> {
                    call void @llvm.amdgcn.s.barrier()
                    fence syncscope("workgroup") acquire"#
             }
-            _ => "call void @llvm.nvvm.barrier0()",
+            Target::Nvptx => "call void @llvm.nvvm.barrier0()",
+            Target::Spirv => "call void @_Z7barrierj(i32 1) convergent",
         };
         let text = text.replace("call void @barrier()", barrier);
         let (outside, inside) = text.split_once("---").unwrap_or(("", &text));

@@ -30,8 +30,6 @@ const SWARM_LANES: RangeInclusive<u32> = 1..=3;
 
 /// A function may have types that GPU code seldom has. Their faults are easy to find, and matter less.
 const RARE_TYPES: Percent = 25;
-/// A function is a kernel whose threads work together. It takes far longer to run.
-const BLOCK: Percent = 4;
 
 /// Integer widths and vector lengths, each as often as it should be drawn. No lanes stands for a scalar.
 const WIDTHS: &[u32] = &[32, 32, 32, 32, 16, 16, 16, 64, 64, 64, 8, 8, 8, 1, 1];
@@ -48,7 +46,7 @@ pub struct DefinedConfig {
     target: Target,
     version: u32,
     families: Vec<Vec<&'static Idiom>>,
-    /// Those that need a kernel whose threads work together.
+    /// What the threads of a block do together. There are none for plain functions.
     block_idioms: Vec<&'static Idiom>,
     ordinary: Palette,
     /// The same with the rare types too.
@@ -71,12 +69,7 @@ impl DefinedConfig {
             let elements = integers.chain(floats.take(FLOATS).map(Type::Float));
             Palette::new(elements.collect(), lanes.concat())
         };
-        let suits = |idiom: &&Idiom| {
-            // A callee's `byval` parameter is written with the address space 0.
-            let suits_stack = target.stack_space() == 0 || !idiom.text.contains("ptr byval");
-            idiom.since <= version && suits_stack && idiom.target.is_none_or(|own| own == target)
-        };
-        let available = |family: &&'static [Idiom]| family.iter().filter(suits).collect::<Vec<_>>();
+        let available = |family: &&'static [Idiom]| Idiom::available(family, target, version);
         Self {
             target,
             version,
@@ -85,13 +78,18 @@ impl DefinedConfig {
                 .map(available)
                 .filter(|family| !family.is_empty())
                 .collect(),
-            block_idioms: if target == Target::Spirv {
-                Vec::new()
-            } else {
-                available(&idioms::BLOCKS)
-            },
+            block_idioms: Vec::new(),
             ordinary: palette(&[WIDTHS], &[LANES]),
             all: palette(&[WIDTHS, ODD_WIDTHS, wide], &[LANES, odd_lanes]),
+        }
+    }
+
+    /// The same for kernels whose threads work together. They take far longer to run than plain functions.
+    #[must_use]
+    pub fn in_blocks(self) -> Self {
+        Self {
+            block_idioms: Idiom::available(idioms::BLOCKS, self.target, self.version),
+            ..self
         }
     }
 
@@ -116,7 +114,6 @@ impl DefinedConfig {
             }
         }
         if !names.is_empty() {
-            self.block_idioms.clear();
             for family in &mut self.families {
                 family.retain(|idiom| names.iter().any(|word| idiom.mentions(word)));
             }
@@ -149,7 +146,6 @@ impl DefinedConfig {
             ..whole.clone()
         };
         let fuel = dice.one_of(&MOST_IDIOMS);
-        let works_in_blocks = !self.block_idioms.is_empty() && dice.chance(BLOCK);
         let builder = Builder::new(
             dice,
             self.target,
@@ -159,10 +155,10 @@ impl DefinedConfig {
             id,
             avoid,
         );
-        let mut module = if works_in_blocks {
-            builder.block_kernel(&self.block_idioms, fuel)
-        } else {
+        let mut module = if self.block_idioms.is_empty() {
             builder.function(fuel)
+        } else {
+            builder.block_kernel(&self.block_idioms, fuel)
         };
         module.adapt_to(self.version);
         module

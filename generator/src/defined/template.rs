@@ -32,9 +32,9 @@ pub(super) struct Idiom {
     pub(super) domain: Domain,
     pub(super) text: &'static str,
     /// The first LLVM that has all its instructions.
-    pub(super) since: u32,
+    since: u32,
     /// The only target that has them.
-    pub(super) target: Option<Target>,
+    target: Option<Target>,
     /// Whether it gives no vectors, whatever its domain says.
     is_scalar: bool,
 }
@@ -66,6 +66,16 @@ impl Idiom {
             is_scalar: true,
             ..self
         }
+    }
+
+    /// The idioms of a family that LLVM `version` has on `target`.
+    pub(super) fn available(family: &[Self], target: Target, version: u32) -> Vec<&Self> {
+        let suits = |idiom: &&Self| {
+            // A callee's `byval` parameter is written with the address space 0.
+            let suits_stack = target.stack_space() == 0 || !idiom.text.contains("ptr byval");
+            idiom.since <= version && suits_stack && idiom.target.is_none_or(|own| own == target)
+        };
+        family.iter().filter(suits).collect()
     }
 
     pub(super) fn gives(&self, ty: &Type) -> bool {

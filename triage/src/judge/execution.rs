@@ -1,10 +1,10 @@
 //! Runs what a compiler has emitted, and makes a failure of a wrong result.
 
-use std::fmt::Write as _;
+use std::cell::Cell;
 use std::time::Instant;
 
 use itertools::Itertools;
-use warpsmith_driver::{Run, Runner, Signature, Verdict};
+use warpsmith_driver::{Run, Runner, Signature, Tool, Verdict};
 use warpsmith_execute::{
     Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, NotModelled, Outcome, Report,
     Settings,
@@ -19,12 +19,9 @@ const TRITON_OPTIONS: &[&str] = &["-enable-no-nans-fp-math"];
 /// How to run emitted code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Execution {
-    launches: usize,
-    /// The most launches of whole blocks.
-    grids: usize,
+    pub(super) settings: Settings,
     /// Whether the first content of each global is checked too, and not only what functions load from it.
     checks_initialisers: bool,
-    explains: bool,
     on_gpu: bool,
     /// Whether the whole module gets only the time that one function gets otherwise.
     is_brief: bool,
@@ -66,22 +63,20 @@ pub struct Executed {
 impl Execution {
     /// For the many functions of a campaign, most of which are right.
     pub const QUICK: Self = Self {
-        launches: 32,
-        grids: usize::MAX,
+        settings: Settings::with_launches(32),
         checks_initialisers: false,
-        explains: false,
         on_gpu: false,
         is_brief: false,
     };
     /// For one input and its reduction. A smaller program gets other inputs, and must still show its fault.
     pub const THOROUGH: Self = Self {
-        launches: 256,
+        settings: Settings::with_launches(256),
         checks_initialisers: true,
         ..Self::QUICK
     };
     /// For a final report, which shows the plainest failing launch and the first instruction that goes wrong.
     pub const EXPLAINED: Self = Self {
-        explains: true,
+        settings: Self::THOROUGH.settings.explaining(),
         ..Self::THOROUGH
     };
 
@@ -89,10 +84,6 @@ impl Execution {
     #[must_use]
     pub fn with_gpu(self, on_gpu: bool) -> Self {
         Self { on_gpu, ..self }
-    }
-
-    pub(super) fn with_grids(self, grids: usize) -> Self {
-        Self { grids, ..self }
     }
 
     /// The same, but a large module runs only as far as the time for one function goes.
@@ -111,23 +102,15 @@ impl Execution {
         ir: &str,
         output: &[u8],
     ) -> Executed {
-        let own = ir
-            .lines()
-            .filter(|line| line.contains("\"target-features\""));
-        let given = compilation
-            .invocation
-            .machine
-            .features
-            .iter()
-            .map(String::as_str);
-        let features = given.chain(own).join(",");
-        let executable =
-            Executable::parse(compilation.target, output).map(|code| code.with_features(&features));
+        if compilation.invocation.tool == Tool::Opt {
+            return self.run_optimised(runner, compilation, ir, &String::from_utf8_lossy(output));
+        }
+        let executable = Executable::parse(compilation.target, output);
         self.compare(runner, compilation, ir, executable)
     }
 
     /// Evaluates the IR `before` an optimiser and `after` it, for the machine of `compilation`.
-    pub fn run_optimised(
+    pub(super) fn run_optimised(
         self,
         runner: &Runner,
         compilation: &Compilation,
@@ -151,63 +134,62 @@ impl Execution {
         ir: &str,
         executable: Result<Executable, NotModelled>,
     ) -> Executed {
-        let (invocation, mut executed) = (&compilation.invocation, Executed::default());
         match (Module::parse(ir), executable) {
             (Ok(module), Ok(executable)) => {
-                let implied = if invocation.is_triton() {
-                    TRITON_OPTIONS
-                } else {
-                    &[]
-                };
-                let settings = Settings::with_launches(self.launches)
-                    .with_grids(self.grids)
-                    .allowing(invocation.args())
-                    .allowing(implied);
-                let settings = if self.explains {
-                    settings.explaining()
-                } else {
-                    settings
-                };
-                let on_gpu = self.on_gpu && compilation.target == Target::Nvptx;
-                // Each function gets the time that one run of a compiler gets.
-                let next_deadline = || Instant::now() + runner.limits().cpu;
-                let deadline = std::cell::Cell::new(next_deadline());
-                let is_cancelled = || runner.is_stopped() || Instant::now() > deadline.get();
-                let restart = || {
-                    if !self.is_brief {
-                        deadline.set(next_deadline());
-                    }
-                };
-                let comparison = Comparison::new(&module, &executable, settings)
-                    .launched_by(&compilation.launch)
-                    .cancelled_by(&is_cancelled);
-                executed.run_all(runner, &comparison, on_gpu, &restart);
-                if let (Some(kernel), []) = (&compilation.launch.kernel, &executed.functions[..]) {
-                    let names = module
-                        .definitions()
-                        .map(|function| &function.name)
-                        .join(", ");
-                    executed.add_unread(
-                        "",
-                        format!("no function is called {kernel}; give --kernel one of: {names}"),
-                    );
-                }
-                if self.checks_initialisers && executed.wrong.is_empty() {
-                    // A right initialiser says nothing about the module's functions.
-                    let has_functions = !executed.functions.is_empty();
-                    for (global, report) in comparison.initialisers() {
-                        if !has_functions || report.outcome != Outcome::Right {
-                            executed.add(&global.name, report);
-                        }
-                    }
-                }
+                self.run_module(runner, compilation, &module, &executable)
             }
             (Ok(module), Err(reason)) => {
+                let mut executed = Executed::default();
                 for function in module.definitions() {
                     executed.add_unread(&function.name, reason.to_string());
                 }
+                executed
             }
-            (Err(error), _) => executed.add_unread("", error.to_string()),
+            (Err(error), _) => Executed::none(&error.to_string()),
+        }
+    }
+
+    fn run_module(
+        self,
+        runner: &Runner,
+        compilation: &Compilation,
+        module: &Module,
+        executable: &Executable,
+    ) -> Executed {
+        let mut settings = self.settings.allowing(compilation.invocation.args());
+        if compilation.invocation.is_triton() {
+            settings = settings.allowing(TRITON_OPTIONS);
+        }
+        // Each function gets the time that one run of a compiler gets.
+        let next_deadline = || Instant::now() + runner.limits().cpu;
+        let deadline = Cell::new(next_deadline());
+        let is_cancelled = || runner.is_stopped() || Instant::now() > deadline.get();
+        let restart = || {
+            if !self.is_brief {
+                deadline.set(next_deadline());
+            }
+        };
+        let comparison = Comparison::new(module, executable, settings)
+            .launched_by(&compilation.launch)
+            .cancelled_by(&is_cancelled);
+        if let (Some(kernel), None) = (&compilation.launch.kernel, comparison.functions().next()) {
+            let mut names = module.definitions().map(|function| &function.name);
+            return Executed::none(&format!(
+                "no function is called {kernel}; give --kernel one of: {}",
+                names.join(", ")
+            ));
+        }
+        let mut executed = Executed::default();
+        let on_gpu = self.on_gpu && compilation.target == Target::Nvptx;
+        executed.run_all(runner, &comparison, on_gpu, &restart);
+        if self.checks_initialisers && executed.wrong.is_empty() {
+            // A right initialiser says nothing about the module's functions.
+            let has_functions = !executed.functions.is_empty();
+            for (global, report) in comparison.initialisers() {
+                if !has_functions || report.outcome != Outcome::Right {
+                    executed.add(&global.name, report);
+                }
+            }
         }
         executed
     }
@@ -237,12 +219,21 @@ impl Executed {
         executed
     }
 
+    /// For each wrong function, a run that has failed in that function.
+    pub fn failed_runs(&self) -> impl Iterator<Item = Run> {
+        self.wrong.iter().map(|mismatch| {
+            let signature = Signature::wrong_code(mismatch.blames_assembler());
+            let mut run = Run::from(Verdict::Failed(signature));
+            (run.function, run.log) = (Some(mismatch.function.clone()), mismatch.to_string());
+            run
+        })
+    }
+
     /// Makes the `run` whose output this was a failure in the first wrong function, or inconclusive if it was stopped.
-    pub fn amend(&self, runner: &Runner, run: &mut Run) {
-        if let Some(mismatch) = self.wrong.first() {
-            run.verdict = Verdict::Failed(Signature::wrong_code(mismatch.blames_assembler()));
-            run.function = Some(mismatch.function.clone());
-            _ = write!(run.log, "{mismatch}");
+    pub(super) fn amend(&self, runner: &Runner, run: &mut Run) {
+        if let Some(failed) = self.failed_runs().next() {
+            (run.verdict, run.function) = (failed.verdict, failed.function);
+            run.log += &failed.log;
         } else if runner.is_stopped() {
             run.verdict = Verdict::Inconclusive("stopped".to_owned());
         }
@@ -331,21 +322,10 @@ impl Executed {
         on_gpu: bool,
         restart: &dyn Fn(),
     ) {
-        let functions = comparison.functions().take_while(|_| !runner.is_stopped());
-        let run = |function| {
+        for function in comparison.functions().take_while(|_| !runner.is_stopped()) {
             restart();
-            (function, comparison.run(function))
-        };
-        let reports: Vec<_> = functions.map(run).collect();
-        // A module with a wrong function is compiled again without it, and the others get their turn on the GPU then.
-        let has_wrong = reports
-            .iter()
-            .any(|(_, report)| matches!(report.outcome, Outcome::Wrong(_)));
-        for (function, mut report) in reports {
-            let is_decisive = matches!(
-                (&report.outcome, has_wrong),
-                (Outcome::Wrong(_), _) | (Outcome::Right, false)
-            );
+            let mut report = comparison.run(function);
+            let is_decisive = matches!(report.outcome, Outcome::Wrong(_) | Outcome::Right);
             if on_gpu && is_decisive && runner.has_gpu() && !runner.is_stopped() {
                 restart();
                 report.outcome = self.second_opinion(runner, comparison, function, report.outcome);

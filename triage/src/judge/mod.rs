@@ -138,11 +138,9 @@ impl Checks {
     }
 
     /// The same with only the first launches of whole blocks.
-    pub(crate) fn with_grids(self, grids: usize) -> Self {
-        Self {
-            launches: self.launches.with_grids(grids),
-            ..self
-        }
+    pub(crate) fn with_grids(mut self, grids: usize) -> Self {
+        self.launches.settings.grids = grids;
+        self
     }
 
     /// The same with another limit on the compiler's CPU time.

@@ -3,6 +3,7 @@
 use num_bigint::BigUint;
 use warpsmith_ir::{Float, Type};
 
+use super::cpu::Features;
 use super::module::Module;
 use crate::interface::{Interface, Parameter};
 use crate::layout::{Field, Layout, Scalar};
@@ -117,12 +118,19 @@ impl Split {
 #[derive(Clone, Debug)]
 pub(super) struct Convention {
     pub(super) is_shader: bool,
+    /// Whether the stack pointer counts the bytes of one lane, and not those of the wave.
+    pub(super) uses_flat_scratch: bool,
     pub(super) parameters: Vec<Split>,
     pub(super) result: Split,
 }
 
 impl Convention {
-    pub(super) fn new(interface: &Interface<'_>, module: &Module) -> Result<Self, NotModelled> {
+    pub(super) fn new(
+        interface: &Interface<'_>,
+        module: &Module,
+        features: Features,
+    ) -> Result<Self, NotModelled> {
+        let uses_flat_scratch = module.uses_flat_scratch || features.has_flat_scratch;
         let (function, layout) = (interface.function, interface.layout);
         let is_shader = function
             .flags
@@ -143,8 +151,7 @@ impl Convention {
                     && !interface.has_attribute(&format!("\"amdgpu-no-{waiver}\""))
             };
             is_shader
-                || !(SPECIAL_SGPRS.iter().any(is_taken)
-                    || (*register < 4 && !module.uses_flat_scratch))
+                || !(SPECIAL_SGPRS.iter().any(is_taken) || (*register < 4 && !uses_flat_scratch))
         };
         let (mut scalars, mut vectors, mut stack) =
             ((0..ARGUMENT_SGPRS).filter(is_free), 0..ARGUMENT_VGPRS, 0);
@@ -200,6 +207,7 @@ impl Convention {
         result.slots = (0..count).map(Slot::Vector).collect();
         Ok(Self {
             is_shader,
+            uses_flat_scratch,
             parameters,
             result,
         })

@@ -37,8 +37,27 @@ impl Cpu {
     }
 }
 
-/// The size of a wave that a list of target features chooses.
-pub(crate) fn wave_size_in(features: &str) -> Option<u32> {
-    let (_, size) = features.rsplit_once("+wavefrontsize")?;
-    size.get(..2)?.parse().ok()
+/// The target features that change how a function is called. The code itself need not show them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Features {
+    /// The size of a wave, if a feature chooses the size.
+    pub(crate) wave: Option<u32>,
+    pub(super) has_flat_scratch: bool,
+}
+
+impl Features {
+    pub(crate) const NONE: Self = Self {
+        wave: None,
+        has_flat_scratch: false,
+    };
+
+    /// These features, and those of a list such as `+wavefrontsize64,+cumode`. An earlier choice stands.
+    pub(crate) fn and(self, list: &str) -> Self {
+        let size = list.rsplit_once("+wavefrontsize");
+        let wave = size.and_then(|(_, size)| size.get(..2)?.parse().ok());
+        Self {
+            wave: self.wave.or(wave),
+            has_flat_scratch: self.has_flat_scratch || list.contains("+enable-flat-scratch"),
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::convention::{Convention, Slot};
 use super::counters::Counters;
+use super::cpu::Features;
 use super::kernel::Kernel;
 use super::machine::{Ending, Machine, OUTSIDE};
 use super::module::Module;
@@ -53,6 +54,7 @@ impl<'a> Entry<'a> {
     pub(crate) fn new(
         module: &'a Module,
         interface: &'a Interface<'a>,
+        features: Features,
     ) -> Result<Self, NotModelled> {
         let address = module.address_of(interface.symbol())?.bits;
         let mut start = module
@@ -84,7 +86,7 @@ impl<'a> Entry<'a> {
                     "a shared variable in an AMDGCN function that no kernel calls",
                 );
             }
-            let convention = Convention::new(interface, module)?;
+            let convention = Convention::new(interface, module, features)?;
             let mut code = module.statements[start..]
                 .iter()
                 .map(|statement| &*statement.text)
@@ -378,7 +380,7 @@ impl<'a> Entry<'a> {
         wave.set_scalar(
             32,
             STACK_POINTER
-                * if self.module.uses_flat_scratch {
+                * if convention.uses_flat_scratch {
                     1
                 } else {
                     wave.size()

@@ -20,6 +20,6 @@ mod transfer;
 mod wave;
 
 pub(crate) use self::alu::evaluate;
-pub(crate) use self::cpu::{Cpu, wave_size_in};
+pub(crate) use self::cpu::{Cpu, Features};
 pub(crate) use self::entry::Entry;
 pub(crate) use self::module::Module;

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 use warpsmith_ir::Function;
 
-use super::cpu::{Cpu, wave_size_in};
+use super::cpu::Cpu;
 use super::data::Variable;
 use super::instruction::Instruction;
 use super::kernel::{self, Kernel};
@@ -41,8 +41,8 @@ pub(crate) struct Module {
     symbols: FxHashMap<String, u64>,
     pub(super) kernels: FxHashMap<String, Kernel>,
     pub(super) vector_registers: usize,
-    /// Whether the stack pointer counts the bytes of one lane, and not those of the wave.
-    pub(crate) uses_flat_scratch: bool,
+    /// Whether the GPU or the code shows that scratch memory is flat.
+    pub(super) uses_flat_scratch: bool,
     /// The calling convention has changed with LLVM 18 and 20, and so have the directives that come with the code.
     pub(super) oldest_possible_llvm: u32,
     /// Memory as it is before any run.
@@ -231,19 +231,13 @@ impl Module {
             .ok()
     }
 
-    /// How many lanes the waves of a function have. `chosen` is what the compiler's options say.
-    pub(crate) fn wave_size(
-        &self,
-        function: &Function,
-        module: &warpsmith_ir::Module,
-        chosen: Option<u32>,
-    ) -> u32 {
-        let features = module.function_attribute(function, "target-features");
+    /// How many lanes the waves of a function have. `chosen` is what its target features say.
+    pub(crate) fn wave_size(&self, function: &Function, chosen: Option<u32>) -> u32 {
         match self.kernels.get(function.name.trim_matches('"')) {
             _ if self.cpu.generation == 9 => 64,
             Some(kernel) if kernel.has("wavefront_size32") => 32,
             Some(_) => 64,
-            None => chosen.or(features.and_then(wave_size_in)).unwrap_or(32),
+            None => chosen.unwrap_or(32),
         }
     }
 }
