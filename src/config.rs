@@ -15,8 +15,8 @@ use crate::cli::Cli;
 
 const DEFAULT_FILE: &str = "warpsmith.toml";
 /// Keys whose values are paths, which start from the file's own folder.
-const PATHS: &[&str] = &["out", "corpus", "known"];
-const NOT_KEYS: &[&str] = &["config", "help", "json", "no-sandbox", "verbose"];
+const PATHS: &[&str] = &["out", "corpus", "known", "repo"];
+const NOT_KEYS: &[&str] = &["config", "diff", "help", "json", "no-sandbox", "verbose"];
 /// The keys that other commands share with `fuzz`, besides the options of every command. The rest only aim a
 /// campaign: its `time` is no limit for `reduce`, and its `target` says nothing about a file to triage.
 const SHARED_KEYS: &[(&str, &[&str])] = &[

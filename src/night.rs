@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use warpsmith_corpus::RunRecord;
-use warpsmith_triage::{Entry, Origin, Overview, Triager};
+use warpsmith_triage::{Entry, Origin, Overview, PatchVerdict, Triager};
 
 use crate::output::{self, Exit};
 use crate::session::{self, Shared};
@@ -35,15 +36,24 @@ impl Night<'_> {
         folder: &Path,
         triager: &Triager<'_>,
         shared: &Shared,
-    ) -> Exit {
+    ) -> Result<Exit> {
         if shared.json {
             session::show(self.overview, folder, shared);
         } else {
             self.show(gate, folder, triager, shared);
         }
         let Some(gate) = gate else {
-            return Exit::Done;
+            return Ok(Exit::Done);
         };
+        if let (Some(review), Gate::Introduced) = (self.overview.patch(), gate) {
+            return match review.verdict {
+                PatchVerdict::Breaks => Ok(Exit::No),
+                PatchVerdict::Undecided if !warpsmith_driver::is_interrupted() => bail!(
+                    "the gate cannot be decided; give a baseline that is built as the toolchain is, and enough --time"
+                ),
+                _ => Ok(Exit::Done),
+            };
+        }
         if gate == Gate::Introduced && !self.is_later() && self.run.baseline.is_none() {
             output::warn(
                 "this is the folder's first run, so nothing counts as introduced; --baseline names a build to compare with",
@@ -51,13 +61,17 @@ impl Night<'_> {
         }
         let met = self.meeting(gate);
         if met.is_empty() {
-            return Exit::Done;
+            return Ok(Exit::Done);
         }
         output::aside(format!("--fail-on is met by {}", listed(&met)));
-        Exit::No
+        Ok(Exit::No)
     }
 
     fn show(&self, gate: Option<Gate>, folder: &Path, triager: &Triager<'_>, shared: &Shared) {
+        if let Some((headline, text)) = warpsmith_reports::patch_text(self.overview) {
+            output::heading(headline);
+            return session::show_text(&text, folder);
+        }
         output::heading(self.headline());
         if let Some(baseline) = &self.run.baseline {
             let name = &baseline.name;

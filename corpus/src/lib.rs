@@ -30,6 +30,7 @@ mod known;
 mod learned;
 mod merge;
 mod miscompile;
+mod patch;
 mod queue;
 mod run;
 mod title;
@@ -50,6 +51,7 @@ pub use known::{
 };
 pub use learned::{Coverage, Learned, Rule, Tried};
 pub use miscompile::Miscompile;
+pub use patch::PatchRecord;
 pub use queue::QueuedCrash;
 pub use run::{RunRecord, Sighting, Status};
 pub use version::FORMAT;

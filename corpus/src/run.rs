@@ -59,6 +59,9 @@ pub struct RunRecord {
     /// The build that the user named as known to be good.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Identity>,
+    /// The patch that it was aimed at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<crate::PatchRecord>,
     /// The titles of the built-in cases that fail on the baseline and compile on the builds under test.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixed_cases: Vec<String>,

@@ -10,6 +10,7 @@ use warpsmith_driver::is_interrupted;
 use warpsmith_triage::{Archive, Triager};
 
 use crate::explore::{explore, ignore_run};
+use crate::focus::Kind;
 use crate::pack::PackSizer;
 use crate::parts::Parts;
 use crate::queue::{Budget, Priority};
@@ -57,8 +58,10 @@ pub fn campaign(
     record::save(&parts, settings, started, &[])?;
     let result = Campaign::new(&parts, settings, started).run(progress);
     triager.runner.set_deadline(None);
-    if !settings.seeds.is_empty() {
-        stats.note(seeds::summary(&settings.seeds));
+    match &settings.patch {
+        Some(patch) => patch.notes().into_iter().for_each(|note| stats.note(note)),
+        None if settings.seeds.is_empty() => {}
+        None => stats.note(seeds::summary(&settings.seeds, "corpus")),
     }
     if is_interrupted() {
         stats.note(RunRecord::INTERRUPTED);
@@ -103,8 +106,10 @@ impl<'a> Campaign<'a> {
             };
             for registration in source::wanted(settings, config) {
                 if let Some(source) = (registration.create)(&context) {
+                    let is_near_patch =
+                        settings.patch.is_some() && registration.kind == Kind::Corpus;
                     claims.push(Claim {
-                        pool,
+                        pool: if is_near_patch { Pool::Patch } else { pool },
                         weight: config.weight * registration.weight,
                         head_start: registration.head_start,
                     });
@@ -158,7 +163,7 @@ impl<'a> Campaign<'a> {
             let reason = "no compiler accepts any type or operation that was asked for";
             let mut reasons = stats.notes();
             if self.settings.corpus_only {
-                reasons.push(seeds::summary(&self.settings.seeds));
+                reasons.push(seeds::summary(&self.settings.seeds, "corpus"));
             } else if reasons.is_empty() {
                 reasons.push(reason.to_owned());
             }
@@ -166,9 +171,24 @@ impl<'a> Campaign<'a> {
         }
 
         report("comparing");
+        if let (Some(baseline), false) = (&self.parts.baseline, self.has_answer()) {
+            runner.set_deadline(None);
+            baseline.confirm_unreduced(self.parts)?;
+        }
         let longest = Duration::from_secs_f64(tuning.longest_comparison);
         runner.set_deadline(Some(after(1.0).min(Instant::now() + longest)));
         self.parts.history.compare()
+    }
+
+    /// Whether a run on a patch has found enough.
+    fn has_answer(&self) -> bool {
+        let Parts {
+            baseline,
+            stats,
+            tuning,
+            ..
+        } = self.parts;
+        baseline.is_some() && stats.patch_findings.get() >= tuning.most_patch_findings
     }
 
     /// Gives every thread one task after another, until the deadline or the first error.
@@ -182,7 +202,7 @@ impl<'a> Campaign<'a> {
         let runner = self.parts.triager.runner;
         let (has_failed, last_saved) = (AtomicBool::new(false), Mutex::new(Instant::now()));
         let work = || {
-            while !runner.is_stopped() && !has_failed.load(Relaxed) {
+            while !runner.is_stopped() && !has_failed.load(Relaxed) && !self.has_answer() {
                 let budget = Budget {
                     whole_run: self.settings.time,
                     left: deadline.saturating_duration_since(Instant::now()),

@@ -17,6 +17,9 @@ pub enum Error {
         "nothing to fuzz: {0}; widen --focus, --lang or --target, or try `warpsmith toolchains add llvm@22`"
     )]
     Nothing(String),
+    /// `--diff` names no patch. This has its name, and the reason with the next step.
+    #[error("cannot use {0} as a patch: {1}")]
+    Patch(String, String),
     /// No toolchain but DPC++ was named, and it does not serve the target.
     #[error("DPC++ gets only SYCL for SPIR-V; name an LLVM too with --toolchain")]
     DpcppAlone,

@@ -1,10 +1,11 @@
 //! Compiles a batch, and tells the failure model, the crash queue and the statistics of each outcome.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use warpsmith_corpus::{Input, Tried};
-use warpsmith_driver::{Kind, Meaning, Signature, Verdict};
+use warpsmith_driver::{Kind, Meaning, Run, Signature, Verdict};
 
 use crate::pack::{FailedRun, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
@@ -21,6 +22,8 @@ const MISSING_LOWERING_REWARD: f64 = 1.0;
 const DEEP_REWARD: f64 = 3.0;
 /// What it earns for a variant of a known message.
 const VARIANT_REWARD: f64 = 0.1;
+/// What it earns for the first program of a batch that a patch affects. Each further one earns less.
+const AFFECTED_REWARD: f64 = 1.0;
 
 /// What came of a batch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,25 +51,27 @@ pub(crate) fn explore(
     sizer: &Mutex<PackSizer>,
 ) -> Result<Tally, Error> {
     let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
+    let affected = Cell::new(0);
     let compile = |text: &str, cpu| parts.compile(&batch.setup, text, Some(cpu));
     let suspicion = |program: &TestProgram, symptom| {
         parts
             .model
             .suspicion(&batch.setup.scope, &program.constructs, symptom)
     };
-    let execute = |text: &str, output: &[u8]| {
-        wrong_code::judge(
-            parts.triager.runner,
-            parts.stats,
-            &batch.setup,
-            text,
-            output,
-        )
+    let execute = |pack: &[TestProgram], text: &str, run: &Run| {
+        let (runner, setup) = (parts.triager.runner, &batch.setup);
+        let executed = match &parts.baseline {
+            Some(baseline) => {
+                let (count, executed) = baseline.compare(parts.stats, setup, pack, text, run);
+                affected.set(affected.get() + count);
+                executed
+            }
+            None if !setup.config.executes => return Vec::new(),
+            None => wrong_code::judge(runner, parts.stats, setup, text, &run.output),
+        };
+        executed.failed_runs().collect()
     };
-    let mut packs = PackRunner::new(programs, &compile, &suspicion, sizer);
-    if batch.setup.config.executes {
-        packs = packs.executing(&execute);
-    }
+    let mut packs = PackRunner::new(programs, &compile, &suspicion, sizer).executing(&execute);
     let mut explorer = Explorer {
         parts,
         batch,
@@ -88,6 +93,11 @@ pub(crate) fn explore(
             Outcome::Inconclusive(_) if parts.triager.runner.is_stopped() => break,
             Outcome::Inconclusive(reason) => ignore_run(parts, reason)?,
         }
+    }
+    // A program that a patch does not affect says nothing about the patch.
+    if parts.baseline.is_some() {
+        explorer.tally.passed = affected.get();
+        explorer.tally.reward += AFFECTED_REWARD * (affected.get() as f64).sqrt();
     }
     Ok(explorer.tally)
 }
@@ -176,10 +186,13 @@ impl Explorer<'_> {
         if is_slow_pack || !parts.wants(signature) {
             return Ok(());
         }
+        let compilation = setup.compilation(&failure.text);
+        if (parts.baseline.as_ref()).is_some_and(|old| !old.lacks(&compilation, signature)) {
+            return Ok(());
+        }
         let Some(priority) = parts.queue.admit(&raw) else {
             return Ok(());
         };
-        let compilation = setup.compilation(&failure.text);
         let Some(confirmed) = parts.failure_in(setup.config, compilation, &failure.run) else {
             return Ok(());
         };

@@ -10,6 +10,7 @@ use warpsmith_triage::{Archive, Compilation, Failure, Triager};
 
 use crate::history::History;
 use crate::model::FailureModel;
+use crate::patch::Baseline;
 use crate::queue::{CrashQueue, Priority};
 use crate::setup::Setup;
 use crate::stats::Stats;
@@ -25,6 +26,8 @@ pub(crate) struct Parts<'a> {
     pub(crate) model: FailureModel<'a>,
     pub(crate) queue: CrashQueue<'a>,
     pub(crate) history: History<'a>,
+    /// The build without the patch, in a run on one.
+    pub(crate) baseline: Option<Baseline<'a>>,
     pub(crate) stats: &'a Stats,
     ignores_crashes: bool,
 }
@@ -52,6 +55,7 @@ impl<'a> Parts<'a> {
             model: FailureModel::new(tuning, configs),
             queue: CrashQueue::new(tuning, archive.folder()),
             history: History::new(triager, archive, settings, configs),
+            baseline: Baseline::of(triager.runner, settings),
             stats,
             ignores_crashes: settings.ignores_crashes,
         };
@@ -107,7 +111,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The number of a config, and an invocation of its toolchain, that could reproduce a stored failure.
-    fn compiler_for(&self, crash: &QueuedCrash) -> Option<(usize, Invocation)> {
+    pub(crate) fn compiler_for(&self, crash: &QueuedCrash) -> Option<(usize, Invocation)> {
         let stored = crash.invocation();
         let (_, suspect_flags) = stored.restricted();
         let invocation_of = |config: &TargetConfig| {

@@ -1,5 +1,7 @@
 //! One generated function, kernel or file, and how several of them share a compiler run.
 
+use std::borrow::Borrow;
+
 use warpsmith_driver::{Run, Verdict};
 use warpsmith_generator::Kernel;
 use warpsmith_ir::{Construct, Module};
@@ -54,6 +56,20 @@ impl TestProgram {
         !matches!(self.code, Code::File(..))
     }
 
+    /// Whether a function of this name is the program's, in a pack.
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        let has_id_after = |letter| name.contains(&format!("{letter}{}_", self.id));
+        self.can_share_a_run() && ['f', 'h', 'k'].into_iter().any(has_id_after)
+    }
+
+    /// Its IR, unless it is source.
+    pub(crate) fn to_module(&self) -> Option<Module> {
+        match &self.code {
+            Code::File(text, _) => Module::parse(text).ok(),
+            _ => self.module().cloned(),
+        }
+    }
+
     fn module(&self) -> Option<&Module> {
         match &self.code {
             Code::Ir(module) => Some(module),
@@ -69,28 +85,26 @@ impl TestProgram {
     }
 }
 
-fn kernels(pack: &[TestProgram]) -> Vec<&Kernel> {
-    pack.iter().filter_map(TestProgram::kernel).collect()
+fn kernels(pack: &[impl Borrow<TestProgram>]) -> Vec<&Kernel> {
+    pack.iter()
+        .filter_map(|program| program.borrow().kernel())
+        .collect()
 }
 
 /// One file that holds all the programs of a pack.
-pub(crate) fn text_of(pack: &[TestProgram]) -> String {
-    match pack.first().map(|first| &first.code) {
+pub(crate) fn text_of(pack: &[impl Borrow<TestProgram>]) -> String {
+    match pack.first().map(|first| &first.borrow().code) {
         Some(Code::File(text, _)) => text.clone(),
         Some(Code::Kernel(_)) => Kernel::unit(&kernels(pack)),
         Some(Code::Ir(module)) if pack.len() == 1 => module.to_string(),
-        _ => Module::link(pack.iter().filter_map(TestProgram::module)).to_string(),
+        _ => Module::link(pack.iter().filter_map(|program| program.borrow().module())).to_string(),
     }
 }
 
 /// The position of the program that a run's log names, by a function's name or by a line.
 pub(crate) fn named_by(pack: &[TestProgram], run: &Run) -> Option<usize> {
-    let by_name = run.function.as_ref().and_then(|name| {
-        pack.iter().position(|program| {
-            let has_id_after = |letter| name.contains(&format!("{letter}{}_", program.id));
-            ['f', 'h', 'k'].into_iter().any(has_id_after)
-        })
-    });
+    let owner = |name: &String| pack.iter().position(|program| program.defines(name));
+    let by_name = run.function.as_ref().and_then(owner);
     by_name.or_else(|| match &run.verdict {
         Verdict::Refused(diagnostic) | Verdict::Invalid(diagnostic) => {
             Kernel::at_line(&kernels(pack), diagnostic.line?)

@@ -42,6 +42,7 @@ pub(crate) fn save(
             .builds()
             .map(|build| build.identity.clone())
             .collect(),
+        patch: (settings.patch.as_ref()).map(|patch| patch.record(settings)),
         fixed_cases: fixed_cases.to_vec(),
         baseline: settings
             .baseline

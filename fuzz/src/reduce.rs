@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use warpsmith_corpus::{Finding, Input};
+use warpsmith_corpus::{Cell, Finding, Input, Outcome};
 use warpsmith_driver::Kind;
 use warpsmith_ir::Module;
 use warpsmith_triage::{Checks, Compilation, Failure, Reason, Verdict};
@@ -86,6 +86,10 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
     let Some(failure) = entry.fresh.take().or_else(|| reproduce(parts, entry)) else {
         return Ok(give_up(entry));
     };
+    let failure = match &parts.baseline {
+        Some(baseline) => failure.absent_from(runner, baseline.toolchain),
+        None => failure,
+    };
     let (mut triager, started) = (parts.triager, Instant::now());
     let config = &parts.configs[entry.config];
     let for_runs = config.start_time() * SOURCE_REDUCTION_RUNS;
@@ -166,6 +170,7 @@ fn offer(parts: &Parts<'_>, config: usize, failure: Failure) -> Result<(), Error
     };
     if parts.wants(raw.signature)
         && parts.queue.is_unheard_of(&raw)
+        && (parts.baseline.iter()).all(|old| old.lacks(&failure.compilation, raw.signature))
         && let Some(priority) = parts.queue.admit(&raw)
     {
         // Triage keeps only the signature of such a run, and not its log.
@@ -192,7 +197,14 @@ fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Re
     parts.history.survey.compare_with_the_past(&mut finding);
     finding.set_generated();
     // A known finding is stored too, because the smaller of two reproducers stays.
-    let stored = parts.archive.keep(finding)?.finding;
+    let entry = parts.archive.keep(finding)?;
+    let passes_before = |cell: &Cell| cell.baseline && cell.outcome == Outcome::Ok;
+    let is_patch_s = entry.is_open() && entry.finding.comparison.cells.iter().any(passes_before);
+    parts
+        .stats
+        .patch_findings
+        .add((is_first && is_patch_s).into());
+    let stored = entry.finding;
     parts.stats.new_findings.add(is_first.into());
     Ok(if is_first || adds_source {
         Reduction::New(stored.into())

@@ -16,6 +16,8 @@ const IR_SHARE: f64 = 0.8;
 const SOURCE_SHARE: f64 = 0.2;
 /// The share of looking for wrong code, which is a quarter of these three.
 const WRONG_CODE_SHARE: f64 = 0.33;
+/// The share of mutating, in a run on a patch.
+const PATCH_SHARE: f64 = 2.5;
 /// The share of reducing the first crash with each message, which is what a campaign is for.
 const NEW_MESSAGE_SHARE: f64 = 3.0;
 /// The seconds of its own work over which a source's yield is averaged.
@@ -48,6 +50,8 @@ pub(crate) enum Pool {
     Ir,
     Source,
     WrongCode,
+    /// The mutants of a patch's tests, and of the programs that it affects.
+    Patch,
     Queue(Priority),
 }
 
@@ -173,6 +177,7 @@ impl<'a> Scheduler<'a> {
                 Pool::Ir => IR_SHARE,
                 Pool::Source => SOURCE_SHARE,
                 Pool::WrongCode => WRONG_CODE_SHARE,
+                Pool::Patch => PATCH_SHARE,
                 Pool::Queue(Priority::NewMessage) => NEW_MESSAGE_SHARE,
                 Pool::Queue(Priority::Variant) => tuning.variant_share,
                 Pool::Queue(Priority::Slow) => tuning.slow_share,

@@ -8,8 +8,8 @@ use std::time::Duration;
 use warpsmith_driver::Toolchain;
 use warpsmith_ir::{Language, Target};
 
-use crate::Seed;
 use crate::tuning::Tuning;
+use crate::{Patch, Seed};
 
 /// What programs are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,6 +132,8 @@ pub struct Settings {
     pub llc_args: Vec<String>,
     /// Files to mutate, besides generating. Each runs under its own RUN lines.
     pub seeds: Vec<Arc<Seed>>,
+    /// The patch that sets the builds under test apart from the baseline. [`Patch::aim`] sets it.
+    pub patch: Option<Arc<Patch>>,
     /// Whether to generate nothing, and only mutate.
     pub corpus_only: bool,
     /// Whether to record what runs in the builds under test, for [`warpsmith_driver::Runner::coverage`].

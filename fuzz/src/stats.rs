@@ -48,6 +48,8 @@ pub(crate) struct Stats {
     pub(crate) gpu_agreements: Counter,
     pub(crate) gpu_disagreements: Counter,
     pub(crate) new_findings: Counter,
+    /// Those of them that the baseline passes, and that no known list has.
+    pub(crate) patch_findings: Counter,
     /// Queued failures that did not show again.
     pub(crate) unconfirmed: Counter,
     pub(crate) inconclusive_in_a_row: Counter,

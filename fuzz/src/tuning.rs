@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Tuning {
     /// After this many functions a run generates no more, so that a test does not depend on the clock.
     pub(crate) most_functions: u64,
+    /// A run on a patch ends after this many new findings. One fault in a patch soon gives many.
+    pub(crate) most_patch_findings: u64,
     /// The most time that goes to comparing. It is enough for the short list of any folder.
     pub(crate) longest_comparison: f64,
     /// The share of reducing further types and operations for a message that has been seen.
@@ -42,6 +44,7 @@ impl Default for Tuning {
 impl Tuning {
     pub(crate) const DEFAULT: Self = Self {
         most_functions: u64::MAX,
+        most_patch_findings: 3,
         longest_comparison: 120.0,
         variant_share: 0.25,
         slow_share: 0.06,

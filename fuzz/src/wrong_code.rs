@@ -1,19 +1,19 @@
 //! Runs the output, and compares its results with the reference evaluator's.
 
-use warpsmith_driver::{Run, Runner};
-use warpsmith_triage::Execution;
+use warpsmith_driver::Runner;
+use warpsmith_triage::{Executed, Execution};
 
 use crate::setup::Setup;
 use crate::stats::Stats;
 
-/// Runs the `output` of a run on `text` that has passed. Returns a failed run for each function that is wrong.
+/// Runs the `output` of a run on `text` that has passed.
 pub(crate) fn judge(
     runner: &Runner,
     stats: &Stats,
     setup: &Setup<'_>,
     text: &str,
     output: &[u8],
-) -> Vec<Run> {
+) -> Executed {
     let execution = Execution::QUICK.with_gpu(runner.has_gpu());
     let executed = execution.run(runner, &setup.compilation(text), text, output);
     let not_modelled = || executed.functions.iter().filter(|run| run.lacks_model);
@@ -29,5 +29,5 @@ pub(crate) fn judge(
         stats.gpu_disagreements.add(executed.disagreements.len());
         stats.note("the GPU and the interpreter differed without proving a fault; -v shows where");
     }
-    executed.failed_runs().collect()
+    executed
 }

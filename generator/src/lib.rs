@@ -17,7 +17,9 @@
 mod defined;
 mod kernel;
 mod module;
+mod near_miss;
 
 pub use defined::DefinedConfig;
 pub use kernel::{Kernel, KernelConfig, Scalar};
-pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus, excerpt};
+pub use module::{Config, Form, Intrinsic, Probe, UnknownFocus, excerpt, excerpts};
+pub use near_miss::near_miss;

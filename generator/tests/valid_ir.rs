@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 use warpsmith_driver::{Limits, Options, Run, Runner, Tool, Toolchains, Verdict};
-use warpsmith_generator::Config;
+use warpsmith_generator::{Config, DefinedConfig, near_miss};
 use warpsmith_ir::{Module, Target};
 
 const MACHINES: &[(Target, &str, &str)] = &[
@@ -177,6 +177,21 @@ fn what_front_ends_write_is_generated_and_named() {
     ];
     for operation in expected {
         assert!(operations.contains(operation), "no {operation}");
+    }
+}
+
+#[test]
+fn near_misses_are_valid() {
+    for target in [Target::Nvptx, Target::Amdgcn] {
+        let idioms = DefinedConfig::new(target, 22);
+        let near = |seed| {
+            let bytes = bytes(seed);
+            let (first, second) = bytes.split_at(1024);
+            let test = idioms.generate(&mut Unstructured::new(first), seed, &|_| false);
+            near_miss(&test, target, &mut Unstructured::new(second))
+        };
+        let modules: Vec<_> = (0..2000).map(near).collect();
+        assert_valid(22, target.triple(), &modules, true);
     }
 }
 

@@ -176,7 +176,7 @@ impl Module {
     }
 
     /// Declares each function that is called but missing, as LLVM 21 and later do for intrinsics.
-    pub(crate) fn declare_callees(&mut self) {
+    pub fn declare_callees(&mut self) {
         let mut known: FxHashSet<Name> = self
             .functions
             .iter()

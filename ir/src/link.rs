@@ -6,14 +6,19 @@ use rustc_hash::FxHashSet;
 use crate::{Entity, Global, Module, Type, Value};
 
 impl Module {
-    /// One module that holds all of `parts`. They may share declarations, identical metadata nodes, named
-    /// metadata and appending variables such as `llvm.global_ctors`, but no other names.
+    /// One module that holds all of `parts`. They may share declarations, identical types and metadata nodes,
+    /// named metadata and appending variables such as `llvm.global_ctors`, but no other names.
     pub fn link<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut whole = Self::default();
         let (mut declared, mut statements) = (FxHashSet::default(), FxHashSet::default());
+        let mut named_types = FxHashSet::default();
         for part in parts {
             whole.triple = whole.triple.or_else(|| part.triple.clone());
-            whole.types.extend_from_slice(&part.types);
+            if whole.header.is_empty() {
+                whole.header.clone_from(&part.header);
+            }
+            let types = part.types.iter().filter(|ty| named_types.insert(*ty));
+            whole.types.extend(types.cloned());
             for global in &part.globals {
                 if whole.append_to_array(global).is_none() {
                     whole.globals.push(global.clone());

@@ -34,5 +34,5 @@ mod terminal;
 
 pub use attachments::attachments;
 pub use escape::shell_word;
-pub use overview::{describe, summary, write_overview};
+pub use overview::{aim_text, describe, patch_text, summary, write_overview};
 pub use terminal::{aligned, changes_text, comparison_text, table_text};

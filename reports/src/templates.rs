@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{escape, privacy};
 
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: [(&str, &str); 9] = [
     ("issue.md", include_str!("../templates/issue.md.jinja")),
     ("repro.sh", include_str!("../templates/repro.sh.jinja")),
     ("replay.sh", include_str!("../templates/replay.sh.jinja")),
@@ -18,6 +18,7 @@ const TEMPLATES: [(&str, &str); 8] = [
     ("pass-test.ll", include_str!("../templates/pass-test.jinja")),
     ("index.html", include_str!("../templates/index.html.jinja")),
     ("summary.md", include_str!("../templates/summary.md.jinja")),
+    ("patch.md", include_str!("../templates/patch.md.jinja")),
     ("junit.xml", include_str!("../templates/junit.xml.jinja")),
 ];
 const STYLE: &str = include_str!("../templates/page.css");
@@ -85,7 +86,7 @@ fn write_escaped(out: &mut Output<'_>, state: &State<'_, '_>, value: &Value) -> 
     Ok(())
 }
 
-fn thousands(number: u64) -> String {
+pub(crate) fn thousands(number: u64) -> String {
     if number < 1000 {
         number.to_string()
     } else {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use warpsmith_corpus::Folder;
-use warpsmith_fuzz::{Lang, Seed, Settings, Shard, campaign};
+use warpsmith_fuzz::{Lang, Patch, Seed, Settings, Shard, campaign};
 use warpsmith_ir::Target;
 use warpsmith_triage::{Entry, Triager};
 
@@ -63,8 +63,14 @@ pub(crate) struct Args {
     /// Give this flag to every llc run
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     llc_arg: Vec<String>,
-    /// Also mutate the .ll and .bc files in this folder, each under its own RUN lines
-    #[arg(long, value_name = "DIR")]
+    /// Test this patch: a file, - for standard input, or revisions of --repo such as main..HEAD
+    #[arg(long, value_name = "PATCH")]
+    diff: Option<String>,
+    /// The checkout that the patch is for, which has the rest of the tests that it changes
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// Also run and mutate this .ll or .bc file, or those in this folder, each under its own RUN lines
+    #[arg(long, value_name = "PATH")]
     corpus: Option<PathBuf>,
     /// Spend the whole run on the corpus
     #[arg(long)]
@@ -96,9 +102,23 @@ pub(crate) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
         ..Settings::default()
     };
     match &args.corpus {
-        Some(folder) => settings.seeds = corpus(folder, triager, &settings)?,
-        None if args.corpus_only => bail!("--corpus-only needs files to mutate; add --corpus DIR"),
+        Some(path) => settings.seeds = corpus(path, triager, &settings)?,
+        None if args.corpus_only && args.diff.is_none() => {
+            bail!("--corpus-only needs files to mutate; add --corpus DIR")
+        }
         None => {}
+    }
+    if let Some(diff) = &args.diff {
+        if args.fail_on == Some(Gate::Introduced) && settings.baseline.is_none() {
+            bail!(
+                "only a build without the patch can tell what the patch introduces; add --baseline"
+            );
+        }
+        if !args.repo.is_dir() {
+            bail!("there is no folder {}; check --repo", args.repo.display());
+        }
+        Patch::aim(diff, &args.repo, triager, &mut settings)?;
+        introduce_patch(&settings);
     }
     for number in &args.tune {
         (settings.tuning.set(number))
@@ -143,7 +163,7 @@ pub(crate) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
         run: &record,
         overview: &overview,
     };
-    let exit = night.conclude(args.fail_on, &args.out, triager, shared);
+    let exit = night.conclude(args.fail_on, &args.out, triager, shared)?;
     output::finish()?;
     // Only now has this run said what it found, so a run that ends any earlier leaves that to the next.
     if !warpsmith_driver::is_interrupted() {
@@ -152,14 +172,40 @@ pub(crate) fn run(args: Args, triager: &Triager<'_>, shared: &Shared) -> Result<
     Ok(exit)
 }
 
-fn corpus(folder: &Path, triager: &Triager<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
+/// Says what was chosen for a patch, and what is amiss with the builds, before the run takes its time.
+fn introduce_patch(settings: &Settings) {
+    if let Some(patch) = &settings.patch {
+        output::aside(warpsmith_reports::aim_text(&patch.record(settings)));
+    }
+    for (new, old) in itertools::iproduct!(&settings.toolchains, &settings.baseline) {
+        let (new, old) = (&new.identity, &old.identity);
+        if new.build == old.build {
+            output::warn("--toolchain and --baseline are the same build");
+        } else if new.assertions && !old.assertions {
+            output::warn(
+                "the baseline has no assertions, so it cannot tell whether one is the patch's",
+            );
+        } else if new.major() != old.major() {
+            output::warn(
+                "the baseline is another version, so all that has changed since counts as the patch's",
+            );
+        }
+    }
+}
+
+fn corpus(path: &Path, triager: &Triager<'_>, settings: &Settings) -> Result<Vec<Arc<Seed>>> {
     // Text from the toolchain under test is sure to be readable by it.
     let toolchains = [&settings.toolchains[..], triager.toolchains.all()].concat();
-    let seeds = Seed::read_all(&session::files_under(folder)?, triager.runner, &toolchains);
+    let files = if path.is_file() {
+        vec![path.to_owned()]
+    } else {
+        session::files_under(path)?
+    };
+    let seeds = Seed::read_all(&files, triager.runner, &toolchains);
     if seeds.is_empty() {
         bail!(
-            "{} holds no .ll file to mutate, and no .bc file; give a folder that does",
-            folder.display()
+            "{} holds no .ll file to mutate, and no .bc file; give such a file, or a folder that has some",
+            path.display()
         );
     }
     Ok(seeds)

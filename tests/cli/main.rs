@@ -18,6 +18,7 @@ mod known;
 mod launch;
 mod manual;
 mod nights;
+mod patches;
 mod reach;
 mod reduce;
 mod safety;

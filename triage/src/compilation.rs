@@ -166,7 +166,7 @@ pub struct Failure {
     pub signature: Signature,
     /// The function in which it did.
     pub function: Option<String>,
-    /// For a diagnostic, the toolchain that shows it to be wrong by compiling the same.
+    /// A toolchain that compiles the same, and so must compile the reproducer. It shows a diagnostic to be wrong.
     pub(crate) accepted_by: Option<Arc<Toolchain>>,
 }
 
@@ -180,6 +180,17 @@ impl Failure {
             function: run.function.clone(),
             accepted_by: None,
         })
+    }
+
+    /// The same failure of IR, to be reduced only to what `toolchain` passes if that passes the input. The reducer
+    /// could otherwise drift to an older bug with the same symptom.
+    pub fn absent_from(mut self, runner: &Runner, toolchain: &Arc<Toolchain>) -> Self {
+        let is_ir = self.compilation.invocation.input == Format::Ir;
+        let passes = |moved| self.checks().pass(runner, &moved);
+        if is_ir && self.compilation.on(toolchain).is_ok_and(passes) {
+            self.accepted_by = Some(Arc::clone(toolchain));
+        }
+        self
     }
 
     /// The checks that it takes to see it again.

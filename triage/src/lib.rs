@@ -36,14 +36,17 @@ mod text;
 mod tracker;
 mod triager;
 
-pub use analysis::{Entry, Family, Gap, Night, Origin, Overview, Trend, newer_compiler_advice};
+pub use analysis::{
+    Entry, Family, Gap, Night, Origin, Overview, PatchReview, PatchVerdict, Trend,
+    newer_compiler_advice,
+};
 pub use archive::Archive;
 pub use bisect::{BisectError, Bisected, Commits, History};
 pub use cause::{FailingFunction, Guidance, Location, Workaround};
 pub use compare::{Change, Replayed};
 pub use compilation::{Compilation, Failure};
 pub use error::Error;
-pub use input::{Content, Submission, SuggestedCommand, user_command};
+pub use input::{Content, Submission, SuggestedCommand, read_text, user_command};
 pub use judge::{
     Checked, Checks, Evidence, Executed, Execution, FunctionRun, Judgement, Reason, Verdict,
     find_gpu,

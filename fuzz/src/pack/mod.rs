@@ -36,8 +36,8 @@ pub(crate) struct FailedRun {
 
 /// Compiles a text, under a limit of CPU time.
 pub(crate) type Compile<'a> = &'a dyn Fn(&str, Duration) -> Run;
-/// Runs the output for a text, and gives a failed run for each function that is wrong.
-pub(crate) type Execute<'a> = &'a dyn Fn(&str, &[u8]) -> Vec<Run>;
+/// Runs the output for a pack and its text, and gives a failed run for each function that is wrong.
+pub(crate) type Execute<'a> = &'a dyn Fn(&[TestProgram], &str, &Run) -> Vec<Run>;
 /// How likely a program is to be behind a symptom, against others.
 pub(crate) type Suspicion<'a> = &'a dyn Fn(&TestProgram, Symptom) -> f32;
 
@@ -62,7 +62,7 @@ impl<'a> PackRunner<'a> {
     ) -> Self {
         Self {
             compile,
-            execute: &|_, _| Vec::new(),
+            execute: &|_, _, _| Vec::new(),
             suspicion,
             sizer,
             untried: programs.into(),
@@ -123,7 +123,7 @@ impl<'a> PackRunner<'a> {
     /// The programs of a compiled pack that also run right. Each of the others gets an outcome of its own, with no
     /// further run, since one wrong function hides no other.
     fn compiled(&mut self, mut pack: Vec<TestProgram>, text: &str, run: &Run) -> Outcome {
-        for run in (self.execute)(text, &run.output) {
+        for run in (self.execute)(&pack, text, run) {
             // The functions of a whole file have names of their own.
             let is_whole_file = |program: &TestProgram| !program.can_share_a_run();
             let Some(at) = named_by(&pack, &run).or_else(|| pack.iter().position(is_whole_file))

@@ -85,7 +85,7 @@ fn wrong_functions_are_told_from_the_rest_without_another_run() {
         compiled.set(compiled.get() + text.matches("define").count());
         run_with(Verdict::Ok)
     };
-    let execute = |text: &str, _: &[u8]| {
+    let execute = |_: &[TestProgram], text: &str, _: &Run| {
         let wrong = |name: &str| {
             let mut run = run_with(Verdict::Failed(Signature::wrong_code(false)));
             run.function = Some(name.to_owned());

@@ -1,22 +1,23 @@
-//! Mutants of the user's files, each compiled as its RUN lines say.
+//! The user's files and their mutants, each compiled as its RUN lines say.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use itertools::Itertools;
-use warpsmith_driver::{Invocation, Machine, Options, Verdict};
+use warpsmith_driver::{Invocation, Machine, Options, Tool, Verdict};
 use warpsmith_ir::{Module, Target};
 
 use super::mutants::{Mutator, Parents, seed_for};
 use super::{Batch, Context, Draw, ProgramSource};
-use crate::focus::Focus;
-use crate::seeds::{Fate, Seed};
-use crate::target::{TargetConfig, Unavailable, generator_for};
+use crate::seeds::{Fate, Seed, Test};
+use crate::target::{TargetConfig, Unavailable, runnable};
 use crate::{Lang, Settings};
 
 /// A file that takes longer than this unchanged is taken to compile.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The odds that the mutants of a patch's test get another CPU and level than its RUN lines have.
+const ELSEWHERE_ODDS: f32 = 0.3;
 
 /// A file, made ready for the target.
 struct Entry {
@@ -35,38 +36,48 @@ struct Command {
 }
 
 struct Corpus {
-    /// They take turns.
     entries: Vec<Entry>,
+    /// The positions of the entries, in the order in which they take turns.
+    order: Vec<usize>,
     turn: AtomicUsize,
     mutator: Mutator,
-    /// The words of `--focus` that the generator understands.
-    focus: Vec<String>,
+    /// Whether a baseline sorts out the failures that a file has anyway, so that any other is the patch's.
+    is_screened: bool,
 }
 
 pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
     if config.lang != Lang::Ir || config.is_optimiser() {
         return None;
     }
-    let entry = |seed: &Arc<Seed>| Entry::new(seed, config, settings);
-    let mut entries = settings.seeds.iter().filter_map(entry).collect_vec();
+    let mut entries = Vec::new();
+    for seed in &settings.seeds {
+        let entry = |test| Entry::new(seed, test, config, settings);
+        entries.extend(seed.tests.iter().filter_map(entry));
+    }
     fastrand::Rng::with_seed(settings.seed ^ settings.shard.number(0)).shuffle(&mut entries);
+    // A patch may update the checks of a hundred tests. The few that were written for it get every other turn.
+    let new = entries.iter().positions(|entry| entry.seed.is_new);
+    let new = new.collect_vec().into_iter().cycle().take(entries.len());
     let corpus = Corpus {
+        order: new.interleave(0..entries.len()).collect(),
         entries,
         turn: AtomicUsize::new(0),
-        mutator: Mutator::default(),
-        focus: Focus::new(&settings.focus).generators_words(),
+        mutator: Mutator::new(&settings.focus),
+        is_screened: settings.patch.is_some() && settings.baseline.is_some(),
     };
     (!corpus.entries.is_empty()).then(|| Box::new(corpus) as _)
 }
 
 impl Entry {
     /// `None` if the file is not for this config.
-    fn new(seed: &Arc<Seed>, config: &TargetConfig, settings: &Settings) -> Option<Self> {
-        let (original, default) = (
-            seed.module.as_ref()?,
-            config.cpus.first()?.invocation.clone(),
-        );
-        let named = seed
+    fn new(
+        seed: &Arc<Seed>,
+        test: &Test,
+        config: &TargetConfig,
+        settings: &Settings,
+    ) -> Option<Self> {
+        let (original, default) = (&test.module, config.cpus.first()?.invocation.clone());
+        let named = test
             .commands
             .iter()
             .filter_map(Invocation::target)
@@ -75,12 +86,16 @@ impl Entry {
         if !named.is_empty() && !named.contains(&config.target) {
             return None;
         }
-        let own = seed
-            .commands
-            .iter()
-            .filter(|command| command.target() == Some(config.target));
-        let mut invocations = own
-            .filter_map(|command| honoured(command, original, config, settings))
+        let for_target = |command: &Invocation| match command.target() {
+            // The optimiser's own tests name no machine.
+            None if command.tool == Tool::Opt && command.machine == Machine::default() => {
+                Some(command.with_machine(default.machine.clone()))
+            }
+            target => (target == Some(config.target)).then(|| command.clone()),
+        };
+        let mut invocations = (test.commands.iter())
+            .filter_map(for_target)
+            .filter_map(|command| honoured(&command, original, config, settings))
             .unique()
             .collect_vec();
         // The generator never tries a test's own flags, so the lines that have some go first.
@@ -90,7 +105,7 @@ impl Entry {
         } else {
             original.clone()
         };
-        if invocations.is_empty() && !is_portable(seed, original) {
+        if invocations.is_empty() && !is_portable(test) {
             invocations.push(match Machine::named_by(original).cpu {
                 Some(cpu) if settings.cpus.is_empty() && !named.is_empty() => {
                     default.with_machine(Machine::new(config.target, Some(&cpu)))
@@ -101,6 +116,14 @@ impl Entry {
         // A file's own command leaves no room for a variant's flags.
         if !invocations.is_empty() && !config.variant.is_empty() {
             return None;
+        }
+        if config.executes && !invocations.is_empty() {
+            invocations = invocations
+                .iter()
+                .filter_map(|command| runnable(command, original))
+                .unique()
+                .collect();
+            invocations.first()?;
         }
         seed.note(Fate::NotReached);
         let commands = invocations.into_iter().map(|invocation| Command {
@@ -125,11 +148,11 @@ impl Entry {
 }
 
 /// Whether a file is legal on any CPU of a target that it suits, so that whatever crashes on it is a finding.
-fn is_portable(seed: &Seed, module: &Module) -> bool {
+fn is_portable(Test { module, commands }: &Test) -> bool {
     let is_for_host = module.triple.is_some() && module.target().is_none();
     let has_target_intrinsic = module.target_of_intrinsics().is_some();
     let has_asm = module.insts().any(|inst| inst.is_inline_asm());
-    seed.commands.is_empty() && !is_for_host && !has_target_intrinsic && !has_asm
+    commands.is_empty() && !is_for_host && !has_target_intrinsic && !has_asm
 }
 
 /// A RUN line on the config's toolchain, and with the user's own flags. `None` if it cannot run as it is meant.
@@ -183,45 +206,39 @@ impl Command {
 
 impl ProgramSource for Corpus {
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
-        let turns =
-            (0..self.entries.len()).map(|_| self.turn.fetch_add(1, Relaxed) % self.entries.len());
+        let turns = (self.order.iter()).map(|_| self.turn.fetch_add(1, Relaxed) % self.order.len());
         let entry = turns
-            .map(|at| &self.entries[at])
+            .map(|turn| &self.entries[self.order[turn]])
             .find(|entry| !entry.is_spent())
             .ok_or(Unavailable::Exhausted)?;
-        let donor = &draw.random.choice(&self.entries).unwrap_or(entry).module;
-
-        let (batch, llc, generator) = if entry.commands.is_empty() {
-            let cpu = draw.any_cpu()?;
-            (
-                draw.llc_batch(cpu),
-                cpu.invocation.clone(),
-                cpu.generator.clone(),
-            )
-        } else {
-            let command = &entry.commands[entry.turn.fetch_add(1, Relaxed) % entry.commands.len()];
-            // A test's command may write anything, so only crashes count.
-            let batch = draw.plain_batch(&command.invocation);
-            if !command.passes(&entry.module, draw)? {
-                entry.seed.note(Fate::FailsUnchanged);
-                return Ok(batch);
-            }
-            let llc = draw
-                .default_cpu()?
-                .invocation
-                .clone()
-                .with_machine(command.invocation.machine.clone());
-            let generator = generator_for(&draw.config.toolchain, draw.config.target, &llc.machine);
-            let focused = generator.clone().focus(&self.focus).ok().flatten();
-            (batch, llc, focused.unwrap_or(generator))
-        };
-        entry.seed.note(Fate::Used);
-        let parents = Parents {
+        let turn = entry.turn.fetch_add(1, Relaxed);
+        let is_first_round = turn < entry.commands.len().max(1);
+        let mut parents = Parents {
             seed: &entry.module,
-            donor,
-            generator: &generator,
-            llc: &llc,
+            donor: &draw.random.choice(&self.entries).unwrap_or(entry).module,
+            includes_seed: is_first_round,
         };
+        let Some(command) = entry.commands.get(turn % entry.commands.len().max(1)) else {
+            let cpu = draw.any_cpu()?;
+            let batch = if draw.config.executes {
+                draw.plain_llc_batch(cpu)
+            } else {
+                draw.llc_batch(cpu)
+            };
+            entry.seed.note(Fate::Used);
+            return self.mutator.fill(draw, batch, &parents);
+        };
+        // A test's command may write anything, so its output gets no validator.
+        let mut batch = draw.plain_batch(&command.invocation);
+        if !command.passes(&entry.module, draw)? {
+            entry.seed.note(Fate::FailsUnchanged);
+            parents.includes_seed &= self.is_screened;
+            return Ok(Mutator::unchanged(draw, batch, &parents));
+        }
+        if self.is_screened && !is_first_round && draw.random.f32() < ELSEWHERE_ODDS {
+            batch = Mutator::elsewhere(draw, &command.invocation)?;
+        }
+        entry.seed.note(Fate::Used);
         self.mutator.fill(draw, batch, &parents)
     }
 }

@@ -73,8 +73,7 @@ impl ProgramSource for Libraries {
         let parents = Parents {
             seed: &seed,
             donor: &donor,
-            generator: &cpu.generator,
-            llc: &cpu.invocation,
+            includes_seed: false,
         };
         self.mutator.fill(draw, batch, &parents)
     }

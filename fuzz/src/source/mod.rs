@@ -2,6 +2,7 @@
 //!
 //! To add a source, write a file like `operations.rs`, with a `mod` line and a row of [`ALL`] here.
 
+mod affected;
 mod batch;
 mod corpus;
 mod defined;
@@ -47,6 +48,7 @@ pub(crate) const ALL: &[Registration] = &[
     Registration { name: "intrinsics", kind: Kind::Intrinsics, weight: 0.5, head_start: Yield::NONE, create: intrinsics::create },
     Registration { name: "libraries", kind: Kind::Libraries, weight: 0.1, head_start: Yield::NONE, create: libraries::create },
     Registration { name: "corpus", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: corpus::create },
+    Registration { name: "affected", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: affected::create },
     Registration { name: "kernels", kind: Kind::Operations, weight: 1.0, head_start: Yield::NONE, create: kernels::create },
 ];
 
@@ -55,6 +57,8 @@ pub(crate) const ALL: &[Registration] = &[
 const DEFINED: &[Registration] = &[
     Registration { name: "defined functions", kind: Kind::Operations, weight: 1.0, head_start: Yield::NONE, create: defined::create },
     Registration { name: "blocks of threads", kind: Kind::Operations, weight: 0.25, head_start: Yield::NONE, create: defined::create_blocks },
+    Registration { name: "corpus", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: corpus::create },
+    Registration { name: "affected", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: affected::create },
 ];
 
 /// The sources that the settings leave in for a target config.
@@ -74,7 +78,7 @@ pub(crate) struct Registration {
     pub(crate) name: &'static str,
     /// Decides which `--focus` leaves it in. A source that does not use its CPU's generator must keep to the focus
     /// itself.
-    kind: Kind,
+    pub(crate) kind: Kind,
     /// Its claim on time is this times its recent yield. A main source has 1.0, and a minor one 0.1.
     pub(crate) weight: f64,
     /// The yield that it starts with. Only a source that is known to bring much at once needs any.

@@ -20,7 +20,7 @@ pub(crate) use self::optimiser::VERIFY_EACH;
 #[cfg(test)]
 pub(crate) use self::plan::ir_configs;
 pub(crate) use self::plan::{plan, serving, targets};
-pub(crate) use self::wrong_code::EXECUTED;
+pub(crate) use self::wrong_code::{EXECUTED, runnable};
 use crate::Lang;
 
 /// A first guess at what a compiler run takes whatever is in it.

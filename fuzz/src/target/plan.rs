@@ -113,8 +113,9 @@ fn with_optimiser(
     focus: &Focus,
     settings: &Settings,
 ) -> Vec<TargetConfig> {
-    let is_aimed_elsewhere =
-        !focus.is_open() || !settings.llc_args.is_empty() || settings.corpus_only;
+    let is_aimed_elsewhere = (!focus.is_open() && settings.patch.is_none())
+        || !settings.llc_args.is_empty()
+        || settings.corpus_only;
     let default = configs.iter().find(|config| config.variant.is_empty());
     let optimiser = default.and_then(optimiser::config);
     if focus.is_on_optimiser {
@@ -195,7 +196,16 @@ pub(crate) fn ir_configs(
         .collect_vec();
     let cpus = match (&asked[..], row.cpus) {
         ([], []) => vec![None],
-        ([], all) => all.iter().map(|cpu| Some(cpu.name)).collect(),
+        ([], all) => {
+            let of_patch = settings.patch.iter().flat_map(|patch| &patch.cpus);
+            let of_patch = of_patch.map(String::as_str).filter(|cpu| row.owns_cpu(cpu));
+            // Half of the draws, and the first place, go to the CPUs that a patch names.
+            let of_patch = of_patch.collect_vec().into_iter().cycle().take(all.len());
+            of_patch
+                .chain(all.iter().map(|cpu| cpu.name))
+                .map(Some)
+                .collect()
+        }
         _ => asked.iter().map(|cpu| Some(cpu.as_str())).collect(),
     };
     let focus = Focus::new(&settings.focus);
@@ -211,8 +221,8 @@ pub(crate) fn ir_configs(
             weight: variant.weight.into(),
             ..TargetConfig::new(toolchain, target, Lang::Ir)
         };
-        // The user's flags may be about any pass.
-        if config.stops_early() && !settings.llc_args.is_empty() {
+        // The user's flags, or a patch, may be about any pass.
+        if config.stops_early() && (!settings.llc_args.is_empty() || settings.patch.is_some()) {
             continue;
         }
         let words = focus.generators_words();

@@ -2,9 +2,10 @@
 //!
 //! They are apart from the others, so that what is avoided for its wrong code is still tried for crashes.
 
-use warpsmith_driver::Flag;
+use itertools::Itertools;
+use warpsmith_driver::{Flag, Invocation, Tool, Triple};
 use warpsmith_execute::Executable;
-use warpsmith_ir::Target;
+use warpsmith_ir::{Function, Module, Target};
 
 use super::plan::ir_configs;
 use super::{TargetConfig, optimiser};
@@ -52,6 +53,32 @@ pub(super) fn for_what_is_wanted(
         return Err(Error::Nothing(reason));
     }
     Ok(executing)
+}
+
+/// A command for `module` with an output that can be run, if there is one.
+pub(crate) fn runnable(command: &Invocation, module: &Module) -> Option<Invocation> {
+    /// Parts of the names of the passes that change how a function is called, or where its variables are.
+    const CHANGING_INTERFACE: [&str; 5] = ["lower", "arg", "attributor", "internalize", "nvvm"];
+    let target = command.target()?;
+    Executable::check_cpu(target, &command.machine.effective_cpu().unwrap_or_default()).ok()?;
+    let mut plain = command.without(|flag| ["-filetype", "-disable-output"].contains(&flag.name()));
+    if command.tool == Tool::Opt {
+        let flags = plain.flags.iter().join(" ");
+        let keeps_interface = !CHANGING_INTERFACE.iter().any(|part| flags.contains(part));
+        return keeps_interface.then(|| plain.with_flag(Flag::new("-S")));
+    }
+    // Most of AMDGPU's tests name no operating system, and only HSA says how a kernel is launched.
+    let has = |kind: fn(&Function) -> bool| module.definitions().any(kind);
+    if target == Target::Amdgcn && has(Function::is_kernel) && !has(Function::is_amd_shader) {
+        plain.machine = plain.machine.in_old_spelling();
+        plain.machine.triple = Some(Triple::of(target));
+    }
+    let starts_late = plain.has("-start-after") || plain.has("-start-before");
+    match target {
+        _ if starts_late || !plain.emits_assembly() => None,
+        Target::Spirv => plain.emitting_object(),
+        _ => Some(plain),
+    }
 }
 
 /// Leaves out the CPUs whose code cannot be run, and adds the reasons to `gaps`.

@@ -25,7 +25,7 @@ use warpsmith_ir::{Construct, Module, Type};
 use self::builder::Builder;
 pub use self::config::Config;
 pub use self::intrinsic::{Form, Intrinsic};
-pub use self::mutate::excerpt;
+pub use self::mutate::{excerpt, excerpts};
 use self::operation::Operation;
 pub use self::selection::UnknownFocus;
 

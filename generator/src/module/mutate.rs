@@ -24,11 +24,19 @@ const GRAFTED: RangeInclusive<u32> = 1..=6;
 /// One of a module's functions and what that needs, which is much quicker to compile than a whole lit test or
 /// library. A module without functions stays whole.
 pub fn excerpt(module: &Module, bytes: &mut Unstructured<'_>) -> Module {
+    match Dice(bytes).pick(&module.definitions().collect_vec()) {
+        Some(chosen) => excerpt_of(module, chosen),
+        None => module.clone(),
+    }
+}
+
+/// The [`excerpt`] for each of a module's functions.
+pub fn excerpts(module: &Module) -> impl Iterator<Item = Module> {
+    (module.definitions()).map(|function| excerpt_of(module, function))
+}
+
+fn excerpt_of(module: &Module, chosen: &Function) -> Module {
     let mut excerpt = module.clone();
-    let definitions = module.definitions().collect_vec();
-    let Some(chosen) = Dice(bytes).pick(&definitions) else {
-        return excerpt;
-    };
     let is_metadata = |name: &Name| {
         let key = Some(('!', name.clone()));
         module.entities.iter().any(|entity| entity.defines == key)
@@ -64,8 +72,13 @@ impl Config {
         let config = everyday.as_ref().unwrap_or(self);
         let mut module = seed.clone();
         module.name_numbered_locals();
-        let rounds = Dice(bytes).size(&MUTATIONS);
-        for round in 0..rounds {
+        // The names that a round makes hold its number, and the seed may be a mutant itself.
+        let text = module.to_string();
+        let earlier = text.split("%mutant").skip(1);
+        let earlier = earlier.filter_map(|rest| rest.split_once('.')?.0.parse::<u16>().ok());
+        let first = earlier.max().map_or(0, |last| u32::from(last) + 1);
+        let rounds = first + Dice(bytes).size(&MUTATIONS);
+        for round in first..rounds {
             let mut builder = Builder::new(bytes, config, round.into(), avoid);
             match builder.dice.within(0..=4) {
                 0 => module = builder.with_other_type(&module).unwrap_or(module),
@@ -244,10 +257,7 @@ impl Builder<'_, '_> {
         function.blocks[block]
             .insts
             .splice(at + 1..at + 1, self.function.blocks.pop()?.insts);
-        *module = Module {
-            header: module.header.clone(),
-            ..Module::link([&*module, &self.module])
-        };
+        *module = Module::link([&*module, &self.module]);
         Some(())
     }
 }

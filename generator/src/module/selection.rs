@@ -149,6 +149,12 @@ impl Config {
         Ok((!self.operations.is_empty()).then_some(self))
     }
 
+    /// The names of the operations that every target has, as [`Config::focus`] takes them.
+    pub fn operation_names() -> impl Iterator<Item = &'static str> {
+        let general = ops::all().filter(|operation| !operation.is_of_target());
+        general.map(|operation| operation.name).unique()
+    }
+
     /// Whether a word for [`Config::focus`] names a type or a shape, and so no operation.
     pub fn names_type(word: &str) -> bool {
         matches!(word, "vectors" | "aggregates" | "control-flow") || element(word).is_some()

@@ -3,6 +3,7 @@
 mod changes;
 mod nights;
 mod page;
+mod patch;
 mod summary;
 
 use std::io;
@@ -11,6 +12,7 @@ use std::path::Path;
 use warpsmith_corpus::{Error, write_atomically};
 use warpsmith_triage::{Entry, Overview};
 
+pub use self::patch::{aim_text, patch_text};
 use self::summary::{Member, Summary};
 use crate::templates::render;
 
@@ -33,7 +35,14 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
                 .map_err(Into::into),
         )?;
         let is_later_night = overview.nights().len() > 1;
-        write("summary.md", changes::markdown(&summary, is_later_night))?;
+        let markdown = match &summary.patch {
+            Some(patch) => {
+                let (run, shown) = (&summary.latest_run, patch::shown(overview));
+                render("patch.md", minijinja::context! { patch, run, shown })
+            }
+            None => changes::markdown(&summary, is_later_night),
+        };
+        write("summary.md", markdown)?;
         write("junit.xml", render("junit.xml", &summary))
     };
     let (page, summaries) = rayon::join(
@@ -43,7 +52,7 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
     page.and(summaries)
 }
 
-/// The content of `summary.json`: `format`, `counts`, `latest_run`, `upgrade`, `families` by rank, `support`
+/// The content of `summary.json`: `format`, `counts`, `latest_run`, `upgrade`, `patch`, `families` by rank, `support`
 /// and `damaged`.
 pub fn summary(overview: &Overview) -> serde_json::Value {
     serde_json::to_value(Summary::of(overview)).unwrap_or_default()

@@ -76,6 +76,7 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
         "settled_regressions": overview.entries().filter(is_settled_regression).count(),
         "run": summary.latest_run,
         "upgrade": summary.upgrade,
+        "patch": summary.patch,
         "is_later_night": overview.nights().len() > 1,
         "damaged": summary.damaged.iter().map(|message| redact(message)).collect_vec(),
         "targets": targets,

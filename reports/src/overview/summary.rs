@@ -8,6 +8,7 @@ use warpsmith_ir::{Language, Target};
 use warpsmith_triage::{Entry, Gap, Origin, Overview, Trend};
 
 use super::nights::{Night, nights};
+use super::patch::Patch;
 use crate::support::{Missing, support};
 
 #[derive(Serialize)]
@@ -16,6 +17,7 @@ pub(super) struct Summary<'a> {
     pub(super) counts: Counts,
     pub(super) latest_run: Option<Night<'a>>,
     pub(super) upgrade: Option<Upgrade<'a>>,
+    pub(super) patch: Option<Patch<'a>>,
     pub(super) families: Vec<Family<'a>>,
     pub(super) support: Vec<Missing<'a>>,
     pub(super) damaged: &'a [String],
@@ -151,6 +153,7 @@ impl<'a> Summary<'a> {
                 fixes: ids(|member| member.fixed_by_upgrade),
                 fixed_cases: overview.fixed_cases(),
             }),
+            patch: Patch::of(overview),
             families,
             support: support(overview),
             damaged: &overview.damaged,

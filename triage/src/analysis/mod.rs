@@ -9,6 +9,7 @@ mod newer;
 mod night;
 mod origin;
 mod overview;
+mod patch;
 mod rank;
 #[cfg(test)]
 mod tests;
@@ -21,4 +22,5 @@ pub use newer::newer_compiler_advice;
 pub use night::Night;
 pub use origin::Origin;
 pub use overview::Overview;
+pub use patch::{PatchReview, PatchVerdict};
 pub use trend::Trend;

@@ -7,6 +7,11 @@ use warpsmith_ir::MAX_BYTES;
 
 use crate::Error;
 
+/// The text of a file, or of standard input for `-`, without what editors and terminals add.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    Ok(crate::decode(&read_limited(path)?))
+}
+
 /// The bytes of a file, or of standard input for `-`.
 pub(super) fn read_limited(path: &Path) -> Result<Vec<u8>, Error> {
     let unreadable = |error| Error::Read(path.to_owned(), error);

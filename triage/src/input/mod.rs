@@ -22,6 +22,7 @@ use self::build::Entry;
 pub use self::command::user_command;
 pub use self::content::Content;
 use self::file::read_limited;
+pub use self::file::read_text;
 pub use self::suggested::SuggestedCommand;
 pub(crate) use self::suggested::Suggestions;
 use crate::Error;
@@ -283,7 +284,7 @@ impl Submission {
     }
 
     /// What one of its own commands reads, as a single text: a part that split-file would make, after its headers.
-    pub(crate) fn input_of(&self, command: &SuggestedCommand) -> Result<Self, Error> {
+    pub fn input_of(&self, command: &SuggestedCommand) -> Result<Self, Error> {
         let (origin, whole) = (&command.input, self.text().unwrap_or_default());
         if origin.part.is_none() && origin.headers.is_empty() {
             return Ok(self.clone());

@@ -37,6 +37,8 @@ pub struct SuggestedCommand {
     pub(crate) program: PathBuf,
     /// What it reads.
     pub(crate) input: Origin,
+    /// Whether the file runs it under lit's `not`.
+    pub is_expected_to_fail: bool,
 }
 
 /// Where a command's input comes from.
@@ -62,9 +64,16 @@ pub(crate) struct Suggestions {
 }
 
 impl SuggestedCommand {
-    /// The command with only the flags that are safe to take from a stranger, if it reads the whole file as it is.
-    pub fn invocation(&self) -> Option<Invocation> {
-        (self.input == Origin::default()).then(|| self.invocation.restricted().0)
+    /// The commands that its input goes through and then the command itself, with only the flags that are safe to
+    /// take from a stranger.
+    pub fn pipeline(&self) -> Vec<Invocation> {
+        let steps = self.input.steps.iter().chain([&self.invocation]);
+        steps.map(|step| step.restricted().0).collect()
+    }
+
+    /// The name of the part of a split file that the pipeline starts from.
+    pub fn part(&self) -> Option<&str> {
+        self.input.part.as_deref()
     }
 
     /// The command that `words` are, with its files among its flags. `None` if they start with no tool of ours.
@@ -87,6 +96,7 @@ impl SuggestedCommand {
             invocation,
             program: first.into(),
             input: Origin::default(),
+            is_expected_to_fail: false,
         })
     }
 
@@ -144,12 +154,16 @@ impl Suggestions {
         for pipeline in shell::pipelines(script) {
             let mut piped = vec![Origin::default()];
             for simple in pipeline {
+                let is_negated = simple.words.first().is_some_and(|word| word == "not");
                 let simple = simple.without_launchers();
                 if let Some(file) = &simple.stdin {
                     piped = files.origins(file);
                 }
                 piped = match SuggestedCommand::parse(&simple.words) {
-                    Some(command) => found.follow_tool(command, piped, &mut files),
+                    Some(mut command) => {
+                        command.is_expected_to_fail = is_negated;
+                        found.follow_tool(command, piped, &mut files)
+                    }
                     None => found.follow_other(&simple.words, piped, &mut files, parts),
                 };
                 if let Some(file) = simple.stdout {

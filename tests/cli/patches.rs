@@ -1,0 +1,260 @@
+//! `fuzz --diff`, and the corpus that a patch's tests are.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{PLANTED, Ran, Sandbox, texts};
+
+const TEST_PATH: &str = "llvm/test/CodeGen/NVPTX/wide.ll";
+const RUN_LINE: &str = "; RUN: llc < %s -mtriple=nvptx64 -mcpu=sm_70 | FileCheck %s\n";
+const PRODUCT: &str = "\
+define i32 @wide(i16 %a, i16 %b) {
+; CHECK: mul.wide.s16
+  %x = sext i16 %a to i32
+  %y = sext i16 %b to i32
+  %p = mul i32 %x, %y
+  ret i32 %p
+}
+";
+const SOURCE_CHANGE: &str = "\
+diff --git a/llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp b/llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp
+--- a/llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp
++++ b/llvm/lib/Target/NVPTX/NVPTXISelLowering.cpp
+@@ -10 +10 @@ static SDValue combineMulWide(SDNode *N) {
+-  if (Op.getOpcode() == ISD::MUL)
++  if (Op.getOpcode() == ISD::MUL || (Op.getOpcode() == ISD::SHL && STI.getSmVersion() >= 90))
+";
+/// Ends a run at its first finding, or after a few batches.
+const BOUNDS: &str =
+    "--time 10m --seed 1 -j1 --out out --tune most_patch_findings=1 --tune longest_comparison=0";
+
+fn new_file(path: &str, text: &str) -> String {
+    let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
+    let count = text.lines().count();
+    format!(
+        "diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{count} @@\n{lines}"
+    )
+}
+
+fn with_patch() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let test = new_file(TEST_PATH, &format!("{RUN_LINE}{PRODUCT}"));
+    sandbox.write("change.diff", format!("{SOURCE_CHANGE}{test}"));
+    sandbox
+}
+
+/// Writes `./fake/llc`, which is llc 22 with sed's `script` applied to its output.
+fn edit_output(sandbox: &Sandbox, script: &str) {
+    let find_output = r#"for arg; do [ "$last" = -o ] && out=$arg; last=$arg; done"#;
+    let edit = format!(r#"[ ! -f "$out" ] || sed -i -E '{script}' "$out""#);
+    sandbox.script(
+        "fake/llc",
+        &format!("{find_output}\nllc-22 \"$@\" || exit\n{edit}"),
+    );
+}
+
+fn gate(sandbox: &Sandbox, functions: u32, args: &str) -> Ran {
+    sandbox.warpsmith(&format!(
+        "fuzz --baseline llc-22 --fail-on introduced {BOUNDS} --tune most_functions={functions} {args}"
+    ))
+}
+
+fn verdict(sandbox: &Sandbox) -> Value {
+    sandbox.json("out/summary.json")["patch"].clone()
+}
+
+#[test]
+fn wrong_code_beside_the_patch_s_test_fails_the_gate_and_does_so_again() {
+    let sandbox = with_patch();
+    edit_output(&sandbox, r"s/mul\.wide\.u16/mul.wide.s16/");
+    let args = "--diff change.diff --toolchain ./fake/llc";
+    let ran = gate(&sandbox, 5000, args).exits(1);
+    let aim = "Aimed at nvptx, mostly on sm_90, sm_70; focus: mul, shl; 1 test in the patch.";
+    assert!(ran.stderr.contains(aim), "{}", ran.stderr);
+    assert!(ran.stdout.starts_with("The patch breaks something"));
+    let comment = sandbox.read("out/summary.md");
+    assert!(
+        comment.contains("Wrong code") && comment.contains("```llvm\n; llc -mtriple=nvptx64"),
+        "{comment}"
+    );
+    assert!(
+        sandbox
+            .read("out/junit.xml")
+            .contains("<failure message=\"The patch breaks")
+    );
+
+    gate(&sandbox, 1, args).exits(1);
+    edit_output(&sandbox, "");
+    gate(&sandbox, 1, args).exits(0);
+}
+
+#[test]
+fn a_crash_on_the_patch_s_own_test_is_a_finding_unless_the_test_expects_it() {
+    let sandbox = with_patch();
+    sandbox.plant_bug("fake/llc", r#"grep -q 'mul i32 %x, %y' "$input""#);
+    let args = "--diff change.diff --toolchain ./fake/llc --corpus-only";
+    gate(&sandbox, 100, args).exits(1);
+    assert!(sandbox.read("out/summary.md").contains(PLANTED));
+
+    let sandbox = Sandbox::new();
+    sandbox.plant_bug("fake/llc", r#"grep -q 'mul i32 %x, %y' "$input""#);
+    let test = RUN_LINE.replace("llc", "not --crash llc") + PRODUCT;
+    sandbox.write("change.diff", new_file(TEST_PATH, &test));
+    let ran = gate(
+        &sandbox,
+        1,
+        "--diff change.diff --toolchain ./fake/llc --focus fadd",
+    )
+    .exits(0);
+    assert!(
+        ran.stderr.contains("used 0 of the patch's 1 tests"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn a_sound_patch_passes_on_the_programs_that_it_affects() {
+    let sandbox = with_patch();
+    edit_output(
+        &sandbox,
+        r"s/(mul\.wide\.s16\s+\S+,) (%\w+), (%\w+);/\1 \3, \2;/",
+    );
+    let ran = gate(&sandbox, 300, "--diff change.diff --toolchain ./fake/llc").exits(0);
+    assert!(
+        ran.stdout.starts_with("No failure in the "),
+        "{}",
+        ran.stdout
+    );
+    let patch = verdict(&sandbox);
+    let count = |name: &str| patch[name].as_u64().unwrap();
+    assert_eq!(patch["verdict"], "passes");
+    assert!(
+        0 < count("affected_run") && count("affected") < count("compared") / 2,
+        "{patch}"
+    );
+}
+
+#[test]
+fn a_patch_that_affects_nothing_is_not_called_checked_and_old_bugs_are_not_its_own() {
+    let sandbox = with_patch();
+    edit_output(&sandbox, "s/Generated by/Made by/");
+    let ran = gate(
+        &sandbox,
+        100,
+        "--diff change.diff --toolchain ./fake/llc --focus modf --find crashes",
+    )
+    .exits(0);
+    assert!(
+        ran.stdout
+            .starts_with("Not checked: the patch changed no program's output")
+    );
+    assert_eq!(verdict(&sandbox)["verdict"], "unaffected");
+    assert_ne!(verdict(&sandbox)["old_failures"], 0);
+    assert_eq!(sandbox.list("out/findings"), [""; 0]);
+    assert!(
+        sandbox
+            .read("out/junit.xml")
+            .contains("<skipped message=\"Not checked")
+    );
+}
+
+#[test]
+fn a_hang_that_there_is_no_time_to_reduce_fails_the_gate() {
+    let sandbox = with_patch();
+    let body = "(i16 %a, i16 %b) {  %x = sext i16 %a to i32  %y = sext i16 %b to i32  %p = mul i32 %x, %y  ret";
+    let is_test = format!(r#"tr -d '\n' <"$arg" | grep -q '{body}'"#);
+    sandbox.fake_llc_on(
+        "(i16 %a, i16 %b)",
+        &format!("{is_test} && while :; do :; done"),
+    );
+    gate(&sandbox, 1, "--diff change.diff --toolchain ./fake/llc --corpus-only --find crashes --timeout 4s --tune slow_reduction_share=0").exits(1);
+    assert_eq!(texts(&verdict(&sandbox)["unreduced"]).len(), 1);
+}
+
+#[test]
+fn a_changed_test_comes_from_a_range_a_checkout_or_the_patch_alone() {
+    let sandbox = Sandbox::new();
+    let other = "define i32 @other(i32 %a) {\n  %r = udiv i32 %a, 7\n  ret i32 %r\n}\n";
+    let path = format!("repo/{TEST_PATH}");
+    let git = |args: &str| {
+        let git = "git -C repo -c user.name=A -c user.email=a@example.com";
+        sandbox.run(&format!("{git} {args}")).exits(0).stdout
+    };
+    let commit = |text: String| {
+        sandbox.write(&path, text);
+        git("add -A");
+        git("commit -qm change");
+    };
+    sandbox.write("repo/README", "");
+    git("init -q -b main");
+    commit(format!("{RUN_LINE}\n{other}"));
+    git("checkout -qb topic");
+    commit(format!("{RUN_LINE}\n{other}\n{PRODUCT}"));
+    sandbox.write("mail.patch", git("format-patch -1 --stdout"));
+    git("checkout -q main");
+    sandbox.write("repo/llvm/lib/Target/AMDGPU/Later.cpp", "ISD::FADD\n");
+    git("add -A");
+    git("commit -qm later");
+
+    let aim = |args: &str| {
+        let fuzz =
+            format!("warpsmith fuzz --toolchain 22 --corpus-only {BOUNDS} --tune most_functions=1");
+        let ran = sandbox.run(&format!("sh -c '{fuzz} {args}'")).exits(0);
+        let patch = verdict(&sandbox);
+        assert_eq!(
+            [&patch["targets"], &patch["focus"]],
+            [&json!(["nvptx"]), &json!(["mul"])]
+        );
+        assert_eq!(
+            [&patch["tests_run"], &patch["verdict"]],
+            [&json!(1), &json!("undecided")]
+        );
+        (
+            patch["cpus"] == json!(["sm_70"]),
+            ran.stderr.contains("only what the patch shows"),
+        )
+    };
+    assert_eq!(aim("--diff main..topic --repo repo"), (true, false));
+    assert_eq!(aim("--diff mail.patch --repo repo"), (true, false));
+    assert_eq!(aim("--diff - <mail.patch"), (false, true));
+    git("checkout -q topic");
+    assert_eq!(aim("--diff mail.patch --repo repo/llvm"), (true, false));
+}
+
+#[test]
+fn what_is_no_patch_is_refused_with_the_next_step() {
+    let sandbox = with_patch();
+    sandbox.write("empty.diff", "");
+    sandbox.write(
+        "cut.diff",
+        &SOURCE_CHANGE[..SOURCE_CHANGE.rfind("+  if").unwrap()],
+    );
+    for (args, advice) in [
+        ("--diff empty.diff", "it changes no file"),
+        ("--diff modf.ll", "it changes no file"),
+        ("--diff cut.diff", "make it again with `git diff`"),
+        ("--diff chnage.diff", "there is no such file"),
+        ("--diff change.diff --repo nowhere", "check --repo"),
+        ("--diff change.diff --fail-on introduced", "add --baseline"),
+    ] {
+        let complaint = sandbox.warpsmith(&format!("fuzz {args}")).exits(2).stderr;
+        assert!(complaint.contains(advice), "{complaint}");
+    }
+    assert!(!sandbox.has("warpsmith-out"));
+}
+
+#[test]
+fn a_single_file_is_a_corpus_for_wrong_code_and_its_pipes_are_followed() {
+    let sandbox = Sandbox::new();
+    edit_output(&sandbox, r"s/mul\.wide\.s16/mul.wide.u16/");
+    sandbox.script("fake/opt", r#"exec opt-22 "$@""#);
+    // Only the inliner brings the extensions and the product together.
+    let test = "; RUN: split-file %s %t\n; RUN: opt -passes=inline < %t/a.ll | llc -mtriple=nvptx64 -mcpu=sm_70\n\
+        ;--- a.ll\ndefine internal i32 @wider(i16 %a) {\n  %x = sext i16 %a to i32\n  ret i32 %x\n}\n\
+        define i32 @f(i16 %a, i16 %b) {\n  %x = call i32 @wider(i16 %a)\n  %y = call i32 @wider(i16 %b)\n  \
+        %p = mul i32 %x, %y\n  ret i32 %p\n}\n";
+    sandbox.write("piped.ll", test);
+    let args = "--toolchain ./fake/llc --target nvptx --corpus piped.ll --corpus-only --find wrong-code --seed 1 -j1";
+    let is_product = |record: &Value| record["title"].as_str().unwrap().contains("mul i32");
+    crate::campaigns::fuzz_until(&sandbox, args, |records| records.iter().any(is_product));
+}
