@@ -26,6 +26,7 @@
 //! ```
 
 mod budget;
+mod built_ins;
 mod check;
 mod gpu;
 mod interface;
@@ -39,8 +40,9 @@ mod schedule;
 mod stop;
 mod value;
 
+pub use built_ins::define_built_ins;
 pub use check::{Comparison, Hardware, Mismatch, Outcome, Report, Settings};
 pub use gpu::{Gpu, GpuError, GpuOutcome, serve};
 pub use isa::Executable;
-pub use launch::{GivenLaunch, GivenValue, Launch};
+pub use launch::{Array, GivenLaunch, GivenValue, Launch};
 pub use stop::{NotModelled, Stop};

@@ -12,7 +12,7 @@ use crate::interface::Interface;
 use crate::isa::{Executable, Features, Record};
 use crate::launch::{GivenLaunch, Recipe, Style};
 use crate::layout::Space;
-use crate::reference::{Evaluation, Evaluator, Flags, Program};
+use crate::reference::{Evaluation, Evaluator, Flags, Program, Skip};
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::Element;
 
@@ -198,7 +198,7 @@ impl<'m> Comparison<'m> {
             }
             skipped
                 .into_iter()
-                .for_each(|(stop, entered)| tally.add_skipped(stop, &entered, block_size));
+                .for_each(|skip| tally.add_skipped(skip, block_size));
             if let Ok(expected) = expected {
                 let entered = expected.entered.clone();
                 match subject.run(expected, Record::default()) {
@@ -206,7 +206,14 @@ impl<'m> Comparison<'m> {
                         tally.add_trial(&trial);
                         wrong = subject.difference(&trial).map(|_| trial).or(wrong);
                     }
-                    Err(stop) => tally.add_skipped(stop, &entered, block_size),
+                    Err(stop) => tally.add_skipped(
+                        Skip {
+                            stop,
+                            entered,
+                            place: None,
+                        },
+                        block_size,
+                    ),
                 }
             }
             let is_shown = |trial: &Trial| {
@@ -218,7 +225,7 @@ impl<'m> Comparison<'m> {
             }
         }
         let mismatch = wrong.map(|trial| self.mismatch(subject, trial));
-        Ok(tally.report(mismatch.transpose()?))
+        Ok(tally.report(mismatch.transpose()?, self.program.module))
     }
 
     fn mismatch(&self, subject: &Subject<'_, '_>, mut trial: Trial) -> Result<Mismatch, Stop> {
@@ -289,6 +296,7 @@ impl<'m> Comparison<'m> {
         };
         Ok(Report {
             outcome,
+            place: None,
             threads: 0,
             launches: 0,
             percent_run: 100,

@@ -1,10 +1,11 @@
 //! What the launches of one function add up to.
 
-use warpsmith_ir::{Function, Op};
+use warpsmith_ir::{Function, Module, Op};
 
 use super::difference::compared_values;
 use super::mismatch::Mismatch;
 use super::subject::Trial;
+use crate::reference::{Place, Skip};
 use crate::stop::Stop;
 
 /// Where one launch leads to something without a model, another may still show a fault. This many are passed over.
@@ -26,20 +27,6 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// Why all or some of the code is unchecked, for a user.
-    pub fn gap(&self) -> Option<String> {
-        let reason = |stop: &Stop| match stop {
-            Stop::Undefined(what) => format!("the IR may be undefined ({what})"),
-            other => other.to_string(),
-        };
-        match self {
-            Self::Right | Self::Wrong(_) => None,
-            Self::PartlyRight(stop) => Some(format!("a part is unchecked: {}", reason(stop))),
-            Self::Unconstrained => Some("unchecked: the IR fixes none of its results".to_owned()),
-            Self::Skipped(stop) => Some(format!("unchecked: {}", reason(stop))),
-        }
-    }
-
     /// Whether code is unchecked for want of a model or of time, and not for what the IR does.
     pub fn lacks_model(&self) -> bool {
         let (Self::PartlyRight(stop) | Self::Skipped(stop)) = self else {
@@ -54,6 +41,8 @@ impl Outcome {
 pub struct Report {
     /// What the check says.
     pub outcome: Outcome,
+    /// The instruction and the thread at which the IR may be undefined, if that is why code is unchecked.
+    pub place: Option<String>,
     /// The most threads in one launch.
     pub threads: u32,
     /// How many launches ran on both sides.
@@ -65,10 +54,30 @@ pub struct Report {
 }
 
 impl Report {
+    /// Why all or some of the code is unchecked, for a user.
+    pub fn gap(&self) -> Option<String> {
+        let reason = |stop: &Stop| match (stop, &self.place) {
+            (Stop::Undefined(what), Some(place)) => {
+                format!("the IR may be undefined ({what}): {place}")
+            }
+            (Stop::Undefined(what), None) => format!("the IR may be undefined ({what})"),
+            (other, _) => other.to_string(),
+        };
+        match &self.outcome {
+            Outcome::Right | Outcome::Wrong(_) => None,
+            Outcome::PartlyRight(stop) => Some(format!("a part is unchecked: {}", reason(stop))),
+            Outcome::Unconstrained => {
+                Some("unchecked: the IR fixes none of its results".to_owned())
+            }
+            Outcome::Skipped(stop) => Some(format!("unchecked: {}", reason(stop))),
+        }
+    }
+
     /// The report for something of which nothing ran.
     pub fn skipped(reason: impl Into<Stop>) -> Self {
         Self {
             outcome: Outcome::Skipped(reason.into()),
+            place: None,
             threads: 0,
             launches: 0,
             values: 0,
@@ -83,6 +92,8 @@ pub(super) struct Tally<'f> {
     report: Report,
     /// Why launches were skipped, each with how many were.
     stops: Vec<(Stop, usize)>,
+    /// Where the IR was first undefined for each reason.
+    places: Vec<(Stop, Place)>,
     /// For each block of the function, whether it has run on both sides, or else why a launch that entered it was skipped.
     blocks: Vec<Option<Result<(), Stop>>>,
     /// The most threads in a block that has run, and the fewest in a block that had a race, with that race.
@@ -96,6 +107,7 @@ impl<'f> Tally<'f> {
             function,
             report: Report::skipped(Stop::Cancelled),
             stops: Vec::new(),
+            places: Vec::new(),
             blocks: vec![None; function.blocks.len()],
             largest_block: 0,
             race: None,
@@ -119,12 +131,17 @@ impl<'f> Tally<'f> {
             .map_or(1, |observed| compared_values(expected, observed));
     }
 
-    /// Adds a run that has entered these blocks of the function, and that proves nothing.
-    pub(super) fn add_skipped(&mut self, stop: Stop, entered: &[bool], block_size: u32) {
+    /// Adds a run that proves nothing.
+    pub(super) fn add_skipped(&mut self, skip: Skip, block_size: u32) {
+        let Skip {
+            stop,
+            entered,
+            place,
+        } = skip;
         let entered = self
             .blocks
             .iter_mut()
-            .zip(entered)
+            .zip(&entered)
             .filter(|(_, is_entered)| **is_entered);
         entered.for_each(|(block, _)| _ = block.get_or_insert_with(|| Err(stop.clone())));
         if matches!(stop, Stop::Race(_))
@@ -137,7 +154,10 @@ impl<'f> Tally<'f> {
         }
         match self.stops.iter_mut().find(|(known, _)| *known == stop) {
             Some((_, count)) => *count += 1,
-            None => self.stops.push((stop, 1)),
+            None => {
+                self.places.extend(place.map(|place| (stop.clone(), place)));
+                self.stops.push((stop, 1));
+            }
         }
     }
 
@@ -151,7 +171,7 @@ impl<'f> Tally<'f> {
     }
 
     /// The report, with `wrong` for its outcome if there is a mismatch.
-    pub(super) fn report(self, wrong: Option<Mismatch>) -> Report {
+    pub(super) fn report(self, wrong: Option<Mismatch>, module: &Module) -> Report {
         let size = |(block, _): (&warpsmith_ir::Block, _)| {
             block
                 .insts
@@ -165,11 +185,20 @@ impl<'f> Tally<'f> {
             .filter(|(_, state)| matches!(state, Some(Ok(()))))
             .map(size)
             .sum();
+        let outcome = wrong.map_or_else(
+            || self.outcome(),
+            |mismatch| Outcome::Wrong(Box::new(mismatch)),
+        );
+        let place = match &outcome {
+            Outcome::PartlyRight(stop @ Stop::Undefined(_))
+            | Outcome::Skipped(stop @ Stop::Undefined(_)) => {
+                self.places.iter().find(|(known, _)| known == stop)
+            }
+            _ => None,
+        };
         Report {
-            outcome: wrong.map_or_else(
-                || self.outcome(),
-                |mismatch| Outcome::Wrong(Box::new(mismatch)),
-            ),
+            outcome,
+            place: place.map(|(_, place)| place.describe(module)),
             percent_run: (100 * ran / blocks.map(size).sum::<usize>().max(1)) as u32,
             ..self.report
         }

@@ -78,7 +78,9 @@ impl Demands {
             self.has_collectives |= ["shfl", "vote", "redux", "%lane"]
                 .iter()
                 .any(|word| assembly.contains(word));
-            self.has_barriers |= assembly.contains("bar.sync") || assembly.contains("%tid");
+            self.has_barriers |= ["bar.sync", "%tid", "s_barrier"]
+                .iter()
+                .any(|word| assembly.contains(word));
             return;
         };
         self.has_barriers |= BLOCK_WIDE.iter().any(|part| callee.contains(part));

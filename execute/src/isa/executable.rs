@@ -5,6 +5,7 @@ use warpsmith_ir::{Function, Module, Target};
 use super::device::{Device, Results};
 use super::{Features, amdgcn, ptx, spirv};
 use crate::budget::Budget;
+use crate::built_ins::define_built_ins;
 use crate::interface::Interface;
 use crate::launch::Launch;
 use crate::layout::Layout;
@@ -56,7 +57,8 @@ impl Executable {
 
     /// Reads the IR that an optimiser has left for a CPU.
     pub fn optimised(target: Target, cpu: &str, text: &str) -> Result<Self, NotModelled> {
-        let module = Module::parse(text).map_err(NotModelled::new)?;
+        let mut module = Module::parse(text).map_err(NotModelled::new)?;
+        define_built_ins(&mut module);
         // An optimiser computes offsets from the data layout, and the default layout is no GPU's.
         let layout = text
             .split_once("target datalayout = \"")

@@ -8,6 +8,7 @@ use num_bigint::BigUint;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
+use super::npy::Array;
 use crate::layout::{Scalar, Space};
 use crate::memory::Pages;
 use crate::position::Grid;
@@ -96,7 +97,7 @@ pub(crate) struct Buffer {
     pub(crate) is_private: bool,
     /// All of its content, if the user gives that.
     #[serde(skip)]
-    pub(crate) given: Option<Arc<[u8]>>,
+    pub(crate) given: Option<Arc<Array>>,
     pub(crate) space: Space,
     /// Its address is a multiple of this, and of no higher power of two.
     pub(crate) alignment: usize,

@@ -9,7 +9,7 @@ use num_traits::Num;
 use serde::{Deserialize, Serialize};
 use warpsmith_ir::Function;
 
-use super::npy;
+use super::npy::Array;
 use crate::interface::Parameter;
 use crate::layout::{DYNAMIC_SHARED_BYTES, Scalar};
 use crate::stop::Stop;
@@ -41,15 +41,15 @@ pub struct GivenLaunch {
 pub enum GivenValue {
     /// A literal, whose type is the parameter's.
     Number(String),
-    /// All bytes of the buffer that a pointer leads to.
-    Array(Arc<[u8]>),
+    /// The buffer that a pointer leads to.
+    Array(Arc<Array>),
 }
 
 /// A [`GivenValue`] that suits its parameter.
 #[derive(Clone, Debug)]
 pub(crate) enum Fixed {
     Bits(BigUint),
-    Bytes(Arc<[u8]>),
+    Array(Arc<Array>),
 }
 
 impl GivenValue {
@@ -63,14 +63,14 @@ impl GivenValue {
                 LARGEST_FILE >> 20
             ));
         }
-        Ok(Self::Array(npy::elements(&bytes)?.into()))
+        Ok(Self::Array(Array::read(&bytes)?.into()))
     }
 
     fn for_parameter(&self, parameter: &Parameter) -> Result<Fixed, String> {
         let ty = &parameter.ty;
         let bits = match (self, &parameter.scalars[..]) {
-            (Self::Array(bytes), [Scalar::Pointer { .. }]) => {
-                return Ok(Fixed::Bytes(Arc::clone(bytes)));
+            (Self::Array(array), [Scalar::Pointer { .. }]) => {
+                return Ok(Fixed::Array(Arc::clone(array)));
             }
             (Self::Number(_), [Scalar::Pointer { .. }]) => {
                 return Err("it is a pointer, so give a .npy file".to_owned());

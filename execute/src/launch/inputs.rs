@@ -124,8 +124,8 @@ impl<'a> Inputs<'a> {
                     key,
                     chosen.thread.is_some(),
                 );
-                if let Some(Fixed::Bytes(bytes)) = fixed {
-                    buffer.given = Some(Arc::clone(bytes));
+                if let Some(Fixed::Array(array)) = fixed {
+                    buffer.given = Some(Arc::clone(array));
                 }
                 chosen.pointers += 1;
                 pointer(
@@ -185,8 +185,8 @@ impl<'a> Inputs<'a> {
         if let Some(value) = recipe.overrides.get(&(place, scalar)) {
             return value.clone();
         }
-        if let Some(bytes) = &buffer.given {
-            let bits = BigUint::from_bytes_le(&bytes[offset as usize..][..scalar.size()]);
+        if let Some(array) = &buffer.given {
+            let bits = BigUint::from_bytes_le(&array.bytes[offset as usize..][..scalar.size()]);
             return wrap(bits.into(), scalar.bits());
         }
         let mut rng = seeded((recipe.number, buffer.key, offset));

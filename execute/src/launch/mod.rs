@@ -15,4 +15,5 @@ pub(crate) use self::edges::from_integer;
 pub(crate) use self::given::Fixed;
 pub use self::given::{GivenLaunch, GivenValue};
 pub(crate) use self::inputs::Inputs;
+pub use self::npy::Array;
 pub(crate) use self::recipe::{Place, Recipe, Style};

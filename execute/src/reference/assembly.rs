@@ -5,18 +5,19 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::{Captures, Regex};
-use warpsmith_ir::{Inst, Value};
+use warpsmith_ir::{Inst, Type, Value};
 
 use super::bounds;
 use super::casts::{join_elements, split_elements};
 use super::code::Step;
 use super::flags::Flags;
 use super::floats::{Extremum, FloatOp};
-use super::literals::unescape;
+use super::literals::inline_assembly;
 use super::memory::{Access, Memory};
 use crate::isa::ptx::{Effect, FloatForm, Part, Snippet};
-use crate::layout::{Field, Layout, Scalar};
+use crate::layout::{Field, Layout, Scalar, Space};
 use crate::position::Position;
+use crate::schedule::{CopyOrder, PendingCopies};
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::{Element, Elements, Number, Pointer, low_bits, ones, truncate};
 
@@ -36,12 +37,7 @@ impl Assembly {
         static PLACEHOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\$(\d+|\{\d+\})").expect("the pattern is valid"));
         let unknown = || NotModelled::new("this inline assembly");
-        let Some(Value::Literal(callee)) = inst.operands.last().map(|operand| &operand.value)
-        else {
-            return Err(unknown());
-        };
-        let (_, text, _, constraints, _) = callee.split('"').collect_tuple().ok_or_else(unknown)?;
-        let text = String::from_utf8_lossy(&unescape(text).ok_or_else(unknown)?).into_owned();
+        let (text, constraints) = inline_assembly(inst).ok_or_else(unknown)?;
         let (mut widths, mut names, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
         for constraint in constraints
             .split(',')
@@ -76,9 +72,12 @@ impl Assembly {
         });
         let assembly = Self::new(inst, layout, &text, &widths, arguments)?;
         // The compiler may merge and move such a statement, whatever it accesses.
-        let is_pure = !callee.contains("sideeffect") && !constraints.contains("~{memory}");
+        let is_volatile = matches!(&inst.operands[inst.arguments().len()].value, Value::Literal(callee) if callee.contains("sideeffect"));
+        let is_pure = !is_volatile && !constraints.contains("~{memory}");
         let mut effects = assembly.snippet.actions.iter().map(|action| &action.effect);
-        if is_pure && effects.any(|effect| matches!(effect, Effect::Access { .. })) {
+        if is_pure
+            && effects.any(|effect| !matches!(effect, Effect::Copy { .. } | Effect::Compute { .. }))
+        {
             return not_modelled(
                 "inline assembly that accesses memory without `volatile` or a \"memory\" clobber",
             );
@@ -92,11 +91,14 @@ impl Assembly {
         layout: &Layout,
         instruction: &str,
     ) -> Result<Self, NotModelled> {
-        let types =
-            std::iter::once(&inst.ty).chain(inst.arguments().iter().map(|argument| &argument.ty));
-        let widths: Vec<u32> = types
-            .map(|ty| layout.size(ty).map(|size| 8 * size as u32))
-            .try_collect()?;
+        let results = usize::from(inst.ty != Type::Void);
+        let types = std::iter::repeat_n(&inst.ty, results)
+            .chain(inst.arguments().iter().map(|argument| &argument.ty));
+        let width = |ty: &Type| match layout.scalar(ty)? {
+            Scalar::Pointer { bits, .. } => Ok(bits),
+            _ => layout.size(ty).map(|size| 8 * size as u32),
+        };
+        let widths: Vec<u32> = types.map(width).try_collect()?;
         let mut text = instruction.to_owned();
         for index in 0..widths.len() {
             text = text.replace(&format!("${index}"), &Snippet::operand(index));
@@ -107,7 +109,7 @@ impl Assembly {
             layout,
             &format!("{text};"),
             &widths,
-            (1..widths.len()).collect(),
+            (results..widths.len()).collect(),
         )
     }
 
@@ -146,6 +148,7 @@ impl Assembly {
         operands: &[&[Element]],
         position: Position,
         memory: &mut Memory<'_>,
+        copies: &mut PendingCopies<Arrival>,
     ) -> Result<Elements, Stop> {
         let mut registers = Registers(vec![Element::Any; self.snippet.registers]);
         for (index, (register, operand)) in self.arguments.iter().zip(operands).enumerate() {
@@ -173,23 +176,12 @@ impl Assembly {
                 Effect::Access {
                     is_store,
                     space,
-                    base,
-                    offset,
+                    address,
                     bits,
                     parts,
                 } => {
-                    let address = match registers.0[*base] {
-                        Element::Pointer(base) => Element::Pointer(Pointer {
-                            offset: base.offset.saturating_add(*offset),
-                            ..base
-                        }),
-                        _ => Element::Any,
-                    };
-                    let fields = [Field {
-                        offset: 0,
-                        scalar: Scalar::Int(*bits),
-                        elements: parts.len(),
-                    }];
+                    let address = registers.address(*address);
+                    let fields = integers(*bits as usize / 8, parts.len());
                     let size = parts.len() * *bits as usize / 8;
                     let access = Access {
                         alignment: size,
@@ -204,6 +196,28 @@ impl Assembly {
                         memory.store(&address, &access, &fields, &values)?;
                     } else {
                         registers.set(parts, memory.load(&address, &access, &fields)?);
+                    }
+                }
+                Effect::StartCopy {
+                    to,
+                    from,
+                    size,
+                    read,
+                } => {
+                    let (to, from) = (registers.address(*to), registers.address(*from));
+                    copies.start(Arrival::start(
+                        to,
+                        &from,
+                        *size,
+                        registers.count(*read)?,
+                        memory,
+                    )?);
+                }
+                Effect::Commit => drop(copies.order(CopyOrder::Commit)),
+                Effect::Wait(left) => {
+                    let left = left.map(|left| registers.count(left)).transpose()?;
+                    for arrival in copies.order(left.map_or(CopyOrder::WaitAll, CopyOrder::Wait)) {
+                        arrival.store(&arrival.bytes, memory)?;
                     }
                 }
                 Effect::Compute {
@@ -254,9 +268,86 @@ impl Assembly {
     }
 }
 
+/// What an asynchronous copy will leave in shared memory.
+#[derive(Debug)]
+pub(super) struct Arrival {
+    to: Element,
+    bytes: Elements,
+}
+
+impl Arrival {
+    /// Reads `read` of the copy's `size` bytes, whose rest are zeros. Until they arrive, their place may hold anything.
+    fn start(
+        to: Element,
+        from: &Element,
+        size: usize,
+        read: usize,
+        memory: &mut Memory<'_>,
+    ) -> Result<Self, Stop> {
+        if read > size {
+            return Err(Stop::Undefined(
+                "an asynchronous copy that reads more than it writes",
+            ));
+        }
+        let mut bytes = Vec::new();
+        if read > 0 {
+            let access = Access {
+                alignment: size,
+                space: Space::Global,
+                ..Access::plain(read)
+            };
+            // A buffer gets better values for words than for bytes.
+            let unit = if read.is_multiple_of(4) { 4 } else { 1 };
+            let loaded = memory.load(from, &access, &integers(unit, read / unit))?;
+            bytes.extend(
+                loaded
+                    .iter()
+                    .flat_map(|value| split_elements(value, unit, 8)),
+            );
+        }
+        bytes.resize(size, Element::exact(0_u8));
+        let arrival = Self { to, bytes };
+        arrival.store(&vec![Element::Any; size], memory)?;
+        Ok(arrival)
+    }
+
+    fn store(&self, bytes: &[Element], memory: &mut Memory<'_>) -> Result<(), Stop> {
+        let access = Access {
+            alignment: bytes.len(),
+            space: Space::Shared,
+            ..Access::plain(bytes.len())
+        };
+        memory.store(&self.to, &access, &integers(1, bytes.len()), bytes)
+    }
+}
+
+/// A vector of integers that have `size` bytes each.
+fn integers(size: usize, elements: usize) -> [Field; 1] {
+    [Field {
+        offset: 0,
+        scalar: Scalar::Int(8 * size as u32),
+        elements,
+    }]
+}
+
 struct Registers(Elements);
 
 impl Registers {
+    fn address(&self, (register, offset): (usize, i64)) -> Element {
+        match self.0[register] {
+            Element::Pointer(base) => Element::Pointer(Pointer {
+                offset: base.offset.saturating_add(offset),
+                ..base
+            }),
+            _ => Element::Any,
+        }
+    }
+
+    fn count(&self, part: Part) -> Result<usize, Stop> {
+        let count = self.get(part).bits().map(|bits| low_bits(bits) as usize);
+        count.ok_or(Stop::Undefined("a length that the IR leaves open"))
+    }
+
     fn get(&self, part: Part) -> Element {
         match part {
             Part::Register(index, _) => self.0[index].clone(),

@@ -8,53 +8,13 @@ use warpsmith_ir::Float;
 use super::flags::Flags;
 use super::floats::FloatOp;
 use crate::layout::Scalar;
-use crate::value::{Element, Interval, Number, Signedness};
+use crate::value::{Approximation, Element, Interval, Number, Signedness};
 
 /// The error that an approximation may have, in units in the last place. The LangRef states none. This is the most that
 /// OpenCL allows any of these functions, and far above what PTX and AMD's manuals promise.
 pub(super) const TOLERANCE: u32 = 16;
 
-/// A function that no target rounds correctly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub(super) enum Approximation {
-    Exp,
-    #[strum(serialize = "exp2", serialize = "ex2")]
-    Exp2,
-    Exp10,
-    Log,
-    #[strum(serialize = "log2", serialize = "lg2")]
-    Log2,
-    Log10,
-    Pow,
-    Sin,
-    Cos,
-    Tanh,
-    #[strum(serialize = "rcp", serialize = "recip")]
-    Reciprocal,
-    #[strum(serialize = "rsqrt", serialize = "rsq")]
-    ReciprocalRoot,
-    #[strum(serialize = "sqrt")]
-    Root,
-    #[strum(serialize = "div", serialize = "divide")]
-    Quotient,
-    /// One for which no bound is known here.
-    #[strum(
-        serialize = "tan",
-        serialize = "asin",
-        serialize = "acos",
-        serialize = "atan",
-        serialize = "atan2"
-    )]
-    #[strum(serialize = "sinh", serialize = "cosh", serialize = "powi")]
-    Unbounded,
-}
-
 impl Approximation {
-    pub(super) fn arity(self) -> usize {
-        1 + usize::from(matches!(self, Self::Pow | Self::Quotient))
-    }
-
     fn bounds(self, a: Interval, b: Interval) -> Option<Interval> {
         let format = a.format();
         let host = |interval: Interval, apply: &dyn Fn(f64) -> f64| {
@@ -95,12 +55,24 @@ impl Approximation {
                 let error = high - low + absolute * (1.0 + low.abs());
                 loosened(host(a, &function)?, error).filter(|_| low.abs() < 100.0)?
             }
-            Self::Tanh => loosened(host(a, &f64::tanh)?, absolute)?,
+            // Each of these only rises, or only falls, from the least magnitude of its operand to the greatest.
+            Self::Cosh if a.contains_zero() && a.low != a.high => return None,
+            Self::Expm1 | Self::Sinh | Self::Cosh => {
+                host(a.widened(TOLERANCE / 4), &|x| self.at(x, x))?
+            }
+            Self::Log1p
+            | Self::Asin
+            | Self::Acos
+            | Self::Atan
+            | Self::Tanh
+            | Self::Erf
+            | Self::Erfc
+            | Self::Cbrt => loosened(host(a, &|x| self.at(x, x))?, absolute)?,
             Self::Root => host(a, &f64::sqrt).filter(|_| !a.low.is_negative())?,
             Self::ReciprocalRoot => host(a, &|x| x.sqrt().recip()).filter(|_| is_positive)?,
             Self::Reciprocal => host(a, &f64::recip).filter(|_| is_moderate(a))?,
             Self::Quotient => a.combine(b, Number::div).filter(|_| is_moderate(b))?,
-            Self::Unbounded => return None,
+            Self::Tan | Self::Atan2 | Self::Powi => return None,
         };
         Some(exact.widened(TOLERANCE).with_flushed())
     }

@@ -9,7 +9,7 @@ use super::allocation::Allocation;
 use super::constants::Constants;
 use super::memory::{Allocations, Memory};
 use super::program::Program;
-use super::races::{AtomicSites, Detector};
+use super::races::{AtomicSites, Detector, Place};
 use super::thread::{Shared, Thread};
 use crate::budget::Budget;
 use crate::interface::Interface;
@@ -53,11 +53,18 @@ impl Expected {
     }
 }
 
+/// A run that ended early, or from which lanes were left out.
+pub(crate) struct Skip {
+    pub(crate) stop: Stop,
+    /// Which blocks of the function the run had entered.
+    pub(crate) entered: Vec<bool>,
+    pub(crate) place: Option<Place>,
+}
+
 /// What became of a launch.
 pub(crate) struct Evaluation {
     pub(crate) expected: Result<Expected, Stop>,
-    /// For each run that ended early, or from which lanes were left out: why, and which blocks it had entered.
-    pub(crate) skipped: Vec<(Stop, Vec<bool>)>,
+    pub(crate) skipped: Vec<Skip>,
     pub(crate) steps: u64,
 }
 
@@ -110,7 +117,11 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             let mut shared = match self.prepare(&recipe, watched, contended.clone()) {
                 Ok(shared) => shared,
                 Err(reason) => {
-                    skipped.push((reason.clone().into(), Vec::new()));
+                    skipped.push(Skip {
+                        stop: reason.clone().into(),
+                        entered: Vec::new(),
+                        place: None,
+                    });
                     break Err(reason.into());
                 }
             };
@@ -136,7 +147,11 @@ impl<'a, 'm> Evaluator<'a, 'm> {
                 }
                 (Ok(threads), None) => break self.conclude(&recipe, shared, threads),
             };
-            skipped.push((stop.clone(), shared.entered));
+            skipped.push(Skip {
+                stop: stop.clone(),
+                entered: shared.entered,
+                place: shared.stopped_at,
+            });
             match &mut recipe.style {
                 Style::Lanes(lanes)
                     if (1..lanes.len()).contains(&left_out.len()) && stop.is_the_programs() =>
@@ -188,6 +203,7 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             entered,
             left_out: (matches!(recipe.style, Style::Lanes(_)) && recipe.preset.is_none())
                 .then(Vec::new),
+            stopped_at: None,
             thread_steps: if recipe.style == Style::Blocks {
                 u64::MAX
             } else {

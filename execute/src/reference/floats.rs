@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use warpsmith_ir::Float;
 
-use super::bounds::{self, Approximation, is_small_integer};
+use super::bounds::{self, is_small_integer};
 use super::flags::Flags;
 use super::integers::orders;
 use crate::layout::Scalar;
 use crate::stop::NotModelled;
-use crate::value::Element;
+use crate::value::{Approximation, Element};
 use crate::value::{NEAREST, Number, Round, Rounded};
 use crate::value::{Signedness, low_bits, wrap};
 
@@ -121,6 +121,7 @@ impl FloatOp {
             "maximumnum" => Self::Extreme(Ordering::Greater, Extremum::Number),
             "ldexp" => Self::Ldexp,
             "fpext" | "fptrunc" => Self::Convert,
+            "powi" => Self::Approximated(Approximation::Powi),
             "is.fpclass" => Self::IsClass,
             _ => Self::Approximated(name.parse().ok()?),
         })

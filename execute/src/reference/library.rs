@@ -1,9 +1,10 @@
 //! What a target's arithmetic intrinsics and OpenCL's built-in functions stand for.
 
-use super::bounds::Approximation;
 use super::floats::FloatOp;
 use super::integers::IntOp;
 use super::operation::Elementwise;
+use crate::built_ins::{sign_of, unmangled};
+use crate::value::{Approximation, LibraryFunction, without_precision};
 
 /// The PTX for an intrinsic of NVVM, in which `$` is all its operands.
 pub(super) fn ptx_of(callee: &str) -> Option<String> {
@@ -26,6 +27,28 @@ pub(super) fn ptx_of(callee: &str) -> Option<String> {
         ["d2i", "lo"] => return Some("mov.b64 {$0, _}, $1".to_owned()),
         ["d2i", "hi"] => return Some("mov.b64 {_, $0}, $1".to_owned()),
         ["lohi", "i2d"] => return Some("mov.b64 $0, {$1, $2}".to_owned()),
+        ["cp", "async", order, "group" | "all"] => {
+            let count = if parts[3] == "group" && order == "wait" {
+                " $0"
+            } else {
+                ""
+            };
+            return Some(format!("cp.async.{order}_{}{count}", parts[3]));
+        }
+        [
+            "cp",
+            "async",
+            cache,
+            "shared",
+            "global",
+            size,
+            ref rest @ ..,
+        ] => {
+            let read = if rest == ["s"] { ", $2" } else { "" };
+            return Some(format!(
+                "cp.async.{cache}.shared.global [$0], [$1], {size}{read}"
+            ));
+        }
         ["prmt"] => "prmt.b32".to_owned(),
         ["div", "full"] => format!("div.full{flushes}.f32"),
         ["sqrt", "f"] => "sqrt.approx.f32".to_owned(),
@@ -62,23 +85,7 @@ pub(super) fn ptx_of(callee: &str) -> Option<String> {
     Some(format!("{mnemonic} $"))
 }
 
-/// The name of one of OpenCL's functions, and its mangled parameters.
-fn unmangled(callee: &str) -> Option<(&str, &str)> {
-    let rest = callee.strip_prefix("_Z")?;
-    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-    rest.split_at_checked(length.parse().ok()?)
-}
-
-/// Whether the last of some mangled parameters that is an integer has a sign.
-fn sign_of(parameters: &str) -> Option<char> {
-    parameters.chars().rev().find_map(|letter| match letter {
-        'c' | 's' | 'i' | 'l' => Some('s'),
-        'h' | 't' | 'j' | 'm' => Some('u'),
-        _ => None,
-    })
-}
-
-/// The arithmetic of one of OpenCL's functions, or of one of AMDGPU's approximate intrinsics.
+/// The arithmetic of a function of OpenCL, libdevice or ocml, or of an approximate intrinsic of AMDGPU.
 pub(super) fn arithmetic_of(callee: &str, is_float: bool) -> Option<Elementwise> {
     let approximate = |name: &str| name.parse().ok().map(FloatOp::Approximated);
     if let Some(name) = callee.strip_prefix("llvm.amdgcn.") {
@@ -89,7 +96,11 @@ pub(super) fn arithmetic_of(callee: &str, is_float: bool) -> Option<Elementwise>
         };
         return Some(Elementwise::Float(op));
     }
-    let (name, parameters) = unmangled(callee)?;
+    let of_library = LibraryFunction::named(callee);
+    let (name, parameters) = match &of_library {
+        Some(function) => (&*function.name, ""),
+        None => unmangled(callee)?,
+    };
     if !is_float {
         let op = match name {
             "min" | "max" => IntOp::named(&format!("{}{name}", sign_of(parameters)?))?,
@@ -107,7 +118,7 @@ pub(super) fn arithmetic_of(callee: &str, is_float: bool) -> Option<Elementwise>
         "fmax" => FloatOp::named("maxnum")?,
         "fmod" => FloatOp::Rem,
         "div" | "rcp" => return None,
-        _ => approximate(name.strip_prefix("native_").unwrap_or(name))?,
+        _ => approximate(without_precision(name))?,
     };
     Some(Elementwise::Float(op))
 }

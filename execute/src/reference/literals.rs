@@ -1,7 +1,9 @@
 //! Numbers and strings, in each spelling that some version of LLVM prints.
 
+use itertools::Itertools;
 use num_bigint::BigInt;
 use warpsmith_ir::Float;
+use warpsmith_ir::{Inst, Value};
 
 use crate::value::{Element, NEAREST, Number, Signedness};
 
@@ -95,4 +97,16 @@ pub(super) fn unescape(text: &str) -> Option<Vec<u8>> {
     }
     bytes.extend(rest.bytes());
     Some(bytes)
+}
+
+/// The text and the constraints of the inline assembly that an instruction calls.
+pub(super) fn inline_assembly(inst: &Inst) -> Option<(String, &str)> {
+    let Value::Literal(callee) = &inst.operands.last()?.value else {
+        return None;
+    };
+    let (_, text, _, constraints, _) = callee.split('"').collect_tuple()?;
+    Some((
+        String::from_utf8_lossy(&unescape(text)?).into_owned(),
+        constraints,
+    ))
 }

@@ -209,8 +209,8 @@ impl<'a> Memory<'a> {
             .unwrap_or_default();
         Stop::Race(format!(
             "{} and {}",
-            earlier.describe(self.module),
-            now.describe(self.module)
+            earlier.place.describe(self.module),
+            now.place.describe(self.module)
         ))
     }
 
@@ -223,7 +223,7 @@ impl<'a> Memory<'a> {
         let buffer = &self.launch.buffers[index];
         let pointer = self.add(Allocation {
             bounds: match (&buffer.given, buffer.reach(self.layout.pointer_bits)) {
-                (Some(bytes), reach) => 0..reach.end.min(bytes.len() as i64),
+                (Some(array), reach) => 0..reach.end.min(array.bytes.len() as i64),
                 // A shader's index has no sign.
                 (None, reach) if !self.inputs.interface.bindings.is_empty() => 0..reach.end,
                 (None, reach) => reach,
@@ -356,6 +356,11 @@ impl<'a> Memory<'a> {
             0 => return Ok(()),
             count if count < scalar.size() => return self.choose_bytes(pointer, bytes),
             _ => {}
+        }
+        if let Some(array) = &self.launch.buffers[buffer].given {
+            array
+                .check_load(pointer.offset, scalar)
+                .map_err(Stop::Unsuited)?;
         }
         let content = match scalar {
             Scalar::Pointer { .. } if self.buffers.len() >= MOST_BUFFERS => {

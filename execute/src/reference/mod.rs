@@ -18,10 +18,12 @@ mod constants;
 mod convergence;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod cross_check;
+mod descriptors;
 mod evaluation;
 mod flags;
 mod floats;
 mod frame;
+mod inline_amdgcn;
 mod integers;
 mod library;
 mod literals;
@@ -35,6 +37,7 @@ mod thread;
 mod vectors;
 
 pub(crate) use self::allocation::{Allocation, Byte};
-pub(crate) use self::evaluation::{Evaluation, Evaluator, Expected};
+pub(crate) use self::evaluation::{Evaluation, Evaluator, Expected, Skip};
 pub(crate) use self::flags::Flags;
 pub(crate) use self::program::Program;
+pub(crate) use self::races::Place;

@@ -9,6 +9,7 @@ use super::assembly::Assembly;
 use super::casts::Cast;
 use super::collectives::{Collective, Members};
 use super::floats::FloatOp;
+use super::inline_amdgcn;
 use super::integers::IntOp;
 use super::library;
 use super::memory::Access;
@@ -235,7 +236,8 @@ impl<'m> Operation<'m> {
                 Some(Value::Literal(_)) if layout.target == Target::Nvptx => {
                     Ok(Self::Assembly(Assembly::inline(inst, layout)?.into()))
                 }
-                Some(Value::Literal(_)) => not_modelled("this inline assembly"),
+                Some(Value::Literal(_)) => inline_amdgcn::operation(inst)
+                    .ok_or_else(|| NotModelled::new("this inline assembly")),
                 _ => not_modelled("an indirect call"),
             };
         };
@@ -268,7 +270,7 @@ impl<'m> Operation<'m> {
         if let Some((collective, members)) = Collective::named(callee) {
             return Ok(Self::Collective(collective, members));
         }
-        if let Some(intrinsic) = TargetIntrinsic::of(callee) {
+        if let Some(intrinsic) = TargetIntrinsic::of(callee, inst.arguments().len()) {
             return Ok(Self::Target(intrinsic));
         }
         if let Some(binding) = Binding::of(inst) {

@@ -19,12 +19,18 @@ pub(super) struct Mode {
 /// Where an instruction stands: its function in the module, its block, and its position in the block.
 pub(super) type Site = [u32; 3];
 
-/// One access, with the time at which its thread made it.
+/// An instruction in one thread.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Touch {
+pub(crate) struct Place {
     site: Site,
     block: u32,
     thread: u32,
+}
+
+/// One access, with the time at which its thread made it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Touch {
+    pub(super) place: Place,
     wave: u32,
     /// How many barriers its block had passed, and how many its wave had.
     barriers: u32,
@@ -32,9 +38,17 @@ pub(super) struct Touch {
     is_atomic: bool,
 }
 
-impl Touch {
-    /// The access for a user: its instruction, its line of source if the module knows that, and its thread.
-    pub(super) fn describe(&self, module: &Module) -> String {
+impl Place {
+    pub(super) fn new(site: Site, position: Position) -> Self {
+        Self {
+            site,
+            block: position.block,
+            thread: position.thread,
+        }
+    }
+
+    /// The place for a user: its instruction, its line of source if the module knows that, and its thread.
+    pub(crate) fn describe(&self, module: &Module) -> String {
         let [function, block, position] = self.site.map(|index| index as usize);
         let mut insts = module.functions[function].blocks[block]
             .insts
@@ -58,7 +72,9 @@ impl Touch {
         });
         let mut plain = inst.clone();
         plain.options.clear();
+        // Line 0 stands for no line.
         let at = line
+            .filter(|line| *line != "0")
             .map(|line| format!(" at line {line}"))
             .unwrap_or_default();
         format!(
@@ -66,12 +82,14 @@ impl Touch {
             self.thread, self.block
         )
     }
+}
 
+impl Touch {
     /// How far apart the threads of an earlier access and of `now` are, if nothing orders the two.
     fn distance(&self, now: &Self) -> Option<u8> {
-        if self.block != now.block {
+        if self.place.block != now.place.block {
             Some(3)
-        } else if self.thread == now.thread || self.barriers < now.barriers {
+        } else if self.place.thread == now.place.thread || self.barriers < now.barriers {
             None
         } else if self.wave != now.wave {
             Some(2)
@@ -123,9 +141,7 @@ pub(super) struct Detector {
 impl Detector {
     pub(super) fn enter(&mut self, position: Position, site: Site) {
         self.now = Touch {
-            site,
-            block: position.block,
-            thread: position.thread,
+            place: Place::new(site, position),
             wave: position.wave(),
             wave_barriers: self
                 .wave_barriers

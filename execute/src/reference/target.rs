@@ -1,10 +1,13 @@
 //! The intrinsics of one target that a thread runs by itself.
 
+use itertools::Itertools;
 use num_traits::ToPrimitive;
+use smol_str::SmolStr;
 
 use super::allocation::Allocation;
 use super::casts::{join_elements, split_elements};
 use super::code::Step;
+use super::descriptors;
 use super::flags::Flags;
 use super::floats::is_excluded;
 use super::memory::{Access, Memory};
@@ -33,42 +36,64 @@ const AMDGCN_INSTRUCTIONS: &[(&str, &str)] = &[
     ("class.f64", "v_cmp_class_f64"), ("class.f16", "v_cmp_class_f16"),
 ];
 
+/// An operand of an instruction that a call stands for.
 #[derive(Clone, Copy, Debug)]
+pub(super) enum Source {
+    Argument(usize),
+    Literal(u32),
+}
+
+#[derive(Clone, Debug)]
 pub(super) enum TargetIntrinsic {
     /// It computes what the emulator does for this instruction.
-    Amdgcn(&'static str),
+    Amdgcn(SmolStr, Vec<Source>),
+    MakeDescriptor,
+    /// A load or a store through a buffer descriptor.
+    BufferAccess,
     /// A pointer to a structure of AMD's runtime.
     DispatchPacket,
     ImplicitArguments,
 }
 
 impl TargetIntrinsic {
-    pub(super) fn of(callee: &str) -> Option<Self> {
+    pub(super) fn of(callee: &str, arguments: usize) -> Option<Self> {
         let name = callee.strip_prefix("llvm.amdgcn.")?;
         Some(match name {
             "dispatch.ptr" => Self::DispatchPacket,
             "implicitarg.ptr" => Self::ImplicitArguments,
-            _ => Self::Amdgcn(
-                AMDGCN_INSTRUCTIONS
+            _ if name.starts_with("make.buffer.rsrc") => Self::MakeDescriptor,
+            _ if let Some(rest) = name.strip_prefix("raw.ptr.buffer.")
+                && let ["load" | "store", ty] = rest.split('.').collect_vec()[..]
+                && ty != "lds" =>
+            {
+                Self::BufferAccess
+            }
+            _ => {
+                let (_, mnemonic) = AMDGCN_INSTRUCTIONS
                     .iter()
-                    .find(|(known, _)| *known == name)?
-                    .1,
-            ),
+                    .find(|(known, _)| *known == name)?;
+                Self::Amdgcn(
+                    (*mnemonic).into(),
+                    (0..arguments).map(Source::Argument).collect(),
+                )
+            }
         })
     }
 
     pub(super) fn apply(
-        self,
+        &self,
         step: &Step<'_>,
         operands: &[&[Element]],
         position: Position,
         memory: &mut Memory<'_>,
     ) -> Result<Elements, Stop> {
         match self {
-            Self::Amdgcn(mnemonic) => {
+            Self::MakeDescriptor => descriptors::make(operands),
+            Self::BufferAccess => descriptors::access(step, operands, memory),
+            Self::Amdgcn(mnemonic, sources) => {
                 let count = memory.layout.count(&step.inst.ty)?;
                 Ok(
-                    instruction(mnemonic, step, operands, position.lane(), count)
+                    instruction(mnemonic, sources, step, operands, position.lane(), count)
                         .unwrap_or_else(|| vec![Element::Any; count]),
                 )
             }
@@ -89,13 +114,21 @@ impl TargetIntrinsic {
 /// `None` where any result is allowed.
 fn instruction(
     mnemonic: &str,
+    sources: &[Source],
     step: &Step<'_>,
     operands: &[&[Element]],
     lane: u32,
     count: usize,
 ) -> Option<Elements> {
     let mut words = Vec::new();
-    for (operand, scalar) in operands.iter().zip(&step.types) {
+    for source in sources {
+        let (operand, scalar) = match *source {
+            Source::Argument(position) => (operands[position], &step.types[position]),
+            Source::Literal(word) => {
+                words.push(word.into());
+                continue;
+            }
+        };
         let word = join_elements(operand, (*scalar)?.bits()).bits()?.to_u64()?;
         // The manuals and LLVM's own folding differ on NaNs and on the signs of zeros.
         if let Some(Scalar::Float(format)) = scalar {

@@ -3,18 +3,20 @@
 use num_traits::{ToPrimitive, Zero};
 
 use super::allocation::Allocation;
+use super::assembly::Arrival;
 use super::code::Step;
 use super::collectives::{Collective, Members, Offer};
 use super::frame::{Frame, Log};
 use super::memory::{Access, Memory};
 use super::operation::Operation;
 use super::program::Program;
+use super::races::Place;
 use super::target::copy_to_shared;
 use crate::budget::Budget;
 use crate::interface::by_value_type;
 use crate::layout::{Scalar, Space};
 use crate::position::Position;
-use crate::schedule::{Gathering, Machine, Meeting, Yield};
+use crate::schedule::{Gathering, Machine, Meeting, PendingCopies, Yield};
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::{Element, Elements};
 
@@ -34,6 +36,8 @@ pub(super) struct Shared<'a> {
     pub(super) entered: Vec<bool>,
     /// The threads that have stopped, if each has arguments of its own and so the others can go on.
     pub(super) left_out: Option<Vec<(u32, Stop)>>,
+    /// The instruction at which the first thread has stopped.
+    pub(super) stopped_at: Option<Place>,
     /// The most steps of one thread.
     pub(super) thread_steps: u64,
     /// Whether the lanes of a wave keep together, since control flow decides who takes part in a collective.
@@ -65,6 +69,7 @@ pub(super) struct Thread<'a, 'm> {
     steps: u64,
     /// The collective at which it waits, with its arguments.
     waiting: Option<(Collective, Vec<Elements>)>,
+    copies: PendingCopies<Arrival>,
     pub(super) result: Elements,
 }
 
@@ -83,6 +88,7 @@ impl<'a, 'm> Thread<'a, 'm> {
             frames: Vec::new(),
             steps: 0,
             waiting: None,
+            copies: PendingCopies::default(),
             result: Vec::new(),
         };
         memory.enter(position, [function as u32, 0, 0]);
@@ -295,9 +301,13 @@ impl<'a, 'm> Thread<'a, 'm> {
             Operation::Target(ref intrinsic) => {
                 intrinsic.apply(step, &operands, position, &mut shared.memory)?
             }
-            Operation::Assembly(ref assembly) => {
-                assembly.run(step, &operands, position, &mut shared.memory)?
-            }
+            Operation::Assembly(ref assembly) => assembly.run(
+                step,
+                &operands,
+                position,
+                &mut shared.memory,
+                &mut self.copies,
+            )?,
             _ => step.execute(&operands, &mut shared.memory)?,
         };
         let (memory, log) = shared.parts(position);
@@ -324,6 +334,8 @@ impl<'a> Machine for Thread<'a, '_> {
         budget: &mut Budget<'_>,
     ) -> Result<Option<Yield>, Stop> {
         self.run_instruction(shared, budget).or_else(|stop| {
+            let place = |frame: &Frame<'_, '_>| Place::new(frame.site(), self.position);
+            shared.stopped_at = shared.stopped_at.or(self.frames.last().map(place));
             shared
                 .leave_out(self.position, stop)
                 .map(|()| Some(Yield::Done))

@@ -71,10 +71,13 @@ fn is_miscompiled(construct: &Construct) -> bool {
         || is_named(&names)
 }
 
+fn has(module: &Module, keyword: &str) -> bool {
+    module.insts().any(|inst| inst.keyword() == keyword)
+}
+
 /// llc 22 drops the guard of a shift whose amount is wider than 32 bits.
 fn may_guard_a_shift(module: &Module) -> bool {
-    let has = |keyword: &str| module.insts().any(|inst| inst.keyword() == keyword);
-    has("select") && (has("shl") || has("lshr"))
+    has(module, "select") && (has(module, "shl") || has(module, "lshr"))
 }
 
 #[test]
@@ -98,6 +101,8 @@ fn generated_functions_are_defined_modelled_and_right() {
             .map(generate)
             .filter(|module| !module.constructs().iter().any(is_miscompiled))
             .filter(|module| !may_guard_a_shift(module))
+            // llc 14 takes a mask on an arithmetic shift for a bit field, and loses the sign.
+            .filter(|module| version > 14 || !(has(module, "ashr") && has(module, "and")))
             // Up to LLVM 19, such an argument or result is taken for two halves of a word.
             .filter(|module| version > 19 || !module.to_string().contains("<2 x i8>"))
             .take(PROGRAMS)

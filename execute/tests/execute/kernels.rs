@@ -6,7 +6,7 @@ use warpsmith_ir::{Module, Target};
 use crate::llc::Compiled;
 
 /// A kernel in which thread `%t` loads the word `%x` and stores the word `%r`. `;` stands between its instructions.
-fn kernel(cpu: &str, body: &str) -> Compiled {
+pub(crate) fn kernel(cpu: &str, body: &str) -> Compiled {
     let (convention, index, barrier) = match cpu.starts_with("gfx") {
         true => ("amdgpu", "amdgcn.workitem.id.x()", "amdgcn.s.barrier()"),
         false => (
@@ -17,8 +17,9 @@ fn kernel(cpu: &str, body: &str) -> Compiled {
     };
     let barrier = format!("fence release; call void @llvm.{barrier}; fence acquire");
     let body = body.replace("BARRIER", &barrier).replace("; ", "\n");
+    let (declarations, body) = body.split_once("---").unwrap_or(("", &body));
     let text = format!(
-        "@tile = internal addrspace(3) global [1024 x i32] undef
+        "{declarations}\n@tile = internal addrspace(3) global [1024 x i32] undef
          define {convention}_kernel void @k(ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %out, i32 %n) {{
            %t = call i32 @llvm.{index}
            %from = getelementptr i32, ptr addrspace(1) %in, i32 %t
@@ -120,7 +121,6 @@ fn inline_ptx_that_counts_on_more_than_its_constraints_say_proves_nothing() {
     let gap = |body: &str| {
         kernel("sm_80", body)
             .launched_by(&GivenLaunch::default())
-            .outcome
             .gap()
             .unwrap()
     };
@@ -163,14 +163,11 @@ fn a_user_gives_threads_numbers_and_arrays() {
     };
     let report = divides.launched_by(&launch(3, "4"));
     assert_eq!((report.outcome, report.threads), (Outcome::Right, 3));
-    let gap = |threads, n| {
-        divides
-            .launched_by(&launch(threads, n))
-            .outcome
-            .gap()
-            .unwrap()
-    };
-    assert!(gap(3, "7").contains("a division by zero"));
+    let gap = |threads, n| divides.launched_by(&launch(threads, n)).gap().unwrap();
+    assert!(
+        gap(3, "7")
+            .ends_with("(a division by zero): `%r = udiv i32 100, %d` in thread 2 of block 0")
+    );
     assert!(gap(4, "4").contains("out of bounds"));
     assert!(gap(3, "1.5").ends_with("--arg n: give a number that fits i32"));
     assert!(gap(2000, "4").contains("from 1 to 1024 threads"));
@@ -184,6 +181,37 @@ fn a_user_gives_threads_numbers_and_arrays() {
         GivenValue::from_npy(&b"1,2,3"[..])
             .unwrap_err()
             .contains("no .npy file")
+    );
+}
+
+#[test]
+fn an_array_of_another_type_or_order_is_not_read_as_it_lies() {
+    let saved_as = |from: &str, to: &str| {
+        let file = regex::bytes::Regex::new(from)
+            .unwrap()
+            .replace(&npy(&[1, 0, 2, 0]), to.as_bytes())
+            .into_owned();
+        GivenValue::from_npy(&file[..])
+    };
+    assert!(
+        saved_as("False", "True ")
+            .unwrap_err()
+            .contains("ascontiguousarray")
+    );
+    let launch = GivenLaunch {
+        threads: Some([2, 1, 1]),
+        arguments: vec![(
+            "in".to_owned(),
+            saved_as(r"<u4(.*)\(4", "<i8${1}(2").unwrap(),
+        )],
+        ..GivenLaunch::default()
+    };
+    let report = kernel("sm_80", "%r = add i32 %x, 1").launched_by(&launch);
+    assert!(
+        report
+            .gap()
+            .unwrap()
+            .contains("holds int64, but the kernel loads i32")
     );
 }
 

@@ -4,6 +4,7 @@ mod amdgcn;
 mod compiled;
 mod kernels;
 mod launches;
+mod libraries;
 mod llc;
 mod ptx;
 mod reference;

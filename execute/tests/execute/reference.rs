@@ -106,7 +106,7 @@ fn each_freedom_of_floating_point_widens_the_set() {
         ("half", "%r = fsub nsz half 1.0, 1.0", "0.0 (0x0000) or -0.0 (0x8000)"),
         ("half", "%r = call half @llvm.minnum.f16(half 0.0, half -0.0)", "0.0 (0x0000) or -0.0 (0x8000)"),
         ("float", "%r = fdiv afn float 1.0, 3.0", "any"),
-        ("float", "%r = call float @llvm.atan.f32(float 1.0)", "any"),
+        ("float", "%r = call float @llvm.tan.f32(float 1.0)", "any"),
         ("half", "%r = call half @llvm.exp2.f16(half 0.0)", "from 0.99169921875 (0x3bef) to 1.0166015625 (0x3c11)"),
         ("i1", "%x = call float @llvm.log.f32(float 3.0); %r = fcmp ogt float %x, 1.0", "1"),
         ("i1", "%x = call float @llvm.log2.f32(float 2.0); %r = fcmp ogt float %x, 1.0", "any"),

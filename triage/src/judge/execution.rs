@@ -7,7 +7,7 @@ use itertools::Itertools;
 use warpsmith_driver::{Run, Runner, Signature, Tool, Verdict};
 use warpsmith_execute::{
     Comparison, Executable, Gpu, GpuError, GpuOutcome, Mismatch, NotModelled, Outcome, Report,
-    Settings,
+    Settings, define_built_ins,
 };
 use warpsmith_ir::{Function, Module, Target};
 
@@ -135,7 +135,8 @@ impl Execution {
         executable: Result<Executable, NotModelled>,
     ) -> Executed {
         match (Module::parse(ir), executable) {
-            (Ok(module), Ok(executable)) => {
+            (Ok(mut module), Ok(executable)) => {
+                define_built_ins(&mut module);
                 self.run_module(runner, compilation, &module, &executable)
             }
             (Ok(module), Err(reason)) => {
@@ -341,7 +342,7 @@ impl Executed {
             launches: report.launches,
             values: report.values,
             percent_run: report.percent_run,
-            skipped: report.outcome.gap(),
+            skipped: report.gap(),
             lacks_model: report.outcome.lacks_model(),
         });
         if let Outcome::Wrong(mismatch) = report.outcome {

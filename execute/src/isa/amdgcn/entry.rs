@@ -4,7 +4,7 @@ use super::convention::{Convention, Slot};
 use super::counters::Counters;
 use super::cpu::Features;
 use super::kernel::Kernel;
-use super::machine::{Ending, Machine, OUTSIDE};
+use super::machine::{Ending, Machine, OUTSIDE, RETURN_ADDRESS};
 use super::module::Module;
 use super::operand::{EXEC, TTMP};
 use super::transfer::{ADDS_LANE, enter_lane};
@@ -376,7 +376,7 @@ impl<'a> Entry<'a> {
                 wave.set_scalar(register, word);
             }
         }
-        wave.set_scalar_pair(30, OUTSIDE);
+        wave.set_scalar_pair(RETURN_ADDRESS, OUTSIDE);
         wave.set_scalar(
             32,
             STACK_POINTER

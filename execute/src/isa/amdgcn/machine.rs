@@ -7,16 +7,20 @@ use super::counters::{Counter, Counters};
 use super::instruction::{Condition, Instruction};
 use super::module::{Module, Statement};
 use super::operand::{Operand, VCC};
-use super::wave::{Indexing, ROUNDING_MODES, Wave};
+use super::wave::{Indexing, ROUNDING_MODES, Wave, lanes_in};
 use crate::budget::Budget;
 use crate::isa::device::Device;
 use crate::layout::Space;
 use crate::memory::Address;
 use crate::schedule::{self, Yield};
 use crate::stop::{NotModelled, Stop, not_modelled};
+use crate::value::{LibraryFunction, UNKNOWN};
 
 /// The address to which a function that is called from outside returns.
 pub(super) const OUTSIDE: u64 = 0xca11_e400;
+
+/// The pair of scalar registers in which a callee finds that address.
+pub(super) const RETURN_ADDRESS: usize = 30;
 
 /// How the launched function ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +59,28 @@ impl Machine<'_> {
                 Ok(None)
             }
         }
+    }
+
+    /// Does what a function of ocml does: waits for all loads, and computes `v0` from the first vector registers.
+    fn call_library(
+        &mut self,
+        function: &LibraryFunction,
+        device: &mut Device,
+    ) -> Result<(), Stop> {
+        let wave = &mut self.wave;
+        for counter in [Counter::Vector, Counter::Lds, Counter::Scalar] {
+            self.counters.wait(counter, 0, wave, &mut device.memory)?;
+        }
+        let words = function.format.bits().div_ceil(32) as usize;
+        for lane in lanes_in(wave.exec()) {
+            let operands =
+                (0..function.arity).map(|position| wave.vector_pair(position * words, lane).into());
+            let result = function.call(operands).unwrap_or(UNKNOWN);
+            for register in 0..words {
+                wave.set_vector(register, lane, (result >> (32 * register)) as u32);
+            }
+        }
+        Ok(())
     }
 
     fn word(&self, operand: Operand) -> u32 {
@@ -122,7 +148,14 @@ impl Machine<'_> {
                 if let Some(register) = link {
                     wave.set_scalar_pair(register, statement.address + 4);
                 }
-                return target.map_or(Ok(None), |address| self.jump(address));
+                return match target {
+                    Some(address) if let Some(function) = self.module.library.get(&address) => {
+                        self.call_library(function, device)?;
+                        self.jump(self.wave.scalar_pair(RETURN_ADDRESS))
+                    }
+                    Some(address) => self.jump(address),
+                    None => Ok(None),
+                };
             }
             Instruction::SetMode(field, value) => {
                 let bits = (self.word(value) & field.mask) << field.shift;

@@ -14,9 +14,12 @@ use super::operand::number;
 use crate::layout::Space;
 use crate::memory::{Address, Memory, Pages};
 use crate::stop::{NotModelled, not_modelled};
+use crate::value::LibraryFunction;
 
 /// Where code starts. No memory is there.
 const CODE_START: u64 = 1 << 32;
+/// Where the functions of a library lie, far from all code.
+const LIBRARY_START: u64 = CODE_START + (1 << 30);
 /// More shared memory than any GPU has, with room for the dynamic part after the largest static one.
 const LDS_SIZE: usize = 256 << 10;
 /// A call from outside may use the registers up to this one for its arguments.
@@ -39,6 +42,8 @@ pub(crate) struct Module {
     pub(super) statements: Vec<Statement>,
     /// The address of each label and variable.
     symbols: FxHashMap<String, u64>,
+    /// The functions of ocml that the code calls and does not contain, by the addresses that they are given here.
+    pub(super) library: FxHashMap<u64, LibraryFunction>,
     pub(super) kernels: FxHashMap<String, Kernel>,
     pub(super) vector_registers: usize,
     /// Whether the GPU or the code shows that scratch memory is flat.
@@ -172,6 +177,18 @@ impl Module {
                 _ => _ = symbols.remove(*name),
             }
         }
+        let mut library = FxHashMap::default();
+        let relocations = code
+            .iter()
+            .filter_map(|(_, line)| line.split_once('@')?.0.rsplit(' ').next());
+        for (name, address) in relocations.zip((LIBRARY_START..).step_by(4)) {
+            if let (false, Some(function)) =
+                (symbols.contains_key(name), LibraryFunction::named(name))
+            {
+                symbols.insert(name.to_owned(), address);
+                library.insert(address, function);
+            }
+        }
         let (memory, mut vector_registers) = (RefCell::new(memory), LEAST_VECTOR_REGISTERS);
         let slots = RefCell::default();
         let decode = |&(address, line): &(u64, &str)| {
@@ -211,6 +228,7 @@ impl Module {
             },
             statements,
             symbols,
+            library,
             kernels,
             vector_registers,
             memory: memory.into_inner(),

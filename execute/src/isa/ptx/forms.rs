@@ -96,6 +96,10 @@ const FORMS: &[(&str, &str)] = &[
     ("atomORDERSPACEORDER.add.(f32|f64|noftz.HALVES)", "tat"),
     ("redORDERSPACEORDER.((and|or|xor).b(32|64)|(add|min|max).[su](32|64)|(inc|dec).u32|add.(f32|f64|noftz.HALVES))", "at"),
     ("atomORDERSPACEORDER.cas.(BITS|b128)", "tatt"),
+    ("cp.async.c[ag].shared(::cta)?.globalCACHE", "aan"),
+    ("cp.async.c[ag].shared(::cta)?.globalCACHE", "aann"),
+    ("cp.async.(commit_group|wait_all)", ""),
+    ("cp.async.wait_group", "n"),
 
     ("bra(.uni)?", "l"),
     ("brx.idx(.uni)?", "nl"),

@@ -47,7 +47,7 @@ impl Frame<'_> {
     }
 
     /// An operand as an address in `space`. The name of a variable stands for its generic address where one is wanted.
-    fn address(&self, operand: &Operand, space: Space) -> Result<Address, NotModelled> {
+    pub(super) fn address(&self, operand: &Operand, space: Space) -> Result<Address, NotModelled> {
         let pointer_bits = self.module.memory.pointer_bits;
         let named = match operand {
             Operand::Offset(base, offset) => {

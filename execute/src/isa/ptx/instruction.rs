@@ -22,7 +22,7 @@ pub(super) enum Opcode {
     Mul24, Rsqrt, Ex2, Lg2, Sin, Cos, Tanh,
     And, Or, Xor, Not, Shl, Shr, Shf, Bfe, Bfi, Prmt, Popc, Clz, Brev, Szext, Lop3,
     Setp, Testp, Selp, Mov, Cvt, Cvta,
-    Ld, Ldu, St, Atom, Red,
+    Ld, Ldu, St, Atom, Red, Cp,
     Shfl, Vote, Match, Redux,
     Bra, Brx, Call, Ret, Exit, Trap, Bar, Barrier, Membar, Fence,
 }

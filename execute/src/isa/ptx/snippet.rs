@@ -30,15 +30,24 @@ pub(crate) enum Effect {
         to: usize,
         from: usize,
     },
-    /// A load or a store of `parts`, each of `bits`, at the address in the register `base`.
+    /// A load or a store of `parts`, each of `bits`, at a register plus an offset.
     Access {
         is_store: bool,
         space: Space,
-        base: usize,
-        offset: i64,
+        address: (usize, i64),
         bits: u32,
         parts: Vec<Part>,
     },
+    /// `cp.async` of `size` bytes, of which `read` come from memory.
+    StartCopy {
+        to: (usize, i64),
+        from: (usize, i64),
+        size: usize,
+        read: Part,
+    },
+    Commit,
+    /// A wait until only this many groups of copies are under way, or for all copies.
+    Wait(Option<Part>),
     /// Arithmetic, which [`Snippet::compute`] does.
     Compute {
         results: Vec<Part>,
@@ -140,27 +149,23 @@ impl Snippet {
 
 fn effect(instruction: &Instruction) -> Result<Effect, NotModelled> {
     let unknown = || NotModelled::new(format!("this `{}` in inline PTX", instruction.opcode));
+    if instruction.opcode == Opcode::Cp {
+        return copy(instruction).ok_or_else(unknown);
+    }
     let (Some(&ty), [first, rest @ ..]) = (instruction.types.first(), &instruction.operands[..])
     else {
         return Err(unknown());
     };
     let parts = |operands: &[Operand]| parts(operands, ty).ok_or_else(unknown);
     let access = |place: &Operand, data: &Operand| {
-        let (base, offset) = match place {
-            Operand::Offset(base, offset) => (&**base, *offset as i64),
-            base => (base, 0),
-        };
         let parts = parts(std::slice::from_ref(data))?;
         let is_extended = |part: &Part| matches!(part, Part::Register(_, bits) if *bits > ty.bits);
-        match base {
-            Operand::Register(base)
-                if ty.class != Class::Signed || !parts.iter().any(is_extended) =>
-            {
+        match address(place) {
+            Some(address) if ty.class != Class::Signed || !parts.iter().any(is_extended) => {
                 Ok(Effect::Access {
                     is_store: instruction.opcode == Opcode::St,
                     space: instruction.space(),
-                    base: base.index,
-                    offset,
+                    address,
                     bits: ty.bits,
                     parts,
                 })
@@ -183,6 +188,33 @@ fn effect(instruction: &Instruction) -> Result<Effect, NotModelled> {
         }),
         _ => Err(unknown()),
     }
+}
+
+fn address(place: &Operand) -> Option<(usize, i64)> {
+    match place {
+        Operand::Register(base) => Some((base.index, 0)),
+        Operand::Offset(base, offset) => Some((address(base)?.0, *offset as i64)),
+        _ => None,
+    }
+}
+
+fn copy(instruction: &Instruction) -> Option<Effect> {
+    let last = |operands: &[Operand]| parts(operands, Type::U32)?.pop();
+    Some(match &instruction.operands[..] {
+        [to, from, sizes @ ..]
+            if let Some(&Operand::Integer(size @ (4 | 8 | 16))) = sizes.first() =>
+        {
+            Effect::StartCopy {
+                to: address(to)?,
+                from: address(from)?,
+                size: size as usize,
+                read: last(sizes)?,
+            }
+        }
+        [] if instruction.has("commit_group") => Effect::Commit,
+        left @ ([] | [_]) => Effect::Wait(last(left)),
+        _ => return None,
+    })
 }
 
 fn parts(operands: &[Operand], ty: Type) -> Option<Vec<Part>> {

@@ -1,6 +1,7 @@
 //! One thread of PTX: its control flow and its calls.
 
 use itertools::Itertools;
+use num_bigint::BigUint;
 
 use super::collectives::{self, Offer};
 use super::frame::Frame;
@@ -9,11 +10,12 @@ use super::instruction::{Instruction, Opcode, Operand, Statement, Type};
 use super::module::Module;
 use crate::budget::Budget;
 use crate::isa::device::{DEEPEST_CALL, Device};
+use crate::layout::Space;
 use crate::memory::{Address, Memory};
 use crate::position::{Position, Query};
-use crate::schedule::{Gathering, Machine, Yield};
+use crate::schedule::{CopyOrder, Gathering, Machine, PendingCopies, Yield};
 use crate::stop::{NotModelled, Stop, not_modelled};
-use crate::value::{UNKNOWN, truncate};
+use crate::value::{LibraryFunction, UNKNOWN, low_bits, truncate};
 
 /// One call that has not returned.
 struct Call<'m> {
@@ -33,6 +35,7 @@ pub(super) struct Thread<'m> {
     pub(super) position: Position,
     /// The innermost call comes last.
     calls: Vec<Call<'m>>,
+    copies: PendingCopies<(Address, Vec<u8>)>,
     /// The bytes that the launched function has returned.
     pub(super) result: Vec<u8>,
 }
@@ -50,6 +53,7 @@ impl<'m> Thread<'m> {
             module,
             position,
             calls: Vec::new(),
+            copies: PendingCopies::default(),
             result: Vec::new(),
         };
         memory.enter(position.thread);
@@ -138,6 +142,13 @@ impl<'m> Thread<'m> {
                 let value = self.position.read(query.coordinate, dimension[0].into());
                 memory.write(destination, memory.pointer_bits as usize / 8, value.into())
             }
+            (None, _, _, Some(destination))
+                if let Some(function) = LibraryFunction::named(name)
+                    && let Some(result) =
+                        function.call(arguments.iter().map(|bytes| word(bytes))) =>
+            {
+                memory.write(destination, function.format.bits() as usize / 8, result)
+            }
             _ => not_modelled(format!("a call of `{name}`, a function without a body,")),
         }
     }
@@ -179,6 +190,12 @@ impl Machine for Thread<'_> {
             Opcode::Exit if is_outermost => return self.leave(&mut device.memory).map(|()| None),
             Opcode::Trap => Err(Stop::Fault("a trap")),
             Opcode::Call | Opcode::Membar | Opcode::Fence => Ok(()),
+            Opcode::Cp => copy(
+                instruction,
+                &call.frame,
+                &mut self.copies,
+                &mut device.memory,
+            ),
             Opcode::Bra | Opcode::Brx => call.jump(instruction),
             _ => call.frame.execute(instruction, device),
         };
@@ -255,6 +272,44 @@ impl<'m> Call<'m> {
     }
 }
 
+fn word(bytes: &[u8]) -> u128 {
+    low_bits(&BigUint::from_bytes_le(bytes))
+}
+
+/// Runs one of the `cp.async` instructions. Until a copy arrives, its destination is unknown.
+fn copy(
+    instruction: &Instruction,
+    frame: &Frame<'_>,
+    copies: &mut PendingCopies<(Address, Vec<u8>)>,
+    memory: &mut Memory,
+) -> Result<(), Stop> {
+    let count = |operand| frame.read(operand, Type::U32).map(|word| word as usize);
+    let order = match &instruction.operands[..] {
+        [to, from, size, read @ ..] => {
+            let (size, read) = (count(size)?, count(read.first().unwrap_or(size))?);
+            let (to, from) = (
+                frame.address(to, Space::Shared)?,
+                frame.address(from, Space::Global)?,
+            );
+            let is_aligned = |address: Address| address.bits.is_multiple_of(size as u64);
+            if size > 16 || read > size || !is_aligned(to) || read > 0 && !is_aligned(from) {
+                return Err(Stop::Fault("a misaligned or overlong asynchronous copy"));
+            }
+            let mut bytes = vec![0; size];
+            if read > 0 {
+                memory.read_bytes(from, &mut bytes[..read])?;
+            }
+            copies.start((to, bytes));
+            return memory.write(to, size, UNKNOWN);
+        }
+        [left] => CopyOrder::Wait(count(left)?),
+        _ if instruction.has("commit_group") => CopyOrder::Commit,
+        _ => CopyOrder::WaitAll,
+    };
+    let mut arriving = copies.order(order).into_iter();
+    arriving.try_for_each(|(to, bytes)| memory.write_bytes(to, &bytes))
+}
+
 /// A statement that has just run, with what it left in its destination. The globals that it names come first.
 fn show(statement: &Statement, instruction: &Instruction, frame: &Frame<'_>) -> String {
     let module = frame.module;
@@ -272,7 +327,12 @@ fn show(statement: &Statement, instruction: &Instruction, frame: &Frame<'_>) -> 
         });
     let destinations = match instruction.operands.first() {
         Some(Operand::List(parts)) => &parts[..],
-        Some(only) if !matches!(instruction.opcode, Opcode::St | Opcode::Red | Opcode::Brx) => {
+        Some(only)
+            if !matches!(
+                instruction.opcode,
+                Opcode::St | Opcode::Red | Opcode::Cp | Opcode::Brx
+            ) =>
+        {
             std::slice::from_ref(only)
         }
         _ => &[],

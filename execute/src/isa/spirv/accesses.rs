@@ -130,6 +130,25 @@ pub(super) fn store(
     Ok(())
 }
 
+/// The pointer to the vector that `vloadn` and `vstoren` mean. Their vectors follow each other without padding.
+pub(super) fn vector_at(
+    ty: &Type,
+    elements: &Value,
+    index: &Value,
+    layout: &Layout,
+) -> Result<Value, NotModelled> {
+    let Type::TypedPtr(_, class) = elements.ty else {
+        return not_modelled("SPIR-V whose types do not match");
+    };
+    let size = layout.scalar(ty)?.size() * layout.count(ty)?;
+    let address = elements.scalar()? + index.scalar()? * size as u128;
+    Value::new(
+        Type::TypedPtr(ty.clone().into(), class),
+        vec![address],
+        layout,
+    )
+}
+
 /// An access chain, unless it does not lead to the type that `result` points to.
 pub(super) fn address(
     base: &Value,

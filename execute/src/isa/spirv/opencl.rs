@@ -1,14 +1,13 @@
 //! The extended instructions of `OpenCL.std`. An approximate one gives the nearest result.
 
-use std::cmp::Ordering;
-
 use num_traits::ToPrimitive;
 use rspirv::spirv::OpenclStd100Op as ExtendedOp;
+use warpsmith_ir::Float;
 
 use super::elementwise::Element;
 use crate::layout::Scalar;
 use crate::value::Signedness::{self, Signed, Unsigned};
-use crate::value::{NEAREST, Number, Round};
+use crate::value::{NEAREST, Number, math_function, signed};
 
 /// The result for one element. For an instruction that also stores a result, that is the one which it returns.
 pub(super) fn apply(op: ExtendedOp, element: Element<'_>) -> Option<u128> {
@@ -55,7 +54,12 @@ fn on_integers(op: ExtendedOp, element: Element<'_>, bits: u32) -> Option<i128> 
     };
     let saturated =
         |sign: Signedness, apply| sign.saturate(both(sign, apply)?.into(), bits).to_i128();
-    let a = element.integer(0, Unsigned)?;
+    let (a, third) = (element.integer(0, Unsigned)?, |sign| {
+        element.integer(2, sign)
+    });
+    let clamped = |sign| Some(both(sign, i128::max)?.min(third(sign)?));
+    let signed_24 = || both(Signed, |a, b| signed(a as u128, 24) * signed(b as u128, 24));
+    let unsigned_24 = || both(Unsigned, |a, b| (a & 0xff_ffff) * (b & 0xff_ffff));
     match op {
         ExtendedOp::s_abs => element.integer(0, Signed).map(i128::abs),
         ExtendedOp::u_abs => Some(a),
@@ -69,6 +73,18 @@ fn on_integers(op: ExtendedOp, element: Element<'_>, bits: u32) -> Option<i128> 
         ExtendedOp::u_sub_sat => saturated(Unsigned, i128::wrapping_sub),
         ExtendedOp::s_mul_hi => Some(both(Signed, i128::wrapping_mul)? >> bits),
         ExtendedOp::u_mul_hi => Some(both(Unsigned, i128::wrapping_mul)? >> bits),
+        ExtendedOp::s_mul24 => signed_24(),
+        ExtendedOp::u_mul24 => unsigned_24(),
+        ExtendedOp::s_mad24 => Some(signed_24()? + third(Signed)?),
+        ExtendedOp::u_mad24 => Some(unsigned_24()? + third(Unsigned)?),
+        ExtendedOp::s_hadd => both(Signed, |a, b| (a + b) >> 1),
+        ExtendedOp::u_hadd => both(Unsigned, |a, b| (a + b) >> 1),
+        ExtendedOp::s_clamp => clamped(Signed),
+        ExtendedOp::u_clamp => clamped(Unsigned),
+        ExtendedOp::rotate => {
+            let amount = element.integer(1, Unsigned)? as u32 % bits;
+            Some(a << amount | a >> (bits - amount))
+        }
         ExtendedOp::clz => Some((a.leading_zeros() - (128 - bits)).into()),
         ExtendedOp::ctz => Some(a.trailing_zeros().min(bits).into()),
         ExtendedOp::popcount => Some(a.count_ones().into()),
@@ -78,51 +94,41 @@ fn on_integers(op: ExtendedOp, element: Element<'_>, bits: u32) -> Option<i128> 
 
 fn on_floats(op: ExtendedOp, element: Element<'_>) -> Option<Number> {
     let a = element.float(0)?;
-    // The first operand stays unless it is a NaN or the second one beats it, so the two zeros are not ordered.
-    let extreme = |wanted| {
-        element.float(1).map(|b| {
-            if a.is_nan() || b.compare(a) == Some(wanted) {
-                b
-            } else {
-                a
-            }
-        })
-    };
-    let host = |apply: &dyn Fn(f64) -> f64| Number::from_f64(a.format, apply(a.to_f64()));
     Some(match op {
-        ExtendedOp::exp | ExtendedOp::native_exp => host(&f64::exp),
-        ExtendedOp::exp2 | ExtendedOp::native_exp2 => host(&f64::exp2),
-        ExtendedOp::exp10 | ExtendedOp::native_exp10 => host(&|x| 10_f64.powf(x)),
-        ExtendedOp::log | ExtendedOp::native_log => host(&f64::ln),
-        ExtendedOp::log2 | ExtendedOp::native_log2 => host(&f64::log2),
-        ExtendedOp::log10 | ExtendedOp::native_log10 => host(&f64::log10),
-        ExtendedOp::sin | ExtendedOp::native_sin => host(&f64::sin),
-        ExtendedOp::cos | ExtendedOp::native_cos => host(&f64::cos),
-        ExtendedOp::tanh => host(&f64::tanh),
-        ExtendedOp::rsqrt | ExtendedOp::native_rsqrt => host(&|x| x.sqrt().recip()),
-        ExtendedOp::native_recip => host(&f64::recip),
-        ExtendedOp::native_divide => a.div(element.float(1)?, NEAREST).value,
-        ExtendedOp::pow => {
-            let exponent = element.float(1)?.to_f64();
-            host(&|x| x.powf(exponent))
-        }
-        ExtendedOp::fabs => a.abs(),
-        ExtendedOp::copysign => a.with_sign_of(element.float(1)?),
-        ExtendedOp::floor => a.round_to_integral(Round::TowardNegative),
-        ExtendedOp::ceil => a.round_to_integral(Round::TowardPositive),
-        ExtendedOp::trunc => a.round_to_integral(Round::TowardZero),
-        ExtendedOp::rint => a.round_to_integral(NEAREST),
-        ExtendedOp::round => a.round_to_integral(Round::NearestTiesToAway),
-        ExtendedOp::fma | ExtendedOp::mad => {
-            a.fma(element.float(1)?, element.float(2)?, NEAREST).value
-        }
-        ExtendedOp::fmin => extreme(Ordering::Less)?,
-        ExtendedOp::fmax => extreme(Ordering::Greater)?,
-        ExtendedOp::fmod => a.rem(element.float(1)?).ok()?,
-        ExtendedOp::sqrt | ExtendedOp::native_sqrt => a.sqrt().ok()?,
         ExtendedOp::ldexp => a.ldexp(&element.integer(1, Signed)?.into()),
         ExtendedOp::frexp => a.frexp().0,
         ExtendedOp::modf => a.modf().0,
-        _ => return None,
+        _ => {
+            let operands: Vec<Number> = (0..)
+                .map_while(|position| element.float(position))
+                .collect();
+            math_function(&format!("{op:?}"), &operands)?
+        }
     })
+}
+
+/// The sum of the products of two vectors' elements.
+pub(super) fn dot(format: Float, left: &[u128], right: &[u128]) -> Option<Number> {
+    let product = |(a, b): (&u128, &u128)| {
+        Number::new(format, *a)
+            .mul(Number::new(format, *b), NEAREST)
+            .value
+    };
+    let products = left.iter().zip(right).map(product);
+    products.reduce(|sum, product| sum.add(product, NEAREST).value)
+}
+
+/// `length` of a vector, or `distance` between two.
+pub(super) fn distance(format: Float, from: &[u128], to: Option<&[u128]>) -> Option<Number> {
+    let difference = |(a, b): (&u128, &u128)| {
+        Number::new(format, *a)
+            .sub(Number::new(format, *b), NEAREST)
+            .value
+            .bits
+    };
+    let vector = to.map_or_else(
+        || from.to_vec(),
+        |to| from.iter().zip(to).map(difference).collect(),
+    );
+    dot(format, &vector, &vector)?.sqrt().ok()
 }

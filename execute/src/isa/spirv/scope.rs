@@ -173,6 +173,15 @@ impl<'a> Scope<'a> {
                 }
             }
             (Op::ExtInst, _) => match self.extended(instruction) {
+                Some((ExtendedOp::length | ExtendedOp::distance, [from, to @ ..])) => {
+                    let to = self.values(to)?.pop().map(|to| &to.words[..]);
+                    let length = opencl::distance(
+                        layout.scalar(ty)?.format()?,
+                        &self.value(from)?.words,
+                        to,
+                    );
+                    length.map(|length| vec![length.bits])
+                }
                 Some((op, operands)) => Elements::new(ty, &self.values(operands)?, layout)?
                     .map(|element| opencl::apply(op, element)),
                 None => None,
@@ -247,6 +256,10 @@ impl<'a> Scope<'a> {
                     None => words.fill(UNKNOWN),
                 }
                 Some(words)
+            }
+            (Op::Dot, [left, right]) if left.ty == right.ty && left.ty.scalar() == ty => {
+                let sum = opencl::dot(layout.scalar(ty)?.format()?, &left.words, &right.words);
+                sum.map(|sum| vec![sum.bits])
             }
             (Op::Any, [vector]) => Some(vec![vector.words.contains(&1).into()]),
             (Op::All, [vector]) => Some(vec![(!vector.words.contains(&0)).into()]),

@@ -302,6 +302,24 @@ fn execute(
         )?;
         return Ok(Some(part(result_type()?, opencl::apply)?));
     }
+    match scope.extended(instruction) {
+        Some((ExtendedOp::vloadn, [index, pointer, _])) => {
+            let vector = accesses::vector_at(
+                result_type()?,
+                scope.value(pointer)?,
+                scope.value(index)?,
+                layout,
+            )?;
+            return Ok(Some(load(&vector, memory, layout)?));
+        }
+        Some((ExtendedOp::vstoren, [data, index, pointer])) => {
+            let data = scope.value(data)?;
+            let vector =
+                accesses::vector_at(&data.ty, scope.value(pointer)?, scope.value(index)?, layout)?;
+            return store(&vector, data, memory, layout).map(|()| None);
+        }
+        _ => {}
+    }
     let aligned = |pointer, operands: &[Operand]| {
         let pointer = scope.value(pointer)?;
         match operands {
