@@ -36,6 +36,13 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  warpsmith triage crash.ll\n  \
         warpsmith triage kernel.cu -- clang++ -O2 --cuda-gpu-arch=sm_80 -c kernel.cu")]
     Triage(triage::Args),
+    /// Tell which of your files break if you move from one toolchain to another
+    #[command(
+        after_help = "Examples:\n  warpsmith upgrade --from 21 --to 22 build/compile_commands.json\n  \
+        warpsmith upgrade --from triton-3.1.0 --to triton-3.9.0 ~/.triton/cache\n\n\
+        Exit status: 0 nothing breaks; 1 a file breaks; 2 no file could be checked."
+    )]
+    Upgrade(upgrade::Args),
     /// Make a file as small as it can be while a compiler still fails on it in the same way
     #[command(
         after_help = "Examples:\n  warpsmith reduce big.ll -o small.ll -- llc -mcpu=sm_80\n  \
@@ -94,17 +101,28 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) fn run(Cli { command, shared }: Cli) -> Result<Exit> {
+pub(crate) fn run(
+    Cli {
+        command,
+        mut shared,
+    }: Cli,
+) -> Result<Exit> {
     output::start_logging(shared.verbose);
     warpsmith_driver::spare_address_space();
     rayon::ThreadPoolBuilder::new()
         .num_threads(shared.jobs.map_or(0, NonZeroUsize::get))
         .build_global()
         .map_err(|error| anyhow!("cannot start threads: {error}; give fewer --jobs, or raise the limits that `ulimit -a` shows"))?;
+    if matches!(command, Command::Upgrade(_)) {
+        shared.timeout.get_or_insert(upgrade::TIMEOUT);
+    }
     let shared = &shared;
     match command {
         Command::Fuzz(args) => shared.with_triager(|triager| fuzz::run(args, triager, shared)),
         Command::Triage(args) => shared.with_triager(|triager| triage::run(&args, triager, shared)),
+        Command::Upgrade(args) => {
+            shared.with_triager(|triager| upgrade::run(&args, triager, shared))
+        }
         Command::Reduce(args) => shared.with_triager(|triager| reduce::run(&args, triager, shared)),
         Command::Generate(args) => {
             shared.with_triager(|triager| generate::run(args, triager, shared))

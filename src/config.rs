@@ -25,6 +25,7 @@ const SHARED_KEYS: &[(&str, &[&str])] = &[
     ("check", &["toolchain"]),
     ("generate", &["toolchain"]),
     ("llc", &["toolchain"]),
+    ("upgrade", &["out"]),
     ("bisect", &["out"]),
     ("known", &["out"]),
     ("merge", &["out"]),

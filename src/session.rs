@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use warpsmith_corpus::{Folder, KnownList};
-use warpsmith_driver::{Limits, Runner, Toolchain, Toolchains, catch_interruptions};
-use warpsmith_triage::{Archive, Entry, Overview, Triager, find_gpu, newer_compiler_advice};
+use warpsmith_driver::{Format, Limits, Runner, Toolchain, Toolchains, catch_interruptions};
+use warpsmith_triage::{
+    Archive, Entry, FileList, Overview, Triager, find_gpu, newer_compiler_advice,
+};
 
 use crate::output;
 use crate::values;
@@ -42,7 +44,7 @@ pub(crate) struct Shared {
     /// Take the flags that are not given from this file [default: warpsmith.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The CPU time after which a compiler run counts as a hang [default: 10s]
+    /// The CPU time after which a compiler run counts as a hang [default: 10s; for upgrade, 2m]
     #[arg(long, global = true, value_name = "TIME", value_parser = values::duration)]
     pub(crate) timeout: Option<Duration>,
     /// The memory of a compiler run in MiB; 0 for no limit, which a sanitizer build needs [default: 4096]
@@ -166,6 +168,21 @@ pub(crate) fn show_text(text: &str, folder: &Path) {
     output::say(format!("Report: {}", folder.join("index.html").display()));
 }
 
+/// Prints what came of many files. Paths start from the current folder where they can.
+pub(crate) fn show_files(list: &FileList, overview: &Overview) {
+    let here = format!(
+        " {}/",
+        std::env::current_dir().unwrap_or_default().display()
+    );
+    output::say(warpsmith_reports::files_text(list, overview).replace(&here, " "));
+    if list.reused > 0 {
+        output::say(format!(
+            "{} unchanged since the last run",
+            output::count(list.reused, "file")
+        ));
+    }
+}
+
 /// Says once, if it is so, that no newer compiler could tell whether these findings are fixed already.
 pub(crate) fn mention_newer_compiler<'a>(
     entries: impl IntoIterator<Item = &'a Entry>,
@@ -174,6 +191,22 @@ pub(crate) fn mention_newer_compiler<'a>(
     if let Some(advice) = newer_compiler_advice(entries, triager.toolchains.all()) {
         output::say(format!("Note: {advice}."));
     }
+}
+
+/// Whether a path is taken for a compilation database.
+pub(crate) fn is_database(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+/// Whether a file's name says that a compiler reads it. Headers, scripts and databases only accompany such files.
+pub(crate) fn is_program(path: &Path) -> bool {
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
+    extension == "llir" || Format::of_extension(&extension).is_some()
 }
 
 /// The files in a folder and below it, in order, without hidden ones and without findings folders.

@@ -13,7 +13,13 @@ use crate::{Contents, Error, Finding, Learned, RunRecord, tree};
 /// replaces waits on file systems that cannot swap the two.
 const DRAFTS: &str = ".drafts";
 const REPLACED: &str = ".replaced";
-const REPORTS: [&str; 4] = ["index.html", "summary.md", "summary.json", "junit.xml"];
+const REPORTS: [&str; 5] = [
+    "index.html",
+    "files.json",
+    "summary.md",
+    "summary.json",
+    "junit.xml",
+];
 const LOCK: &str = ".lock";
 /// How many builds' exclusions are kept. A nightly job has a new build every night.
 const BUILDS_REMEMBERED: usize = 6;

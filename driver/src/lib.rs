@@ -44,7 +44,9 @@ mod verdict;
 pub use backend::{Backend, Cpu, Variant, backend};
 pub use diagnostic::Diagnostic;
 pub use error::Error;
-pub use invocation::{Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple};
+pub use invocation::{
+    Flag, Format, Invocation, Machine, OptLevel, Program, Tool, Triple, TritonOptions,
+};
 pub use log::{Reading, demangled, read_log};
 pub use meaning::Meaning;
 pub use pipeline::Job;

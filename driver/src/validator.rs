@@ -57,13 +57,15 @@ impl Validator {
     /// How to check what `compiler` wrote for `machine`, if the validator is installed and reads such output.
     pub(crate) fn invocation(
         self,
-        compiler: &Path,
+        compiler: &Invocation,
         machine: &Machine,
         output: &[u8],
     ) -> Option<Invocation> {
         let args = self.args(machine, output)?;
-        let mut invocation =
-            Invocation::parse(Program::Other(self.find(compiler)?), &args, Format::Output);
+        let program = compiler
+            .triton_s_ptxas()
+            .or_else(|| self.find(compiler.program.path()))?;
+        let mut invocation = Invocation::parse(Program::Other(program), &args, Format::Output);
         invocation.take_output();
         Some(invocation)
     }

@@ -26,6 +26,7 @@
 mod attachments;
 mod comparison;
 mod escape;
+mod files;
 mod overview;
 mod privacy;
 mod support;
@@ -34,5 +35,6 @@ mod terminal;
 
 pub use attachments::attachments;
 pub use escape::shell_word;
+pub use files::files_text;
 pub use overview::{aim_text, describe, patch_text, summary, write_overview};
 pub use terminal::{aligned, changes_text, comparison_text, table_text};

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{escape, privacy};
 
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: &[(&str, &str)] = &[
     ("issue.md", include_str!("../templates/issue.md.jinja")),
     ("repro.sh", include_str!("../templates/repro.sh.jinja")),
     ("replay.sh", include_str!("../templates/replay.sh.jinja")),
@@ -19,6 +19,8 @@ const TEMPLATES: [(&str, &str); 9] = [
     ("index.html", include_str!("../templates/index.html.jinja")),
     ("summary.md", include_str!("../templates/summary.md.jinja")),
     ("patch.md", include_str!("../templates/patch.md.jinja")),
+    ("files.html", include_str!("../templates/files.html.jinja")),
+    ("files.md", include_str!("../templates/files.md.jinja")),
     ("junit.xml", include_str!("../templates/junit.xml.jinja")),
 ];
 const STYLE: &str = include_str!("../templates/page.css");
@@ -59,10 +61,11 @@ fn engine() -> Result<Environment<'static>, Error> {
     engine.add_filter("fenced", |code: &str, language: &str| {
         Value::from_safe_string(escape::fenced(code, language))
     });
+    engine.add_filter("redact", privacy::redact);
     engine.add_filter("thousands", thousands);
     engine.add_global("style", Value::from_safe_string(STYLE.to_owned()));
     engine.add_global("script", Value::from_safe_string(SCRIPT.to_owned()));
-    for (name, source) in TEMPLATES {
+    for &(name, source) in TEMPLATES {
         engine.add_template(name, source)?;
     }
     Ok(engine)

@@ -13,3 +13,4 @@ pub(crate) mod reduce;
 pub(crate) mod report;
 pub(crate) mod toolchains;
 pub(crate) mod triage;
+pub(crate) mod upgrade;

@@ -2,28 +2,29 @@
 
 mod cause;
 mod launch;
+mod results;
 mod show;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use warpsmith_corpus::{Finding, Folder, write_atomically};
-use warpsmith_driver::{Format, digest};
+use warpsmith_corpus::Folder;
 use warpsmith_ir::Target;
 use warpsmith_triage::{
-    Archive, Content, Entry, Reason, Request, Submission, Triaged, Triager, Verdict, user_command,
+    Content, FileList, ProjectFile, Request, Submission, Triager, user_command,
 };
 
+pub(super) use self::results::Results;
 use crate::output::{self, Exit};
 use crate::progress::Progress;
-use crate::session::{self, DEFAULT_FOLDER, NO_VERDICT, NOT_RUN, Shared};
+use crate::session::{self, DEFAULT_FOLDER, Shared};
 use crate::values;
 use crate::values::Find;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// IR, bitcode, MIR, source, a lit test, an issue in Markdown, a crash log or script, a folder of them, a compile_commands.json, or - for standard input
+    /// IR, bitcode, MIR, source, a lit test, an issue in Markdown, a crash log or script, a folder of them, a compile_commands.json, a Triton cache or .llir, or - for standard input
     file: PathBuf,
     /// A version, a program, or an install, build or triton folder [default: from the newest to the oldest, until one fails]
     #[arg(long, value_name = "T")]
@@ -61,41 +62,30 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-/// Inputs that are read one at a time.
-type Batch<'a> = Box<dyn Iterator<Item = Result<Submission, warpsmith_triage::Error>> + 'a>;
-
 /// What there is to triage.
-enum Inputs<'a> {
-    One(Submission),
-    Many(Batch<'a>),
+enum Inputs {
+    One(Box<Submission>),
+    Many(Vec<ProjectFile>),
 }
 
 impl Args {
-    fn read(&self, path: &Path) -> Result<Submission, warpsmith_triage::Error> {
-        match &self.compile_commands {
-            Some(database) => Submission::read_with_database(path, database),
-            None => Submission::read(path),
-        }
-    }
-
-    fn inputs(&self) -> Result<Inputs<'_>> {
+    fn inputs(&self) -> Result<Inputs> {
+        let file = |path| ProjectFile::new(path, self.compile_commands.as_deref());
         if self.file.is_dir() {
-            let files = session::files_under(&self.file)?
-                .into_iter()
-                .filter(|path| is_input(path));
-            return Ok(Inputs::Many(Box::new(files.map(|path| self.read(&path)))));
+            let paths = session::files_under(&self.file)?.into_iter();
+            return Ok(Inputs::Many(
+                paths.filter(|path| is_input(path)).map(file).collect(),
+            ));
         }
-        if self
-            .file
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        {
-            return Ok(match Submission::read_database(&self.file)?.exactly_one() {
-                Ok(only) => Inputs::One(only?),
-                Err(entries) => Inputs::Many(Box::new(entries)),
-            });
-        }
-        Ok(Inputs::One(self.read(&self.file)?))
+        let files = if session::is_database(&self.file) {
+            ProjectFile::of_database(&self.file)?
+        } else {
+            vec![file(self.file.clone())]
+        };
+        Ok(match &files[..] {
+            [only] => Inputs::One(only.read_alone()?.into()),
+            _ => Inputs::Many(files),
+        })
     }
 
     fn request(&self, triager: &Triager<'_>) -> Result<Request> {
@@ -108,119 +98,8 @@ impl Args {
                 .transpose()?,
             skips_comparison: self.no_compare,
             launch: self.launch.given(triager.finds_wrong_code)?,
+            is_upgrade: false,
         })
-    }
-}
-
-/// What came of each input, by its name, and the findings that are in the folder for it.
-#[derive(Default)]
-struct Results {
-    all: Vec<(String, Triaged)>,
-    kept: Vec<(String, Entry)>,
-}
-
-impl Results {
-    fn keep(&mut self, name: String, mut result: Triaged, archive: &Archive) -> Result<()> {
-        // A finding must not be put down to a build that is no longer the one that ran.
-        let mut toolchains = result
-            .attempts
-            .iter()
-            .map(|attempt| &attempt.compilation.toolchain);
-        if let Some(replaced) = toolchains.find(|toolchain| toolchain.was_replaced()) {
-            bail!(
-                "{} was replaced in mid-run; run again on the new build",
-                replaced.path.display()
-            );
-        }
-        for finding in std::mem::take(&mut result.findings) {
-            self.kept.push((name.clone(), archive.keep(finding)?));
-        }
-        self.all.push((name, result));
-        Ok(())
-    }
-
-    /// Why there is neither a failure nor a pass, if so. Without wrong code to look for, a diagnostic is an answer too.
-    fn why_unchecked(&self, finds_wrong_code: bool) -> Option<String> {
-        let mut attempts = self.all.iter().flat_map(|(_, result)| &result.attempts);
-        let is_answer = |verdict: &Verdict| match verdict {
-            Verdict::Passed(_) | Verdict::Failed(_) => true,
-            Verdict::Refused(_) => !finds_wrong_code,
-            Verdict::Invalid(_) | Verdict::Unchecked(_) => false,
-        };
-        if !self.kept.is_empty() || attempts.clone().any(|attempt| is_answer(&attempt.verdict)) {
-            return None;
-        }
-        attempts.find_map(|attempt| {
-            let (why, next) = match &attempt.verdict {
-                Verdict::Unchecked(Reason::NoAnswer(_)) => return None,
-                Verdict::Unchecked(reason @ Reason::NotRun(..)) => (reason.to_string(), NOT_RUN),
-                Verdict::Unchecked(reason) => {
-                    (reason.to_string(), "try another toolchain or other flags")
-                }
-                refusal @ Verdict::Refused(_) => {
-                    (refusal.to_string(), "correct the input or the command")
-                }
-                _ => return None,
-            };
-            let toolchain = attempt.compilation.toolchain.name();
-            Some(format!(
-                "nothing could be checked with {toolchain} ({why}); {next}"
-            ))
-        })
-    }
-
-    /// Saves what the reductions that were interrupted had reached.
-    fn save_unfinished(&self, folder: &Path) -> Result<()> {
-        for (name, result) in &self.all {
-            for (format, text) in &result.unfinished {
-                // The name comes from the text, so that it never replaces a file that the user goes on with.
-                let file = format!("unfinished-{}.{}", digest([text]), format.extension());
-                let path = folder.join(file);
-                write_atomically(&path, text.as_bytes())?;
-                output::warn(format!(
-                    "interrupted while reducing {name}; the best so far is {}",
-                    path.display()
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails unless some compiler has said something about some input.
-    fn require_verdict(&self, file: &Path) -> Result<()> {
-        let attempts = || {
-            self.all.iter().flat_map(|(name, result)| {
-                result.attempts.iter().map(move |attempt| (name, attempt))
-            })
-        };
-        let Some((name, first)) = attempts().next() else {
-            bail!(
-                "{} holds nothing to triage; give IR, bitcode or GPU source",
-                file.display()
-            );
-        };
-        let toolchain = first.compilation.toolchain.name();
-        match &first.verdict {
-            _ if attempts().any(|(_, attempt)| {
-                !matches!(
-                    attempt.verdict,
-                    Verdict::Invalid(_) | Verdict::Unchecked(Reason::NoAnswer(_))
-                )
-            }) =>
-            {
-                Ok(())
-            }
-            Verdict::Unchecked(Reason::NoAnswer(reason)) => {
-                bail!("{toolchain} gave no verdict on {name} ({reason}); {NO_VERDICT}")
-            }
-            verdict => {
-                let next = first
-                    .remark
-                    .as_deref()
-                    .unwrap_or("correct the input or the command");
-                bail!("{toolchain} cannot compile {name} ({verdict}); {next}")
-            }
-        }
     }
 }
 
@@ -231,76 +110,52 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
         bail!("--gpu only helps to find wrong code; add --find wrong-code");
     }
     let (request, inputs) = (args.request(&triager)?, args.inputs()?);
-    if let Inputs::One(Submission {
-        content: Content::Log(log),
-        ..
-    }) = &inputs
+    if let Inputs::One(submission) = &inputs
+        && let Content::Log(log) = &submission.content
     {
         return show::log(log, &args.out, shared);
     }
     let archive = shared.archive(Folder::create(&args.out)?)?;
-    let progress = Progress::new(None);
-    let show_progress = |message: &str| progress.show(message);
-    let mut talkative = triager;
-    talkative.progress = &show_progress;
-    let triage = |submission: Submission| {
-        let name = submission.name.clone();
-        let mut result = talkative.triage(submission, &request)?;
-        if args.include_original {
-            result.findings.iter_mut().for_each(Finding::share_original);
-        }
-        Ok((name, result))
-    };
-    let (is_batch, mut results) = (matches!(inputs, Inputs::Many(_)), Results::default());
-    match inputs {
+    let mut results = Results::new(&archive, args.include_original);
+    let list = match inputs {
+        Inputs::Many(files) => Some(results.sweep(&triager, &files, &request)?),
         Inputs::One(submission) => {
-            let (name, result) = triage(submission)?;
-            results.keep(name, result, &archive)?;
+            let (name, progress) = (submission.name.clone(), Progress::new(None));
+            let talkative = Triager {
+                progress: &|message| progress.show(message),
+                ..triager
+            };
+            let result = talkative.triage(*submission, &request)?;
+            drop(progress);
+            result.notes.iter().unique().for_each(output::warn);
+            results.keep(name, result)?;
+            None
         }
-        Inputs::Many(submissions) => {
-            for submission in submissions.take_while(|_| !triager.runner.is_stopped()) {
-                match submission.and_then(triage) {
-                    Ok((name, result)) => results.keep(name, result, &archive)?,
-                    Err(error) => output::warn(format!("skipped: {error}")),
-                }
-            }
-        }
-    }
-    drop(progress);
-
-    results
-        .all
-        .iter()
-        .flat_map(|(_, result)| &result.notes)
-        .unique()
-        .for_each(output::warn);
-    results.save_unfinished(&args.out)?;
+    };
+    results.save_unfinished()?;
     if !triager.runner.is_stopped() {
-        results.require_verdict(&args.file)?;
-        if let Some(why) = results.why_unchecked(triager.finds_wrong_code) {
-            if shared.json {
-                show::json(&results.all, &[], &args.out);
-            }
-            bail!(why);
-        }
+        require_answer(args, &results, list.as_ref(), &triager, shared)?;
     }
-    let Results { all, kept } = results;
-    let overview = (!kept.is_empty())
-        .then(|| session::write_reports(&archive))
-        .transpose()?;
-    match overview {
-        _ if shared.json => show::json(&all, &kept, &args.out),
-        Some(overview) if is_batch => {
-            show::batch(&all, &kept);
+    let overview = match &list {
+        _ if results.kept.is_empty() => None,
+        Some(list) => Some(results.report(list)?),
+        None => Some(session::write_reports(&archive)?),
+    };
+    let Results { all, kept, .. } = results;
+    match (&list, overview) {
+        _ if shared.json => show::json(&all, &kept, list.as_ref(), &args.out),
+        (Some(list), Some(overview)) => {
+            session::show_files(list, &overview);
+            output::say("");
             session::show(&overview, &args.out, shared);
         }
-        None if is_batch => {
-            show::batch(&all, &kept);
+        (Some(list), None) => {
+            session::show_files(list, &Default::default());
             if !triager.runner.is_stopped() {
-                output::say(show::no_failure(&all));
+                output::say(show::no_failure_among(list, &all));
             }
         }
-        _ => show::single(&all, &kept, &args.out),
+        (None, _) => show::single(&all, &kept, &args.out),
     }
     if !shared.json && kept.is_empty() && !triager.runner.is_stopped() {
         show::next_steps(&all, &triager);
@@ -315,12 +170,36 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
     })
 }
 
-/// Whether a file in a folder is worth a try. Headers, scripts and databases only accompany others.
+/// Fails if there is neither a failure nor a pass, having said what kept each of many files from being checked.
+fn require_answer(
+    args: &Args,
+    results: &Results<'_>,
+    list: Option<&FileList>,
+    triager: &Triager<'_>,
+    shared: &Shared,
+) -> Result<()> {
+    let has_verdict = results.require_verdict(&args.file);
+    let why = results.why_unchecked(triager.finds_wrong_code);
+    if has_verdict.is_ok() && why.is_none() {
+        return Ok(());
+    }
+    match list.filter(|list| !list.files.is_empty()) {
+        list if shared.json && (list.is_some() || has_verdict.is_ok()) => {
+            show::json(&results.all, &[], list, &args.out)
+        }
+        Some(list) => session::show_files(list, &Default::default()),
+        None => {}
+    }
+    has_verdict?;
+    bail!(why.unwrap_or_default())
+}
+
+/// Whether a file in a folder is worth a try. People rename IR to `.txt`, and save issues as Markdown.
 fn is_input(path: &Path) -> bool {
-    let extension = path
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_ascii_lowercase();
-    matches!(&*extension, "txt" | "md") || Format::of_extension(&extension).is_some()
+    let is_text = |extension: &str| {
+        path.extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    };
+    session::is_program(path)
+        || ((is_text("txt") || is_text("md")) && !path.ends_with("CMakeLists.txt"))
 }

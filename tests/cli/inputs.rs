@@ -139,14 +139,15 @@ fn a_folder_is_triaged_file_by_file_and_grouped_by_cause() {
     sandbox.write("bugs/broken.ll", "hello");
     sandbox.write("bugs/fine.ll", sandbox.read("fp128-identity.ll"));
     sandbox.write("bugs/more/b.TXT", sandbox.read("modf.ll"));
-    let ran = sandbox.triage("bugs --target nvptx");
+    let result = sandbox.triage("bugs --target nvptx").json();
     assert_eq!(
-        ran.messages(),
-        [
-            "warning: skipped: bugs/broken.ll: line 1 is not LLVM IR: `hello`; give IR, bitcode, GPU source or a crash log"
-        ]
+        each(&result["files"], "verdict"),
+        ["fails", "unchecked", "ok", "fails"]
     );
-    let result = ran.json();
+    assert_eq!(
+        result["files"][1]["reason"],
+        "line 1 is not LLVM IR: `hello`; give IR, bitcode, GPU source or a crash log"
+    );
     assert_eq!(
         each(&result["attempts"], "verdict"),
         ["failed", "ok", "failed"]

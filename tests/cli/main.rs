@@ -28,6 +28,8 @@ mod stored;
 mod surroundings;
 mod terminal;
 mod triage;
+mod triton;
+mod upgrade;
 mod users_files;
 mod verdicts;
 mod wrong_code;

@@ -12,7 +12,7 @@ use warpsmith_corpus::{
 };
 use warpsmith_driver::{Identity, is_interrupted};
 
-use crate::{Entry, Overview};
+use crate::{Entry, FileList, Overview};
 
 /// Makes the files that go beside a finding.
 type Attach = Box<dyn Fn(&Entry) -> Vec<Attachment> + Send + Sync>;
@@ -29,6 +29,12 @@ pub struct Archive {
     damaged: Vec<String>,
 }
 
+/// When the latest run started that has left a trace.
+fn latest_time(findings: &[Finding], runs: &[RunRecord]) -> Option<Timestamp> {
+    let tried = findings.iter().filter_map(Finding::last_tried);
+    tried.chain(runs.iter().map(|run| run.started)).max()
+}
+
 impl Archive {
     /// Reads a folder. `attach` makes the files that go beside each finding.
     pub fn open(
@@ -43,11 +49,7 @@ impl Archive {
             damaged,
         } = folder.contents()?;
         // Two runs must never share a time, and a clock that was set back must not reorder them.
-        let latest = findings
-            .iter()
-            .filter_map(Finding::last_tried)
-            .chain(runs.iter().map(|run| run.started))
-            .max();
+        let latest = latest_time(&findings, &runs);
         let after_latest = latest.and_then(|latest| {
             latest
                 .checked_add(jiff::SignedDuration::from_millis(1))
@@ -223,8 +225,10 @@ impl Archive {
             damaged: Vec::new(),
         };
         contents.sort();
+        let latest = latest_time(&contents.findings, &contents.runs);
         Overview {
             damaged: self.damaged.clone(),
+            files: FileList::read(self.folder.path()).filter(|list| Some(list.started) >= latest),
             ..Overview::against(contents, &self.known, baseline)
         }
     }

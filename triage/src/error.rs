@@ -33,6 +33,12 @@ pub enum Error {
     /// The command is for none of our targets.
     #[error("{0} is not for NVPTX, AMDGCN or SPIR-V; name a GPU triple, or use `warpsmith reduce`")]
     NotForGpu(String),
+    /// One of a project's files has no code for a GPU.
+    #[error("{0}: it is host code")]
+    HostCode(String),
+    /// The input is for a target that was not asked for.
+    #[error("{0}: it is for {1}, which --target leaves out")]
+    OtherTarget(String, Target),
     /// The toolchain lacks the back end.
     #[error("{name} has no {label} back end (it has: {has}); try `warpsmith toolchains add llvm@22`", label = warpsmith_driver::backend(*.target).label)]
     NoBackEnd {

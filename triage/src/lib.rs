@@ -32,6 +32,7 @@ mod nearest;
 mod one_shot;
 mod subject;
 mod survey;
+mod sweep;
 mod text;
 mod tracker;
 mod triager;
@@ -46,7 +47,7 @@ pub use cause::{FailingFunction, Guidance, Location, Workaround};
 pub use compare::{Change, Replayed};
 pub use compilation::{Compilation, Failure};
 pub use error::Error;
-pub use input::{Content, Submission, SuggestedCommand, read_text, user_command};
+pub use input::{Content, ProjectFile, Submission, SuggestedCommand, read_text, user_command};
 pub use judge::{
     Checked, Checks, Evidence, Executed, Execution, FunctionRun, Judgement, Reason, Verdict,
     find_gpu,
@@ -54,6 +55,7 @@ pub use judge::{
 pub use minimize::{Shrunk, Test};
 pub use one_shot::{Attempt, Request, Triaged};
 pub use survey::Survey;
+pub use sweep::{FileList, FileResult, FileVerdict, Kernels};
 pub use text::decode;
 pub use tracker::TrackerReport;
 pub use triager::Triager;

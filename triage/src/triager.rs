@@ -74,12 +74,17 @@ impl<'a> Triager<'a> {
 
     /// Finds every bug that an input shows. A log alone shows none: there is nothing to compile.
     pub fn triage(&self, submission: Submission, request: &Request) -> Result<Triaged, Error> {
+        let one_shot = self.one_shot(request);
+        Ok(one_shot.explain_all(one_shot.try_out(&submission)?))
+    }
+
+    pub(crate) fn one_shot(&self, request: &'a Request) -> OneShot<'a> {
         OneShot {
             triager: *self,
             request,
             checks: self.checks(Checks::OUTPUT.plain()),
+            explained: None,
         }
-        .triage(&submission)
     }
 
     /// Reduces and confirms a failure. Also returns the other failures that were met on the way. There is no finding

@@ -69,6 +69,14 @@ const CC1_READS: &[&str] = &[
     "-mlink-builtin-bitcode",
     "-mlink-bitcode-file",
 ];
+/// clang's flags for where an SDK is installed, or for the names of files in debug info. Only a user's own build may
+/// give them, since clang runs the SDK's assembler.
+#[rustfmt::skip]
+const OF_A_BUILD: &[&str] = &[
+    "--cuda-path", "--rocm-path", "--hip-path", "--rocm-device-lib-path", "--hip-device-lib*", "--hip-version",
+    "--libomptarget-*", "--sysroot", "-isysroot", "--gcc-toolchain", "--gcc-install-dir", "-ffile-prefix-map",
+    "-fdebug-prefix-map", "-fmacro-prefix-map",
+];
 /// What clang puts into every crash script. It is dropped like the rest, but is not worth a word.
 const BOOKKEEPING: &[&str] = &[
     "-main-file-name",
@@ -218,7 +226,33 @@ fn allows(syntax: Syntax, flag: &Flag) -> bool {
     is_one_line && is_name(flag.name()) && !flag.is_operand() && allows_flag(flag)
 }
 
+impl Flag {
+    /// Whether its value is a file or a folder that clang reads: a header, a device library or a part of an SDK.
+    pub fn names_build_input(&self) -> bool {
+        let is_path = !self.name().ends_with("-map")
+            && !matches!(self.name(), "--hip-version" | "--hip-device-lib");
+        self.is_include()
+            || CC1_READS.contains(&self.name())
+            || (is_path && is_listed(OF_A_BUILD, self.name()))
+    }
+}
+
 impl Invocation {
+    /// Like [`Invocation::restricted`] for a command of the user's own build, which keeps its SDK and its libraries.
+    pub fn restricted_for_build(&self) -> (Self, Vec<Flag>) {
+        let (mut restricted, mut dropped) = self.restricted();
+        let is_needed = |flag: &mut Flag| {
+            let is_path = flag.value().is_some_and(|value| {
+                !value.starts_with(['@', '-']) && !value.contains(char::is_control)
+            });
+            is_path && (is_listed(OF_A_BUILD, flag.name()) || flag.name().starts_with("-mlink-"))
+        };
+        restricted
+            .flags
+            .splice(..0, dropped.extract_if(.., is_needed));
+        (restricted, dropped)
+    }
+
     /// The same with only the flags that cannot load code, run a program or write a file, and the flags that are
     /// missing from it. It runs in a scratch folder.
     pub fn restricted(&self) -> (Self, Vec<Flag>) {

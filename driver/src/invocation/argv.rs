@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Flag, Invocation, OptLevel, SAVE_TEMPS, Tool};
+use super::{Flag, Invocation, OptLevel, SAVE_TEMPS, Tool, triton};
 
 /// A program that compiles, and how it wants to be called.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -153,6 +153,8 @@ impl Invocation {
                     machine.features.join(","),
                 );
                 let filetype = self.value_of("-filetype").unwrap_or_default();
+                let flags = self.flags.iter().filter(|flag| triton::takes(flag));
+                let flags = flags.map(Flag::to_string).collect::<Vec<_>>().join(",");
                 let words = [
                     &text(python),
                     "-S",
@@ -164,6 +166,7 @@ impl Invocation {
                     cpu,
                     &features,
                     filetype,
+                    &flags,
                     input,
                     output,
                 ];
@@ -207,7 +210,7 @@ impl Invocation {
         }
     }
 
-    /// Whether Triton's LLVM stands in for llc. It always runs at `-O3`, and takes no flags.
+    /// Whether Triton's LLVM stands in for llc. It always runs at `-O3`, and takes few flags.
     pub fn is_triton(&self) -> bool {
         matches!(self.program, Program::Triton { .. })
     }
@@ -220,7 +223,8 @@ impl Invocation {
         let level = self
             .level
             .filter(|level| !matches!(level, OptLevel::O2 | OptLevel::O3));
-        let flag = self.flags.iter().find(|flag| flag.name() != "-filetype");
+        let flag =
+            (self.flags.iter()).find(|flag| flag.name() != "-filetype" && !triton::takes(flag));
         level
             .map(|level| format!("-{level}"))
             .or(flag.map(Flag::to_string))

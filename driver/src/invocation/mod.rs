@@ -7,6 +7,7 @@ mod flag;
 mod format;
 mod machine;
 mod tool;
+mod triton;
 mod variants;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub use self::format::Format;
 use self::machine::is_plain;
 pub use self::machine::{Machine, Triple};
 pub use self::tool::Tool;
+pub use self::triton::TritonOptions;
 
 const SAVE_TEMPS: &str = "-save-temps";
 

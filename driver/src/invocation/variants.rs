@@ -1,5 +1,6 @@
 //! The same run, stopped at another point or handed to another tool.
 
+use itertools::Itertools;
 use warpsmith_ir::{Language, Target};
 
 use super::{Flag, Format, Invocation, Machine, OptLevel, SAVE_TEMPS, Tool};
@@ -47,6 +48,53 @@ impl Invocation {
                 .clone()
                 .with_args(&["-plugin-opt=emit-llvm".to_owned()]),
             _ => self.with_action(&["-S", "-emit-llvm"]),
+        }
+    }
+
+    /// The runs that make just the device's assembly, one for each GPU that this run compiles for. They need no linker
+    /// and no assembler, and their output can be run. Any other command than clang's for source stays as it is.
+    pub fn device_parts(&self) -> Vec<Self> {
+        let names_gpus = |flag: &Flag| {
+            matches!(
+                flag.name(),
+                "--offload-arch" | "--cuda-gpu-arch" | "--amdgpu-target"
+            )
+        };
+        let language = self.input.language();
+        let is_offloaded = matches!(language, Some(Language::Cuda | Language::Hip));
+        let has_other_jobs = self.has("-fsycl") || (self.has("-fopenmp") && !is_offloaded);
+        if self.tool != Tool::Clang || language.is_none() || has_other_jobs || self.emits_ir() {
+            return vec![self.clone()];
+        }
+        // With these flags clang stops at bitcode, and leaves the back end to the linker.
+        let defers_code = |flag: &Flag| {
+            matches!(flag.name(), "-flto" | "-foffload-lto")
+                || (flag.name() == "-fgpu-rdc" && language == Some(Language::Hip))
+        };
+        let mut device = self.without(defers_code);
+        if self.target() != Some(Target::Spirv) {
+            device = device.with_action(&["-S"]);
+        }
+        if is_offloaded {
+            device = device.with_flag(Flag::new("--cuda-device-only"));
+        }
+        let gpus = self
+            .flags
+            .iter()
+            .filter(|flag| names_gpus(flag))
+            .filter_map(Flag::value);
+        let gpus = gpus.flat_map(|names| names.split(',')).unique();
+        let parts = gpus
+            .map(|gpu| {
+                device
+                    .without(names_gpus)
+                    .with_args(&[format!("--offload-arch={gpu}")])
+            })
+            .collect_vec();
+        if parts.is_empty() {
+            vec![device]
+        } else {
+            parts
         }
     }
 

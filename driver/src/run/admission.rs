@@ -25,6 +25,8 @@ pub struct Admitted {
     pub invocation: Invocation,
     /// The files that the source includes, apart from the system's and the toolchain's.
     pub included: Vec<PathBuf>,
+    /// Every file that the preprocessor reads besides the source.
+    pub headers: Vec<PathBuf>,
 }
 
 fn is_header(file: &Path) -> bool {
@@ -51,6 +53,7 @@ impl Runner {
         let mut admitted = Admitted {
             invocation: invocation.clone(),
             included: Vec::new(),
+            headers: Vec::new(),
         };
         if !invocation.tool.is_clang() || invocation.input.language().is_none() {
             return Ok(admitted);
@@ -62,10 +65,9 @@ impl Runner {
             let files = self.files_read(&admitted.invocation, input);
             let permit = self.permits(&admitted.invocation);
             let Some(outside) = files.iter().find(|file| permit(file).is_none()) else {
-                admitted.included = files;
-                admitted
-                    .included
-                    .retain(|file| permit(file) == Some(Permit::Named));
+                let is_named = |file: &&PathBuf| permit(file) == Some(Permit::Named);
+                admitted.included = files.iter().filter(is_named).cloned().collect();
+                admitted.headers = files;
                 break;
             };
             if !is_users || !is_header(outside) {
@@ -112,7 +114,7 @@ impl Runner {
         let mut files = Vec::new();
         for compiler in self.front_ends(invocation) {
             let log = self
-                .compile(&compiler.listing_includes(), input, Options::PLAIN)
+                .compile(&compiler.listing_includes(), input, Options::default())
                 .log;
             // The tree of headers and an error come at once. Only the rule for make, at the end, has what is embedded.
             let early = pattern!(r"(?m)^\.+ (.+)$|cannot open file '(.+)': ").captures_iter(&log);

@@ -248,7 +248,7 @@ impl Runner {
         output: &[u8],
     ) -> Option<(Invocation, Opinion)> {
         let validator = Validator::of(machine.target()?);
-        let check = validator.invocation(invocation.program.path(), machine, output)?;
+        let check = validator.invocation(invocation, machine, output)?;
         let run = self.compile(&check, output, Options::PLAIN);
         if run.status == Some(0) {
             return Some((check, Opinion::Accepts));

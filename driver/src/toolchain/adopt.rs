@@ -76,6 +76,7 @@ impl Toolchain {
         if adopted.is_triton() && matches!(adopted.level, None | Some(OptLevel::O2)) {
             adopted.level = Some(OptLevel::O3);
         }
+        adopted.drop_triton_flags_unknown_to(self.major());
         Ok(adopted)
     }
 

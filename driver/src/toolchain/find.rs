@@ -70,6 +70,7 @@ fn compilers_under(folder: &Path) -> Vec<PathBuf> {
 pub struct Toolchains<'a> {
     runner: &'a Runner,
     found: OnceLock<Vec<Arc<Toolchain>>>,
+    tritons: OnceLock<Vec<Arc<Toolchain>>>,
 }
 
 impl<'a> Toolchains<'a> {
@@ -78,6 +79,7 @@ impl<'a> Toolchains<'a> {
         Self {
             runner,
             found: OnceLock::new(),
+            tritons: OnceLock::new(),
         }
     }
 
@@ -141,6 +143,27 @@ impl<'a> Toolchains<'a> {
         self.around(&which("icpx")?).ok()
     }
 
+    /// The Triton packages in the Python environments on the PATH, then those of [`Toolchains::all`]. The first are not
+    /// among those, so that a campaign does not depend on which environment is active.
+    pub fn tritons(&self) -> &[Arc<Toolchain>] {
+        self.tritons.get_or_init(|| {
+            let environments = path_folders()
+                .into_iter()
+                .flat_map(|bin| entries(&bin.with_file_name("lib")));
+            let packages = environments.flat_map(|python| {
+                ["site-packages", "dist-packages"].map(|name| python.join(name))
+            });
+            let libraries = packages.map(|packages| packages.join("triton/_C/libtriton.so"));
+            let installed = libraries.filter(|library| library.is_file());
+            let installed = installed
+                .filter_map(|library| self.around(&library).ok())
+                .collect_vec();
+            let mut all = self.besides(&installed);
+            all.retain(|toolchain| toolchain.is_triton());
+            all
+        })
+    }
+
     /// These toolchains, then those of [`Toolchains::all`] that are other builds.
     pub fn besides<'t>(
         &'t self,
@@ -183,7 +206,13 @@ impl<'a> Toolchains<'a> {
             format!("{}.", toolchain.identity.version).starts_with(&format!("{name}."))
         };
         let matching = (!is_path)
-            .then(|| self.all())
+            .then(|| {
+                if wanted.starts_with("triton") {
+                    self.tritons()
+                } else {
+                    self.all()
+                }
+            })
             .into_iter()
             .flatten()
             .filter(|t| t.name() == wanted || has_version(t));

@@ -135,6 +135,18 @@ impl Toolchain {
         self.name().starts_with(DPCPP)
     }
 
+    /// Whether it is the LLVM inside a Triton package.
+    pub fn is_triton(&self) -> bool {
+        self.python.is_some()
+    }
+
+    /// Whether it is a Triton that fuses multiplications with additions unless it is told not to.
+    pub fn fuses_by_default(&self) -> bool {
+        let options = self.location().join("triton/backends/nvidia/compiler.py");
+        std::fs::read_to_string(options)
+            .is_ok_and(|text| text.contains("enable_fp_fusion: bool = True"))
+    }
+
     /// Whether its files have changed since it was probed.
     pub fn was_replaced(&self) -> bool {
         probe::stamp(&self.path) != self.stamp

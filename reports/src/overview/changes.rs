@@ -79,6 +79,8 @@ pub(super) fn markdown(summary: &Summary<'_>, is_later_night: bool) -> io::Resul
     let values = minijinja::context! {
         is_later_night, sections,
         counts => summary.counts,
+        files => summary.files,
+        most_rows => MOST_ROWS,
         run => summary.latest_run,
         damaged => summary.damaged,
         most_warnings => MOST_WARNINGS,

@@ -36,14 +36,20 @@ pub fn write_overview(root: &Path, overview: &Overview) -> Result<(), Error> {
         )?;
         let is_later_night = overview.nights().len() > 1;
         let markdown = match &summary.patch {
-            Some(patch) => {
+            Some(patch) if summary.files.is_none() => {
                 let (run, shown) = (&summary.latest_run, patch::shown(overview));
                 render("patch.md", minijinja::context! { patch, run, shown })
             }
-            None => changes::markdown(&summary, is_later_night),
+            _ => changes::markdown(&summary, is_later_night),
         };
         write("summary.md", markdown)?;
-        write("junit.xml", render("junit.xml", &summary))
+        write(
+            "junit.xml",
+            render(
+                "junit.xml",
+                minijinja::context! { files => summary.files, ..minijinja::Value::from_serialize(&summary) },
+            ),
+        )
     };
     let (page, summaries) = rayon::join(
         || write("index.html", page::html(overview, &summary)),

@@ -77,6 +77,7 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
         "run": summary.latest_run,
         "upgrade": summary.upgrade,
         "patch": summary.patch,
+        "files": summary.files,
         "is_later_night": overview.nights().len() > 1,
         "damaged": summary.damaged.iter().map(|message| redact(message)).collect_vec(),
         "targets": targets,

@@ -9,6 +9,7 @@ use warpsmith_triage::{Entry, Gap, Origin, Overview, Trend};
 
 use super::nights::{Night, nights};
 use super::patch::Patch;
+use crate::files::Files;
 use crate::support::{Missing, support};
 
 #[derive(Serialize)]
@@ -21,6 +22,9 @@ pub(super) struct Summary<'a> {
     pub(super) families: Vec<Family<'a>>,
     pub(super) support: Vec<Missing<'a>>,
     pub(super) damaged: &'a [String],
+    /// `files.json` has these for machines.
+    #[serde(skip)]
+    pub(super) files: Option<Files<'a>>,
 }
 
 #[derive(Serialize)]
@@ -157,6 +161,10 @@ impl<'a> Summary<'a> {
             families,
             support: support(overview),
             damaged: &overview.damaged,
+            files: overview
+                .files
+                .as_ref()
+                .map(|list| Files::of(list, overview)),
         }
     }
 

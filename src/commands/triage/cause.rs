@@ -36,14 +36,7 @@ pub(super) fn facts(entry: &Entry, guidance: Option<&Guidance>) -> Vec<String> {
     let boundaries = entry.finding.boundaries();
     let function = guidance
         .and_then(|guidance| guidance.function.as_ref())
-        .map(|function| {
-            let noun = if function.is_kernel {
-                "kernel"
-            } else {
-                "function"
-            };
-            format!("{noun}: {}", function.name)
-        });
+        .map(|function| format!("{}: {}", function.noun(), function.name));
     function
         .into_iter()
         .chain(location.map(|location| format!("line: {location}")))

@@ -9,8 +9,9 @@ use serde_json::json;
 use warpsmith_corpus::{Contents, Finding, Input, Known};
 use warpsmith_driver::{Flag, Run, Tool, Toolchain, backend, read_log};
 use warpsmith_ir::Target;
-use warpsmith_reports::aligned;
-use warpsmith_triage::{Attempt, Entry, Guidance, Triaged, Triager, Verdict};
+use warpsmith_triage::{
+    Attempt, Entry, FileList, FileVerdict, Guidance, Triaged, Triager, Verdict,
+};
 
 use super::cause;
 use crate::output::{self, Exit};
@@ -220,7 +221,7 @@ pub(super) fn single(results: &[(String, Triaged)], kept: &[(String, Entry)], ou
 }
 
 /// The last word on inputs without a finding, which must not speak for code that was asked to run and has not.
-pub(super) fn no_failure(results: &[(String, Triaged)]) -> &'static str {
+fn no_failure(results: &[(String, Triaged)]) -> &'static str {
     let has_gap = |attempt: &Attempt| match &attempt.verdict {
         Verdict::Passed(checked) => checked.gaps.execution.is_some(),
         verdict => verdict.executed().is_some(),
@@ -233,6 +234,14 @@ pub(super) fn no_failure(results: &[(String, Triaged)]) -> &'static str {
         "no failure in the code that could be run; the rest is unchecked, and may be wrong"
     } else {
         "no failure"
+    }
+}
+
+/// The same for many files, of which some may not have been compiled.
+pub(super) fn no_failure_among(list: &FileList, results: &[(String, Triaged)]) -> &'static str {
+    match list.with(FileVerdict::Unchecked).next() {
+        Some(_) => "no failure in the files that could be checked",
+        None => no_failure(results),
     }
 }
 
@@ -267,30 +276,12 @@ pub(super) fn next_steps(results: &[(String, Triaged)], triager: &Triager<'_>) {
     }
 }
 
-pub(super) fn batch(results: &[(String, Triaged)], kept: &[(String, Entry)]) {
-    let row = |(name, result): &(String, Triaged)| {
-        let ids = kept
-            .iter()
-            .filter(|(file, _)| file == name)
-            .map(|(_, entry)| &entry.finding.id)
-            .join(" ");
-        let has_passed = result
-            .attempts
-            .iter()
-            .any(|attempt| attempt.verdict.is_pass());
-        let what = match result.attempts.last() {
-            _ if !ids.is_empty() => ids,
-            None => "a log; triage it alone to classify it".to_owned(),
-            Some(last) if !has_passed || last.verdict.signature().is_some() => outcome(last),
-            Some(_) => "no failure".to_owned(),
-        };
-        vec![name.clone(), what]
-    };
-    output::say(aligned(&results.iter().map(row).collect_vec()));
-    output::say("");
-}
-
-pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out: &Path) {
+pub(super) fn json(
+    results: &[(String, Triaged)],
+    kept: &[(String, Entry)],
+    list: Option<&FileList>,
+    out: &Path,
+) {
     let attempt = |name: &String, attempt: &Attempt| {
         let case = &attempt.compilation;
         let gaps = match &attempt.verdict {
@@ -337,6 +328,7 @@ pub(super) fn json(results: &[(String, Triaged)], kept: &[(String, Entry)], out:
         "out": out.to_string_lossy(),
         "findings": kept.iter().map(finding).collect_vec(),
         "incidental": [],
+        "files": list.map(|list| &list.files),
         "attempts": attempts().map(|(name, one)| attempt(name, one)).collect_vec(),
         "executed": executed,
         "notes": results.iter().flat_map(|(_, result)| &result.notes).collect_vec(),

@@ -10,6 +10,7 @@ use super::entry::Entry;
 use super::family::{self, Family};
 use super::night::Night;
 use super::origin::Past;
+use crate::FileList;
 
 /// All that a report says.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +25,8 @@ pub struct Overview {
     pub damaged: Vec<String>,
     /// The build that the user means to move on from.
     pub baseline: Option<Identity>,
+    /// What came of each file, if the latest run was on many files.
+    pub files: Option<FileList>,
 }
 
 impl Overview {
@@ -78,6 +81,7 @@ impl Overview {
             runs: contents.runs,
             learned: contents.learned,
             baseline,
+            files: None,
         }
     }
 

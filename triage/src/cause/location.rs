@@ -9,8 +9,8 @@ use std::iter::successors;
 use std::path::Path;
 
 use itertools::Itertools;
-use serde::Serialize;
-use warpsmith_driver::{Invocation, Kind, Options, Runner, Tool};
+use serde::{Deserialize, Serialize};
+use warpsmith_driver::{Format, Invocation, Kind, Options, Runner, Tool};
 use warpsmith_ir::{Construct, Function, Inst, Module, Text, Value};
 
 use super::{Found, first_where};
@@ -20,7 +20,7 @@ use crate::minimize::failure_on_ir;
 use crate::{Compilation, Failure};
 
 /// A line of source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Location {
     /// The input, by the name that the user gave it, or a header.
     pub file: String,
@@ -42,7 +42,7 @@ impl fmt::Display for Location {
 /// A file as the compiler names it, and a line.
 type Frame = (String, u32);
 
-/// The place of each finding, if the input is source that goes by `name`.
+/// The place of each finding, if the input is source that goes by `name`, or IR with debug info.
 pub(super) fn find(
     runner: &Runner,
     failure: &Failure,
@@ -51,7 +51,11 @@ pub(super) fn find(
 ) -> Vec<Option<Location>> {
     let mut stacks = vec![Vec::new(); findings.len()];
     let given = &failure.compilation;
-    if given.invocation.input.language().is_some() && !failure.signature.kind.is_slow() {
+    let is_source = given.invocation.input.language().is_some();
+    if failure.signature.kind.is_slow() {
+        return vec![None; findings.len()];
+    }
+    if is_source {
         let traced = with_lines(given, findings);
         let run = traced.run(runner, Options::PLAIN);
         // A run that exits 0 has only warnings in its log.
@@ -65,11 +69,23 @@ pub(super) fn find(
                 compilation: traced,
                 ..failure.clone()
             };
-            search_ir(runner, &traced, findings, &mut stacks);
+            let on_ir = match traced.accepted_by {
+                Some(_) => rejection_on_ir(runner, &traced),
+                None => failure_on_ir(runner, &traced),
+            };
+            if let Some(on_ir) = on_ir {
+                search_ir(runner, &on_ir, findings, &mut stacks);
+            }
         }
+    } else if given.invocation.input == Format::Ir && given.text().contains("!dbg ") {
+        search_ir(runner, failure, findings, &mut stacks);
     }
     let copy = format!("input.{}", given.invocation.input.extension());
-    let location = |stack: Vec<Frame>| own_line(&stack, &copy, name);
+    let location = |stack: Vec<Frame>| match stack.last() {
+        // The user's file is the one that everything else was inlined into.
+        Some((outermost, _)) if !is_source => own_line(&stack, outermost, outermost),
+        _ => own_line(&stack, &copy, name),
+    };
     stacks.into_iter().map(location).collect()
 }
 
@@ -154,14 +170,7 @@ fn frames_in_log(log: &str, kind: Kind) -> Vec<Frame> {
 }
 
 /// Fills in the stacks that are still empty.
-fn search_ir(runner: &Runner, traced: &Failure, findings: &[Found], stacks: &mut [Vec<Frame>]) {
-    let on_ir = match traced.accepted_by {
-        Some(_) => rejection_on_ir(runner, traced),
-        None => failure_on_ir(runner, traced),
-    };
-    let Some(on_ir) = on_ir else {
-        return;
-    };
+fn search_ir(runner: &Runner, on_ir: &Failure, findings: &[Found], stacks: &mut [Vec<Frame>]) {
     let Ok(mut module) = Module::parse(&on_ir.compilation.text()) else {
         return;
     };
@@ -176,7 +185,7 @@ fn search_ir(runner: &Runner, traced: &Failure, findings: &[Found], stacks: &mut
         if stack.is_empty() {
             let mut module = module.clone();
             // Any other wrong function would pass for the same failure.
-            if traced.checks().executes()
+            if on_ir.checks().executes()
                 && let Some(own) = &found.function
             {
                 module.keep_only(|name| name.trim_matches('"') == own.symbol);
@@ -193,7 +202,7 @@ fn search_ir(runner: &Runner, traced: &Failure, findings: &[Found], stacks: &mut
             *stack = node.map(|node| nodes.stack(&node)).unwrap_or_default();
         }
         // The next finding shows only once this one's cause is gone, and may be in any function.
-        if !traced.checks().executes() {
+        if !on_ir.checks().executes() {
             module = without(&module, &|inst| Some(&inst.construct()) == cause);
         }
         function = None;
@@ -340,7 +349,13 @@ impl DebugNodes {
         let scope = self.field(node, "scope").unwrap_or(node);
         let file = (self.field(node, "file")).or_else(|| self.field(scope, "file"))?;
         let line = self.field(node, "line")?.parse().ok()?;
-        Some((self.field(file, "filename")?.to_owned(), line))
+        let (folder, name) = (
+            self.field(file, "directory").unwrap_or_default(),
+            self.field(file, "filename")?,
+        );
+        // `with_lines` makes the root the folder of every file.
+        let folder = if folder == "/" { "" } else { folder };
+        Some((Path::new(folder).join(name).display().to_string(), line))
     }
 
     /// The place of a location or a function, and each place that it was inlined at.

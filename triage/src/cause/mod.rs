@@ -10,7 +10,8 @@ mod workaround;
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use warpsmith_corpus::{Diagnosis, Finding};
 use warpsmith_driver::{Format, Invocation, Kind, Options, Program, Runner, Toolchain, demangled};
 use warpsmith_ir::Module;
@@ -20,7 +21,7 @@ pub use self::workaround::Workaround;
 use crate::{Checked, Checks, Compilation, Evidence, Failure, Triager, Verdict, compare};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Guidance {
     /// The finding's ID.
     #[serde(skip)]
@@ -38,7 +39,7 @@ pub struct Guidance {
 }
 
 /// The function of an input in which a failure is.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FailingFunction {
     /// Its name in the IR.
     pub symbol: String,
@@ -49,12 +50,30 @@ pub struct FailingFunction {
 }
 
 impl FailingFunction {
+    /// What to call it.
+    pub fn noun(&self) -> &'static str {
+        if self.is_kernel { "kernel" } else { "function" }
+    }
+
     /// The function that a failure on IR names.
     pub(crate) fn of(on_ir: &Failure) -> Option<Self> {
-        let (symbol, module) = (
-            on_ir.function.clone()?,
-            Module::parse(&on_ir.compilation.text()).ok()?,
-        );
+        let module = Module::parse(&on_ir.compilation.text()).ok()?;
+        // Triton's log seldom names a function, but its modules have just one.
+        let only = || {
+            Some(
+                module
+                    .definitions()
+                    .exactly_one()
+                    .ok()?
+                    .name
+                    .trim_matches('"')
+                    .to_owned(),
+            )
+        };
+        let symbol = on_ir
+            .function
+            .clone()
+            .or_else(|| on_ir.compilation.invocation.is_triton().then(only)?)?;
         let function = module
             .definitions()
             .find(|function| function.name.trim_matches('"') == symbol)?;

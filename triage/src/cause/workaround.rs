@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{
     Flag, Invocation, OptLevel, Program, Runner, Signature, Tool, Toolchain, Toolchains,
@@ -51,7 +51,7 @@ const LLVM_SWITCHES: &[(&[&str], &[&str])] = &[
 ];
 
 /// A change with which the whole input was seen to compile and, as far as it can be run, to run right.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "kebab-case")]
 pub enum Workaround {
     /// More flags, after the user's own.
@@ -59,7 +59,7 @@ pub enum Workaround {
         /// Their words.
         flags: Vec<String>,
         /// What they give up.
-        cost: &'static str,
+        cost: String,
     },
     /// A lower level, in the place of the user's own.
     Level {
@@ -173,7 +173,13 @@ fn passes_every_check(
 fn adding(given: &Compilation, flag: &str, cost: &'static str) -> (Workaround, Compilation) {
     let flags = vec![flag.to_owned()];
     let changed = given.with(given.invocation.clone().with_args(&flags));
-    (Workaround::Flags { flags, cost }, changed)
+    (
+        Workaround::Flags {
+            flags,
+            cost: cost.to_owned(),
+        },
+        changed,
+    )
 }
 
 fn adding_llvm_option(
@@ -183,7 +189,13 @@ fn adding_llvm_option(
 ) -> Option<(Workaround, Compilation)> {
     let changed: Invocation = with_llvm_option(&given.invocation, option)?;
     let flags = changed.flags.last().map(Flag::words)?;
-    Some((Workaround::Flags { flags, cost }, given.with(changed)))
+    Some((
+        Workaround::Flags {
+            flags,
+            cost: cost.to_owned(),
+        },
+        given.with(changed),
+    ))
 }
 
 fn without_pass(given: &Compilation, pass: &str) -> Choices {

@@ -1,8 +1,10 @@
 //! What a build leaves behind: clang's crash scripts, and compilation databases.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
+use warpsmith_driver::{Format, Tool};
+use warpsmith_ir::Language;
 
 use super::command::expand_response_files;
 use super::file::read_limited;
@@ -21,9 +23,9 @@ pub(super) fn crash_script(script: &str) -> Option<(SuggestedCommand, String)> {
 }
 
 /// One entry of a `compile_commands.json`.
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(super) struct Entry {
-    pub(super) directory: PathBuf,
+    directory: PathBuf,
     file: PathBuf,
     command: Option<String>,
     arguments: Option<Vec<String>>,
@@ -52,7 +54,45 @@ impl Entry {
     }
 
     pub(super) fn source(&self) -> PathBuf {
-        self.directory.join(&self.file).components().collect()
+        let path: PathBuf = self.directory.join(&self.file).components().collect();
+        let folder = path
+            .parent()
+            .filter(|folder| folder.components().any(|part| part == Component::ParentDir));
+        match folder.and_then(|folder| folder.canonicalize().ok()) {
+            Some(real) => real.join(path.file_name().unwrap_or_default()),
+            None => path,
+        }
+    }
+
+    /// Whether it runs clang's compiler proper.
+    pub(super) fn is_job(&self) -> bool {
+        self.command()
+            .is_ok_and(|command| command.invocation.tool == Tool::Cc1)
+    }
+
+    /// Whether it may compile for a GPU. IR names its own target.
+    pub(super) fn is_for_gpu(&self) -> bool {
+        let is_for_gpu = |format| {
+            use Language::{Cuda, Hip, Hlsl, OpenCl, OpenClCxx};
+            matches!(
+                format,
+                Format::Source(Cuda | Hip | OpenCl | OpenClCxx | Hlsl)
+                    | Format::Ir
+                    | Format::Bitcode
+            )
+        };
+        let named = Format::of_extension(&super::extension_of(&self.file.to_string_lossy()));
+        match self.command().map(|command| command.invocation) {
+            Ok(invocation) if invocation.is_host_only() => false,
+            Ok(invocation) => {
+                invocation.target().is_some()
+                    || is_for_gpu(invocation.reading(named.unwrap_or(Format::Output)).input)
+            }
+            Err(Error::UnknownProgram(program)) => {
+                named.is_some_and(is_for_gpu) || program.ends_with("nvcc")
+            }
+            Err(_) => true,
+        }
     }
 
     pub(super) fn command(&self) -> Result<SuggestedCommand, Error> {
@@ -71,6 +111,8 @@ impl Entry {
             expand_response_files(&words, &self.directory)?,
             folder.as_deref(),
         );
-        command.ok_or_else(|| Error::UnknownProgram(words[0].clone()))
+        let mut command = command.ok_or_else(|| Error::UnknownProgram(words[0].clone()))?;
+        command.invocation.allow_named_paths(&self.directory);
+        Ok(command)
     }
 }

@@ -51,7 +51,7 @@ impl Content {
 }
 
 /// The language that the text itself gives away.
-fn guess_language(text: &str) -> Option<Language> {
+pub(super) fn guess_language(text: &str) -> Option<Language> {
     const MARKS: &[(&str, Language)] = &[
         ("sycl::", Language::Sycl),
         ("sycl.hpp", Language::Sycl),

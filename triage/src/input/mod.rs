@@ -8,8 +8,10 @@ mod content;
 mod file;
 mod lit;
 mod markdown;
+mod project;
 mod shell;
 mod suggested;
+mod triton;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,8 +25,10 @@ pub use self::command::user_command;
 pub use self::content::Content;
 use self::file::read_limited;
 pub use self::file::read_text;
+pub use self::project::ProjectFile;
 pub use self::suggested::SuggestedCommand;
 pub(crate) use self::suggested::Suggestions;
+pub(crate) use self::triton::TritonKernel;
 use crate::Error;
 use crate::text::{cleaned, decode};
 
@@ -50,6 +54,8 @@ pub struct Submission {
     pub(crate) is_from_database: bool,
     /// Where its own headers are.
     pub(crate) folder: Option<PathBuf>,
+    /// What Triton's files say about it, if it is a `.llir`.
+    pub(crate) triton: Option<TritonKernel>,
 }
 
 /// Who wrote a submission's commands, which tells how much their program's name means.
@@ -82,20 +88,28 @@ impl Submission {
             "sh" => {
                 let found = build::crash_script(&decode(&read_limited(path)?));
                 let (command, input) = found.ok_or_else(|| unusable("this is not a crash script of clang's; give the source file and its command"))?;
-                Ok(Self::read_program(&path.with_file_name(input))?.for_build(command))
+                Ok(Self::read_program(&path.with_file_name(input))?.for_build(vec![command]))
             }
             "json" => match &Entry::read_all(path)?[..] {
-                [only] => Self::of_entry(only),
+                [only] => Self::of_entries(&only.source(), [only]),
                 _ => Err(unusable(
                     "it has no single entry; run `warpsmith triage FILE --compile-commands` with it",
                 )),
             },
+            "llir" => {
+                let submission = Self::read_program(path)?;
+                let triton = submission.text().map(|ir| TritonKernel::beside(path, ir));
+                Ok(Self {
+                    triton,
+                    ..submission
+                })
+            }
             _ => {
                 let submission = Self::read_program(path)?;
                 // clang writes a script beside the preprocessed source of a crash.
                 let script = read_limited(&path.with_extension("sh")).map(|script| decode(&script));
                 Ok(match build::crash_script(&script.unwrap_or_default()) {
-                    Some((command, _)) => submission.for_build(command),
+                    Some((command, _)) => submission.for_build(vec![command]),
                     None => submission,
                 })
             }
@@ -117,60 +131,27 @@ impl Submission {
                 path.display()
             )
         };
-        Self::of_entry(
-            entry.ok_or_else(|| Error::Unusable(database.display().to_string(), missing()))?,
-        )
+        let entry =
+            entry.ok_or_else(|| Error::Unusable(database.display().to_string(), missing()))?;
+        Self::of_entries(&entry.source(), [entry])
     }
 
-    /// Each entry of a `compile_commands.json` that may compile for a GPU. The files are read one at a time.
-    pub fn read_database(
-        database: &Path,
-    ) -> Result<impl ExactSizeIterator<Item = Result<Self, Error>> + use<>, Error> {
-        let mut entries = Entry::read_all(database)?;
-        let total = entries.len();
-        let is_for_gpu = |entry: &Entry| {
-            let language = Language::of_extension(&extension_of(&entry.source().to_string_lossy()));
-            let is_gpu_language = |format: Format| {
-                matches!(
-                    format,
-                    Format::Source(Language::Cuda | Language::Hip | Language::OpenCl)
-                )
-            };
-            let says_so = |invocation: &Invocation| {
-                invocation.target().is_some() || is_gpu_language(invocation.input)
-            };
-            language.map(Format::Source).is_some_and(is_gpu_language)
-                || entry
-                    .command()
-                    .is_ok_and(|command| says_so(&command.invocation))
-        };
-        entries.retain(|entry| total == 1 || is_for_gpu(entry));
-        let provenance = if entries.len() == 1 {
-            Provenance::Build
-        } else {
-            Provenance::WholeBuild
-        };
-        Ok(entries.into_iter().map(move |entry| {
-            Ok(Self {
-                provenance,
-                ..Self::of_entry(&entry)?
-            })
-        }))
-    }
-
-    fn of_entry(entry: &Entry) -> Result<Self, Error> {
-        let mut command = entry.command()?;
-        command.invocation.allow_named_paths(&entry.directory);
+    /// Reads `source` with the commands of its entries in a database.
+    fn of_entries<'e>(
+        source: &Path,
+        entries: impl IntoIterator<Item = &'e Entry>,
+    ) -> Result<Self, Error> {
+        let commands = entries.into_iter().map(Entry::command).try_collect()?;
         Ok(Self {
             is_from_database: true,
-            ..Self::read_program(&entry.source())?.for_build(command)
+            ..Self::read_program(source)?.for_build(commands)
         })
     }
 
-    fn for_build(self, command: SuggestedCommand) -> Self {
+    fn for_build(self, commands: Vec<SuggestedCommand>) -> Self {
         Self {
             suggestions: Suggestions {
-                commands: vec![command],
+                commands,
                 ..Suggestions::default()
             },
             provenance: Provenance::Build,
@@ -228,6 +209,7 @@ impl Submission {
             provenance: Provenance::Text,
             is_from_database: false,
             folder: None,
+            triton: None,
         }
     }
 
@@ -270,6 +252,11 @@ impl Submission {
     /// The commands that it says it is for: a test's RUN lines, say.
     pub fn commands(&self) -> &[SuggestedCommand] {
         &self.suggestions.commands
+    }
+
+    /// Whether it is C or C++ in which nothing speaks of a GPU.
+    pub(crate) fn is_host_source(&self) -> bool {
+        matches!(&self.content, Content::Source(text, Language::C | Language::Cxx | Language::Sycl) if content::guess_language(text).is_none())
     }
 
     /// Its text, unless it is bitcode.

@@ -106,9 +106,20 @@ impl SuggestedCommand {
         let invocation = &mut command.invocation;
         invocation.take_output();
         invocation.flags.retain(|flag| !flag.is_operand());
-        for flag in invocation.flags.iter_mut().filter(|flag| flag.is_include()) {
-            if let Some((folder, path)) = folder.zip(flag.value()) {
-                *flag = flag.with_path(&folder.join(path));
+        for flag in invocation
+            .flags
+            .iter_mut()
+            .filter(|flag| flag.names_build_input())
+        {
+            if let Some(path) = folder
+                .zip(flag.value())
+                .map(|(folder, path)| folder.join(path))
+            {
+                *flag = if flag.is_include() {
+                    flag.with_path(&path)
+                } else {
+                    flag.with_value(&path.to_string_lossy())
+                };
             }
         }
         invocation.tool.is_compiler().then_some(command)

@@ -68,6 +68,9 @@ impl Execution {
         on_gpu: false,
         is_brief: false,
     };
+    /// For the many files of a project, each of which should cost little more than its compilation. The second is for a
+    /// kernel of which the first has compared no result.
+    pub const SCREENS: [Self; 2] = [Self::screen(2), Self::screen(12)];
     /// For one input and its reduction. A smaller program gets other inputs, and must still show its fault.
     pub const THOROUGH: Self = Self {
         settings: Settings::with_launches(256),
@@ -79,6 +82,15 @@ impl Execution {
         settings: Self::THOROUGH.settings.explaining(),
         ..Self::THOROUGH
     };
+
+    const fn screen(grids: usize) -> Self {
+        let mut settings = Self::THOROUGH.settings;
+        settings.grids = grids;
+        Self {
+            settings,
+            ..Self::QUICK
+        }
+    }
 
     /// The same, and on a GPU as well if `on_gpu`.
     #[must_use]

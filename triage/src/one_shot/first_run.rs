@@ -24,6 +24,8 @@ pub(super) struct FirstRun<'a> {
     pub(super) remarks: Vec<String>,
     /// The user's files that the input includes.
     pub(super) included: Vec<PathBuf>,
+    /// Those, and the system's.
+    pub(super) headers: Vec<PathBuf>,
 }
 
 impl<'a> FirstRun<'a> {
@@ -40,6 +42,7 @@ impl<'a> FirstRun<'a> {
             latest,
             remarks: Vec::new(),
             included,
+            headers: Vec::new(),
         };
         let reader = match plan.earlier.first() {
             Some(step) => planned
@@ -74,6 +77,7 @@ impl<'a> FirstRun<'a> {
             direct.unwrap_or_else(|| checks.judge_fully(runner, &given)),
             admitted.included,
         );
+        first.headers = admitted.headers;
 
         if let Some(text) = text.as_ref().filter(|text| **text != given.input) {
             first.try_as_text(&given.with_input(text));

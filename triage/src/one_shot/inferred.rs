@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpsmith_driver::{Format, Invocation, Machine, Tool, Toolchain, Triple, backend};
-use warpsmith_ir::{Function, Module, Target};
+use warpsmith_ir::{Function, Language, Module, Target};
 
 use super::plan::{Plan, Planner, refuse_host_code};
 use crate::subject::Subject;
@@ -46,7 +46,22 @@ impl Planner<'_> {
                 submission.name
             )));
         }
-        let targets = if asked.is_empty() {
+        // A project is built for its language's own target, and has host code too.
+        let own = match format.language() {
+            _ if !self.request.is_upgrade => own,
+            _ if submission.is_host_source() => {
+                return Err(Error::HostCode(submission.name.clone()));
+            }
+            Some(Language::Cuda) => Some(Target::Nvptx),
+            Some(Language::Hip) => Some(Target::Amdgcn),
+            _ => own,
+        };
+        if let Some(own) =
+            own.filter(|own| self.request.is_upgrade && !asked.is_empty() && !asked.contains(own))
+        {
+            return Err(Error::OtherTarget(submission.name.clone(), own));
+        }
+        let targets = if asked.is_empty() || (self.request.is_upgrade && own.is_some()) {
             own.as_ref().map_or(Target::ALL, std::slice::from_ref)
         } else {
             asked
@@ -64,6 +79,15 @@ impl Planner<'_> {
                 }
                 _ => {}
             }
+        }
+        // Nobody builds for a target that their old toolchain lacks.
+        if let Some(old) = self
+            .request
+            .baseline
+            .as_ref()
+            .filter(|_| self.request.is_upgrade && plans.len() > 1)
+        {
+            plans.retain(|plan| old.targets.contains(&plan.compilations[0].target));
         }
         if plans.is_empty() {
             let tool = if module.is_some() {

@@ -5,8 +5,12 @@ mod first_run;
 mod inferred;
 mod next_crash;
 mod plan;
+mod screen;
+mod triton;
 mod whole_input;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -14,6 +18,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Kind, Meaning, Toolchain};
+use warpsmith_execute::GivenLaunch;
 
 use self::first_run::FirstRun;
 pub use self::plan::Request;
@@ -35,6 +40,19 @@ pub struct Attempt {
     pub verdict: Verdict,
     /// What to know besides: what has run, what is undefined, which flags would work.
     pub remark: Option<String>,
+    /// The files that the input includes.
+    pub(crate) headers: Vec<PathBuf>,
+}
+
+impl From<FirstRun<'_>> for Attempt {
+    fn from(first: FirstRun<'_>) -> Self {
+        Self {
+            compilation: first.latest.compilation,
+            verdict: first.latest.verdict,
+            remark: (!first.remarks.is_empty()).then(|| first.remarks.join("; ")),
+            headers: first.headers,
+        }
+    }
 }
 
 /// What a triage found.
@@ -52,30 +70,117 @@ pub struct Triaged {
     pub notes: Vec<String>,
 }
 
+/// What the compilers make of an input, before any failure is explained.
+pub(crate) struct Tried {
+    name: String,
+    pub(crate) plans: Vec<Followed>,
+    /// Whether the input is IR that Triton has written.
+    pub(crate) is_generated: bool,
+    notes: Vec<String>,
+}
+
+/// What came of one plan.
+pub(crate) struct Followed {
+    /// One for each toolchain, up to the first that fails.
+    pub(crate) attempts: Vec<Attempt>,
+    /// For one of many inputs, the attempt with the baseline, or why there is none.
+    pub(crate) baseline: Option<Result<Attempt, String>>,
+    /// The last attempt's failure, and the user's files that its input includes.
+    failure: Option<(Failure, Vec<PathBuf>)>,
+    /// Those that could have been tried.
+    toolchains: Vec<Arc<Toolchain>>,
+}
+
+impl Followed {
+    pub(crate) fn last(&self) -> &Attempt {
+        &self.attempts[self.attempts.len() - 1]
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+}
+
 /// One triage.
+#[derive(Clone, Copy)]
 pub(crate) struct OneShot<'a> {
     pub(crate) triager: Triager<'a>,
     pub(crate) request: &'a Request,
     /// For the first run on the whole input.
     pub(crate) checks: Checks,
+    /// For one of many inputs, the steps that earlier inputs have done for a finding, each with that finding's ID.
+    pub(crate) explained: Option<&'a Mutex<HashSet<(Step, String)>>>,
+}
+
+/// What is done only once for a finding that many inputs share.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    ReducingSource,
+    Comparing,
 }
 
 impl OneShot<'_> {
-    pub(crate) fn triage(&self, submission: &Submission) -> Result<Triaged, Error> {
-        let (triager, toolchains, request) = (&self.triager, self.triager.toolchains, self.request);
-        let mut result = Triaged::default();
+    /// Compiles an input in each way that is planned for it.
+    pub(crate) fn try_out(&self, submission: &Submission) -> Result<Tried, Error> {
+        let mut notes = Vec::new();
         let plans = Planner {
-            runner: triager.runner,
-            toolchains,
-            request,
+            runner: self.triager.runner,
+            toolchains: self.triager.toolchains,
+            request: self.request,
         }
-        .plans(submission, &mut result.notes)?;
-        for mut part in plans
+        .plans(submission, &mut notes)?;
+        let followed: Vec<_> = plans
             .par_iter()
-            .map(|plan| self.follow(plan, &submission.name))
-            .collect::<Vec<_>>()
+            .map(|plan| self.follow(plan, submission))
+            .collect();
+        if !followed.iter().any(Followed::has_failed)
+            && let Some(flag) = plans.iter().find_map(|plan| plan.missing_file.as_ref())
         {
-            result.attempts.append(&mut part.attempts);
+            let reason = format!(
+                "cannot tell whether it fails, since `{flag}` needs a file from an earlier RUN line; run those lines yourself, and give the last command after `--`"
+            );
+            return Err(Error::Unusable(submission.name.clone(), reason));
+        }
+        let mut remarks = followed
+            .iter()
+            .filter_map(|followed| followed.last().remark.as_ref());
+        if self.request.toolchains.is_empty()
+            && remarks.any(|remark| remark.contains(triton::OTHER_ASSEMBLY))
+        {
+            notes.push(format!(
+                "{}: {}; --toolchain chooses a Triton",
+                submission.name,
+                triton::OTHER_ASSEMBLY
+            ));
+        }
+        Ok(Tried {
+            name: submission.name.clone(),
+            plans: followed,
+            is_generated: submission.triton.is_some(),
+            notes,
+        })
+    }
+
+    /// Reduces, diagnoses and compares the failures of an input.
+    pub(crate) fn explain_all(&self, tried: Tried) -> Triaged {
+        let (triager, request) = (&self.triager, self.request);
+        let mut result = Triaged {
+            notes: tried.notes,
+            ..Triaged::default()
+        };
+        let failures = tried
+            .plans
+            .par_iter()
+            .filter_map(|followed| followed.failure.as_ref());
+        let explain = |(failure, included): &(Failure, Vec<PathBuf>)| {
+            let mut part = Triaged::default();
+            let found = self.explain(failure, &mut part);
+            self.guide(failure, &tried.name, found, &mut part);
+            let note = |finding| borrowed::note(finding, &failure.compilation.text(), included);
+            part.notes.extend(part.findings.iter().filter_map(note));
+            part
+        };
+        for mut part in failures.map(explain).collect::<Vec<_>>() {
             result.notes.append(&mut part.notes);
             result.findings.append(&mut part.findings);
             result.guidance.append(&mut part.guidance);
@@ -86,37 +191,36 @@ impl OneShot<'_> {
             .into_iter()
             .unique_by(|finding| finding.id.clone())
             .collect();
-        if result.findings.is_empty()
-            && let Some(flag) = plans.iter().find_map(|plan| plan.missing_file.as_ref())
-        {
-            let reason = format!(
-                "cannot tell whether it fails, since `{flag}` needs a file from an earlier RUN line; run those lines yourself, and give the last command after `--`"
-            );
-            return Err(Error::Unusable(submission.name.clone(), reason));
-        }
-        if !request.skips_comparison && !result.findings.is_empty() {
-            let tried = plans
-                .iter()
-                .flat_map(|plan| &plan.compilations)
-                .map(|compilation| &compilation.toolchain);
-            let all = toolchains.besides(tried);
-            for finding in &mut result.findings {
-                (triager.progress)(&format!("comparing: {}", finding.title));
-                compare::compare(triager.runner, finding, &all, request.baseline.as_ref());
-                let mut inputs = result.attempts.iter().map(|attempt| &attempt.compilation);
-                if let Some(input) = inputs.find(|input| {
-                    input.target == finding.target && input.toolchain.identity == finding.toolchain
-                }) {
-                    result.notes.extend(whole_input::check_trend(
-                        triager.runner,
-                        finding,
-                        input,
-                        &all,
-                    ));
-                }
+        let toolchains = tried
+            .plans
+            .iter()
+            .flat_map(|followed| followed.toolchains.clone())
+            .collect_vec();
+        result.attempts = tried
+            .plans
+            .into_iter()
+            .flat_map(|followed| followed.attempts)
+            .collect();
+        for finding in &mut result.findings {
+            if request.skips_comparison || !self.is_first(Step::Comparing, finding) {
+                continue;
+            }
+            (triager.progress)(&format!("comparing: {}", finding.title));
+            let all = triager.toolchains.besides(&toolchains);
+            compare::compare(triager.runner, finding, &all, request.baseline.as_ref());
+            let mut inputs = result.attempts.iter().map(|attempt| &attempt.compilation);
+            if let Some(input) = inputs.find(|input| {
+                input.target == finding.target && input.toolchain.identity == finding.toolchain
+            }) {
+                result.notes.extend(whole_input::check_trend(
+                    triager.runner,
+                    finding,
+                    input,
+                    &all,
+                ));
             }
         }
-        Ok(result)
+        result
     }
 
     /// For each way to compile an input, each toolchain's verdict. A compiler runs when its verdict is asked for.
@@ -137,17 +241,52 @@ impl OneShot<'_> {
         })
     }
 
-    /// Tries each toolchain of a plan until one fails, and explains that.
-    fn follow(&self, plan: &Plan, name: &str) -> Triaged {
-        let mut result = Triaged::default();
-        for planned in &plan.compilations {
+    /// Whether no earlier input has done `step` for this finding.
+    fn is_first(&self, step: Step, finding: &Finding) -> bool {
+        self.explained
+            .is_none_or(|done| done.lock().insert((step, finding.id.clone())))
+    }
+
+    /// Tries each toolchain of a plan until one fails. One of many inputs is also tried with the baseline.
+    fn follow(&self, plan: &Plan, submission: &Submission) -> Followed {
+        let (runner, is_one_of_many) = (self.triager.runner, self.explained.is_some());
+        let baseline = self.request.baseline.as_ref().filter(|_| is_one_of_many);
+        // A version that is older than the baseline must not make a file `breaks`.
+        let is_newest_alone = baseline.is_some() && self.request.toolchains.is_empty();
+        let mut followed = Followed {
+            attempts: Vec::new(),
+            baseline: None,
+            failure: None,
+            toolchains: plan
+                .compilations
+                .iter()
+                .map(|planned| Arc::clone(&planned.toolchain))
+                .collect(),
+        };
+        for planned in plan
+            .compilations
+            .iter()
+            .take(if is_newest_alone { 1 } else { usize::MAX })
+        {
             (self.triager.progress)(&format!(
                 "compiling for {} with {}",
                 planned.target,
                 planned.toolchain.name()
             ));
-            let planned = &planned.launched_by(self.request.launch.clone());
-            let mut first = FirstRun::of(self.triager.runner, self.checks, plan, planned);
+            let planned = planned.launched_by(self.launch(submission));
+            let old = baseline.map(|old| {
+                planned
+                    .on(old)
+                    .map_err(|mismatch| format!("{}: {mismatch}", old.name()))
+            });
+            let both = [&planned]
+                .into_iter()
+                .chain(old.iter().flatten())
+                .cloned()
+                .collect_vec();
+            let mut runs = self.first_runs_of(plan, &both);
+            followed.baseline = old.map(|old| old.map(|_| runs.remove(1).into()));
+            let mut first = runs.remove(0);
             let failure = first
                 .latest
                 .failure()
@@ -158,26 +297,53 @@ impl OneShot<'_> {
                     first.latest.verdict,
                     Verdict::Invalid(_) | Verdict::Refused(_)
                 );
-                if is_rejected && plan.compilations.len() == 1 && !self.request.skips_comparison {
+                if is_rejected
+                    && plan.compilations.len() == 1
+                    && !self.request.skips_comparison
+                    && !is_one_of_many
+                {
                     first
                         .remarks
                         .extend(self.accepted_elsewhere(&first.latest.compilation));
                 }
             }
-            result.attempts.push(Attempt {
-                compilation: first.latest.compilation,
-                verdict: first.latest.verdict,
-                remark: (!first.remarks.is_empty()).then(|| first.remarks.join("; ")),
-            });
-            if let Some(failure) = failure {
-                let found = self.explain(&failure, &mut result);
-                self.guide(&failure, name, found, &mut result);
-                let note = |finding| borrowed::note(finding, &planned.text(), &first.included);
-                result.notes.extend(result.findings.iter().filter_map(note));
+            let of_triton =
+                |kernel| triton::remark(kernel, &planned.toolchain, &first.latest.run.output);
+            first
+                .remarks
+                .extend(submission.triton.as_ref().and_then(of_triton));
+            followed.failure =
+                failure.map(|failure| (failure, std::mem::take(&mut first.included)));
+            followed.attempts.push(first.into());
+            if followed.has_failed() || runner.is_stopped() {
                 break;
             }
         }
-        result
+        followed
+    }
+
+    /// The user's launch, and for what that leaves open, Triton's.
+    fn launch(&self, submission: &Submission) -> GivenLaunch {
+        let mut launch = self.request.launch.clone();
+        if let Some(kernel) = &submission.triton {
+            launch.threads = launch.threads.or(kernel.launch.threads);
+            launch.shared = launch.shared.or(kernel.launch.shared);
+        }
+        launch
+    }
+
+    /// The first run of each compilation. An upgrade only screens them, unless one fails. All get the full checks then, so
+    /// that no toolchain looks better for having been run less.
+    fn first_runs_of(&self, plan: &Plan, all: &[Compilation]) -> Vec<FirstRun<'_>> {
+        let runner = self.triager.runner;
+        let screened = self
+            .request
+            .is_upgrade
+            .then(|| screen::screen(runner, plan, all));
+        let in_full = |planned| FirstRun::of(runner, self.checks, plan, planned);
+        screened
+            .flatten()
+            .unwrap_or_else(|| all.iter().map(in_full).collect())
     }
 
     /// A remark that names the other toolchains on which the same command compiles the same input.
@@ -260,7 +426,7 @@ impl OneShot<'_> {
                 ..triager
             },
             failure,
-            &|_| true,
+            &|finding| self.is_first(Step::ReducingSource, finding),
         );
         if triager.runner.is_stopped() {
             let finished = minimized

@@ -38,6 +38,9 @@ pub struct Request {
     pub skips_comparison: bool,
     /// How to launch the code, where wrong code is looked for.
     pub launch: GivenLaunch,
+    /// Whether the inputs are a project that is to move from the baseline to the toolchain. Only its device code is then
+    /// compiled, and only for the GPUs that it is built for.
+    pub is_upgrade: bool,
 }
 
 /// One way to compile the input.
@@ -70,7 +73,14 @@ impl Planner<'_> {
         notes: &mut Vec<String>,
     ) -> Result<Vec<Plan>, Error> {
         if let Some(command) = &self.request.command {
-            return Ok(self.of_user(submission, command)?.into_iter().collect());
+            let parts = self.parts(submission, command).into_iter();
+            return parts
+                .map(|part| self.of_user(submission, &part))
+                .flatten_ok()
+                .collect();
+        }
+        if let Some(kernel) = &submission.triton {
+            return Ok(vec![self.of_triton(submission, kernel, notes)?]);
         }
         let suggestions = &submission.suggestions;
         if !suggestions.skipped.is_empty() {
@@ -86,8 +96,17 @@ impl Planner<'_> {
             );
         }
         let mut plans = Vec::new();
-        for command in &suggestions.commands {
-            match self.of_suggestion(submission, command, notes) {
+        let parts = |command: &SuggestedCommand| {
+            let parts = self.parts(submission, &command.invocation).into_iter();
+            parts
+                .map(|invocation| SuggestedCommand {
+                    invocation,
+                    ..command.clone()
+                })
+                .collect_vec()
+        };
+        for command in suggestions.commands.iter().flat_map(parts) {
+            match self.of_suggestion(submission, &command, notes) {
                 Ok(plan) => plans.extend(plan),
                 // A build's command is all that there is to know about its file.
                 Err(error) if submission.provenance == Provenance::WholeBuild => return Err(error),
@@ -98,7 +117,13 @@ impl Planner<'_> {
             }
         }
         let targets = &self.request.targets;
+        let own = plans.first().map(|plan| plan.compilations[0].target);
         plans.retain(|plan| targets.is_empty() || targets.contains(&plan.compilations[0].target));
+        if let Some(own) =
+            own.filter(|_| plans.is_empty() && submission.provenance == Provenance::WholeBuild)
+        {
+            return Err(Error::OtherTarget(submission.name.clone(), own));
+        }
         if plans.is_empty() {
             return self.inferred(submission);
         }
@@ -124,6 +149,15 @@ impl Planner<'_> {
             )
         };
         Ok(plans.into_iter().unique_by(key).collect())
+    }
+
+    /// The runs that take the place of `invocation`.
+    fn parts(&self, submission: &Submission, invocation: &Invocation) -> Vec<Invocation> {
+        let is_of_build = submission.is_from_database || self.request.command.is_some();
+        match submission.read_by(invocation) {
+            Some(reader) if self.request.is_upgrade && is_of_build => reader.device_parts(),
+            _ => vec![invocation.clone()],
+        }
     }
 
     pub(super) fn candidates(&self) -> &[Arc<Toolchain>] {
@@ -185,7 +219,11 @@ impl Planner<'_> {
     ) -> Result<Option<Plan>, Error> {
         let input = whole.input_of(command)?;
         let mut restrict = |invocation: &Invocation| {
-            let (restricted, dropped) = invocation.restricted();
+            let (restricted, dropped) = if whole.is_from_database {
+                invocation.restricted_for_build()
+            } else {
+                invocation.restricted()
+            };
             if !dropped.is_empty() {
                 let flags = dropped.iter().join(" ");
                 notes.push(format!("dropped from the file's own command, since it could load code or write files: {flags}"));

@@ -35,6 +35,7 @@ impl Triager<'_> {
             ..Request::default()
         };
         let one_shot = OneShot {
+            explained: None,
             triager: *self,
             request: &request,
             checks: claim.checks(),

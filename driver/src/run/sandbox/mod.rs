@@ -69,7 +69,12 @@ impl Sandbox {
     fn installation(&self, program: &Program) -> Vec<PathBuf> {
         let mut readable = needs::of_every_program().to_vec();
         readable.extend_from_slice(&self.needs_of(program.path()).readable);
-        if let Program::Triton { python, .. } = program {
+        if let Program::Triton { python, library } = program {
+            let backends = library
+                .ancestors()
+                .nth(2)
+                .map(|package| package.join("backends"));
+            readable.extend(backends.and_then(|folder| folder.canonicalize().ok()));
             readable.extend_from_slice(&self.needs_of(python).readable);
         }
         readable
