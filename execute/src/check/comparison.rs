@@ -115,6 +115,8 @@ impl<'m> Comparison<'m> {
         self.program
             .module
             .definitions()
+            // clang gives each OpenCL kernel a second copy of its body, for other kernels to call.
+            .filter(|function| !function.name.starts_with("__clang_ocl_kern_imp_"))
             .filter(|function| is_exported(&function.flags) && self.given.selects(function))
     }
 

@@ -5,9 +5,9 @@ use std::io::{Read, Write};
 use warpsmith_ir::Function;
 
 use super::connection::{Gpu, GpuError};
+use super::launcher::Launcher;
 use super::protocol::{ARENA_SIZE, Answer, Call, Request};
 use crate::check::{Arena, Comparison, Difference, Hardware, Mismatch, Subject, Trial};
-use crate::isa::ptx::Launcher;
 use crate::launch::Arguments;
 use crate::layout::Space;
 use crate::stop::{Stop, not_modelled};
@@ -56,13 +56,10 @@ impl Comparison<'_> {
         function: &Function,
     ) -> Result<GpuOutcome, GpuError> {
         let outcome = self.with_subject(function, |subject| {
-            let Some(module) = self.executable.ptx() else {
-                return not_modelled("running code other than PTX on a GPU");
-            };
             let start = gpu.greeting.arena;
             let mut batch = Batch {
                 subject,
-                launcher: Launcher::new(module, subject.interface)?,
+                launcher: Launcher::new(self.executable, subject.interface)?,
                 launches: Vec::new(),
                 span: start..start,
             };
@@ -193,10 +190,10 @@ impl Batch<'_, '_, '_> {
         gpu: &mut Gpu<impl Read + Write>,
         optimises: bool,
     ) -> Result<Vec<Option<Difference>>, Trouble> {
-        let (ptx, kernel) = self.launcher.kernel();
+        let (code, kernel) = self.launcher.kernel();
         let position = |address: u64| (address - self.span.start) as usize;
         let mut request = Request {
-            ptx,
+            code,
             kernel,
             optimises,
             memory: Vec::new(),
@@ -226,7 +223,7 @@ impl Batch<'_, '_, '_> {
                 return Err(GpuError::Fault("its results are cut short".to_owned()).into());
             }
             Answer::Rejected(reason) => {
-                return not_modelled::<_, Stop>(format!("PTX that the driver rejects ({reason})"))
+                return not_modelled::<_, Stop>(format!("code that the driver rejects ({reason})"))
                     .map_err(Trouble::from);
             }
             Answer::Fault(reason) => return Err(GpuError::Fault(reason).into()),

@@ -48,6 +48,7 @@ pub fn serve(channel: impl Read + Write) -> io::Result<()> {
 pub struct Gpu<C> {
     channel: BufReader<C>,
     pub(super) greeting: Greeting,
+    launches: usize,
 }
 
 impl<C: Read + Write> Gpu<C> {
@@ -57,7 +58,11 @@ impl<C: Read + Write> Gpu<C> {
         let mut channel = BufReader::new(channel);
         let greeting =
             receive::<Result<Greeting, String>>(&mut channel)?.map_err(GpuError::Unavailable)?;
-        Ok(Self { channel, greeting })
+        Ok(Self {
+            channel,
+            greeting,
+            launches: 0,
+        })
     }
 
     /// The name of the device, and the version of CUDA that its driver has.
@@ -65,7 +70,15 @@ impl<C: Read + Write> Gpu<C> {
         &self.greeting.device
     }
 
+    /// How many different launches the device has been asked for since the last call.
+    pub fn take_launch_count(&mut self) -> usize {
+        std::mem::take(&mut self.launches)
+    }
+
     pub(super) fn ask(&mut self, request: Request) -> Result<Answer, GpuError> {
+        if request.optimises {
+            self.launches += request.launches.len();
+        }
         send(self.channel.get_mut(), &Question::Run(request))?;
         Ok(receive(&mut self.channel)?)
     }

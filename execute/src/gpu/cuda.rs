@@ -89,7 +89,7 @@ impl Driver {
     }
 
     fn assemble(&self, request: &Request) -> Result<Handle, String> {
-        let ptx = CString::new(&*request.ptx).map_err(|error| error.to_string())?;
+        let ptx = CString::new(&*request.code).map_err(|error| error.to_string())?;
         let (mut module, mut option) = (null_mut(), JIT_OPTIMIZATION_LEVEL);
         let mut level = if request.optimises { HIGHEST_LEVEL } else { 0 };
         call!(self, cuModuleLoadDataEx(&raw mut module => *mut Handle, ptx.as_ptr() => *const c_char, 1 => c_uint, &raw mut option => *mut c_uint, &raw mut level => *mut usize))?;

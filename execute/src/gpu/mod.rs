@@ -3,6 +3,7 @@
 mod batch;
 mod connection;
 mod cuda;
+mod launcher;
 mod protocol;
 #[cfg(test)]
 mod tests;

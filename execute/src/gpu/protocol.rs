@@ -28,7 +28,8 @@ pub(super) struct Greeting {
 /// A kernel to assemble and to launch several times.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Request {
-    pub(super) ptx: String,
+    /// PTX for a GPU, or binary SPIR-V for a worker that takes that.
+    pub(super) code: Vec<u8>,
     pub(super) kernel: String,
     pub(super) optimises: bool,
     /// What the arena starts with. The answer has as many bytes of it.
@@ -51,7 +52,7 @@ pub(super) struct Call {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Answer {
     Memory(Vec<u8>),
-    /// The driver does not take the PTX.
+    /// The driver does not take the code.
     Rejected(String),
     /// A launch failed, which ruins the context. The worker ends after this.
     Fault(String),

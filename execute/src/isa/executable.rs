@@ -97,6 +97,14 @@ impl Executable {
         }
     }
 
+    /// The module's bytes, if this is SPIR-V.
+    pub(crate) fn spirv(&self) -> Option<&[u8]> {
+        match &self.0 {
+            Code::Spirv(code) => Some(&code.binary),
+            _ => None,
+        }
+    }
+
     pub(crate) fn layout(&self, module: &Module) -> Layout {
         let target = match &self.0 {
             Code::Ptx(_) => Target::Nvptx,

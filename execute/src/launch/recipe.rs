@@ -22,7 +22,7 @@ const FIRST_CORNER: usize = 128;
 /// The blocks that are tried, by the number of dimensions that the kernel uses. The likeliest to suit come first.
 #[rustfmt::skip]
 const BLOCKS: [&[[u32; 3]]; 3] = [
-    &[[128, 1, 1], [64, 1, 1], [32, 1, 1], [256, 1, 1], [64, 1, 1]],
+    &[[128, 1, 1], [64, 1, 1], [32, 1, 1], [256, 1, 1], [64, 1, 1], [16, 1, 1], [128, 1, 1]],
     &[[16, 8, 1], [8, 8, 1], [16, 16, 1], [32, 8, 1], [32, 2, 1], [4, 4, 1], [32, 32, 1]],
     &[[8, 4, 4], [4, 4, 2], [32, 2, 2], [8, 8, 4], [2, 2, 2]],
 ];

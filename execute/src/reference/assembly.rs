@@ -1,11 +1,12 @@
 //! Inline PTX, and the intrinsics of NVVM that stand for one instruction. The PTX interpreter does their arithmetic.
 
 use std::cmp::Ordering;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::{Captures, Regex};
-use warpsmith_ir::{Inst, Type, Value};
+use warpsmith_ir::{Inst, Op, Type, Value};
 
 use super::bounds;
 use super::casts::{join_elements, split_elements};
@@ -71,15 +72,21 @@ impl Assembly {
                 .unwrap_or_default()
         });
         let assembly = Self::new(inst, layout, &text, &widths, arguments)?;
-        // The compiler may merge and move such a statement, whatever it accesses.
-        let is_volatile = matches!(&inst.operands[inst.arguments().len()].value, Value::Literal(callee) if callee.contains("sideeffect"));
-        let is_pure = !is_volatile && !constraints.contains("~{memory}");
+        let stores = |effect: &Effect| {
+            !matches!(
+                effect,
+                Effect::Copy { .. }
+                    | Effect::Compute { .. }
+                    | Effect::Access {
+                        is_store: false,
+                        ..
+                    }
+            )
+        };
         let mut effects = assembly.snippet.actions.iter().map(|action| &action.effect);
-        if is_pure
-            && effects.any(|effect| !matches!(effect, Effect::Copy { .. } | Effect::Compute { .. }))
-        {
+        if is_movable(inst) && effects.any(stores) {
             return not_modelled(
-                "inline assembly that accesses memory without `volatile` or a \"memory\" clobber",
+                "inline assembly that stores without `volatile` or a \"memory\" clobber",
             );
         }
         Ok(assembly)
@@ -186,6 +193,7 @@ impl Assembly {
                     let access = Access {
                         alignment: size,
                         space: *space,
+                        metadata: Rc::clone(&step.metadata),
                         ..Access::plain(size)
                     };
                     if *is_store {
@@ -265,6 +273,16 @@ impl Assembly {
             .zip(&registers.0)
             .flat_map(result)
             .collect())
+    }
+}
+
+/// Whether an instruction is inline assembly that the compiler may merge and move, whatever that assembly accesses.
+pub(super) fn is_movable(inst: &Inst) -> bool {
+    match (&inst.op, inst.operands.last().map(|callee| &callee.value)) {
+        (Op::Call(_), Some(Value::Literal(callee))) => {
+            !callee.contains("sideeffect") && !callee.contains("~{memory}")
+        }
+        _ => false,
     }
 }
 

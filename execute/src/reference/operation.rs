@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use warpsmith_ir::{Inst, Module, Op, Target, Text, Type, Value};
 
-use super::assembly::Assembly;
+use super::assembly::{Assembly, is_movable};
 use super::casts::Cast;
 use super::collectives::{Collective, Members};
 use super::floats::FloatOp;
@@ -394,14 +394,18 @@ pub(super) fn alignment(
     stated.map_or_else(|| layout.alignment(ty), Ok)
 }
 
-/// Whether an instruction loads from AMDGCN's constant memory, which is global memory that nothing writes meanwhile.
+/// Whether an instruction counts on nothing writing what it loads: a load from AMDGCN's constant memory, or inline
+/// assembly that the compiler may move, as CUDA's `__ldg` is.
 pub(super) fn loads_constant(inst: &Inst, layout: &Layout) -> bool {
     let is_constant = || {
         inst.operands
             .first()
             .is_some_and(|pointer| pointer.ty.address_space() == Some(4))
     };
-    layout.target == Target::Amdgcn && matches!(inst.op, Op::Load(_)) && is_constant()
+    match layout.target {
+        Target::Amdgcn => matches!(inst.op, Op::Load(_)) && is_constant(),
+        _ => is_movable(inst),
+    }
 }
 
 /// The space that a type of pointer points into.

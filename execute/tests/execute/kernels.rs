@@ -127,7 +127,9 @@ fn inline_ptx_that_counts_on_more_than_its_constraints_say_proves_nothing() {
     let carry = r#"%low = call i32 asm sideeffect "add.cc.u32 $0, $1, $1;", "=r,r"(i32 %x); %r = call i32 asm sideeffect "addc.u32 $0, $1, 0;", "=r,r"(i32 %t)"#;
     assert!(gap(carry).contains("fixes none of its results"));
     let pure = r#"%r = call i32 asm "ld.global.u32 $0, [$1];", "=r,l"(ptr addrspace(1) %from)"#;
-    assert!(gap(pure).contains("without `volatile`"));
+    kernel("sm_80", pure).assert_right();
+    let written = format!("store i32 %t, ptr addrspace(1) %from; {pure}");
+    assert!(gap(&written).contains("the IR may be undefined"));
 }
 
 fn npy(words: &[u32]) -> Vec<u8> {

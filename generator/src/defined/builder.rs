@@ -25,8 +25,8 @@ const UNIFORM: Percent = 50;
 const FIRST_WITH_MIXED: u32 = 20;
 /// An idiom has one operation changed, so that it just misses the pattern that a back end matches.
 const NEAR_MISS: Percent = 15;
-/// How far apart the memory of two threads of a block is, behind a pointer parameter.
-const THREAD_STRIDE: u64 = 1024;
+/// How far apart the memory of two threads of a block is, behind a pointer that an idiom uses.
+const THREAD_STRIDE: u64 = 256;
 /// The size of a block on AMDGCN, which has several waves.
 const AMDGCN_BLOCK: i64 = 128;
 /// Any other takes and gives scalars of odd widths as they are. Then a fault in a cast hides none in the rest.
@@ -173,7 +173,7 @@ impl<'a, 'data> Builder<'a, 'data> {
         let mut result = result.unwrap_or_else(|| self.parameter(&Type::I32));
         let mut function = Function::new(format_smolstr!("f{}_", self.id), Type::Void);
         if self.is_kernel {
-            let out = self.parameter(&Type::Ptr(1));
+            let out = self.pointer_to(&result.ty);
             function.flags.push(self.target.kernel_convention().into());
             if self.block.is_some() && self.target == Target::Amdgcn {
                 function.attributes.push(
@@ -271,7 +271,7 @@ impl<'a, 'data> Builder<'a, 'data> {
         }
         let is_pointer = ty.address_space().is_some();
         if self.block.is_some() && !is_pointer {
-            let pointer = self.parameter(&Type::Ptr(1));
+            let pointer = self.pointer_to(ty);
             return self.define(Inst::new(Op::Load(None), ty.clone(), [pointer]));
         }
         let mut param = Param::new(ty.clone(), self.name());
@@ -283,17 +283,24 @@ impl<'a, 'data> Builder<'a, 'data> {
         {
             param.attributes.push("inreg".into());
         }
-        self.parts.params.push(param.clone());
+        self.own_part(param, Type::Array(THREAD_STRIDE, Type::Int(8).into()))
+    }
+
+    /// A pointer to global memory that the caller gives, with room for a `ty`.
+    fn pointer_to(&mut self, ty: &Type) -> Operand {
+        let param = Param::new(Type::Ptr(1), self.name());
+        self.own_part(param, ty.clone())
+    }
+
+    /// Adds a parameter. In a block, that is a pointer to one `part` for each thread, and this gives the thread's own.
+    fn own_part(&mut self, param: Param, part: Type) -> Operand {
+        let whole = param.operand();
+        self.parts.params.push(param);
         match self.block.clone() {
             Some([thread, _]) => {
-                let piece = Type::Array(THREAD_STRIDE, Type::Int(8).into());
-                self.define(Inst::new(
-                    Op::Gep(piece),
-                    ty.clone(),
-                    [param.operand(), thread],
-                ))
+                self.define(Inst::new(Op::Gep(part), whole.ty.clone(), [whole, thread]))
             }
-            None => param.operand(),
+            None => whole,
         }
     }
 

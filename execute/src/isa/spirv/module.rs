@@ -22,6 +22,7 @@ const LARGEST_TYPE: usize = 1 << 12;
 /// A module that is ready to run.
 #[derive(Debug)]
 pub(crate) struct Module {
+    pub(crate) binary: Vec<u8>,
     pub(super) definitions: Definitions,
     pub(super) functions: FxHashMap<Word, dr::Function>,
     /// Kernels, and exported functions and variables, by name.
@@ -68,6 +69,7 @@ impl Module {
             parsed.ext_inst_imports.iter().find(is_named)?.result_id
         };
         let mut module = Self {
+            binary: binary.to_vec(),
             definitions: Definitions::new(
                 pointer_bits,
                 import("OpenCL.std"),

@@ -76,7 +76,11 @@ impl<'m> Thread<'m> {
     ) -> Result<(), Stop> {
         let definitions = &self.module.definitions;
         let Some(block) = function.blocks.first() else {
-            return not_modelled("a call of a function without a body");
+            let mut symbols = self.module.symbols.iter();
+            let name = symbols
+                .find(|(_, id)| Some(**id) == function.def_id())
+                .map_or("", |(name, _)| name);
+            return not_modelled(format!("a call of `{name}`, a function without a body,"));
         };
         if self.calls.len() > DEEPEST_CALL || arguments.len() != function.parameters.len() {
             return not_modelled("this call in SPIR-V");
