@@ -61,9 +61,10 @@ impl Invocation {
             )
         };
         let language = self.input.language();
-        let is_offloaded = matches!(language, Some(Language::Cuda | Language::Hip));
-        let has_other_jobs = self.has("-fsycl") || (self.has("-fopenmp") && !is_offloaded);
-        if self.tool != Tool::Clang || language.is_none() || has_other_jobs || self.emits_ir() {
+        let is_offloaded = matches!(language, Some(Language::Cuda | Language::Hip))
+            || self.has("-fopenmp-targets")
+            || self.flags.iter().any(names_gpus);
+        if self.tool != Tool::Clang || language.is_none() || self.has("-fsycl") || self.emits_ir() {
             return vec![self.clone()];
         }
         // With these flags clang stops at bitcode, and leaves the back end to the linker.
