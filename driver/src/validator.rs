@@ -99,7 +99,7 @@ impl Validator {
                 // Without a CPU the assembler knows fewer instructions than the back end uses.
                 machine.effective_cpu()?;
                 let text = std::str::from_utf8(output).ok()?;
-                text.lines().find(|line| line.trim() == ".text")?;
+                pattern!(r"(?m)^\s*(\.section\s+)?\.text\b").find(text)?;
                 let mut assembler =
                     Invocation::new(Tool::LlvmMc, Format::Output).with_machine(machine.clone());
                 // Under `-march` llc keeps the vendor and the system of its default triple, which only the output shows.

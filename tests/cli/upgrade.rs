@@ -118,13 +118,15 @@ fn each_file_gets_its_verdict_and_files_with_one_cause_are_listed_together() {
 fn a_database_is_checked_for_each_gpu_and_names_what_it_leaves_out() {
     let sandbox = Sandbox::new();
     sandbox.write("include/config.h", "#define VALUE 1\n");
-    for name in ["fill.cu", "fill.hip", "missing.cu", "nvcc.cu"] {
+    for name in ["fill.cu", "missing.cu", "nvcc.cu"] {
         sandbox.write(&format!("src/{name}"), FILL);
     }
     sandbox.write(
         "src/fill.cl",
         "kernel void fill(global int *p) { *p = 1; }\n",
     );
+    // A template's code has a section of its own.
+    sandbox.write("src/fill.hip", "template <int N> __attribute__((global)) void fill(int *p) { *p = N; }\ntemplate __attribute__((global)) void fill<1>(int *);\n");
     sandbox.write("src/main.cpp", "int main() {}\n");
     sandbox.write("src/modf.cu", sandbox.read("modf.cu"));
     let hip = "hipcc -I../include -nogpuinc -nogpulib -fgpu-rdc --offload-arch=gfx90a --offload-arch=gfx1100 -O2 -c";
@@ -157,6 +159,7 @@ fn a_database_is_checked_for_each_gpu_and_names_what_it_leaves_out() {
     );
     let files = &result["files"];
     assert_eq!(result["kernels"], json!({ "run": 3, "only_compiled": 0 }));
+    assert_eq!(files[1]["reason"], Value::Null, "it is validated, and run");
     assert_eq!(files[3]["reason"], "it is host code");
     assert_eq!(files[4]["reason"], "llvm-22: 'config.h' file not found");
     assert_eq!(files[5]["guidance"][MODF_ID]["location"]["line"], 3);
@@ -227,6 +230,26 @@ fn source_that_only_the_new_compiler_rejects_breaks_and_nothing_checked_exits_2(
     sandbox
         .warpsmith("upgrade --from 19 --to 22 absent")
         .refuses_with("there is no file or folder absent; check the path");
+}
+
+#[test]
+fn results_that_change_before_the_back_end_are_not_the_same() {
+    let sandbox = Sandbox::new();
+    sandbox.script("new/clang", r#"exec clang-22 "$@" -DNEW"#);
+    sandbox.write(
+        "config.h",
+        "#ifdef NEW\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n",
+    );
+    sandbox.write("fill.cu", FILL);
+    let result = result_of(
+        sandbox.warpsmith("upgrade --from 22 --to new/clang fill.cu --json"),
+        2,
+    );
+    let reason = result["files"][0]["reason"].to_string();
+    assert!(
+        reason.contains("@fill has other results than before"),
+        "{reason}"
+    );
 }
 
 #[test]

@@ -284,7 +284,13 @@ impl OneShot<'_> {
                 .chain(old.iter().flatten())
                 .cloned()
                 .collect_vec();
-            let mut runs = self.first_runs_of(plan, &both);
+            let mut runs = if self.request.is_upgrade {
+                screen::screen(runner, self.checks, plan, &both)
+            } else {
+                both.iter()
+                    .map(|planned| FirstRun::of(runner, self.checks, plan, planned))
+                    .collect()
+            };
             followed.baseline = old.map(|old| old.map(|_| runs.remove(1).into()));
             let mut first = runs.remove(0);
             let failure = first
@@ -330,20 +336,6 @@ impl OneShot<'_> {
             launch.shared = launch.shared.or(kernel.launch.shared);
         }
         launch
-    }
-
-    /// The first run of each compilation. An upgrade only screens them, unless one fails. All get the full checks then, so
-    /// that no toolchain looks better for having been run less.
-    fn first_runs_of(&self, plan: &Plan, all: &[Compilation]) -> Vec<FirstRun<'_>> {
-        let runner = self.triager.runner;
-        let screened = self
-            .request
-            .is_upgrade
-            .then(|| screen::screen(runner, plan, all));
-        let in_full = |planned| FirstRun::of(runner, self.checks, plan, planned);
-        screened
-            .flatten()
-            .unwrap_or_else(|| all.iter().map(in_full).collect())
     }
 
     /// A remark that names the other toolchains on which the same command compiles the same input.

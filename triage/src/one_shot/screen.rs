@@ -8,27 +8,47 @@ use warpsmith_driver::{Options, Runner};
 
 use super::first_run::FirstRun;
 use super::plan::Plan;
-use crate::{Checks, Compilation, Executed, Execution, FunctionRun, Judgement, Verdict};
+use crate::{Checks, Compilation, Execution, FunctionRun, Reason, Verdict};
 
-/// The first run of each compilation, of which the oldest comes last. `None` if any may have failed.
+/// Why a screen has not cleared a file.
+enum Suspicion {
+    /// A compiler has failed, or gives no IR.
+    Failure,
+    /// This function has other results than the old IR allows.
+    Difference(String),
+}
+
+/// The first run of each compilation, of which the oldest comes last. If one fails, all get the `full` checks, so that no
+/// toolchain looks better for having been run less.
 pub(super) fn screen<'a>(
     runner: &'a Runner,
+    full: Checks,
     plan: &Plan,
     all: &[Compilation],
-) -> Option<Vec<FirstRun<'a>>> {
-    let lacks_launches = |run: &FunctionRun| run.values == 0 && !run.lacks_model;
+) -> Vec<FirstRun<'a>> {
+    let lacks_launches = |first: &FirstRun<'_>| {
+        let is_idle = |run: &FunctionRun| run.values == 0 && !run.lacks_model;
+        first
+            .latest
+            .verdict
+            .executed()
+            .is_some_and(|executed| executed.functions.iter().any(is_idle))
+    };
     let [few, more] = Execution::SCREENS;
-    let runs = screen_with(few, runner, plan, all)?;
-    let executed = runs
-        .iter()
-        .filter_map(|first| first.latest.verdict.executed());
-    if executed
-        .flat_map(|executed| &executed.functions)
-        .any(lacks_launches)
-    {
-        return screen_with(more, runner, plan, all);
-    }
-    Some(runs)
+    let screened = match screen_with(few, runner, plan, all) {
+        Ok(runs) if runs.iter().any(lacks_launches) => screen_with(more, runner, plan, all),
+        screened => screened,
+    };
+    screened.unwrap_or_else(|suspicion| {
+        let mut runs: Vec<_> = all.iter().map(|planned| FirstRun::of(runner, full, plan, planned)).collect();
+        if let Suspicion::Difference(function) = suspicion
+            && runs.iter().all(|first| first.latest.verdict.signature().is_none())
+        {
+            let doubt = format!("@{function} has other results than before, though each compiler's code agrees with its own IR; the source may be undefined, or the front ends differ");
+            runs[0].latest.verdict = Verdict::Unchecked(Reason::NoAnswer(doubt));
+        }
+        runs
+    })
 }
 
 fn screen_with<'a>(
@@ -36,8 +56,8 @@ fn screen_with<'a>(
     runner: &'a Runner,
     plan: &Plan,
     all: &[Compilation],
-) -> Option<Vec<FirstRun<'a>>> {
-    let invocation = &all.first()?.invocation;
+) -> Result<Vec<FirstRun<'a>>, Suspicion> {
+    let invocation = &all[0].invocation;
     let runs_own_output = invocation.input.language().is_some()
         && !invocation.emits_ir()
         && runner.stages(invocation).len() == 1;
@@ -46,42 +66,49 @@ fn screen_with<'a>(
     } else {
         Checks::OUTPUT.executing(launches)
     };
-    let first_run = |planned| {
-        Some(FirstRun::of(runner, checks, plan, planned))
-            .filter(|first| first.latest.verdict.signature().is_none())
-    };
-    let mut runs: Vec<_> = all.iter().map(first_run).collect::<Option<_>>()?;
-    let has_passed = |first: &&mut FirstRun<'_>| first.latest.verdict.is_pass();
-    if runs_own_output && let Some(oldest) = runs.iter_mut().rfind(has_passed) {
-        let ir = oldest.latest.compilation.back_end(runner)?;
-        for first in runs.iter_mut().filter(has_passed) {
-            let executed = run_output(launches, runner, &first.latest, &ir)?;
-            if let Verdict::Passed(checked) = &mut first.latest.verdict {
-                checked.gaps.execution = executed.gap();
-                checked.executed = executed;
-            }
+    let mut runs = Vec::new();
+    for planned in all {
+        if runs
+            .push_mut(FirstRun::of(runner, checks, plan, planned))
+            .latest
+            .verdict
+            .signature()
+            .is_some()
+        {
+            return Err(Suspicion::Failure);
         }
     }
-    (!runner.is_stopped()).then_some(runs)
-}
-
-/// Runs what clang has emitted against `ir`. `None` if the result is wrong.
-fn run_output(
-    launches: Execution,
-    runner: &Runner,
-    Judgement {
-        compilation, run, ..
-    }: &Judgement,
-    ir: &Compilation,
-) -> Option<Executed> {
-    let object = compilation
-        .for_binary_readers()
-        .map(|object| object.run(runner, Options::default()));
-    let executed = launches.run(
-        runner,
-        ir,
-        &ir.text(),
-        &object.as_ref().unwrap_or(run).output,
-    );
-    executed.wrong.is_empty().then_some(executed)
+    let oldest = runs.iter().rfind(|first| first.latest.verdict.is_pass());
+    let Some(oldest) = oldest.filter(|_| runs_own_output) else {
+        return Ok(runs);
+    };
+    let ir = oldest
+        .latest
+        .compilation
+        .back_end(runner)
+        .ok_or(Suspicion::Failure)?;
+    for judgement in runs.iter_mut().map(|first| &mut first.latest) {
+        let Verdict::Passed(checked) = &mut judgement.verdict else {
+            continue;
+        };
+        let object = judgement
+            .compilation
+            .for_binary_readers()
+            .map(|object| object.run(runner, Options::default()));
+        checked.executed = launches.run(
+            runner,
+            &ir,
+            &ir.text(),
+            &object.as_ref().unwrap_or(&judgement.run).output,
+        );
+        checked.gaps.execution = checked.executed.gap();
+        if let Some(wrong) = checked.executed.wrong.first() {
+            return Err(Suspicion::Difference(wrong.function.clone()));
+        }
+    }
+    if runner.is_stopped() {
+        Err(Suspicion::Failure)
+    } else {
+        Ok(runs)
+    }
 }
