@@ -104,6 +104,29 @@ fn every_probe_of_the_sweep_is_valid() {
 }
 
 #[test]
+fn an_operation_is_valid_in_any_surroundings() {
+    let mut text = String::new();
+    for version in [14, 19, 22] {
+        for &(target, triple, cpu) in MACHINES {
+            let config = Config::for_machine(target, version, triple, cpu);
+            let surrounded = |seed| {
+                let bytes = bytes(seed);
+                let bytes = &mut Unstructured::new(&bytes);
+                Some(config.surrounded(&config.any_probe(bytes)?, bytes, seed, &|_| false))
+            };
+            let modules: Vec<_> = (0..1000).filter_map(surrounded).collect();
+            assert_valid(version, triple, &modules, true);
+            text += &Module::link(&modules).to_string();
+        }
+    }
+    for part in ["llvm.ptrmask.", "phi ptr addrspace(8)", "\"=*m\"", "\ndead"] {
+        assert!(text.contains(part), "no {part}");
+    }
+    let is_call_in_registers = |line: &str| line.contains("call ") && line.contains(" inreg ");
+    assert!(text.lines().any(is_call_in_registers));
+}
+
+#[test]
 fn every_type_stands_in_every_position() {
     let config = Config::for_machine(Target::Amdgcn, 22, Target::Amdgcn.triple(), "gfx90a");
     let probe = |(probe, seed)| {

@@ -105,7 +105,7 @@ fn amdgcn_gets_no_buffer_access_over_128_bits() {
             &format!("{args} --focus amdgcn.raw.buffer.load,i64"),
         );
         let is_narrow = |ty: &str| {
-            ["i64", "v1i64", "v2i64"]
+            ["i32", "i64", "v1i64", "v2i64"]
                 .iter()
                 .any(|narrow| ty.starts_with(narrow))
         };

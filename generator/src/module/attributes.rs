@@ -10,6 +10,7 @@ use super::dice::Percent;
 
 /// An instruction gets metadata, or a call gets attributes.
 const ANNOTATION: Percent = 12;
+const KERNEL_ATTRIBUTE: Percent = 35;
 
 #[rustfmt::skip]
 const FUNCTION: &[&str] = &[
@@ -24,6 +25,7 @@ const FUNCTION: &[&str] = &[
 ];
 #[rustfmt::skip]
 const AMDGCN_KERNEL: &[&str] = &[
+    "\"amdgpu-flat-work-group-size\"=\"64,64\" \"amdgpu-waves-per-eu\"=\"10,10\"",
     "\"amdgpu-flat-work-group-size\"=\"1,64\"", "\"amdgpu-flat-work-group-size\"=\"1024,1024\"",
     "\"amdgpu-waves-per-eu\"=\"8\"", "\"amdgpu-waves-per-eu\"=\"1,1\"", "\"amdgpu-num-vgpr\"=\"48\"",
     "\"amdgpu-num-sgpr\"=\"48\"", "\"uniform-work-group-size\"=\"true\"", "\"amdgpu-unsafe-fp-atomics\"=\"true\"",
@@ -90,14 +92,22 @@ impl Builder<'_, '_> {
         self.dice.pick(choices).map(|&choice| choice.into())
     }
 
-    pub(super) fn function_attribute(&mut self) -> Option<Text> {
-        let choices = match self.config.target {
-            _ if !self.function.is_kernel() || self.dice.chance(50) => FUNCTION,
-            Target::Amdgcn => AMDGCN_KERNEL,
-            Target::Nvptx => NVPTX_KERNEL,
-            Target::Spirv => SPIRV_KERNEL,
-        };
-        self.one_text(choices)
+    /// Now and then, gives the function one of the attributes that all targets have.
+    pub(super) fn add_common_attribute(&mut self) {
+        let attribute = self.decoration(FUNCTION);
+        self.function.attributes.extend(attribute);
+    }
+
+    /// Often gives a kernel one of its target's attributes.
+    pub(super) fn add_kernel_attribute(&mut self) {
+        if self.function.is_kernel() && self.dice.chance(KERNEL_ATTRIBUTE) {
+            let attribute = self.one_text(match self.config.target {
+                Target::Amdgcn => AMDGCN_KERNEL,
+                Target::Nvptx => NVPTX_KERNEL,
+                Target::Spirv => SPIRV_KERNEL,
+            });
+            self.function.attributes.extend(attribute);
+        }
     }
 
     /// Now and then, an attribute for a result of this type.

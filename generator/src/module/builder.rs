@@ -8,6 +8,7 @@ use warpsmith_ir::{
     Block, Construct, Function, Inst, Module, Name, Op, Operand, Operation, Text, Type,
 };
 
+use super::Probe;
 use super::config::{Config, DEBUG_INFO, DECORATION, KERNEL};
 use super::dice::Dice;
 use super::intrinsic::Form;
@@ -52,6 +53,8 @@ pub(super) struct Builder<'a, 'data> {
     pub(super) fuel: u32,
     /// The target intrinsics that steps are still to call.
     pub(super) pending: Vec<&'a Form>,
+    /// What the next step is to write.
+    pub(super) subject: Option<&'a Probe>,
     /// Where `continue` and `break` go, for each loop around the current position that allows them.
     pub(super) loops: Vec<[Name; 2]>,
     names: u32,
@@ -89,6 +92,7 @@ impl<'a, 'data> Builder<'a, 'data> {
             plain: false,
             fuel: 0,
             pending: Vec::new(),
+            subject: None,
             loops: Vec::new(),
             names: 0,
         }

@@ -18,6 +18,8 @@ pub(super) const MAX_DEPTH: u32 = 3;
 /// How deep aggregates nest, and how many members each has.
 pub(super) const MAX_AGGREGATE_DEPTH: u32 = 2;
 pub(super) const MEMBERS: RangeInclusive<u32> = 1..=4;
+/// The same for a long array of scalars, which outgrows the registers that pass arguments.
+pub(super) const MANY_MEMBERS: RangeInclusive<u32> = 15..=36;
 
 /// A function is a kernel.
 pub(super) const KERNEL: Percent = 35;
@@ -41,6 +43,8 @@ pub struct Config {
     pub(super) version: u32,
     /// The number in the CPU's name: 80 for sm_80, 9 for gfx90a.
     pub(super) generation: u32,
+    /// The bits of a generic pointer.
+    pub(super) pointer_bits: u32,
     /// The lanes of an AMDGCN wave.
     pub(super) wave_size: u32,
     /// Whether the triple is one of AMDGCN's for graphics, which have shaders and no HSA runtime.
@@ -71,6 +75,28 @@ impl Config {
         let spaces = self.memory.writable.iter().chain(self.memory.read_only);
         let pointers = spaces.unique().map(|&space| Type::Ptr(space));
         pointers.chain([Type::Float(Float::Bfloat)]).collect()
+    }
+
+    /// The address spaces whose pointers can be data.
+    pub(super) fn pointer_spaces(&self) -> Vec<u32> {
+        let rare = self.memory.rare_spaces.iter();
+        let known = rare.filter(|(_, since)| self.version >= *since);
+        let common = self.memory.value_spaces.iter();
+        common
+            .chain(known.map(|(space, _)| space))
+            .copied()
+            .collect()
+    }
+
+    /// The bits of an offset into an address space. `None` where they depend on llc's flags.
+    pub(super) fn index_bits(&self, space: u32) -> Option<u32> {
+        Some(match (self.target, space) {
+            (Target::Nvptx, 2..) => return None,
+            (Target::Amdgcn, 3 | 5..=7) => 32,
+            (Target::Amdgcn, 8) if self.version >= 21 => 48,
+            (Target::Amdgcn, 8) => 128,
+            _ => self.pointer_bits,
+        })
     }
 
     /// Whether the compiler has every part of a type.

@@ -2,6 +2,7 @@
 
 use warpsmith_ir::{Block, Construct, Inst, Name, Op, Operand, Type};
 
+use super::Probe;
 use super::builder::Builder;
 use super::config::{CHAIN, MAX_DEPTH};
 use super::dice::Percent;
@@ -16,6 +17,8 @@ const LOOP_EXIT: Percent = 50;
 const FALL_THROUGH: Percent = 20;
 /// A step calls one of the target intrinsics that the function is about.
 const TARGET_INTRINSIC: Percent = 40;
+/// A single operation gets control flow around it.
+const SURROUNDED: Percent = 50;
 const ARM_STEPS: std::ops::RangeInclusive<u32> = 0..=3;
 const SWITCH_CASES: std::ops::RangeInclusive<u32> = 1..=5;
 
@@ -33,24 +36,46 @@ impl<'a, 'data> Builder<'a, 'data> {
             let rate = self.config.branching.unwrap_or(USUAL_BRANCHING) / (1 + depth as u8);
             if depth < MAX_DEPTH && self.dice.chance(rate) {
                 let carried = self.carried_type();
-                // Shaders must have structured control flow.
-                let last = if self.config.memory.is_shader() { 4 } else { 6 };
-                match self.dice.within(0..=last) {
-                    0 | 1 => self.branch(carried.as_ref(), depth + 1),
-                    2 => self.counted_loop(carried.as_ref(), depth + 1, Self::plain_body),
-                    3 => self.counted_loop(carried.as_ref(), depth + 1, Self::body_with_exits),
-                    4 => self.switch(carried.as_ref(), depth + 1),
-                    5 => self.irreducible_loop(carried.as_ref(), depth + 1),
-                    _ => drop(self.merged_addresses(carried.as_ref())),
-                }
+                self.control_flow(carried.as_ref(), depth + 1);
             } else {
                 self.step();
             }
         }
     }
 
+    /// A branch or a loop of some kind, with a phi of the `carried` type.
+    fn control_flow(&mut self, carried: Option<&Type>, depth: u32) {
+        // Shaders must have structured control flow.
+        let last = if self.config.memory.is_shader() { 4 } else { 7 };
+        match self.dice.within(0..=last) {
+            0 | 1 => self.branch(carried, depth),
+            2 => self.counted_loop(carried, depth, Self::plain_body),
+            3 => self.counted_loop(carried, depth, Self::body_with_exits),
+            4 => self.switch(carried, depth),
+            5 => self.irreducible_loop(carried, depth),
+            6 => self.folded_branch(carried, depth),
+            _ => drop(self.merged_addresses(carried)),
+        }
+    }
+
+    /// Writes a probe's operation within some control flow, after it, or without any.
+    pub(super) fn surround(&mut self, probe: &'a Probe) {
+        self.subject = Some(probe);
+        if self.dice.chance(SURROUNDED) {
+            self.fuel = self.dice.within(0..=2);
+            let carried = self.carriable(probe.ty.clone());
+            self.control_flow(carried.as_ref(), 1);
+        }
+        if self.subject.is_some() {
+            self.step();
+        }
+    }
+
     /// One operation, if one fits.
     pub(super) fn step(&mut self) -> Option<()> {
+        if let Some(probe) = self.subject.take() {
+            return ops::emit(self, probe.operation, &probe.ty);
+        }
         if !self.pending.is_empty() && self.dice.chance(TARGET_INTRINSIC) {
             let form = self.pending.pop()?;
             return self.use_form(form);
@@ -88,6 +113,11 @@ impl<'a, 'data> Builder<'a, 'data> {
             Some(latest) if self.dice.chance(CHAIN) => latest.ty.clone(),
             _ => self.any_type(0),
         };
+        self.carriable(ty)
+    }
+
+    /// The type, if a phi may have it.
+    fn carriable(&self, ty: Type) -> Option<Type> {
         self.allow(&Construct::new("phi", &ty))?;
         let is_shaders_pointer = ty.address_space().is_some() && self.config.memory.is_shader();
         (!is_shaders_pointer).then_some(ty)
@@ -290,6 +320,15 @@ impl<'a, 'data> Builder<'a, 'data> {
             self.fork(condition, [&then, &join]);
             self.join(vec![then], join, vec![skipped], carried, depth);
         }
+    }
+
+    /// What is left of a branch whose condition was folded: a phi with one input, or with one more from dead code.
+    fn folded_branch(&mut self, carried: Option<&Type>, depth: u32) {
+        let [dead, join] = ["dead", "join"].map(|stem| self.local_name(stem));
+        let taken = (self.enclosed(carried, depth), self.label());
+        self.push(Inst::jump(join.clone()));
+        let arms = Vec::from_iter(self.dice.chance(50).then_some(dead));
+        self.join(arms, join, vec![taken], carried, depth);
     }
 
     fn switch(&mut self, carried: Option<&Type>, depth: u32) {

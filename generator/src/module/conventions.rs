@@ -50,10 +50,8 @@ impl Builder<'_, '_> {
             let linkage = self.dice.pick(LINKAGES).map(|&word| word.into());
             self.function.flags.splice(0..0, linkage);
         }
-        if self.dice.chance(DECORATION) {
-            let attribute = self.function_attribute();
-            self.function.attributes.extend(attribute);
-        }
+        self.add_common_attribute();
+        self.add_kernel_attribute();
     }
 
     /// Makes the function a kernel, unless it already has a role or the target has no kernels.

@@ -64,10 +64,18 @@ impl Config {
         self.probes_on(&types::ordinary(self))
     }
 
-    /// The same on numbers of 32 bits only. It is short, and finds what fails whatever the type.
+    /// The same on pointers into the special address spaces, and on numbers of 32 bits only. It is short, and finds
+    /// what fails whatever the type.
     pub fn basic_sweep(&self) -> Vec<Probe> {
         let mut types = types::ordinary(self);
         types.retain(|ty| ty.scalar().bits() == Some(32));
+        let is_special = |space| !self.memory.value_spaces.contains(&space);
+        let elements = self.elements.iter();
+        types.extend(
+            elements
+                .filter(|ty| ty.address_space().is_some_and(is_special))
+                .cloned(),
+        );
         self.probes_on(&types)
     }
 
@@ -103,6 +111,22 @@ impl Config {
             operation,
             ty: builder.type_in(operation.domain)?,
         })
+    }
+
+    /// A module that does what the probe says, in surroundings that are drawn independently of it: the function's
+    /// convention and attributes, the control flow, and where the operands come from.
+    pub fn surrounded(
+        &self,
+        probe: &Probe,
+        bytes: &mut Unstructured<'_>,
+        id: u64,
+        avoid: &dyn Fn(&Construct) -> bool,
+    ) -> Module {
+        let mut builder = Builder::new(bytes, self, id, avoid);
+        builder.vary_function();
+        builder.strict = probe.operation.is_strict();
+        builder.surround(probe);
+        builder.finish()
     }
 
     /// A module that does just what the probe says, unless `avoid` forbids it or this config lacks it.

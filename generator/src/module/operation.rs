@@ -66,6 +66,7 @@ pub(super) enum Elements {
     Numbers,
     Ints,
     Floats,
+    Pointers,
     /// half, float and double: what hardware has instructions for.
     NativeFloats,
     /// half and float.
@@ -93,7 +94,9 @@ impl Elements {
             (Self::Words, _) => matches!(ty.bits(), Some(16 | 32 | 64)),
             (Self::BytePairs, Type::Int(bits)) => bits.is_multiple_of(16),
             (Self::AtomicInts | Self::Atomics, Type::Int(bits)) => is_atomic(bits),
-            (Self::Atomics, Type::Float(_) | Type::Ptr(_)) => true,
+            (Self::Atomics, Type::Float(_)) | (Self::Atomics | Self::Pointers, Type::Ptr(_)) => {
+                true
+            }
             _ => false,
         }
     }

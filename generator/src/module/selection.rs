@@ -25,12 +25,12 @@ const SWARM_RATES: [Percent; 4] = [0, 15, 30, 50];
 
 /// Element types, each as often as it should be drawn.
 const INTEGER_WIDTHS: &[u32] = &[
-    32, 32, 64, 64, 16, 16, 8, 8, 1, 1, 128, 24, 65, 256, 2, 4, 7, 31, 48, 96,
+    32, 32, 64, 64, 16, 16, 8, 8, 1, 1, 128, 24, 65, 256, 2, 4, 7, 31, 48, 96, 63, 113,
 ];
 const FLOATS: &[Float] = &[Float::Float, Float::Half, Float::Bfloat, Float::Double];
 /// Vector lengths in the same way; 0 stands for a scalar.
 const LANES: &[u32] = &[
-    0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32,
+    0, 0, 0, 0, 0, 2, 2, 2, 4, 4, 3, 3, 8, 1, 16, 5, 6, 7, 12, 32, 17,
 ];
 const ORDINARY_LANES: [u32; 4] = [0, 2, 3, 4];
 
@@ -73,11 +73,12 @@ impl Config {
             .take(3 * FLOATS.len())
             .chain(&[Float::Fp128])
             .map(|&format| Type::Float(format));
-        let pointers = memory.value_spaces.iter().map(|&space| Type::Ptr(space));
-        let config = Self {
+        let is_32_bit = triple.starts_with("nvptx-") || triple.starts_with("spirv32");
+        let mut config = Self {
             target,
             version,
             generation: generation(cpu),
+            pointer_bits: if is_32_bit { 32 } else { 64 },
             wave_size: if generation(cpu) >= 10 { 32 } else { 64 },
             is_graphics: triple.ends_with("amdpal"),
             has_accumulators: ["gfx908", "gfx90a", "gfx94", "gfx95"]
@@ -93,13 +94,14 @@ impl Config {
                 .iter()
                 .map(|&bits| Type::Int(bits))
                 .chain(floats)
-                .chain(pointers)
                 .collect(),
             lanes: LANES.to_vec(),
             aggregates: None,
             branching: None,
             most_steps: MOST_STEPS[MOST_STEPS.len() - 1],
         };
+        let pointers = config.pointer_spaces().into_iter().map(Type::Ptr);
+        config.elements.extend(pointers);
         config.with_all_operations()
     }
 
@@ -191,9 +193,10 @@ impl Config {
     /// The same with only the types that GPU code is made of. `None` if a focus leaves none of those.
     pub fn with_ordinary_types(&self) -> Option<Self> {
         let mut config = self.clone();
-        config
-            .elements
-            .retain(|ty| matches!(ty.bits(), None | Some(1 | 8 | 16 | 32 | 64)));
+        config.elements.retain(|ty| match ty {
+            Type::Ptr(space) => self.memory.value_spaces.contains(space),
+            _ => matches!(ty.bits(), Some(1 | 8 | 16 | 32 | 64)),
+        });
         config.lanes.retain(|lanes| ORDINARY_LANES.contains(lanes));
         (!config.elements.is_empty()).then_some(config)
     }

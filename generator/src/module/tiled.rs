@@ -66,6 +66,7 @@ impl Config {
         let mut builder = Builder::new(bytes, &config, id, avoid);
         builder.make_kernel();
         builder.limit_resources();
+        builder.add_common_attribute();
         builder.pending = forms.to_vec();
         builder.tiled_kernel()?;
         Some(builder.finish())

@@ -4,11 +4,11 @@ use itertools::{Itertools, iproduct};
 use warpsmith_ir::{Float, Type};
 
 use super::builder::Builder;
-use super::config::{Config, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR};
+use super::config::{Config, MANY_MEMBERS, MAX_AGGREGATE_DEPTH, MEMBERS, WIDEST_VECTOR};
 use super::dice::Percent;
 use super::operation::{Domain, Elements, is_everyday_type};
 
-/// An aggregate is packed, or has no members.
+/// An aggregate is packed, has no members, or has many.
 const ODD_AGGREGATE: Percent = 12;
 /// How often to draw before giving up on a domain that the config hardly serves.
 const ATTEMPTS: usize = 6;
@@ -175,6 +175,9 @@ impl Builder<'_, '_> {
     }
 
     fn aggregate(&mut self, depth: u32) -> Type {
+        if depth == 1 && self.dice.chance(ODD_AGGREGATE / 2) {
+            return Type::Array(self.dice.within(MANY_MEMBERS).into(), self.element().into());
+        }
         let members = if self.dice.chance(ODD_AGGREGATE) {
             0
         } else {

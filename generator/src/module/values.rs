@@ -8,6 +8,10 @@ use super::dice::Percent;
 
 /// A probe's operand is a constant.
 const PLAIN_CONSTANT: Percent = 8;
+/// The compiler can see where a new pointer points.
+const DERIVED_POINTER: Percent = 20;
+/// Offsets in bytes, around the limits of the addressing modes.
+const OFFSETS: [i64; 8] = [16, -16, 256, 4096, -4096, 65536, 1 << 23, i32::MIN as i64];
 
 impl Builder<'_, '_> {
     /// A value of this type, from wherever.
@@ -77,12 +81,47 @@ impl Builder<'_, '_> {
         let earlier = (!self.plain && self.dice.chance(REUSE / 2))
             .then(|| self.earlier(&ty))
             .flatten();
-        earlier.or_else(|| self.param(&ty)).or_else(|| {
+        let known = earlier.or_else(|| {
+            let is_derived =
+                !self.plain && *content != Type::Void && self.dice.chance(DERIVED_POINTER);
+            is_derived.then(|| self.derived_pointer(space, content))?
+        });
+        known.or_else(|| self.param(&ty)).or_else(|| {
             // A kernel cannot take every kind of pointer, and a shader only a few, but they can load them.
             let holder = self.param(&Type::Ptr(memory.global));
             let holder = holder.or_else(|| self.variable(memory.global, &ty, Value::zero(&ty)))?;
             self.emit(Inst::new(Op::Load(None), ty, [holder]))
         })
+    }
+
+    /// A pointer at an offset from another, into a variable or the stack, or out of another address space.
+    fn derived_pointer(&mut self, space: u32, content: &Type) -> Option<Operand> {
+        let (memory, ty) = (self.config.memory, Type::Ptr(space));
+        let is_on_stack = space == self.config.target.stack_space();
+        let is_generic = memory.generic == Some(space);
+        let pointer = match self.dice.within(0..=3) {
+            0 if memory.initialised.contains(&space) => {
+                self.variable(space, content, Value::zero(content))
+            }
+            0 if space == memory.shared && self.function.is_kernel() => {
+                self.variable(space, content, Value::literal("undef"))
+            }
+            0 if is_on_stack => self.param_in_memory(content),
+            1 if is_on_stack => self.alloca(content, None),
+            2 if is_generic => {
+                let &origin = self.dice.pick(memory.writable)?;
+                memory.castable.contains(&origin).then_some(())?;
+                let from = self.pointer(origin, content)?;
+                self.cast("addrspacecast", from, ty.clone())
+            }
+            _ if memory.writable.contains(&space) || memory.read_only.contains(&space) => {
+                let offset = Operand::int(32, self.dice.one_of(&OFFSETS));
+                let operands = [self.param(&ty)?, offset];
+                self.emit_with_flags(Inst::new(Op::Gep(Type::Int(8)), ty.clone(), operands))
+            }
+            _ => None,
+        };
+        pointer.filter(|pointer| pointer.ty == ty)
     }
 
     /// Defines a global variable, and returns its address.

@@ -63,24 +63,53 @@ pub struct Form {
     pub(super) result: Type,
     pub(super) arguments: Vec<Argument>,
     pub(super) operands: Operands,
+    /// The types that it is overloaded on, if a declaration has told them.
+    pub(super) types: Vec<Type>,
 }
 
 impl Config {
     /// The calls of an intrinsic that are likeliest to compile, one for each set of types that it may have.
     pub fn forms(&self, intrinsic: &Intrinsic) -> Vec<Form> {
-        let form = |types: Vec<Type>| {
-            let suffixes = types.iter().map(|ty| format!(".{}", ty.mangled())).join("");
-            Form {
-                callee: format!("{}{suffixes}", intrinsic.name).into(),
-                result: substituted(&intrinsic.result, &types),
-                arguments: arguments(intrinsic, &types),
-                operands: Operands::Uniform,
+        let candidates = overloads::candidates(self, intrinsic);
+        let forms = candidates.into_iter().map(|types| intrinsic.form(types));
+        forms.collect()
+    }
+
+    /// Calls of an intrinsic that differ from its `legal` form in one type. Few of them have an instruction.
+    pub fn other_overloads(
+        &self,
+        intrinsic: &Intrinsic,
+        legal: &Form,
+        bytes: &mut Unstructured<'_>,
+    ) -> Vec<Form> {
+        let (mut dice, mut forms) = (Dice(bytes), Vec::new());
+        for (at, ty) in legal.types.iter().enumerate() {
+            for other in overloads::others(self, intrinsic, ty, &mut dice) {
+                let mut types = legal.types.clone();
+                types[at] = other;
+                forms.push(intrinsic.form(types));
             }
-        };
-        overloads::candidates(self, intrinsic)
-            .into_iter()
-            .map(form)
-            .collect()
+        }
+        forms
+    }
+}
+
+impl Intrinsic {
+    /// Whether it is overloaded on the types of its data, and not on those of a matrix unit or an image.
+    pub fn has_plain_overloads(&self) -> bool {
+        let is_special = ["mma", "mfma", ".image."].map(|part| self.name.contains(part));
+        (1..=2).contains(&self.slots) && !is_special.contains(&true)
+    }
+
+    fn form(&self, types: Vec<Type>) -> Form {
+        let suffixes = types.iter().map(|ty| format!(".{}", ty.mangled())).join("");
+        Form {
+            callee: format!("{}{suffixes}", self.name).into(),
+            result: substituted(&self.result, &types),
+            arguments: arguments(self, &types),
+            operands: Operands::Uniform,
+            types,
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! The types to try for an overloaded intrinsic. Its declaration allows far more than any hardware has.
 
 use itertools::{Itertools, iproduct};
-use warpsmith_ir::{Float, Type};
+use warpsmith_ir::{Float, Rules, Type};
 
 use super::super::config::Config;
+use super::super::dice::Dice;
 use super::declaration::{Intrinsic, slot};
 
 const HALF: Type = Type::Float(Float::Half);
@@ -68,6 +69,32 @@ fn choices(config: &Config, intrinsic: &Intrinsic, at: usize) -> Vec<Type> {
             scalars.into_iter().chain(vectors).chain(POINTERS).collect()
         }
     }
+}
+
+/// The types that users try in the place of `ty`: the other scalars of its kind, and a packed pair. An intrinsic that
+/// only moves data gets longer vectors too. A pointer keeps its address space, since any other would be misuse.
+pub(super) fn others(
+    config: &Config,
+    intrinsic: &Intrinsic,
+    ty: &Type,
+    dice: &mut Dice<'_, '_>,
+) -> Vec<Type> {
+    const LANES: [u32; 6] = [2, 3, 4, 5, 6, 8];
+    const VECTORS: std::ops::RangeInclusive<u32> = 1..=3;
+    let (scalars, half) = match ty.scalar() {
+        Type::Int(_) => ([8, 16, 32, 64].map(Type::Int), Type::Int(16)),
+        Type::Float(_) => ([HALF, BFLOAT, FLOAT, DOUBLE], HALF),
+        _ => return Vec::new(),
+    };
+    let name = intrinsic.name();
+    let mut vectors = vec![half.vector(2)];
+    if Rules::takes_any_type(name) || name.contains("load") || name.contains("store") {
+        let elements = dice.some_of(&scalars, &VECTORS).into_iter();
+        vectors.extend(elements.map(|element| element.vector(dice.one_of(&LANES))));
+    }
+    let all = scalars.into_iter().chain(vectors).unique();
+    all.filter(|other| other != ty && config.has(other))
+        .collect()
 }
 
 /// As many 32-bit registers as hold these bits.

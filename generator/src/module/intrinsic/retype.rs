@@ -43,6 +43,7 @@ impl Form {
             result: call.ty.clone(),
             arguments: arguments.collect(),
             operands: Operands::Any,
+            types: Vec::new(),
         })
     }
 

@@ -12,6 +12,7 @@ use super::row::{Row, row};
 pub(super) const ROWS: &[Row] = &[
     row(14, Of(All), on_registers, "+asm +asm.tied asm.pair asm.def asm.use"),
     row(14, Fixed, on_constant, "asm.immediate"),
+    row(14, Fixed, on_memory, "asm.memory"),
 ];
 
 /// The constraints that name registers for a type.
@@ -119,6 +120,15 @@ fn on_registers(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Optio
         _ => emit(b, ty.clone(), &[&output, &class], vec![input]),
     }
     .map(drop)
+}
+
+fn on_memory(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
+    // SPIR-V has no operands in memory.
+    (b.config.target != Target::Spirv).then_some(())?;
+    let mut address = b.pointer(b.config.memory.generic?, ty)?;
+    address.attributes.push(format!("elementtype({ty})").into());
+    let constraint = b.dice.one_of(&["*m", "=*m"]);
+    emit(b, Type::Void, &[constraint], vec![address]).map(drop)
 }
 
 fn on_constant(b: &mut Builder<'_, '_>, _: &'static str, _: &Type) -> Option<()> {

@@ -8,6 +8,7 @@ use warpsmith_ir::{
 
 use super::super::builder::Builder;
 use super::super::config::Config;
+use super::super::dice::Percent;
 use super::super::operation::Domain::{Any, Of};
 use super::super::operation::Elements::All;
 use super::row::{Row, row};
@@ -42,6 +43,7 @@ pub(super) fn has_call_stack(config: &Config) -> bool {
 }
 
 const EXTRA_ARGUMENTS: std::ops::RangeInclusive<u32> = 0..=3;
+const SCALAR_ARGUMENT: Percent = 25;
 
 fn pass_through(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
     if name == "argument.kernel" && b.plain {
@@ -63,6 +65,25 @@ fn arguments(b: &mut Builder<'_, '_>, first: &Type) -> Vec<Operand> {
         .chain((0..extra).map(|_| b.any_type(0)))
         .collect();
     types.iter().map(|ty| b.value(ty)).collect()
+}
+
+/// Like [`arguments`], and on AMDGCN now and then with one more in scalar registers.
+fn fixed_arguments(b: &mut Builder<'_, '_>, first: &Type) -> Vec<Operand> {
+    let mut arguments = arguments(b, first);
+    if b.config.target == Target::Amdgcn && b.dice.chance(SCALAR_ARGUMENT) {
+        arguments.extend(scalar_argument(b, first));
+    }
+    arguments
+}
+
+/// An `inreg` argument must be the same in all lanes, as a kernel's parameters and `inreg` ones are.
+fn scalar_argument(b: &mut Builder<'_, '_>, ty: &Type) -> Option<Operand> {
+    let mut argument = b.param(ty)?;
+    argument.attributes = vec!["inreg".into()];
+    if !b.function.is_kernel() {
+        b.function.params.last_mut()?.attributes = argument.attributes.clone();
+    }
+    Some(argument)
 }
 
 /// Defines a function of the module's own that does `insts`.
@@ -121,7 +142,7 @@ fn parameters(b: &mut Builder<'_, '_>, arguments: &mut [Operand]) -> Vec<Param> 
 
 pub(super) fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
     b.allow(&Construct::new("call", ty))?;
-    let mut arguments = arguments(b, ty);
+    let mut arguments = fixed_arguments(b, ty);
     let params = parameters(b, &mut arguments);
     let (mut function, body) = identity(b, params);
     let flags = Vec::from_iter(
@@ -141,7 +162,7 @@ pub(super) fn helper(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Opt
 
 /// Calls a function that ends in a call with its own arguments: of itself, or of another with its signature.
 fn tail(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let mut arguments = arguments(b, ty);
+    let mut arguments = fixed_arguments(b, ty);
     let params = parameters(b, &mut arguments);
     // Only fastcc lets a back end make every tail call one, and coldcc lets it make none.
     let convention = b.callee_convention().or_else(|| {
@@ -194,7 +215,7 @@ fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()
             } else {
                 Type::Void
             },
-            arguments(b, ty),
+            fixed_arguments(b, ty),
         ),
     };
     let callee = if name == "call.indirect" {
@@ -208,7 +229,20 @@ fn external(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()
         ..Call::default()
     }));
     inst.flags.extend(b.callee_convention());
-    b.emit(inst).map(drop)
+    emit_declared(b, inst)
+}
+
+/// Emits a call, and declares its callee with the attributes of its arguments, as the ABI requires.
+fn emit_declared(b: &mut Builder<'_, '_>, call: Inst) -> Option<()> {
+    let declaration = Function::declaration_for(&call).map(|mut declaration| {
+        for (param, argument) in declaration.params.iter_mut().zip(call.arguments()) {
+            param.attributes.clone_from(&argument.attributes);
+        }
+        Arc::new(declaration)
+    });
+    b.emit(call)?;
+    b.module.functions.extend(declaration);
+    Some(())
 }
 
 fn in_memory(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
@@ -217,30 +251,32 @@ fn in_memory(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<(
     let mut slot = b.alloca(ty, None)?;
     b.store(ty, slot.clone())?;
     slot.attributes.push(format!("{attribute}({ty})").into());
-    let attributes = slot.attributes.clone();
     let call = Inst::call(Type::Void, Value::Global(b.global_name("x")), [slot]);
-    let mut declaration = Function::declaration_for(&call)?;
-    declaration.params.first_mut()?.attributes = attributes;
-    b.emit(call)?;
-    b.module.functions.push(Arc::new(declaration));
-    Some(())
+    emit_declared(b, call)
 }
 
-/// Takes a parameter by value in memory, as C++ front ends pass structs.
+impl Builder<'_, '_> {
+    /// The address of a new parameter that is passed by value in memory, as C++ front ends pass structs.
+    pub(in super::super) fn param_in_memory(&mut self, ty: &Type) -> Option<Operand> {
+        const AMDGCN_CONSTANT: u32 = 4;
+        is_compute(self.config).then_some(())?;
+        let (attribute, space) = match self.config.target {
+            Target::Amdgcn if self.function.is_kernel() => ("byref", AMDGCN_CONSTANT),
+            target => ("byval", target.stack_space()),
+        };
+        self.allow(&Construct::new(attribute, ty))?;
+        let mut param = Param::new(Type::Ptr(space), self.local_name("a"));
+        param.attributes.push(format!("{attribute}({ty})").into());
+        Some(self.function.params.push_mut(param).operand())
+    }
+}
+
 fn take_in_memory(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
-    const AMDGCN_CONSTANT: u32 = 4;
     if b.plain && b.dice.chance(50) {
         b.make_kernel();
     }
-    let (attribute, space) = match b.config.target {
-        Target::Amdgcn if b.function.is_kernel() => ("byref", AMDGCN_CONSTANT),
-        target => ("byval", target.stack_space()),
-    };
-    b.allow(&Construct::new(attribute, ty))?;
-    let mut param = Param::new(Type::Ptr(space), b.local_name("a"));
-    param.attributes.push(format!("{attribute}({ty})").into());
-    let pointer = b.function.params.push_mut(param).operand();
-    if attribute == "byval" && b.dice.chance(25) {
+    let pointer = b.param_in_memory(ty)?;
+    if pointer.ty == Type::Ptr(b.config.target.stack_space()) && b.dice.chance(25) {
         b.store(ty, pointer.clone())?;
     }
     b.load(ty, pointer).map(drop)

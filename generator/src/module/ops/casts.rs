@@ -1,11 +1,11 @@
 //! Conversions, reinterpretations and address arithmetic.
 
 use itertools::Itertools;
-use warpsmith_ir::{Inst, Op, Operand, Type};
+use warpsmith_ir::{Inst, Op, Operand, Type, Value};
 
 use super::super::builder::Builder;
 use super::super::operation::Domain::{Any, Fixed, Of};
-use super::super::operation::Elements::{Floats, Ints, Numbers};
+use super::super::operation::Elements::{Floats, Ints, Numbers, Pointers};
 use super::row::{Row, row};
 
 /// The longest vector that a bitcast makes.
@@ -19,6 +19,9 @@ pub(super) const FLOATS: &[Row] = &[
 ];
 pub(super) const POINTERS: &[Row] = &[
     row(14, Of(Ints), through_integer, "ptrtoint inttoptr"),
+    row(14, Of(Pointers), to_address, "ptrtoint.address"),
+    row(22, Of(Pointers), to_address, "ptrtoaddr"),
+    row(18, Of(Pointers), mask, "ptrmask"),
     row(14, Fixed, change_space, "addrspacecast"),
     row(14, Any, address, "getelementptr"),
 ];
@@ -78,7 +81,7 @@ fn bitcast(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()>
 }
 
 fn through_integer(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let pointer = ty.with_scalar(Type::Ptr(*b.dice.pick(b.config.memory.value_spaces)?));
+    let pointer = ty.with_scalar(Type::Ptr(*b.dice.pick(&b.config.pointer_spaces())?));
     let (from, to) = if name == "ptrtoint" {
         (pointer, ty.clone())
     } else {
@@ -88,16 +91,36 @@ fn through_integer(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Op
     cast(b, name, from, to)
 }
 
+/// The integers that hold the offsets of these pointers.
+fn index_type(b: &Builder<'_, '_>, pointers: &Type) -> Option<Type> {
+    let bits = b.config.index_bits(pointers.scalar().address_space()?)?;
+    Some(pointers.with_scalar(Type::Int(bits)))
+}
+
+fn to_address(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
+    let (to, from) = (index_type(b, ty)?, b.value(ty));
+    cast(b, name.trim_end_matches(".address"), from, to)
+}
+
+fn mask(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
+    let mask = index_type(b, ty)?;
+    let name = format!("llvm.ptrmask.{}.{}", ty.mangled(), mask.mangled());
+    let operands = [b.value(ty), b.value(&mask)];
+    b.emit(Inst::call(ty.clone(), Value::Global(name.into()), operands))
+        .map(drop)
+}
+
 fn change_space(b: &mut Builder<'_, '_>, name: &'static str, ty: &Type) -> Option<()> {
-    let mut ends = [
-        b.config.memory.generic?,
-        *b.dice.pick(b.config.memory.castable)?,
-    ]
-    .map(|space| ty.with_scalar(Type::Ptr(space)));
-    if b.dice.chance(50) {
-        ends.reverse();
-    }
-    let [from, to] = ends;
+    let (memory, known) = (b.config.memory, b.config.pointer_spaces());
+    let generic = memory.generic?;
+    let castable = memory.castable.iter();
+    let direct = memory.direct_casts.iter().copied();
+    let casts = castable
+        .flat_map(|&space| [[generic, space], [space, generic]])
+        .chain(direct.filter(|ends| ends.iter().all(|space| known.contains(space))))
+        .collect_vec();
+    let ends = b.dice.pick(&casts)?;
+    let [from, to] = ends.map(|space| ty.with_scalar(Type::Ptr(space)));
     let from = b.value(&from);
     cast(b, name, from, to)
 }

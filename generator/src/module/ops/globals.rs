@@ -66,7 +66,7 @@ fn shared(b: &mut Builder<'_, '_>, _: &'static str, ty: &Type) -> Option<()> {
 fn expression(b: &mut Builder<'_, '_>, address: Operand) -> Option<Operand> {
     let (generic, space) = (b.config.memory.generic?, address.ty.address_space()?);
     let literal = |ty: Type, text: String| Operand::new(ty, Value::literal(text));
-    Some(match b.dice.within(0..=7) {
+    Some(match b.dice.within(0..=8) {
         1 => literal(
             address.ty.clone(),
             format!(
@@ -89,6 +89,7 @@ fn expression(b: &mut Builder<'_, '_>, address: Operand) -> Option<Operand> {
             format!("bitcast (i64 ptrtoint ({address} to i64) to <2 x i32>)"),
         ),
         7 => Operand::new(address.ty.vector(2), Value::Members(vec![address; 2])),
+        8 => literal(Type::Int(24), format!("ptrtoint ({address} to i24)")),
         _ => address,
     })
 }
