@@ -240,7 +240,10 @@ pub(super) fn later_tool(log: &str) -> Option<Verdict> {
             let first = lines.next()?;
             // The translator gives a kind of error, and on the next line what it is about.
             let subject = lines.next().filter(|_| first.ends_with(':'));
-            let message = [first, subject.unwrap_or_default()].join(" ");
+            let subject = subject.unwrap_or_default();
+            // The translator lacks an intrinsic on all types alike.
+            let call = format!("call {}", subject.trim());
+            let message = [first, instruction::intrinsic(&call).unwrap_or(subject)].join(" ");
             failed(Kind::FatalError, normalize(&message), tool)
         }
         _ => None,

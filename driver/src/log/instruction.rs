@@ -14,7 +14,8 @@ pub(super) fn name(instruction: &str) -> Option<&str> {
     intrinsic(instruction).or_else(|| opcode(instruction))
 }
 
-fn intrinsic(instruction: &str) -> Option<&str> {
+/// The intrinsic that an instruction calls, without type suffixes.
+pub(super) fn intrinsic(instruction: &str) -> Option<&str> {
     // Machine IR prints the bare name, in which a last part such as `.f32` is not a suffix.
     let bare = pattern!(r"intrinsic\(@([^)]+)\)");
     let overloaded = pattern!(

@@ -9,19 +9,11 @@ use warpsmith_ir::{Language, Target};
 
 use super::{Compiler, Unavailable, conclusive, once_conclusive};
 
-/// The types that DPC++ refuses on a device. Finding that out by trials takes it minutes.
-#[rustfmt::skip]
-const NOT_IN_DPCPP: &[Scalar] = &[
-    Scalar::I128, Scalar::U128, Scalar::I65, Scalar::U100, Scalar::Bfloat, Scalar::LongDouble, Scalar::Float128,
-];
-
 /// clang for one language and target, and what may be generated for it.
 pub(crate) struct ClangConfig {
     pub(crate) invocation: Invocation,
     /// The run that tells whether it accepts a type.
     front_end: Invocation,
-    /// The types that are worth such a run.
-    candidates: Vec<Scalar>,
     language: Language,
     target: Target,
     version: u32,
@@ -38,10 +30,7 @@ impl ClangConfig {
         focus: &[String],
     ) -> Option<Self> {
         let invocation = toolchain.compiler_for(language, target).ok()?;
-        let is_candidate =
-            |scalar: &Scalar| !(toolchain.is_dpcpp() && NOT_IN_DPCPP.contains(scalar));
         Some(Self {
-            candidates: Scalar::ALL.iter().copied().filter(is_candidate).collect(),
             // DPC++ refuses to print IR.
             front_end: if toolchain.is_dpcpp() {
                 invocation.clone()
@@ -95,7 +84,7 @@ impl ClangConfig {
     }
 
     fn probe(&self, compiler: &dyn Compiler) -> Result<KernelConfig, Unavailable> {
-        let types = self.accepted(compiler, &self.candidates)?;
+        let types = self.accepted(compiler, Scalar::ALL)?;
         let no_type = || Unavailable::Unsupported("it accepts no kernel".to_owned());
         // An old clang has a SPIR-V target that it cannot generate code for.
         let simplest = self.kernels_on(types.get(..1).ok_or_else(no_type)?);

@@ -25,8 +25,8 @@ use crate::Lang;
 
 /// A first guess at what a compiler run takes whatever is in it.
 const START_TIME: f64 = 0.05;
-/// The same for DPC++, which has to read SYCL's headers.
-const DPCPP_START_TIME: f64 = 4.0;
+/// The same for DPC++, which starts three programs and has no fork server.
+const DPCPP_START_TIME: f64 = 1.0;
 
 /// The flag with which a variant ends its runs early.
 pub(crate) const STOP: &str = "-stop-after";

@@ -13,8 +13,6 @@ use crate::focus::{Focus, check_known, is_part_of};
 use crate::stats::Stats;
 use crate::{Error, Lang, Settings};
 
-/// A shorter run leaves DPC++ out unless it is named, since each of its compiles takes seconds.
-const SHORTEST_RUN_FOR_DPCPP: f64 = 600.0;
 /// AMDGCN's claim against another target's. It has several times the code, and is that much slower to yield.
 const AMDGCN_WEIGHT: f64 = 3.0;
 
@@ -127,8 +125,7 @@ fn with_optimiser(
     configs
 }
 
-/// The toolchains that serve a target and a language: all that were named, or else the newest, and in a long run
-/// DPC++ too.
+/// The toolchains that serve a target and a language: all that were named, or else the newest and DPC++.
 pub(crate) fn serving(
     toolchains: &Toolchains<'_>,
     settings: &Settings,
@@ -142,8 +139,7 @@ pub(crate) fn serving(
     if !settings.toolchains.is_empty() {
         return settings.toolchains.iter().filter(serves).cloned().collect();
     }
-    let is_long = settings.time.as_secs_f64() >= SHORTEST_RUN_FOR_DPCPP;
-    let dpcpp = is_long.then(|| toolchains.dpcpp()).flatten();
+    let dpcpp = toolchains.dpcpp();
     let newest = toolchains.all().iter().find(serves);
     let chosen = newest.into_iter().chain(dpcpp.iter().filter(serves));
     chosen.cloned().collect()

@@ -13,7 +13,7 @@ __device__ inline void sync_threads() {
 #else
 __device__ unsigned long __spirv_BuiltInLocalInvocationId(int);
 __device__ unsigned long __spirv_BuiltInWorkgroupId(int);
-__device__ __attribute__((convergent)) void __spirv_ControlBarrier(int, int, int);
+__device__ __attribute__((convergent)) void __spirv_ControlBarrier(int, int, int) noexcept;
 __device__ inline unsigned local_id() { return __spirv_BuiltInLocalInvocationId(0); }
 __device__ inline unsigned group_id() { return __spirv_BuiltInWorkgroupId(0); }
 // Workgroup scope, and sequential consistency for workgroup memory.

@@ -30,10 +30,11 @@ const VEC: &str = "template <class T, int N> using Vec = T __attribute__((ext_ve
 
 const SYCL: Dialect = Dialect {
     prelude: &[
-        "#if defined(__INTEL_LLVM_COMPILER)\n#include <sycl/sycl.hpp>\n#else\n#define __device__\n",
+        "#if defined(__INTEL_LLVM_COMPILER)\n#define __device__ __attribute__((sycl_device))\n",
+        "#else\n#define __device__\n#endif\n",
         DEVICE,
         include_str!("sycl.hpp"),
-        "#endif\nusing sycl::ext::oneapi::bfloat16;\n",
+        "using sycl::ext::oneapi::bfloat16;\n",
         VEC,
     ],
     kernel: "",

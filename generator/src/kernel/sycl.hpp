@@ -1,4 +1,4 @@
-// As much of SYCL as the kernels use, for compiling the device side with stock clang.
+// As much of SYCL as the kernels use, for compiling the device side without the real headers.
 namespace sycl {
 template <class To, class From> To bit_cast(const From &from) { return __builtin_bit_cast(To, from); }
 
@@ -47,7 +47,9 @@ template <class Name, class... Args> void sycl_kernel_launch(const char *, Args.
 
 // Before clang 21 there are no entry points, so a kernel is compiled as a plain function.
 template <class Name, class Kernel>
-#if __clang_major__ >= 21
+#if defined(__INTEL_LLVM_COMPILER)
+[[clang::sycl_kernel]]
+#elif __clang_major__ >= 21
 [[clang::sycl_kernel_entry_point(Name)]]
 #else
 [[gnu::noinline]]
