@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use warpsmith_driver::Identity;
 use warpsmith_ir::{Construct, Language, Target};
 
-use crate::FORMAT;
+use crate::{FORMAT, Pairs};
 
 /// Something to leave out of programs, because it is known to fail.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,6 +71,9 @@ pub struct Learned {
     pub rules: BTreeSet<Rule>,
     /// What was tried.
     pub coverage: Coverage,
+    /// The pairs of choices that have been compiled, on this build or an earlier one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pairs: BTreeMap<Target, Pairs>,
 }
 
 impl Learned {
@@ -82,6 +85,7 @@ impl Learned {
             updated,
             rules: BTreeSet::new(),
             coverage: Coverage::new(),
+            pairs: BTreeMap::new(),
         }
     }
 
@@ -102,6 +106,9 @@ impl Learned {
         self.toolchain = other.toolchain.min(self.toolchain.clone());
         self.updated = other.updated.max(self.updated);
         self.rules.extend(other.rules);
+        for (target, pairs) in &other.pairs {
+            self.pairs.entry(*target).or_default().merge(pairs);
+        }
         for (target, operations) in other.coverage {
             for (operation, classes) in operations {
                 for (class, result) in classes {

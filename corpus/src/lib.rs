@@ -30,6 +30,7 @@ mod known;
 mod learned;
 mod merge;
 mod miscompile;
+mod pairs;
 mod patch;
 mod queue;
 mod run;
@@ -51,6 +52,7 @@ pub use known::{
 };
 pub use learned::{Coverage, Learned, Rule, Tried};
 pub use miscompile::Miscompile;
+pub use pairs::{Choice, Dimension, Pairs};
 pub use patch::PatchRecord;
 pub use queue::QueuedCrash;
 pub use run::{RunRecord, Sighting, Status};

@@ -13,9 +13,9 @@ use crate::explore::{explore, ignore_run};
 use crate::focus::Kind;
 use crate::pack::PackSizer;
 use crate::parts::Parts;
-use crate::queue::{Budget, Priority};
+use crate::queue::{Budget, Origin, Priority};
 use crate::reduce::{Reduction, reduce_next};
-use crate::scheduler::{Claim, Pool, Scheduler, Task, Yield};
+use crate::scheduler::{Claim, Pool, Scheduler, Task, Yield, reward};
 use crate::source::{self, Context, Draw, ProgramSource};
 use crate::stats::Stats;
 use crate::target::{Unavailable, plan};
@@ -159,6 +159,9 @@ impl<'a> Campaign<'a> {
             after(1.0 - COMPARISON_SHARE.min(tuning.longest_comparison / time.as_secs_f64()));
         runner.set_deadline(Some(deadline));
         self.fuzz(deadline, &|| report("fuzzing"))?;
+        for stream in &self.streams {
+            (stream.source).conclude(&self.parts.configs[stream.config], stats);
+        }
         if stats.functions.get() == 0 && !runner.is_stopped() {
             let reason = "no compiler accepts any type or operation that was asked for";
             let mut reasons = stats.notes();
@@ -234,13 +237,18 @@ impl<'a> Campaign<'a> {
             config_number: stream.config,
             tuning: parts.tuning,
             model: &parts.model,
+            pairs: &parts.pairs,
             compiler: parts.triager.runner,
             stats: parts.stats,
             random: self.next_random(),
             usual_size: stream.sizer.lock().batch_size(),
         };
+        let origin = Origin {
+            config: stream.config,
+            finder: Some(number),
+        };
         let tally = match stream.source.next_batch(&mut draw) {
-            Ok(batch) => explore(parts, batch, &stream.sizer)?,
+            Ok(batch) => explore(parts, batch, origin, &stream.sizer)?,
             Err(Unavailable::Inconclusive(_)) if parts.triager.runner.is_stopped() => return Ok(()),
             // A stall is not the source's fault, so it is not charged, and soon gets another turn.
             Err(Unavailable::Inconclusive(reason)) => return ignore_run(parts, reason),
@@ -256,16 +264,18 @@ impl<'a> Campaign<'a> {
         let seconds = started.elapsed().as_secs_f64();
         let brought = Yield {
             reward: tally.reward,
+            pairs: tally.new_pairs as f64,
             programs: tally.passed as f64,
         };
         let share = self.scheduler.lock().charge(task, seconds, brought);
         parts.stats.spent(started.elapsed(), tally.on_known_crashes);
         tracing::info!(
-            "{} on {config}: {} passed, {} known failures, {} queued in {seconds:.3} s; its share is now {:.1}%",
+            "{} on {config}: {} passed, {} known failures, {} queued in {seconds:.3} s, with {} new pairs; its share is now {:.1}%",
             stream.name,
             tally.passed,
             tally.known_failures,
             tally.queued,
+            tally.new_pairs,
             share * 100.0
         );
         Ok(())
@@ -275,9 +285,18 @@ impl<'a> Campaign<'a> {
         let started = Instant::now();
         let reduction = reduce_next(self.parts, priority, budget)?;
         let elapsed = started.elapsed();
-        self.scheduler
-            .lock()
-            .charge(Task::Reduce(priority), elapsed.as_secs_f64(), Yield::NONE);
+        let mut scheduler = self.scheduler.lock();
+        scheduler.charge(Task::Reduce(priority), elapsed.as_secs_f64(), Yield::NONE);
+        if let Some(Reduction::New(entry, origin)) = &reduction
+            && let Some(finder) = origin.finder
+        {
+            let is_fault = !entry.finding.signature.is_missing_lowering();
+            scheduler.pay(
+                Task::Explore(finder),
+                elapsed.as_secs_f64(),
+                reward(entry.tier(), is_fault, priority),
+            );
+        }
         let was_known = matches!(reduction, Some(Reduction::Known));
         self.parts
             .stats

@@ -10,19 +10,13 @@ use warpsmith_driver::{Kind, Meaning, Run, Signature, Verdict};
 use crate::pack::{FailedRun, Outcome, PackRunner, PackSizer};
 use crate::parts::Parts;
 use crate::program::TestProgram;
-use crate::queue::{Priority, RawFailure};
+use crate::queue::{Origin, RawFailure};
 use crate::source::Batch;
 use crate::{Error, wrong_code};
 
 /// After this many runs in a row without a verdict, the machine is in no state to go on.
 const MOST_INCONCLUSIVE_RUNS: u64 = 20;
-/// What a source earns for a new message that is a missing lowering. It is the unit of yield.
-const MISSING_LOWERING_REWARD: f64 = 1.0;
-/// What it earns for any other new message. Those are faults in logic, which maintainers fix.
-const DEEP_REWARD: f64 = 3.0;
-/// What it earns for a variant of a known message.
-const VARIANT_REWARD: f64 = 0.1;
-/// What it earns for the first program of a batch that a patch affects. Each further one earns less.
+/// What a source earns for the first program of a batch that a patch affects. Each further one earns less.
 const AFFECTED_REWARD: f64 = 1.0;
 
 /// What came of a batch.
@@ -33,14 +27,17 @@ pub(crate) struct Tally {
     /// Crashes and refusals that were not worth queueing.
     pub(crate) known_failures: u32,
     pub(crate) on_known_crashes: Duration,
-    /// What it has earned its source with the scheduler.
+    /// What it has earned its source at once. Findings are paid for when they have been reduced.
     pub(crate) reward: f64,
+    /// The pairs of choices that had not been compiled before.
+    pub(crate) new_pairs: usize,
 }
 
 /// The run of one batch.
 struct Explorer<'a> {
     parts: &'a Parts<'a>,
     batch: &'a Batch<'a>,
+    origin: Origin,
     tally: Tally,
 }
 
@@ -48,6 +45,7 @@ struct Explorer<'a> {
 pub(crate) fn explore(
     parts: &Parts<'_>,
     mut batch: Batch<'_>,
+    origin: Origin,
     sizer: &Mutex<PackSizer>,
 ) -> Result<Tally, Error> {
     let (programs, batch) = (std::mem::take(&mut batch.programs), &batch);
@@ -75,6 +73,7 @@ pub(crate) fn explore(
     let mut explorer = Explorer {
         parts,
         batch,
+        origin,
         tally: Tally::default(),
     };
     while let Some(outcome) = packs.next() {
@@ -197,14 +196,9 @@ impl Explorer<'_> {
             return Ok(());
         };
         self.tally.queued += 1;
-        self.tally.reward += match priority {
-            Priority::NewMessage if signature.is_missing_lowering() => MISSING_LOWERING_REWARD,
-            Priority::NewMessage => DEEP_REWARD,
-            Priority::Variant | Priority::Slow => VARIANT_REWARD,
-        };
         parts.enqueue(
             priority,
-            setup.scope.config,
+            self.origin,
             confirmed,
             raw.constructs,
             failure.run.log,
@@ -222,7 +216,10 @@ impl Explorer<'_> {
     }
 
     /// Counts a program that has its verdict.
-    fn count(&self, program: &TestProgram, result: Tried) {
+    fn count(&mut self, program: &TestProgram, result: Tried) {
+        if self.batch.covers_pairs() {
+            self.tally.new_pairs += self.parts.pairs.add(&self.batch.setup, program);
+        }
         self.parts.stats.functions.add(1);
         if let (Some(operation), true) = (&program.principal, self.batch.is_single_operations) {
             self.parts

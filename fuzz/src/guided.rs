@@ -9,7 +9,7 @@ use warpsmith_driver::Verdict;
 use warpsmith_triage::{Archive, Failure, Triager};
 
 use crate::parts::Parts;
-use crate::queue::{Budget, Priority, RawFailure};
+use crate::queue::{Budget, Origin, Priority, RawFailure};
 use crate::reduce::{Reduction, reduce_next};
 use crate::setup::Setup;
 use crate::stats::Stats;
@@ -91,7 +91,11 @@ impl Guided {
                 constructs: &constructs,
             };
             if let Some(priority) = parts.queue.admit(&raw) {
-                parts.enqueue(priority, number, failure, &constructs, run.log)?;
+                let origin = Origin {
+                    config: number,
+                    finder: None,
+                };
+                parts.enqueue(priority, origin, failure, &constructs, run.log)?;
             }
         }
         self.reduce_all().map(Step::Failed)
@@ -109,7 +113,7 @@ impl Guided {
         for priority in Priority::ALL {
             while let Some(reduction) = reduce_next(&self.parts, priority, budget)? {
                 match reduction {
-                    Reduction::New(finding) => findings.push(*finding),
+                    Reduction::New(entry, _) => findings.push(entry.finding),
                     Reduction::Postponed => break,
                     Reduction::Known | Reduction::Unconfirmed => {}
                 }

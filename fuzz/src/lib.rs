@@ -37,6 +37,7 @@ mod guided;
 mod history;
 mod model;
 mod pack;
+mod pairs;
 mod parts;
 mod patch;
 mod program;

@@ -10,8 +10,9 @@ use warpsmith_triage::{Archive, Compilation, Failure, Triager};
 
 use crate::history::History;
 use crate::model::FailureModel;
+use crate::pairs::PairCoverage;
 use crate::patch::Baseline;
-use crate::queue::{CrashQueue, Priority};
+use crate::queue::{CrashQueue, Origin, Priority};
 use crate::setup::Setup;
 use crate::stats::Stats;
 use crate::target::TargetConfig;
@@ -24,6 +25,7 @@ pub(crate) struct Parts<'a> {
     pub(crate) tuning: &'a Tuning,
     pub(crate) configs: &'a [TargetConfig],
     pub(crate) model: FailureModel<'a>,
+    pub(crate) pairs: PairCoverage,
     pub(crate) queue: CrashQueue<'a>,
     pub(crate) history: History<'a>,
     /// The build without the patch, in a run on one.
@@ -47,20 +49,25 @@ impl<'a> Parts<'a> {
         triager.prefers_default_cpu = settings.cpus.is_empty();
         triager.keeps_unfinished = true;
         triager.progress = &|_| {};
+        let earlier = archive.learned();
         let parts = Self {
             triager,
             archive,
             tuning,
             configs,
             model: FailureModel::new(tuning, configs),
+            pairs: PairCoverage::new(&earlier),
             queue: CrashQueue::new(tuning, archive.folder()),
             history: History::new(triager, archive, settings, configs),
             baseline: Baseline::of(triager.runner, settings),
             stats,
             ignores_crashes: settings.ignores_crashes,
         };
-        for toolchain in parts.history.builds() {
-            if let Some(mut learned) = archive.learned(&toolchain.identity.build) {
+        for mut learned in earlier {
+            let mut builds = parts.history.builds();
+            if let Some(toolchain) =
+                builds.find(|own| own.identity.build == learned.toolchain.build)
+            {
                 learned.toolchain = toolchain.identity.clone();
                 parts.model.load(&learned);
             }
@@ -158,7 +165,7 @@ impl<'a> Parts<'a> {
     pub(crate) fn enqueue(
         &self,
         priority: Priority,
-        config: usize,
+        origin: Origin,
         failure: Failure,
         constructs: &[Construct],
         log: String,
@@ -166,6 +173,6 @@ impl<'a> Parts<'a> {
         self.history.check_builds()?;
         Ok(self
             .queue
-            .push(priority, config, failure, constructs, log)?)
+            .push(priority, origin, failure, constructs, log)?)
     }
 }

@@ -6,10 +6,14 @@ use warpsmith_driver::{Run, Verdict};
 use warpsmith_generator::Kernel;
 use warpsmith_ir::{Construct, Module};
 
+use crate::pairs::{self, Situation};
+
 /// What a program source makes. All programs of a batch use the same case of this enum.
 pub(crate) enum Code {
     /// IR that can be linked with the rest of its batch, because its names hold the program's ID.
     Ir(Module),
+    /// IR that gets a run of its own, because it is slow to compile or likely to fail.
+    Alone(Module),
     /// Source that can share a file with the rest of its batch, for the same reason.
     Kernel(Kernel),
     /// A whole file in any language, which is compiled alone, and what it is made of.
@@ -25,13 +29,16 @@ pub(crate) struct TestProgram {
     pub(crate) constructs: Vec<Construct>,
     /// The construct that it is mainly about.
     pub(crate) principal: Option<Construct>,
+    pub(crate) situations: Vec<Situation>,
 }
 
 impl TestProgram {
     /// `None` if the code does nothing, because all that it was to do is being avoided.
     pub(crate) fn new(id: u64, code: Code) -> Option<Self> {
         let (mut constructs, lesser) = match &code {
-            Code::Ir(module) => (module.constructs(), module.lesser_constructs()),
+            Code::Ir(module) | Code::Alone(module) => {
+                (module.constructs(), module.lesser_constructs())
+            }
             Code::Kernel(kernel) => (kernel.constructs().to_vec(), Vec::new()),
             Code::File(_, constructs) => (constructs.clone(), Vec::new()),
         };
@@ -41,6 +48,10 @@ impl TestProgram {
             return None;
         }
         let principal = Construct::principal(&constructs).cloned();
+        let situations = match &code {
+            Code::Ir(module) | Code::Alone(module) => pairs::of_module(module),
+            _ => constructs.iter().map(pairs::of_construct).collect(),
+        };
         constructs.extend(lesser);
         constructs.sort_unstable();
         constructs.dedup();
@@ -49,11 +60,12 @@ impl TestProgram {
             code,
             constructs,
             principal,
+            situations,
         })
     }
 
     pub(crate) fn can_share_a_run(&self) -> bool {
-        !matches!(self.code, Code::File(..))
+        !matches!(self.code, Code::Alone(_) | Code::File(..))
     }
 
     /// Whether a function of this name is the program's, in a pack.
@@ -72,7 +84,7 @@ impl TestProgram {
 
     fn module(&self) -> Option<&Module> {
         match &self.code {
-            Code::Ir(module) => Some(module),
+            Code::Ir(module) | Code::Alone(module) => Some(module),
             _ => None,
         }
     }
@@ -96,7 +108,7 @@ pub(crate) fn text_of(pack: &[impl Borrow<TestProgram>]) -> String {
     match pack.first().map(|first| &first.borrow().code) {
         Some(Code::File(text, _)) => text.clone(),
         Some(Code::Kernel(_)) => Kernel::unit(&kernels(pack)),
-        Some(Code::Ir(module)) if pack.len() == 1 => module.to_string(),
+        Some(Code::Ir(module) | Code::Alone(module)) if pack.len() == 1 => module.to_string(),
         _ => Module::link(pack.iter().filter_map(|program| program.borrow().module())).to_string(),
     }
 }

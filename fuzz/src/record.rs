@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use itertools::Itertools;
 use rustix::time::{ClockId, clock_gettime};
 use warpsmith_corpus::{FORMAT, Finding, Learned, RunRecord, Status};
 use warpsmith_driver::digest;
@@ -68,11 +69,27 @@ pub(crate) fn save(
         notes: [stats.notes(), parts.triager.runner.notes()].concat(),
     };
 
+    let earlier = archive.learned();
     let builds = record.toolchains.iter().map(|build| {
         let mut learned = Learned::new(build.clone(), time);
-        if let Some(old) = archive.learned(&build.build) {
-            (learned.rules, learned.coverage) = (old.rules, old.coverage);
+        if let Some(old) = earlier
+            .iter()
+            .find(|old| old.toolchain.build == build.build)
+        {
+            learned = Learned {
+                updated: time,
+                toolchain: learned.toolchain,
+                ..old.clone()
+            };
         }
+        let configs = parts
+            .configs
+            .iter()
+            .filter(|config| config.toolchain.identity == *build);
+        let targets = configs.map(|config| config.target).unique();
+        learned
+            .pairs
+            .extend(targets.map(|target| (target, parts.pairs.of(target))));
         parts.model.store(&mut learned);
         learned
     });

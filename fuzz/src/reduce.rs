@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use warpsmith_corpus::{Cell, Finding, Input, Outcome};
 use warpsmith_driver::Kind;
 use warpsmith_ir::Module;
-use warpsmith_triage::{Checks, Compilation, Failure, Reason, Verdict};
+use warpsmith_triage::{Checks, Compilation, Entry as Ranked, Failure, Reason, Verdict};
 
 use crate::Error;
 use crate::parts::Parts;
-use crate::queue::{Budget, Entry, Priority, RawFailure};
+use crate::queue::{Budget, Entry, Origin, Priority, RawFailure};
 
 /// How long source is reduced.
 const SOURCE_REDUCTION_TIME: f64 = 4.0;
@@ -24,7 +24,7 @@ const HANG_SCREENING_SHARE: f64 = 0.2;
 #[derive(Debug)]
 pub(crate) enum Reduction {
     /// It is this finding, which the campaign did not have, or had no source-language reproducer for.
-    New(Box<Finding>),
+    New(Box<Ranked>, Origin),
     /// It is a finding that the campaign had, or misuse.
     Known,
     /// It did not fail again.
@@ -46,8 +46,12 @@ pub(crate) fn reduce_next(
     let time = parts.queue.time_for(&entry, budget);
     let reduction = reduce(parts, &mut entry, time)?;
     let result = match &reduction {
-        Reduction::New(finding) => {
-            parts.queue.found_new(&entry);
+        Reduction::New(ranked, _) => {
+            let finding = &ranked.finding;
+            match ranked.gap() {
+                Some(gap) => parts.queue.found_gap(finding, gap),
+                None => parts.queue.found_new(&entry),
+            }
             format!("finding {}: {}", finding.id, finding.title)
         }
         Reduction::Known => "nothing new".to_owned(),
@@ -91,14 +95,14 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         None => failure,
     };
     let (mut triager, started) = (parts.triager, Instant::now());
-    let config = &parts.configs[entry.config];
+    let config = &parts.configs[entry.origin.config];
     let for_runs = config.start_time() * SOURCE_REDUCTION_RUNS;
     triager.source_time = Duration::from_secs_f64(SOURCE_REDUCTION_TIME.max(for_runs));
     triager.ir_time = Some(time);
     let lacks_source = |finding: &Finding| !parts.queue.has_finding(Input::Source, &finding.id);
     let (finding, met_on_the_way) = triager.minimize(&failure, &lacks_source);
     for other in met_on_the_way {
-        offer(parts, entry.config, other)?;
+        offer(parts, entry.origin, other)?;
     }
     let Some(finding) = finding else {
         return Ok(give_up(entry));
@@ -124,7 +128,7 @@ fn reduce(parts: &Parts<'_>, entry: &mut Entry, time: Duration) -> Result<Reduct
         }
         return Ok(Reduction::Postponed);
     }
-    keep(parts, &failure, finding)
+    keep(parts, entry.origin, &failure, finding)
 }
 
 /// Whether the compiler still works, and so does the validator if a failure needs one.
@@ -140,7 +144,7 @@ fn can_show_failure(parts: &Parts<'_>, entry: &Entry) -> bool {
 }
 
 fn compilation(parts: &Parts<'_>, entry: &Entry, text: &str) -> Compilation {
-    let toolchain = parts.configs[entry.config].toolchain.clone();
+    let toolchain = parts.configs[entry.origin.config].toolchain.clone();
     Compilation::new(
         toolchain,
         entry.invocation.clone(),
@@ -157,11 +161,15 @@ fn reproduce(parts: &Parts<'_>, entry: &Entry) -> Option<Failure> {
     let checks =
         Checks::seeing(signature).within((signature.kind == Kind::Hang).then_some(screening));
     let again = checks.judge(runner, &compilation(parts, entry, &entry.crash.text));
-    parts.failure_in(&parts.configs[entry.config], again.compilation, &again.run)
+    parts.failure_in(
+        &parts.configs[entry.origin.config],
+        again.compilation,
+        &again.run,
+    )
 }
 
 /// Queues a crash that a reduction ran into, if its message is new.
-fn offer(parts: &Parts<'_>, config: usize, failure: Failure) -> Result<(), Error> {
+fn offer(parts: &Parts<'_>, origin: Origin, failure: Failure) -> Result<(), Error> {
     let raw = RawFailure {
         target: failure.compilation.target,
         input: Input::Ir,
@@ -175,12 +183,17 @@ fn offer(parts: &Parts<'_>, config: usize, failure: Failure) -> Result<(), Error
     {
         // Triage keeps only the signature of such a run, and not its log.
         let log = failure.signature.to_string();
-        parts.enqueue(priority, config, failure, &[], log)?;
+        parts.enqueue(priority, origin, failure, &[], log)?;
     }
     Ok(())
 }
 
-fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Reduction, Error> {
+fn keep(
+    parts: &Parts<'_>,
+    origin: Origin,
+    failure: &Failure,
+    mut finding: Finding,
+) -> Result<Reduction, Error> {
     parts.history.check_builds()?;
     parts
         .model
@@ -204,10 +217,9 @@ fn keep(parts: &Parts<'_>, failure: &Failure, mut finding: Finding) -> Result<Re
         .stats
         .patch_findings
         .add((is_first && is_patch_s).into());
-    let stored = entry.finding;
     parts.stats.new_findings.add(is_first.into());
     Ok(if is_first || adds_source {
-        Reduction::New(stored.into())
+        Reduction::New(entry.into(), origin)
     } else {
         Reduction::Known
     })

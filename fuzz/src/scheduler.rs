@@ -1,11 +1,12 @@
 //! Decides who gets the next slice of time: a program source on a target, or a part of the crash queue.
 //!
 //! There is one policy. Each [`Pool`] has a fixed share of the time. Within a pool, a task's share is in
-//! proportion to its weight times its recent [`Yield`] for each second: for most of the time that is new failures,
-//! and for the rest compiled programs. A task pays off the time that it has had at the rate of its share, and the
+//! proportion to its weight times its recent [`Yield`] for each second: for most of the time that is findings by
+//! their rank, and for the rest new pairs of choices and compiled programs. A task pays off the time that it has had at the rate of its share, and the
 //! first to be free of debt runs next (stride scheduling).
 
 use itertools::{Itertools, izip};
+use warpsmith_triage::Tier;
 
 use crate::queue::Priority;
 use crate::tuning::Tuning;
@@ -24,10 +25,12 @@ const NEW_MESSAGE_SHARE: f64 = 3.0;
 const YIELD_MEMORY: f64 = 3.0;
 /// A reward that every source is credited with at all times, so that none starves.
 const YIELD_FLOOR: f64 = 0.3;
-/// The part of the sources' time that follows the programs that they compile, and not their rewards.
-const VOLUME_SHARE: f64 = 0.4;
-/// How strongly it does. Above 1 it goes mostly to the quickest.
+/// How strongly time follows compiled programs. Above 1 it goes mostly to the quickest source.
 const VOLUME_EXPONENT: f64 = 3.0;
+/// About how many new pairs a source's first batch brings.
+const FIRST_PAIRS: f64 = 500.0;
+/// A finding with a message that an earlier finding had earns this much of its reward.
+const VARIANT_FACTOR: f64 = 0.25;
 
 /// What a task is charged before it runs, so that two threads do not both take the same one.
 const ADVANCE_SECONDS: f64 = 0.02;
@@ -55,19 +58,52 @@ pub(crate) enum Pool {
     Queue(Priority),
 }
 
+impl Pool {
+    /// The parts of its time that follow compiled programs and new pairs. The rest follows rewards.
+    fn for_volume_and_pairs(self) -> (f64, f64) {
+        match self {
+            Self::Ir => (0.2, 0.3),
+            Self::WrongCode | Self::Patch => (0.4, 0.0),
+            // The quickest way to compile source is the one that leaves the back end out.
+            Self::Source | Self::Queue(_) => (0.0, 0.3),
+        }
+    }
+}
+
+/// What a source earns for a finding in this tier, which was reduced with this priority. `is_fault` tells a fault in
+/// logic from a missing lowering.
+pub(crate) fn reward(tier: Tier, is_fault: bool, priority: Priority) -> f64 {
+    let for_tier = match tier {
+        _ if tier <= Tier::Regression => 5.0,
+        _ if tier <= Tier::OrdinaryFault => 4.0,
+        _ if tier <= Tier::FaultOnRareType => 3.0,
+        _ if tier > Tier::OldGlobalIsel => 0.0,
+        _ if is_fault => 2.0,
+        _ if tier <= Tier::OrdinaryLowering => 0.6,
+        _ => 0.3,
+    };
+    match priority {
+        Priority::Variant => for_tier * VARIANT_FACTOR,
+        Priority::NewMessage | Priority::Slow => for_tier,
+    }
+}
+
 /// What a slice of time has brought.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Yield {
-    /// The reward for its new failures.
+    /// The rewards for its findings.
     pub(crate) reward: f64,
     /// The programs that compiled. A rare interaction shows only among very many.
     pub(crate) programs: f64,
+    /// The pairs of choices that had not been compiled before.
+    pub(crate) pairs: f64,
 }
 
 impl Yield {
     pub(crate) const NONE: Self = Self {
         reward: 0.0,
         programs: 0.0,
+        pairs: 0.0,
     };
 }
 
@@ -124,7 +160,10 @@ impl<'a> Scheduler<'a> {
                 Task::Explore(_) => FIRST_BATCH_SECONDS,
                 Task::Reduce(_) => 0.0,
             },
-            recent: claim.head_start,
+            recent: Yield {
+                pairs: FIRST_PAIRS,
+                ..claim.head_start
+            },
             seconds: 0.0,
         });
         Self {
@@ -157,9 +196,19 @@ impl<'a> Scheduler<'a> {
         let remembered = (-seconds / YIELD_MEMORY).exp();
         account.recent.reward = account.recent.reward * remembered + brought.reward;
         account.recent.programs = account.recent.programs * remembered + brought.programs;
+        account.recent.pairs = account.recent.pairs * remembered + brought.pairs;
         account.seconds = account.seconds * remembered + seconds;
         account.debt += seconds;
         self.shares()[at]
+    }
+
+    /// Credits a source with a finding, which is known only once its failure has been reduced. The seconds of that
+    /// reduction lower the source's yield, but are the queue's to pay off.
+    pub(crate) fn pay(&mut self, task: Task, seconds: f64, reward: f64) {
+        if let Some(account) = self.accounts.iter_mut().find(|other| other.task == task) {
+            account.recent.reward += reward;
+            account.seconds += seconds.min(YIELD_MEMORY);
+        }
     }
 
     /// Gives a task no more time.
@@ -172,7 +221,8 @@ impl<'a> Scheduler<'a> {
         let tuning = self.tuning;
         let by_reward = self.parts_of_pools(|recent| recent.reward, tuning.yield_exponent);
         let by_programs = self.parts_of_pools(|recent| recent.programs, VOLUME_EXPONENT);
-        let share = |(account, by_reward, by_programs): (&Account, f64, f64)| {
+        let by_pairs = self.parts_of_pools(|recent| recent.pairs, 1.0);
+        let share = |(account, by_reward, by_programs, by_pairs): (&Account, f64, f64, f64)| {
             let of_pool = match account.pool {
                 Pool::Ir => IR_SHARE,
                 Pool::Source => SOURCE_SHARE,
@@ -182,14 +232,11 @@ impl<'a> Scheduler<'a> {
                 Pool::Queue(Priority::Variant) => tuning.variant_share,
                 Pool::Queue(Priority::Slow) => tuning.slow_share,
             };
-            // The quickest way to compile source is the one that leaves the back end out.
-            let for_volume = match account.pool {
-                Pool::Source => 0.0,
-                _ => VOLUME_SHARE,
-            };
-            of_pool * (by_reward * (1.0 - for_volume) + by_programs * for_volume)
+            let (for_volume, for_pairs) = account.pool.for_volume_and_pairs();
+            let for_reward = 1.0 - for_volume - for_pairs;
+            of_pool * (by_reward * for_reward + by_programs * for_volume + by_pairs * for_pairs)
         };
-        izip!(&self.accounts, by_reward, by_programs)
+        izip!(&self.accounts, by_reward, by_programs, by_pairs)
             .map(share)
             .collect()
     }
@@ -236,20 +283,48 @@ mod tests {
     }
 
     fn bringing(reward: f64, programs: f64) -> Yield {
-        Yield { reward, programs }
+        Yield {
+            reward,
+            programs,
+            pairs: 0.0,
+        }
     }
 
     #[test]
     fn time_follows_new_failures_but_no_source_starves() {
-        let counts = slices(&[Pool::Ir; 2], None, &[bringing(0.2, 0.0)]);
+        let counts = slices(&[Pool::WrongCode; 2], None, &[bringing(0.2, 0.0)]);
         assert!(counts[0] > 2 * counts[1] && counts[1] > 20, "{counts:?}");
+    }
+
+    #[test]
+    fn time_follows_new_pairs() {
+        let pairs = Yield {
+            pairs: 100.0,
+            ..Yield::NONE
+        };
+        let counts = slices(&[Pool::Ir; 2], None, &[pairs]);
+        assert!(counts[0] > 600, "{counts:?}");
+    }
+
+    #[test]
+    fn a_higher_tier_earns_more_and_an_expected_gap_nothing() {
+        let tiers = [
+            Tier::Regression,
+            Tier::OrdinaryFault,
+            Tier::OrdinaryLowering,
+            Tier::Rare,
+            Tier::Gap,
+        ];
+        let rewards = tiers.map(|tier| reward(tier, false, Priority::NewMessage));
+        assert!(rewards.is_sorted_by(|higher, lower| higher > lower));
+        assert_eq!(reward(Tier::Gap, true, Priority::NewMessage), 0.0);
     }
 
     #[test]
     fn a_quick_source_gets_the_time_for_volume_and_leaves_a_slow_one_its_part_of_the_rest() {
         let yields = [bringing(0.0, 300.0), bringing(0.0, 2.0)];
-        let counts = slices(&[Pool::Ir; 2], None, &yields);
-        let expected = 1000.0 * (1.0 - VOLUME_SHARE) / 2.0;
+        let counts = slices(&[Pool::WrongCode; 2], None, &yields);
+        let expected = 1000.0 * (1.0 - Pool::WrongCode.for_volume_and_pairs().0) / 2.0;
         assert!((f64::from(counts[1]) - expected).abs() < 30.0, "{counts:?}");
     }
 
@@ -270,7 +345,7 @@ mod tests {
     #[test]
     fn a_head_start_brings_a_first_batch_soon_despite_another_s_yield() {
         let turns_before = |head_start| {
-            let plain = Claim::plain(Pool::Ir);
+            let plain = Claim::plain(Pool::WrongCode);
             let claims = [
                 plain,
                 Claim {

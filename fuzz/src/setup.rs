@@ -1,6 +1,7 @@
 //! How a batch is compiled: the command, and what the failure model has to know about it.
 
 use fastrand::Rng;
+use warpsmith_corpus::{Choice, Dimension};
 use warpsmith_driver::{Flag, Invocation, OptLevel, Options, Tool};
 use warpsmith_ir::Target;
 use warpsmith_triage::Compilation;
@@ -24,6 +25,17 @@ const GUARANTEED_TAIL_CALL_ODDS: f32 = 0.5;
 pub(crate) const VERIFIER: &str = "-verify-machineinstrs";
 pub(crate) const OBJECT: &str = "-filetype=obj";
 pub(crate) const TAIL_CALLS: &str = "-tailcallopt";
+
+/// Now and then, a level other than `-O2`.
+fn other_level(random: &mut Rng) -> Option<OptLevel> {
+    let levels = [
+        (OptLevel::O0, O0_ODDS),
+        (OptLevel::O1, O1_ODDS),
+        (OptLevel::O3, O3_ODDS),
+    ];
+    let (level, _) = levels.into_iter().find(|(_, odds)| random.f32() < *odds)?;
+    Some(level)
+}
 
 pub(crate) struct Setup<'a> {
     pub(crate) config: &'a TargetConfig,
@@ -61,6 +73,29 @@ impl<'a> Setup<'a> {
         )
     }
 
+    /// What the command chooses, for the coverage of pairs.
+    pub(crate) fn choices(&self) -> Vec<Choice> {
+        let Invocation { level, machine, .. } = &self.invocation;
+        let tool = match self.config.lang.language() {
+            Some(language) => format!("clang on {language}"),
+            None if self.config.is_optimiser() => "opt".to_owned(),
+            None => "llc".to_owned(),
+        };
+        let mut choices = vec![
+            (
+                Dimension::Level,
+                level.unwrap_or(OptLevel::O2).to_string().into(),
+            ),
+            (Dimension::Tool, tool.into()),
+        ];
+        choices.extend(machine.cpu.iter().map(|cpu| (Dimension::Cpu, cpu.into())));
+        let added = self.scope.flags.iter().map(String::as_str);
+        let flags = self.config.variant.iter().copied().chain(added);
+        let others = flags.filter(|flag| !flag.starts_with("-O") && !flag.starts_with("-mcpu"));
+        choices.extend(others.map(|flag| (Dimension::Flag, flag.into())));
+        choices
+    }
+
     /// Adds a flag for llc, unless the user has set the same thing or the compiler cannot take it.
     pub(crate) fn add_flag(&mut self, flag: &str) {
         let parsed = Flag::new(flag);
@@ -96,13 +131,8 @@ impl<'a> Setup<'a> {
 
     /// Draws the optimisation level of `cpu`'s llc, whether it verifies machine code, and the form of its output.
     pub(crate) fn vary_flags(&mut self, cpu: &CpuConfig, random: &mut Rng) {
-        let levels = [
-            (OptLevel::O0, O0_ODDS),
-            (OptLevel::O1, O1_ODDS),
-            (OptLevel::O3, O3_ODDS),
-        ];
-        if let Some((level, _)) = levels.iter().find(|(_, odds)| random.f32() < *odds) {
-            self.set_level(*level);
+        if let Some(level) = other_level(random) {
+            self.set_level(level);
         }
         // Where the output is run, its form is fixed, and a verifier would only take time.
         let checks = !self.config.executes;
@@ -127,6 +157,14 @@ impl<'a> Setup<'a> {
             .value_of("-passes")
             .map(|passes| format!("-passes={passes}"));
         self.scope.flags.extend(cpu.into_iter().chain(passes));
+    }
+
+    /// Draws clang's optimisation level.
+    pub(crate) fn vary_clang_s_level(&mut self, random: &mut Rng) {
+        if let Some(level) = other_level(random) {
+            self.invocation = self.invocation.with_level(Some(level));
+            self.scope.flags.push(format!("-{level}"));
+        }
     }
 
     /// Draws whether tail calls are guaranteed. Only GlobalISel can do that; the other selector then refuses them all.

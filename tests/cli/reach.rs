@@ -1,7 +1,7 @@
 //! What a campaign can be aimed at: a toolchain's intrinsics, lit tests, opt and OpenMP.
 
 use crate::campaigns::fuzz_until;
-use crate::sandbox::{PLANTED, Ran, Sandbox, texts};
+use crate::sandbox::{PLANTED, Ran, Sandbox, members, texts};
 
 fn is_refused(ran: Ran, reason: &str) {
     let complaint = ran.exits(2).stderr;
@@ -145,5 +145,62 @@ fn a_finding_stays_on_the_machine_that_its_intrinsic_is_for() {
         "--toolchain ./fake/llc --target spirv --lang ir --find crashes --focus spv --seed 1";
     for record in fuzz_until(&sandbox, args, has_planted_bug) {
         assert!(record["command"].to_string().contains("vulkan"), "{record}");
+    }
+}
+
+#[test]
+fn a_crash_on_one_overload_of_an_intrinsic_is_a_finding_of_low_rank() {
+    let sandbox = Sandbox::new();
+    let args =
+        "--toolchain 22 --mcpu gfx90a --find crashes --focus raw.ptr.buffer.atomic.add --seed 1";
+    let is_narrow = |record: &serde_json::Value| record["signature"]["types"] == "i16";
+    let records = fuzz_until(&sandbox, args, |records| records.iter().any(is_narrow));
+    let id = &records.iter().find(|record| is_narrow(record)).unwrap()["id"];
+    let members = members(&sandbox.json("out/summary.json"));
+    let mut all = members.as_array().unwrap().iter();
+    let member = all.find(|member| member["id"] == *id).unwrap();
+    assert_eq!(member["state"], "open");
+    assert!(
+        member["reason"].to_string().contains("in an overload"),
+        "{member}"
+    );
+}
+
+#[test]
+fn a_focus_on_intrinsics_says_how_many_it_reached() {
+    let sandbox = Sandbox::new();
+    let args = "fuzz --time 10m --toolchain 22 --mcpu sm_80 --find crashes --focus dp4a --seed 1";
+    let ran = sandbox.warpsmith(&format!("{args} -j1 --tune most_functions=40"));
+    let notes = ran.exits(0).stderr;
+    assert!(
+        notes.contains("`dp4a` in their names, the run reached 4 of 4 on sm_80"),
+        "{notes}"
+    );
+}
+
+#[test]
+fn the_pairs_that_one_build_has_compiled_count_for_the_next() {
+    let sandbox = Sandbox::new();
+    let covered_after = |toolchain: &str, operation: &str| {
+        let args = "fuzz --time 10m --target nvptx --lang ir --find crashes --out out --seed 1";
+        let more =
+            format!("--toolchain {toolchain} --focus {operation},i32 -j1 --tune most_functions=50");
+        sandbox.warpsmith(&format!("{args} {more}")).exits(0);
+        sandbox.json("out/summary.json")["pairs"][0]["covered"]
+            .as_u64()
+            .unwrap()
+    };
+    let first = covered_after("19", "udiv");
+    assert!(covered_after("22", "xor") > first);
+    assert!(
+        sandbox
+            .read("out/index.html")
+            .contains("of the pairs of choices have been compiled")
+    );
+    let builds = sandbox.list("out/learned");
+    assert_eq!(builds.len(), 2);
+    for build in builds {
+        let learned = sandbox.json(&format!("out/learned/{build}"));
+        assert!(learned["pairs"]["nvptx"]["operation"]["udiv"].is_object());
     }
 }

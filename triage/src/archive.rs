@@ -97,13 +97,9 @@ impl Archive {
         self.runs.lock().clone()
     }
 
-    /// What is known about a build.
-    pub fn learned(&self, build: &str) -> Option<Learned> {
-        self.learned
-            .lock()
-            .iter()
-            .find(|learned| learned.toolchain.build == build)
-            .cloned()
+    /// What is known about each of the last builds.
+    pub fn learned(&self) -> Vec<Learned> {
+        self.learned.lock().clone()
     }
 
     /// Stores a finding that this run has seen fail. If the folder has that bug already, under this ID or as

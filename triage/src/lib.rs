@@ -38,7 +38,7 @@ mod tracker;
 mod triager;
 
 pub use analysis::{
-    Entry, Family, Gap, Night, Origin, Overview, PatchReview, PatchVerdict, Trend,
+    Entry, Family, Gap, Night, Origin, Overview, PatchReview, PatchVerdict, Tier, Trend,
     newer_compiler_advice,
 };
 pub use archive::Archive;

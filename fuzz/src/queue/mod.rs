@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use warpsmith_corpus::{Error, Finding, Folder, Input, QueuedCrash};
 use warpsmith_driver::{Check, Invocation};
 use warpsmith_ir::Construct;
-use warpsmith_triage::{Compilation, Failure};
+use warpsmith_triage::{Compilation, Failure, Gap};
 
 pub(crate) use self::novelty::RawFailure;
 use self::novelty::{Novelty, NoveltyIndex};
@@ -45,12 +45,20 @@ impl Priority {
     pub(crate) const ALL: [Self; 3] = [Self::NewMessage, Self::Variant, Self::Slow];
 }
 
+/// Where a failure was met.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Origin {
+    /// The number of the target config whose toolchain can reproduce it.
+    pub(crate) config: usize,
+    /// The scheduler's number for the source that is paid if it becomes a finding.
+    pub(crate) finder: Option<usize>,
+}
+
 /// A queued failure, and how this run can reproduce it.
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub(crate) crash: QueuedCrash,
-    /// The number of the target config whose toolchain [`Entry::invocation`] belongs to.
-    pub(crate) config: usize,
+    pub(crate) origin: Origin,
     pub(crate) invocation: Invocation,
     /// The failure as this run saw it, which saves reproducing it.
     pub(crate) fresh: Option<Failure>,
@@ -136,17 +144,19 @@ impl<'a> CrashQueue<'a> {
         };
         let priority = match novelty {
             _ if is_slow => Priority::Slow,
-            Novelty::NewMessage if index.is_untried(raw) => Priority::NewMessage,
+            Novelty::NewMessage if index.is_untried(raw) && !index.is_known_gap(raw) => {
+                Priority::NewMessage
+            }
             _ => Priority::Variant,
         };
         (is_wanted && index.take_turn(raw, self.tuning)).then_some(priority)
     }
 
-    /// Stores a failure that was admitted. `config` is the number of the target config that it happened on.
+    /// Stores a failure that was admitted.
     pub(crate) fn push(
         &self,
         priority: Priority,
-        config: usize,
+        origin: Origin,
         failure: Failure,
         constructs: &[Construct],
         log: String,
@@ -172,7 +182,7 @@ impl<'a> CrashQueue<'a> {
         );
         self.put_back(Entry {
             crash,
-            config,
+            origin,
             invocation: invocation.clone(),
             // What has only outlasted a pack's patience is screened before it is taken for a hang.
             fresh: (!failure.signature.kind.is_slow()).then_some(failure),
@@ -190,7 +200,10 @@ impl<'a> CrashQueue<'a> {
         };
         let mut entry = Entry {
             crash,
-            config,
+            origin: Origin {
+                config,
+                finder: None,
+            },
             invocation,
             fresh: None,
             is_from_earlier_run: true,
@@ -231,6 +244,7 @@ impl<'a> CrashQueue<'a> {
                         Input::Source => SOURCE_DELAY,
                     };
                     (
+                        state.novelty.is_known_gap(&entry.raw()),
                         (findings << u32::from(is_missing_lowering)) + cost,
                         is_missing_lowering,
                         has_rare_type,
@@ -263,6 +277,11 @@ impl<'a> CrashQueue<'a> {
     /// Notes that a failure has led to a new finding, so that its message gets its next turn sooner.
     pub(crate) fn found_new(&self, entry: &Entry) {
         self.state.lock().novelty.found_new(&entry.raw());
+    }
+
+    /// Notes a finding that is an expected gap, so that more of its kind wait behind everything else.
+    pub(crate) fn found_gap(&self, finding: &Finding, gap: Gap) {
+        self.state.lock().novelty.add_gap(finding, gap);
     }
 
     /// Forgets the failures that findings have come to account for. Returns how many are left on the disk.

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsmith_corpus::{Finding, Input, Miscompile};
 use warpsmith_driver::{Kind, Signature};
 use warpsmith_ir::{Construct, Shape, Target};
+use warpsmith_triage::Gap;
 
 use crate::tuning::Tuning;
 
@@ -35,6 +36,12 @@ pub(super) struct Message(Target, Input, Signature);
 impl RawFailure<'_> {
     fn miscompile(&self) -> Option<Miscompile> {
         Miscompile::behind(self.signature, self.constructs)
+    }
+
+    /// The key in [`NoveltyIndex::gaps`] that could account for it.
+    fn gap(&self) -> Option<(Target, String)> {
+        self.signature.is_missing_lowering().then_some(())?;
+        Some((self.target, exotic_element(self.constructs)?))
     }
 
     pub(super) fn message(&self) -> Message {
@@ -75,6 +82,8 @@ pub(super) struct NoveltyIndex {
     ids: FxHashSet<(Input, String)>,
     /// Those of them that are wrong code.
     miscompiles: Vec<(Target, Signature, Miscompile)>,
+    /// The classes of elements that a target is expected to lack, by this run's findings.
+    gaps: FxHashMap<(Target, String), Record>,
 }
 
 impl NoveltyIndex {
@@ -96,6 +105,19 @@ impl NoveltyIndex {
             let ids = finding.aliases.iter().chain([&finding.id]);
             self.ids.extend(ids.map(|id| (input, id.clone())));
         }
+    }
+
+    pub(super) fn add_gap(&mut self, finding: &Finding, gap: Gap) {
+        if let Gap::Fp128 | Gap::SpirvIntegers = gap
+            && let Some(element) = exotic_element(&finding.constructs)
+        {
+            self.gaps.entry((finding.target, element)).or_default();
+        }
+    }
+
+    /// Whether a failure is a missing lowering on a type that its target is expected to lack.
+    pub(super) fn is_known_gap(&self, raw: &RawFailure<'_>) -> bool {
+        raw.gap().is_some_and(|gap| self.gaps.contains_key(&gap))
     }
 
     pub(super) fn has(&self, input: Input, id: &str) -> bool {
@@ -120,7 +142,8 @@ impl NoveltyIndex {
             has_id(&[])
         } else {
             let mut causes = constructs.iter().flat_map(with_plainer_types);
-            causes.any(|cause| has_id(&[cause]))
+            // A finding that only source shows has no constructs.
+            (input == Input::Source && has_id(&[])) || causes.any(|cause| has_id(&[cause]))
         };
         let record = self.messages.get(&raw.message());
         match (
@@ -150,7 +173,12 @@ impl NoveltyIndex {
     /// Whether it is this message's turn to be reduced. One that keeps leading to known findings, or that has many
     /// already, gets its turns ever more rarely. A turn counts as a miss until [`NoveltyIndex::found_new`].
     pub(super) fn take_turn(&mut self, raw: &RawFailure<'_>, tuning: &Tuning) -> bool {
-        let record = self.record(raw);
+        // The variants that one gap explains share their turns, and use up none of their messages'.
+        let of_gap = raw.gap().and_then(|gap| self.gaps.get_mut(&gap));
+        let record = match (of_gap, self.messages.entry(raw.message()).or_default()) {
+            (Some(of_gap), own) if own.has_finding => of_gap,
+            (_, own) => own,
+        };
         record.passed_over += 1;
         let doublings =
             record.misses * tuning.backoff + record.findings / tuning.variants_per_doubling.max(1);
@@ -172,6 +200,14 @@ impl NoveltyIndex {
     fn record(&mut self, raw: &RawFailure<'_>) -> &mut Record {
         self.messages.entry(raw.message()).or_default()
     }
+}
+
+/// The class of the elements that a program is mainly about, if they are rare in GPU code.
+fn exotic_element(constructs: &[Construct]) -> Option<String> {
+    let principal = Construct::principal(constructs)?;
+    principal
+        .exotic()
+        .filter(|class| class == principal.rarest_element())
 }
 
 /// What a construct may have become by the end of a reduction.

@@ -1,6 +1,6 @@
 use warpsmith_corpus::built_in_cases;
 use warpsmith_driver::{Kind, Signature, Verdict};
-use warpsmith_ir::Target;
+use warpsmith_ir::{Float, Target, Type};
 
 use super::*;
 use crate::testing::{nvptx_configs, run_with, signature};
@@ -33,7 +33,13 @@ fn offer(queue: &CrashQueue<'_>, signature: &Signature) -> Option<Priority> {
     let compilation = Compilation::new(config.toolchain, invocation, Target::Nvptx, "the program");
     let failure = Failure::of(compilation, &run_with(Verdict::Failed(signature.clone())))?;
     queue
-        .push(priority, 0, failure, &[], "the log".to_owned())
+        .push(
+            priority,
+            Origin::default(),
+            failure,
+            &[],
+            "the log".to_owned(),
+        )
         .unwrap();
     Some(priority)
 }
@@ -94,6 +100,30 @@ fn what_a_finding_accounts_for_is_not_queued_and_leaves_the_queue() {
         queue.add_finding(modf);
         assert_eq!((queue.prune(), on_disk(queue).len()), (0, 0));
         assert!((0..10).all(|_| offer(queue, &modf.signature).is_none()));
+    });
+}
+
+#[test]
+fn more_of_a_known_gap_waits_behind_the_other_failures() {
+    let on_fp128 = |operation: &str| [Construct::new(operation, &Type::Float(Float::Fp128))];
+    let mut gap = built_in_cases().unwrap().remove(0);
+    (gap.target, gap.constructs) = (Target::Nvptx, on_fp128("fadd").into());
+    with_queue(|queue| {
+        let admit = |kind, what| {
+            queue.admit(&RawFailure {
+                target: Target::Nvptx,
+                input: Input::Ir,
+                signature: &signature(kind, what),
+                constructs: &on_fp128(what),
+            })
+        };
+        assert_eq!(
+            admit(Kind::CannotSelect, "fmul"),
+            Some(Priority::NewMessage)
+        );
+        queue.found_gap(&gap, Gap::Fp128);
+        assert_eq!(admit(Kind::CannotSelect, "fdiv"), Some(Priority::Variant));
+        assert_eq!(admit(Kind::Assertion, "fdiv"), Some(Priority::NewMessage));
     });
 }
 

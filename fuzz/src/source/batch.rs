@@ -7,6 +7,7 @@ use warpsmith_generator::KernelConfig;
 use warpsmith_ir::Construct;
 
 use crate::model::{Admission, FailureModel};
+use crate::pairs::PairCoverage;
 use crate::program::{Code, TestProgram};
 use crate::setup::Setup;
 use crate::stats::Stats;
@@ -21,6 +22,10 @@ const SYMBOLS_ODDS: f32 = 0.3;
 const VALIDATOR_ODDS: f32 = 0.06;
 /// A batch stays short if it turns down this many programs for each one that it wants.
 const TRIES_PER_PROGRAM: u64 = 3;
+/// A batch may turn down this many programs for having no new pair of choices, and this many more for each that has
+/// one. So steering costs little once new pairs are rare.
+const FIRST_REJECTIONS: u32 = 8;
+const REJECTIONS_PER_NEW: u32 = 2;
 
 /// Enough for the largest function.
 const BYTES_PER_PROGRAM: usize = 1024;
@@ -38,13 +43,20 @@ pub(crate) struct Batch<'a> {
     pub(crate) admission: Admission,
     /// Each program is one operation on one type, so its result goes on the heat map.
     pub(crate) is_single_operations: bool,
-    /// The programs derive from the user's files. They are all admitted, an invalid one is no bug of ours,
-    /// and the failure model learns nothing from them, since it does not know their flags.
+    /// Each program is wanted, even if all its pairs of choices have been compiled.
+    pub(crate) is_exhaustive: bool,
+    /// The programs derive from the user's files, or are guesses. They are all admitted, an invalid one is no bug
+    /// of ours, and neither the failure model nor the coverage of pairs learns from them.
     pub(crate) is_foreign: bool,
     pub(crate) programs: Vec<TestProgram>,
 }
 
 impl Batch<'_> {
+    /// Whether its programs count towards the coverage of pairs. Wrong code is another thing to cover.
+    pub(crate) fn covers_pairs(&self) -> bool {
+        !self.is_foreign && !self.setup.config.executes
+    }
+
     /// Whether the batch wants a program, by what the model knows now.
     pub(crate) fn admits(&self, model: &FailureModel<'_>, program: &TestProgram) -> bool {
         self.is_foreign || model.admits(&self.setup.scope, self.admission, &program.constructs)
@@ -58,6 +70,7 @@ pub(crate) struct Draw<'a> {
     pub(crate) config_number: usize,
     pub(crate) tuning: &'a Tuning,
     pub(crate) model: &'a FailureModel<'a>,
+    pub(crate) pairs: &'a PairCoverage,
     /// Only for finding out what a compiler supports.
     pub(crate) compiler: &'a dyn Compiler,
     /// For a note to the user.
@@ -100,6 +113,7 @@ impl<'a> Draw<'a> {
             setup: Setup::new(self.config_number, self.config, invocation.clone()),
             admission: Admission::AtLeast(self.random.f32()),
             is_single_operations: false,
+            is_exhaustive: false,
             is_foreign: false,
             programs: Vec::new(),
         }
@@ -132,7 +146,8 @@ impl<'a> Draw<'a> {
         batch
     }
 
-    /// Calls `make` until the batch has admitted `count` programs, or has turned too many down.
+    /// Calls `make` until the batch has admitted `count` programs, or has turned too many down. It prefers programs
+    /// with a pair of choices that has not been compiled.
     ///
     /// `make` gets a program's ID, random bytes, and a test for the constructs that it should leave out. It may ignore
     /// the test, since programs are filtered afterwards. With `None` it skips the ID.
@@ -151,8 +166,20 @@ impl<'a> Draw<'a> {
             TestProgram::new(id, make(id, &mut Unstructured::new(&bytes), &avoid)?)
         };
         let programs = (0..count as u64 * TRIES_PER_PROGRAM).filter_map(program);
+        let is_steered = batch.covers_pairs() && !batch.is_exhaustive;
+        let mut rejections = if is_steered { FIRST_REJECTIONS } else { 0 };
+        let is_preferred = |program: &TestProgram| {
+            if is_steered && self.pairs.is_new(&batch.setup, program) {
+                rejections += REJECTIONS_PER_NEW;
+            } else if rejections > 0 {
+                rejections -= 1;
+                return false;
+            }
+            true
+        };
         batch.programs = programs
             .filter(|program| batch.admits(self.model, program))
+            .filter(is_preferred)
             .take(count)
             .collect();
         batch

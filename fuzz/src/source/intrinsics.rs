@@ -14,8 +14,9 @@ use super::tiled::tiled_batch;
 use super::trial::Trial;
 use super::{Batch, Context, Draw, ProgramSource, random_bytes};
 use crate::focus::{Focus, is_part_of};
-use crate::program::Code;
-use crate::target::{Compiler, IntrinsicCpu, Unavailable};
+use crate::program::{Code, text_of};
+use crate::stats::Stats;
+use crate::target::{Compiler, IntrinsicCpu, TargetConfig, Unavailable};
 
 /// How many more target intrinsics have their trials before a batch.
 const INTRINSIC_TRIALS: usize = 8;
@@ -36,13 +37,16 @@ struct Trials {
     untried: Vec<usize>,
     under_way: usize,
     legal: Vec<Legal>,
+    /// In a focused run, those of them that no program has called yet.
+    unreached: Vec<Legal>,
 }
 
 struct Intrinsics {
     /// One for each of the config's CPUs for intrinsics.
     trials: Vec<Mutex<Trials>>,
-    /// The words of `--focus`, if `--mcpu` was given too.
-    promised: Vec<String>,
+    /// The words of `--focus` that the user is to hear about.
+    words: Vec<String>,
+    has_chosen_cpus: bool,
     trials_per_batch: usize,
 }
 
@@ -58,7 +62,6 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
             ..Trials::default()
         })
     });
-    let is_promised = !settings.cpus.is_empty() && config.variant.is_empty();
     Some(Box::new(Intrinsics {
         trials: trials.collect(),
         trials_per_batch: if settings.focus.is_empty() {
@@ -66,7 +69,8 @@ pub(super) fn create(Context { config, settings }: &Context<'_>) -> Option<Box<d
         } else {
             FOCUSED_INTRINSIC_TRIALS
         },
-        promised: if is_promised {
+        has_chosen_cpus: !settings.cpus.is_empty(),
+        words: if config.variant.is_empty() {
             Focus::new(&settings.focus).intrinsics
         } else {
             Vec::new()
@@ -177,43 +181,19 @@ impl Intrinsics {
         let mut trials = state.lock();
         trials.under_way -= 1;
         match &result {
-            Ok(passed) => trials.legal.extend_from_slice(passed),
-            Err(_) => trials.untried.extend(next),
-        }
-        if trials.is_over() {
-            if !intrinsics.is_empty() {
-                let (legal, all) = (trials.legal.len(), config.intrinsics.len());
-                tracing::info!(
-                    "{legal} of {all} intrinsics compile on {config} for {}",
-                    cpu.name()
-                );
-            }
-            for word in &self.promised {
-                if !trials
-                    .legal
-                    .iter()
-                    .any(|forms| is_part_of(word, forms[0].callee()))
-                {
-                    let (toolchain, cpu) = (config.toolchain.name(), cpu.name());
-                    draw.stats.note(format!(
-                        "{toolchain} compiles no intrinsic with `{word}` in its name for {cpu}"
-                    ));
+            Ok(passed) => {
+                trials.legal.extend_from_slice(passed);
+                if !self.words.is_empty() {
+                    trials.unreached.extend_from_slice(passed);
                 }
             }
+            Err(_) => trials.untried.extend(next),
         }
         result
     }
-}
 
-impl ProgramSource for Intrinsics {
-    fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
-        let is_fruitless = |trials: &Trials| trials.is_over() && trials.legal.is_empty();
-        let open = self
-            .trials
-            .iter()
-            .positions(|trials| !is_fruitless(&trials.lock()))
-            .collect_vec();
-        let at = draw.random.choice(open).ok_or(Unavailable::Exhausted)?;
+    /// A batch for one CPU, after more trials.
+    fn batch_on<'a>(&self, at: usize, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
         let cpu = &draw.config.intrinsic_cpus[at].config;
         match cpu.checked(draw.compiler) {
             Err(Unavailable::Unsupported(_)) => self.trials[at].lock().untried.clear(),
@@ -223,11 +203,13 @@ impl ProgramSource for Intrinsics {
         let legal = self.trials[at].lock().legal.clone();
 
         // A validator knows rules for operands that neither the declarations nor the trials tell.
-        let batch = draw.plain_llc_batch(cpu);
+        let mut batch = draw.plain_llc_batch(cpu);
+        batch.is_exhaustive = !fresh.is_empty();
         if legal.is_empty() {
             return Ok(batch);
         }
-        let (mut random, mut subjects) = (draw.random.fork(), fresh.iter());
+        let unreached = self.trials[at].lock().unreached.clone();
+        let (mut random, mut subjects) = (draw.random.fork(), fresh.iter().chain(&unreached));
         let mut forms = || {
             let mut chosen = Vec::from_iter(subjects.next().or_else(|| random.choice(&legal)));
             for _ in 0..random.usize(0..=2) {
@@ -250,5 +232,53 @@ impl ProgramSource for Intrinsics {
         Ok(draw.fill(batch, count, |id, bytes, avoid| {
             Some(Code::Ir(cpu.generator.around(&forms(), bytes, id, avoid)))
         }))
+    }
+}
+
+impl ProgramSource for Intrinsics {
+    fn conclude(&self, config: &TargetConfig, stats: &Stats) {
+        let toolchain = config.toolchain.name();
+        for word in &self.words {
+            let count = |intrinsics: &[Legal]| {
+                let names = intrinsics.iter().map(|forms| forms[0].callee());
+                names.filter(|name| is_part_of(word, name)).count()
+            };
+            let mut reach = Vec::new();
+            for (cpu, trials) in config.intrinsic_cpus.iter().zip(&self.trials) {
+                let (cpu, trials) = (cpu.name(), trials.lock());
+                let legal = count(&trials.legal);
+                if legal > 0 {
+                    let reached = legal - count(&trials.unreached);
+                    let bound = if trials.is_over() { "" } else { "at least " };
+                    reach.push(format!("{reached} of {bound}{legal} on {cpu}"));
+                } else if self.has_chosen_cpus && trials.is_over() {
+                    stats.note(format!(
+                        "{toolchain} compiles no intrinsic with `{word}` in its name for {cpu}"
+                    ));
+                }
+            }
+            if !reach.is_empty() {
+                let reach = reach.join(", ");
+                stats.note(format!("of {toolchain}'s intrinsics with `{word}` in their names, the run reached {reach}"));
+            }
+        }
+    }
+
+    fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
+        let is_fruitless = |trials: &Trials| trials.is_over() && trials.legal.is_empty();
+        let open = self
+            .trials
+            .iter()
+            .positions(|trials| !is_fruitless(&trials.lock()))
+            .collect_vec();
+        let at = draw.random.choice(open).ok_or(Unavailable::Exhausted)?;
+        let batch = self.batch_on(at, draw)?;
+        let unreached = &mut self.trials[at].lock().unreached;
+        if !unreached.is_empty() {
+            let text: String = batch.programs.chunks(1).map(text_of).collect();
+            let is_called = |form: &Form| text.contains(&format!("@{}(", form.callee()));
+            unreached.retain(|forms| !forms.iter().any(is_called));
+        }
+        Ok(batch)
     }
 }

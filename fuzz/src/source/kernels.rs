@@ -19,7 +19,8 @@ pub(super) fn create(context: &Context<'_>) -> Option<Box<dyn ProgramSource>> {
 impl ProgramSource for Kernels {
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable> {
         let (invocation, generator) = draw.clang()?;
-        let batch = draw.batch(invocation);
+        let mut batch = draw.batch(invocation);
+        batch.setup.vary_clang_s_level(&mut draw.random);
         Ok(draw.fill(batch, draw.usual_size, |id, bytes, avoid| {
             let swarm = generator.swarm(bytes).ok()?;
             Kernel::generate(bytes, &swarm, id, avoid)

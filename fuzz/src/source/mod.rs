@@ -12,6 +12,7 @@ mod kernels;
 mod libraries;
 mod mutants;
 mod operations;
+mod overloads;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -24,13 +25,14 @@ pub(crate) use self::tiled::tiled_kernel;
 use crate::Settings;
 use crate::focus::{Focus, Kind};
 use crate::scheduler::Yield;
+use crate::stats::Stats;
 use crate::target::{TargetConfig, Unavailable};
 
 /// About what a batch of a sweep brings, and one of the quickest programs.
 #[rustfmt::skip]
-const FRUITFUL: Yield = Yield { reward: 3.0, programs: 0.0 };
+const FRUITFUL: Yield = Yield { reward: 3.0, ..Yield::NONE };
 #[rustfmt::skip]
-const QUICK: Yield = Yield { reward: 0.0, programs: 100.0 };
+const QUICK: Yield = Yield { programs: 100.0, ..Yield::NONE };
 
 /// Every source. Each target config gets its own instance of those that serve it.
 #[rustfmt::skip]
@@ -39,13 +41,15 @@ pub(crate) const ALL: &[Registration] = &[
     Registration { name: "basics", kind: Kind::Operations, weight: 3.0, head_start: Yield::NONE, create: sweep::create_basics },
     Registration { name: "newest CPU", kind: Kind::Operations, weight: 1.5, head_start: FRUITFUL, create: sweep::create_newest_cpu },
     Registration { name: "operations", kind: Kind::Operations, weight: 0.4, head_start: Yield::NONE, create: operations::create },
+    Registration { name: "surroundings", kind: Kind::Operations, weight: 0.6, head_start: Yield::NONE, create: operations::create_surrounded },
     Registration { name: "functions", kind: Kind::Operations, weight: 0.6, head_start: Yield::NONE, create: functions::create },
     Registration { name: "proven functions", kind: Kind::Operations, weight: 0.4, head_start: Yield::NONE, create: functions::create_proven },
     Registration { name: "ordinary functions", kind: Kind::Operations, weight: 0.6, head_start: QUICK, create: functions::create_ordinary },
     Registration { name: "idioms", kind: Kind::Operations, weight: 0.4, head_start: Yield::NONE, create: defined::create },
     Registration { name: "positions", kind: Kind::Operations, weight: 0.8, head_start: Yield::NONE, create: sweep::create_positions },
-    Registration { name: "tiled", kind: Kind::Tiled, weight: 0.3, head_start: Yield::NONE, create: tiled::create },
-    Registration { name: "intrinsics", kind: Kind::Intrinsics, weight: 0.5, head_start: Yield::NONE, create: intrinsics::create },
+    Registration { name: "tiled", kind: Kind::Tiled, weight: 0.8, head_start: Yield::NONE, create: tiled::create },
+    Registration { name: "intrinsics", kind: Kind::Intrinsics, weight: 1.0, head_start: Yield::NONE, create: intrinsics::create },
+    Registration { name: "overloads", kind: Kind::Intrinsics, weight: 6.0, head_start: FRUITFUL, create: overloads::create },
     Registration { name: "libraries", kind: Kind::Libraries, weight: 0.1, head_start: Yield::NONE, create: libraries::create },
     Registration { name: "corpus", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: corpus::create },
     Registration { name: "affected", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: affected::create },
@@ -98,4 +102,7 @@ pub(crate) trait ProgramSource: Send + Sync {
     /// The next batch. All its randomness, and what to avoid, comes from `draw`.
     /// [`Unavailable::Exhausted`] closes the source for good.
     fn next_batch<'a>(&self, draw: &mut Draw<'a>) -> Result<Batch<'a>, Unavailable>;
+
+    /// Leaves its notes for the user, once the run has generated its last program.
+    fn conclude(&self, _config: &TargetConfig, _stats: &Stats) {}
 }

@@ -95,6 +95,7 @@ impl ProgramSource for Sweep {
         }
         let mut batch = draw.plain_batch(&cpu.invocation);
         batch.setup.options.symbols = self.subject != Subject::NewestCpu;
+        batch.is_exhaustive = true;
         batch.is_single_operations = self.subject != Subject::Positions;
         batch.admission = match (self.subject, draw.config.variant) {
             (Subject::Operations, []) => Admission::EveryScalar(SWEEP_THRESHOLD),

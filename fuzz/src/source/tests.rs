@@ -3,7 +3,8 @@ use warpsmith_ir::{Module, Target};
 
 use super::*;
 use crate::model::FailureModel;
-use crate::program::text_of;
+use crate::pairs::PairCoverage;
+use crate::program::{Code, text_of};
 use crate::seeds::{Seed, Test, summary};
 use crate::stats::Stats;
 use crate::target::{Compiler, plan};
@@ -43,6 +44,7 @@ fn programs_on(
             config_number: 0,
             tuning: &Tuning::DEFAULT,
             model: &model,
+            pairs: &PairCoverage::new(&[]),
             compiler,
             stats: &stats,
             random: fastrand::Rng::with_seed(seed),
@@ -66,6 +68,39 @@ fn the_same_seed_gives_the_same_programs() {
 }
 
 #[test]
+fn a_batch_prefers_programs_with_pairs_that_have_not_been_compiled() {
+    let (configs, stats) = (nvptx_configs(&[]), Stats::default());
+    let (model, pairs) = (
+        FailureModel::new(&Tuning::DEFAULT, &configs),
+        PairCoverage::new(&[]),
+    );
+    let mut draw = Draw {
+        config: &configs[0],
+        config_number: 0,
+        tuning: &Tuning::DEFAULT,
+        model: &model,
+        pairs: &pairs,
+        compiler: &Always(Verdict::Ok),
+        stats: &stats,
+        random: fastrand::Rng::with_seed(0),
+        usual_size: 1,
+    };
+    let mut first_of = |operations: [&str; 3]| {
+        let batch = draw.plain_batch(&configs[0].cpus[0].invocation);
+        let batch = draw.fill(batch, 1, |id, _, _| {
+            let operation = operations[id as usize];
+            let text =
+                format!("define i8 @f(i8 %x) {{\n  %y = {operation} i8 %x, %x\n  ret i8 %y\n}}\n");
+            Module::parse(&text).ok().map(Code::Ir)
+        });
+        assert!(pairs.add(&batch.setup, &batch.programs[0]) > 0);
+        text_of(&batch.programs)
+    };
+    assert!(first_of(["add", "add", "mul"]).contains("add"));
+    assert!(first_of(["add", "add", "mul"]).contains("mul"));
+}
+
+#[test]
 fn twice_the_shards_sweep_half_as_much_each_and_then_end() {
     let swept = |shard: &str| {
         let settings = Settings {
@@ -85,12 +120,18 @@ fn a_variant_gets_every_operation_on_plain_types_in_a_few_batches() {
         .iter()
         .position(|config| config.variant == ["-global-isel"]);
     let settings = Settings::default();
-    let basics = |configs| programs_on(configs, &Always(Verdict::Ok), "basics", &settings, 15).0;
+    let basics = |configs| programs_on(configs, &Always(Verdict::Ok), "basics", &settings, 18).0;
     let programs = basics(&configs[global_isel.unwrap()..]);
-    for part in ["tail call", "atomicrmw", "llvm.stacksave", "= sdiv "] {
+    for part in [
+        "tail call",
+        "atomicrmw",
+        "llvm.stacksave",
+        "= sdiv ",
+        "ptrmask.p8",
+    ] {
         assert!(programs.iter().any(|text| text.contains(part)), "{part}");
     }
-    assert!(programs.len() < 15 * sweep::SWEEP_BATCH);
+    assert!(programs.len() < 18 * sweep::SWEEP_BATCH);
     assert_eq!(basics(&configs), [""; 0]);
 }
 

@@ -47,10 +47,7 @@ pub(super) fn tiled_batch<'a, 'f>(
     batch.admission = Admission::AnyScalar(AVOIDED_BELOW);
     let mut random = draw.random.fork();
     draw.fill(batch, TILED_BATCH, |id, _, avoid| {
-        let kernel = tiled_kernel(generator, &forms(), &mut random, id, avoid)?;
-        // One kernel takes far longer than a compiler run does to start, so each gets its own.
-        let constructs = [kernel.constructs(), kernel.lesser_constructs()].concat();
-        Some(Code::File(kernel.to_string(), constructs))
+        tiled_kernel(generator, &forms(), &mut random, id, avoid).map(Code::Alone)
     })
 }
 

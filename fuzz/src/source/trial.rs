@@ -1,6 +1,6 @@
 //! Finds out which calls of intrinsics are legal on a machine, by compiling each alone.
 //!
-//! No table says so for a toolchain of tomorrow. A call that fails alone is taken for misuse, and is never reported.
+//! No table says so for a toolchain of tomorrow. A call that fails alone stays out of larger programs.
 
 use std::collections::VecDeque;
 use std::time::Duration;

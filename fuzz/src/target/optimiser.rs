@@ -10,7 +10,7 @@ pub(crate) const VERIFY_EACH: &str = "-verify-each";
 /// An older opt does not give a module the data layout of its triple.
 const OLDEST: u32 = 19;
 /// Its claim on time, where a target's configs for llc have 1 together.
-const WEIGHT: f64 = 0.1;
+const WEIGHT: f64 = 0.25;
 
 /// The pipelines for every target. The first runs on every CPU.
 const PIPELINES: &[&str] = &[

@@ -78,6 +78,7 @@ pub(super) fn html(overview: &Overview, summary: &Summary<'_>) -> io::Result<Str
         "upgrade": summary.upgrade,
         "patch": summary.patch,
         "files": summary.files,
+        "pairs": summary.pairs,
         "is_later_night": overview.nights().len() > 1,
         "damaged": summary.damaged.iter().map(|message| redact(message)).collect_vec(),
         "targets": targets,

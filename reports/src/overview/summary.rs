@@ -21,10 +21,37 @@ pub(super) struct Summary<'a> {
     pub(super) patch: Option<Patch<'a>>,
     pub(super) families: Vec<Family<'a>>,
     pub(super) support: Vec<Missing<'a>>,
+    pub(super) pairs: Vec<PairShare>,
     pub(super) damaged: &'a [String],
     /// `files.json` has these for machines.
     #[serde(skip)]
     pub(super) files: Option<Files<'a>>,
+}
+
+/// How many of the pairs of choices on a target the folder's campaigns have compiled.
+#[derive(Serialize)]
+pub(super) struct PairShare {
+    target: Target,
+    covered: u64,
+    total: u64,
+    percent: u64,
+}
+
+impl PairShare {
+    /// Each build's record holds those of the builds before it, so the fullest has them all.
+    fn of(overview: &Overview, target: Target) -> Option<Self> {
+        let records = overview.learned.iter();
+        let records = records.filter_map(|build| build.pairs.get(&target));
+        let (covered, total) = records
+            .map(|pairs| (pairs.covered(), pairs.total()))
+            .max()?;
+        Some(Self {
+            target,
+            covered,
+            total,
+            percent: (100 * covered).checked_div(total)?,
+        })
+    }
 }
 
 #[derive(Serialize)]
@@ -160,6 +187,10 @@ impl<'a> Summary<'a> {
             patch: Patch::of(overview),
             families,
             support: support(overview),
+            pairs: Target::ALL
+                .iter()
+                .filter_map(|&target| PairShare::of(overview, target))
+                .collect(),
             damaged: &overview.damaged,
             files: overview
                 .files

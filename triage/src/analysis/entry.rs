@@ -8,7 +8,7 @@ use super::cause::cause;
 use super::gap::Gap;
 use super::nature;
 use super::origin::{self, Origin};
-use super::rank::{self, Facts, Rank};
+use super::rank::{self, Facts, Rank, Tier};
 use crate::Trend;
 
 /// A finding, with what is worked out about it for a report.
@@ -143,6 +143,11 @@ impl Entry {
     /// Whether the running campaign has tried the finding, or an earlier campaign that did not finish.
     pub fn is_unreported(&self) -> bool {
         self.is_unreported
+    }
+
+    /// How urgent the finding is.
+    pub fn tier(&self) -> Tier {
+        self.rank.tier
     }
 
     /// Why it ranks where it does, in a sentence.

@@ -23,4 +23,5 @@ pub use night::Night;
 pub use origin::Origin;
 pub use overview::Overview;
 pub use patch::{PatchReview, PatchVerdict};
+pub use rank::Tier;
 pub use trend::Trend;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Kind, Meaning};
-use warpsmith_ir::{Construct, Fact, Module, Op, Shape, Target};
+use warpsmith_ir::{Construct, Fact, Module, Op, Rules, Shape, Target};
 
 /// The construct that a finding is about.
 pub(super) fn principal(finding: &Finding) -> Option<&Construct> {
@@ -83,12 +83,39 @@ pub(super) fn is_target_intrinsic(construct: &Construct) -> bool {
     Target::of_intrinsic(&construct.operation).is_some()
 }
 
+/// Whether a finding is nothing but a call of an overloaded target intrinsic, on something other than 32-bit scalars.
+fn is_unusual_overload(finding: &Finding) -> bool {
+    let mut operations = finding
+        .constructs
+        .iter()
+        .filter(|construct| !construct.is_plumbing());
+    let (Some(call), None) = (operations.next(), operations.next()) else {
+        return false;
+    };
+    let is_on_words =
+        call.shape == Shape::Scalar && matches!(&*call.element, "i32" | "float" | "ptr");
+    let has_type_suffix = finding
+        .texts
+        .reproducer
+        .contains(&format!("@{}.", call.operation));
+    let has_compiled = matches!(
+        finding.kind,
+        Kind::InvalidOutput | Kind::MachineVerifier | Kind::WrongCode
+    );
+    is_target_intrinsic(call)
+        && has_type_suffix
+        && !is_on_words
+        && !has_compiled
+        && !Rules::takes_any_type(&call.operation)
+}
+
 /// What it takes to meet a failure, from the most to the least common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rarity {
     Ordinary,
     Type(&'static str),
     Operation,
+    Overload,
     Flag(String),
 }
 
@@ -105,6 +132,8 @@ impl Rarity {
             .any(|construct| construct.is(Fact::Rare))
         {
             Self::Operation
+        } else if is_unusual_overload(finding) {
+            Self::Overload
         } else {
             rare_type.map_or(Self::Ordinary, Self::Type)
         }
@@ -118,6 +147,7 @@ impl fmt::Display for Rarity {
             Self::Ordinary => f.write_str("in valid IR with ordinary types"),
             Self::Type(name) => write!(f, "with {name}, which is rare in GPU code"),
             Self::Operation => f.write_str("which GPU code hardly uses"),
+            Self::Overload => f.write_str("in an overload that may have no instruction"),
             Self::Flag(flag) => write!(f, "under {flag}, which few builds use"),
         }
     }

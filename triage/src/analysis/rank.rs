@@ -12,7 +12,8 @@ use crate::{Entry, Trend};
 
 /// From the most to the least urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Tier {
+#[allow(missing_docs, reason = "docs/ranking.md describes them")]
+pub enum Tier {
     /// Whoever names a baseline asks what the move from it breaks, whether or not that is reported or fixed later.
     BrokenByUpgrade,
     /// A crash is loud, but a miscompile ships.
@@ -37,7 +38,7 @@ enum Tier {
 /// A finding's place in the order. Less is more urgent.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
-    tier: Tier,
+    pub(super) tier: Tier,
     /// Whether the baseline gives a diagnostic, so that no working build is broken.
     was_refused: bool,
     is_rare: bool,

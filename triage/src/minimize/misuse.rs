@@ -18,8 +18,8 @@ const LANE_MASKS: &[&str] = &[
     "amdgcn.fcmp",
 ];
 const MATRIX_OPERATIONS: &[&str] = &["amdgcn.wmma", "amdgcn.swmmac", "amdgcn.mfma"];
-/// Intrinsics that load a value, and so should take any type.
-const LOADS: &[&str] = &["load", "ldg", "ldu"];
+/// Intrinsics that access memory, and so should take any type.
+const ACCESSES: &[&str] = &["load", "ldg", "ldu", "atomic"];
 
 /// What the user should change, if the reduced `module` or its command is to blame.
 pub(super) fn advice(
@@ -76,6 +76,8 @@ pub(super) fn advice(
                 return Some(advice);
             }
             if trials.around(&alone).machine(cpus).is_none() {
+                // Whoever wrote the call wants a type that works. A campaign has written it to find the crash.
+                triager.witnesses?;
                 return trials.on_words(&alone, name);
             }
             let what = match cpu {
@@ -268,7 +270,7 @@ impl Trials<'_> {
 
     /// Advice to call an intrinsic that no CPU has on 32-bit scalars, if that is the instruction that there is.
     fn on_words(&self, alone: &Compilation, name: &str) -> Option<String> {
-        if Rules::takes_any_type(name) || LOADS.iter().any(|part| name.contains(part)) {
+        if Rules::takes_any_type(name) || ACCESSES.iter().any(|part| name.contains(part)) {
             return None;
         }
         let own = Module::parse(&alone.text())
