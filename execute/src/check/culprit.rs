@@ -1,7 +1,8 @@
 //! Finds the first instruction that goes wrong.
 //!
 //! Emitted instructions do not say which instruction of the IR they stand for. So each is given, in turn, the values
-//! that the reference computed. The culprit is the first instruction for which one of those values mends the result.
+//! that the reference computed. The culprit is the first instruction for which one of those values mends the result,
+//! on other launches too.
 
 use itertools::Itertools;
 use num_bigint::BigUint;
@@ -18,6 +19,8 @@ use crate::value::{Element, low_bits, signed, truncate};
 /// How much of the reference's work the search may take in all, and what a run costs besides that work.
 const EFFORT: u64 = 1_000_000;
 const RUN_COST: u64 = 100;
+/// How many other launches show whether an instruction depends on the input, and whether a value mends it by chance.
+const OTHER_LAUNCHES: usize = 6;
 
 /// An instruction, by its position in a trace.
 #[derive(Clone, Copy)]
@@ -94,7 +97,7 @@ fn reference_words(trial: &Trial, thread: u32) -> Vec<Form> {
         let examples = elements.iter().map(|element| element.example(*scalar));
         register_forms(*scalar, &examples.collect_vec())
     });
-    given.chain(computed).flatten().unique().collect()
+    given.chain(computed).flatten().collect()
 }
 
 /// `trial` has the trace of the thread in `focus`, and the values that the reference computed for that thread.
@@ -119,6 +122,7 @@ pub(super) fn find(
     let mut search = Search {
         subject,
         trial,
+        others: other_trials(subject, &trial.expected.recipe, focus),
         focus,
         trace,
         site: difference.site,
@@ -131,9 +135,26 @@ pub(super) fn find(
     }
 }
 
+/// A few launches of the same shape on other numbers, each with a trace and with the reference's values.
+fn other_trials(subject: &Subject<'_, '_>, recipe: &Recipe, focus: (u32, u32)) -> Vec<Trial> {
+    let traced = |step| {
+        let evaluation = subject
+            .evaluator
+            .evaluate(recipe.renumbered(step), Some(focus));
+        subject
+            .run(evaluation.expected.ok()?, Record::tracing(focus))
+            .ok()
+    };
+    (1..=3 * OTHER_LAUNCHES)
+        .filter_map(traced)
+        .take(OTHER_LAUNCHES)
+        .collect()
+}
+
 struct Search<'s, 'a, 'm> {
     subject: &'s Subject<'a, 'm>,
     trial: &'s Trial,
+    others: Vec<Trial>,
     focus: (u32, u32),
     trace: &'s [Line],
     site: Site,
@@ -160,30 +181,17 @@ impl Search<'_, '_, '_> {
 
     /// The instructions that give the same values on other launches.
     fn constants(&self) -> FxHashSet<String> {
-        let recipe = &self.trial.expected.recipe;
-        let traced = |recipe: Recipe| {
-            let expected = self
-                .subject
-                .evaluator
-                .evaluate(recipe, None)
-                .expected
-                .ok()?;
-            let trace = self
-                .subject
-                .run(expected, Record::tracing(self.focus))
-                .ok()?
-                .record
-                .trace?;
-            Some(
-                trace
-                    .into_iter()
-                    .map(|line| line.text)
-                    .collect::<FxHashSet<_>>(),
-            )
+        let texts = |trace: &Vec<Line>| {
+            trace
+                .iter()
+                .map(|line| line.text.clone())
+                .collect::<FxHashSet<_>>()
         };
-        let traces = (1..=8)
-            .filter_map(|step| traced(recipe.renumbered(step)))
-            .take(3);
+        let traces = self
+            .others
+            .iter()
+            .filter_map(|other| other.record.trace.as_ref())
+            .map(texts);
         traces
             .reduce(|common, next| &common & &next)
             .unwrap_or_default()
@@ -230,7 +238,10 @@ impl Search<'_, '_, '_> {
                     self.effort = self
                         .effort
                         .checked_sub(self.trial.expected.work + RUN_COST)?;
-                    if self.is_mended_by(Definition { word, ..own }) {
+                    let repair = Definition { word, ..own };
+                    if self.is_mended(self.trial, repair)
+                        && (own.bits == 1 || self.holds_elsewhere(wanted, repair))
+                    {
                         return Some(Culprit::Mendable(position, word));
                     }
                 }
@@ -239,9 +250,30 @@ impl Search<'_, '_, '_> {
         None
     }
 
-    fn is_mended_by(&self, repair: Definition) -> bool {
+    /// Whether the other launches are right too if the instruction gives the same value of the IR's on them. Only a
+    /// launch that takes the same way through both programs can tell.
+    fn holds_elsewhere(&self, wanted: &[Form], repair: Definition) -> bool {
+        let alike = self.others.iter().filter_map(|other| {
+            let words = reference_words(other, self.focus.1);
+            let is_alike = words.len() == wanted.len()
+                && other.record.trace.as_ref()?.len() == self.trace.len();
+            is_alike.then_some((other, words))
+        });
+        let alike = alike.collect_vec();
+        let mut positions = wanted
+            .iter()
+            .positions(|form| truncate(form.word, repair.bits) == repair.word);
+        positions.any(|position| {
+            alike.iter().all(|(other, words)| {
+                let word = truncate(words[position].word, repair.bits);
+                self.is_mended(other, Definition { word, ..repair })
+            })
+        })
+    }
+
+    fn is_mended(&self, trial: &Trial, repair: Definition) -> bool {
         let again = self.subject.run(
-            self.trial.expected.clone(),
+            trial.expected.clone(),
             Record::repairing(self.focus, repair),
         );
         again.is_ok_and(|again| {

@@ -46,5 +46,14 @@ pub(crate) fn implicit_arguments(grid: Grid) -> impl Iterator<Item = Member> {
 /// The members of HSA's dispatch packet that have a model.
 pub(crate) fn dispatch_packet(grid: Grid) -> impl Iterator<Item = Member> {
     let sizes = [0, 1, 2].map(|axis| grid.threads[axis] * grid.blocks[axis]);
-    per_axis("", 4, 2, grid.threads).chain(per_axis("", 12, 4, sizes))
+    // HSA demands zeros after the block's size, and LLVM counts on those when it loads the last size as a word.
+    let reserved = Member {
+        kind: String::new(),
+        offset: 10,
+        size: 2,
+        value: 0,
+    };
+    per_axis("", 4, 2, grid.threads)
+        .chain([reserved])
+        .chain(per_axis("", 12, 4, sizes))
 }

@@ -98,3 +98,26 @@ fn long_unoptimised_code_finds_its_globals_and_comes_to_an_end() {
                   }";
     Compiled::new("gfx90a -O0", module).assert_right();
 }
+
+#[test]
+fn a_variable_that_moves_to_shared_memory_finds_the_size_of_its_block() {
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %x) {
+                    %own = alloca i32, addrspace(5)
+                    %flat = addrspacecast ptr addrspace(5) %own to ptr
+                    store i32 %x, ptr %flat
+                    %first = call i32 @llvm.amdgcn.readfirstlane(i32 %x)
+                    store i32 %first, ptr addrspace(1) %out
+                    ret void
+                  }";
+    Compiled::on(19, "gfx90a", kernel).assert_right();
+}
+
+#[test]
+fn a_value_that_mends_one_launch_by_chance_marks_no_instruction() {
+    let remainder = "define i24 @f(i24 %a, i24 %b) {\n%r = urem i24 %a, %b\nret i24 %r\n}";
+    let mismatch = Compiled::on(19, "gfx90a", remainder).mismatch();
+    assert!(
+        !mismatch.trace[mismatch.first_wrong.unwrap()].contains("v_cvt_f32_u32"),
+        "{mismatch}"
+    );
+}

@@ -17,6 +17,11 @@ pub(crate) struct Compiled {
 impl Compiled {
     /// `cpu` may be followed by more of llc's flags. `spirv` stands for that target's only CPU.
     pub(crate) fn new(cpu: &str, ir: &str) -> Self {
+        Self::on(22, cpu, ir)
+    }
+
+    /// The same with another version of llc.
+    pub(crate) fn on(version: u32, cpu: &str, ir: &str) -> Self {
         let (target, args) = match &cpu[..3] {
             "gfx" => (
                 Target::Amdgcn,
@@ -30,7 +35,9 @@ impl Compiled {
         };
         let args: Vec<_> = args.split(' ').map(str::to_owned).collect();
         let runner = Runner::new(Limits::default()).unwrap();
-        let llvm = Toolchains::new(&runner).resolve("llc-22").unwrap();
+        let llvm = Toolchains::new(&runner)
+            .resolve(&format!("llc-{version}"))
+            .unwrap();
         let llc = llvm.invocation(Tool::Llc, &args).unwrap();
         let run = runner.compile(&llc, ir, Options::PLAIN);
         assert_eq!(run.verdict, Verdict::Ok, "{}", run.log);
@@ -64,6 +71,24 @@ impl Compiled {
         let outcome = self.launched_by(&GivenLaunch::default()).outcome;
         assert_eq!(outcome, Outcome::Right, "{}", self.assembly());
         self
+    }
+
+    /// How the code is wrong as it is, with the first instruction that goes wrong.
+    #[track_caller]
+    pub(crate) fn mismatch(&self) -> Mismatch {
+        let executable = Executable::parse(self.target, &self.output).unwrap();
+        let comparison = Comparison::new(
+            &self.module,
+            &executable,
+            Settings::with_launches(256).explaining(),
+        );
+        match comparison
+            .run(comparison.functions().last().unwrap())
+            .outcome
+        {
+            Outcome::Wrong(mismatch) => *mismatch,
+            other => panic!("{other:?} for\n{}", self.assembly()),
+        }
     }
 
     /// How the code is wrong once each match of a pattern is replaced.
