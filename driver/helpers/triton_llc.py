@@ -108,7 +108,7 @@ def ptx_generator(llvm: Any, backend: str, triple: str, cpu: str, features: str,
 
 
 def amd_generator(triton: Any, library: str, cpu: str, features: str, flags: list[str]) -> Generator:
-    """From 3.9 on, Triton has a second LLVM for AMD, and hands it bitcode."""
+    """From 3.9 on, Triton has a second LLVM for AMD, which it hands bitcode, and which then assembles the result."""
     import ctypes
 
     class Options(ctypes.Structure):
@@ -118,17 +118,20 @@ def amd_generator(triton: Any, library: str, cpu: str, features: str, flags: lis
             ("switches", ctypes.c_uint8 * 5),
         )
 
-    compile_amdgpu = ctypes.CDLL(library).triton_amdgpu_compile
-    texts = [triton.amd.get_target_triple(cpu), cpu, features, "", ",".join(llvm_options(flags)), ""]
-    options = Options(1, tuple(text.encode() for text in texts), (FUSION in flags,))
+    llvm = ctypes.CDLL(library)
+    machine = [text.encode() for text in (triton.amd.get_target_triple(cpu), cpu, features)]
+    options = Options(1, (*machine, b"", ",".join(llvm_options(flags)).encode(), b""), (FUSION in flags,))
+
+    def call(function: Any, data: bytes, *settings: Any) -> bytes:
+        result, size, error = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_char_p()
+        if function(data, ctypes.c_size_t(len(data)), *settings, *map(ctypes.byref, (result, size, error))):
+            sys.exit((error.value or b"").decode(errors="replace"))
+        return ctypes.string_at(result, size.value)
 
     def generate(ir: str) -> bytes:
-        bitcode = triton.llvm.to_bitcode(ir, FUSION in flags)
-        code, size, error = ctypes.c_char_p(), ctypes.c_size_t(), ctypes.c_char_p()
-        results = map(ctypes.byref, (code, size, error))
-        if compile_amdgpu(bitcode, ctypes.c_size_t(len(bitcode)), ctypes.byref(options), *results):
-            sys.exit((error.value or b"").decode(errors="replace"))
-        return code.value or b""
+        code = call(llvm.triton_amdgpu_compile, triton.llvm.to_bitcode(ir, FUSION in flags), ctypes.byref(options))
+        call(llvm.triton_amdgpu_assemble, code, *machine)
+        return code
 
     return generate
 

@@ -15,7 +15,7 @@ use warpsmith_triage::{
     Content, FileList, ProjectFile, Request, Submission, Triager, user_command,
 };
 
-pub(super) use self::results::Results;
+pub(super) use self::results::{Results, nothing_checked};
 use crate::output::{self, Exit};
 use crate::progress::Progress;
 use crate::session::{self, DEFAULT_FOLDER, Shared};
@@ -183,12 +183,15 @@ fn require_answer(
     if has_verdict.is_ok() && why.is_none() {
         return Ok(());
     }
-    match list.filter(|list| !list.files.is_empty()) {
-        list if shared.json && (list.is_some() || has_verdict.is_ok()) => {
-            show::json(&results.all, &[], list, &args.out)
+    let first = list.and_then(|list| list.files.first());
+    if shared.json && (first.is_some() || has_verdict.is_ok()) {
+        show::json(&results.all, &[], list, &args.out);
+    }
+    if let Some((list, first)) = list.zip(first) {
+        if !shared.json {
+            session::show_files(list, &Default::default());
         }
-        Some(list) => session::show_files(list, &Default::default()),
-        None => {}
+        return Err(nothing_checked(first));
     }
     has_verdict?;
     bail!(why.unwrap_or_default())

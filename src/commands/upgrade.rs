@@ -10,7 +10,7 @@ use warpsmith_corpus::Folder;
 use warpsmith_ir::Target;
 use warpsmith_triage::{FileVerdict, ProjectFile, Request, Triager, user_command};
 
-use super::triage::Results;
+use super::triage::{Results, nothing_checked};
 use crate::output::{self, Exit};
 use crate::session::{self, DEFAULT_FOLDER, Shared};
 use crate::values;
@@ -115,11 +115,7 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
     if let Some(first) = list.files.first()
         && list.with(FileVerdict::Unchecked).count() == list.files.len()
     {
-        let reason = first.reason.as_deref().unwrap_or_default();
-        bail!(
-            "no file could be checked; start with {}: {reason}",
-            first.file
-        );
+        return Err(nothing_checked(first));
     }
     let has_broken = list.with(FileVerdict::Breaks).next().is_some();
     Ok(if has_broken { Exit::No } else { Exit::Done })

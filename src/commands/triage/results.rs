@@ -2,17 +2,27 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use warpsmith_corpus::write_atomically;
 use warpsmith_driver::digest;
 use warpsmith_triage::{
-    Archive, Entry, FileList, Overview, ProjectFile, Reason, Request, Triaged, Triager, Verdict,
+    Archive, Entry, FileList, FileResult, Overview, ProjectFile, Reason, Request, Triaged, Triager,
+    Verdict,
 };
 
 use crate::output;
 use crate::progress::Progress;
 use crate::session::{NO_VERDICT, NOT_RUN};
+
+/// The error for a run on many files that has checked none.
+pub(crate) fn nothing_checked(first: &FileResult) -> anyhow::Error {
+    let reason = first.reason.as_deref().unwrap_or_default();
+    anyhow!(
+        "no file could be checked; start with {}: {reason}",
+        first.file
+    )
+}
 
 /// What came of each input, by its name, and the findings that are in the folder for it.
 pub(crate) struct Results<'a> {

@@ -40,8 +40,6 @@ pub struct Attempt {
     pub verdict: Verdict,
     /// What to know besides: what has run, what is undefined, which flags would work.
     pub remark: Option<String>,
-    /// The files that the input includes.
-    pub(crate) headers: Vec<PathBuf>,
 }
 
 impl From<FirstRun<'_>> for Attempt {
@@ -50,7 +48,6 @@ impl From<FirstRun<'_>> for Attempt {
             compilation: first.latest.compilation,
             verdict: first.latest.verdict,
             remark: (!first.remarks.is_empty()).then(|| first.remarks.join("; ")),
-            headers: first.headers,
         }
     }
 }
@@ -85,6 +82,8 @@ pub(crate) struct Followed {
     pub(crate) attempts: Vec<Attempt>,
     /// For one of many inputs, the attempt with the baseline, or why there is none.
     pub(crate) baseline: Option<Result<Attempt, String>>,
+    /// The files that the input includes in any of these attempts.
+    pub(crate) headers: Vec<PathBuf>,
     /// The last attempt's failure, and the user's files that its input includes.
     failure: Option<(Failure, Vec<PathBuf>)>,
     /// Those that could have been tried.
@@ -256,6 +255,7 @@ impl OneShot<'_> {
         let mut followed = Followed {
             attempts: Vec::new(),
             baseline: None,
+            headers: Vec::new(),
             failure: None,
             toolchains: plan
                 .compilations
@@ -291,6 +291,9 @@ impl OneShot<'_> {
                     .map(|planned| FirstRun::of(runner, self.checks, plan, planned))
                     .collect()
             };
+            followed
+                .headers
+                .extend(runs.iter_mut().flat_map(|run| run.headers.drain(..)));
             followed.baseline = old.map(|old| old.map(|_| runs.remove(1).into()));
             let mut first = runs.remove(0);
             let failure = first

@@ -29,11 +29,12 @@ const VARIABLES: &[&str] = &[
 /// How far below an include folder a new header is looked for.
 const DEEPEST: usize = 4;
 
-/// What the compilers have read for one file.
+/// What one file's result depends on.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Inputs {
     key: String,
-    /// Files, and the folders in which files were looked for.
-    paths: Vec<PathBuf>,
+    /// The files that were read and the folders that were searched, as positions in [`Stored::paths`].
+    paths: Vec<usize>,
     state: String,
 }
 
@@ -42,16 +43,7 @@ struct Stored {
     /// Most files include the same headers, so each path is written once.
     paths: Vec<PathBuf>,
     /// By the files' names.
-    results: HashMap<String, Remembered>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Remembered {
-    key: String,
-    /// Positions in [`Stored::paths`].
-    paths: Vec<usize>,
-    state: String,
-    result: FileResult,
+    results: HashMap<String, (Inputs, FileResult)>,
 }
 
 /// What a path holds now.
@@ -68,7 +60,8 @@ pub(super) struct Cache {
     setup: String,
     started: SystemTime,
     stored: Stored,
-    positions: HashMap<PathBuf, usize>,
+    /// The stored paths and the new ones.
+    positions: Mutex<HashMap<PathBuf, usize>>,
     /// The IDs in the findings folder. A result whose finding has been deleted is of no use.
     findings: HashSet<String>,
     contents: Mutex<HashMap<PathBuf, Arc<Content>>>,
@@ -117,7 +110,7 @@ impl Cache {
             file,
             setup,
             started: SystemTime::now(),
-            positions: stored.paths.iter().cloned().zip(0..).collect(),
+            positions: Mutex::new(stored.paths.iter().cloned().zip(0..).collect()),
             stored,
             findings: archive
                 .findings()
@@ -148,12 +141,11 @@ impl Cache {
 
     /// The result for `file` under `key`, unless something that it depends on has changed.
     pub(super) fn recall(&self, file: &str, key: &str) -> Option<FileResult> {
-        let Remembered {
-            paths,
-            state,
-            result,
-            ..
-        } = self.stored.results.get(file).filter(|old| old.key == key)?;
+        let (Inputs { paths, state, .. }, result) = self
+            .stored
+            .results
+            .get(file)
+            .filter(|(old, _)| old.key == key)?;
         let paths: Vec<_> = paths
             .iter()
             .map(|&at| self.stored.paths.get(at).cloned())
@@ -183,48 +175,39 @@ impl Cache {
                 let named = flags
                     .filter(|flag| flag.names_build_input())
                     .filter_map(|flag| flag.value());
-                paths.extend(
-                    named
-                        .map(PathBuf::from)
-                        .chain(attempt.headers.iter().cloned()),
-                );
-                paths.extend(
-                    attempt
-                        .headers
-                        .iter()
-                        .filter_map(|header| Some(header.parent()?.to_owned())),
-                );
+                paths.extend(named.map(PathBuf::from));
             }
+            let headers = followed.headers.iter();
+            paths.extend(
+                headers
+                    .flat_map(|header| header.ancestors().take(2))
+                    .map(Path::to_owned),
+            );
         }
         let paths = paths.into_iter().collect_vec();
-        Some(Inputs {
-            key,
-            state: self.state(&paths)?,
-            paths,
-        })
+        let (state, mut positions) = (self.state(&paths)?, self.positions.lock());
+        let position = |path| {
+            let next = positions.len();
+            *positions.entry(path).or_insert(next)
+        };
+        let paths = paths.into_iter().map(position).collect();
+        Some(Inputs { key, paths, state })
     }
 
     /// Adds a result, in the place of any earlier one for its file.
-    pub(super) fn remember(&mut self, Inputs { key, paths, state }: Inputs, result: &FileResult) {
-        let position = |path: PathBuf| {
-            *self.positions.entry(path).or_insert_with_key(|path| {
-                self.stored.paths.push(path.clone());
-                self.stored.paths.len() - 1
-            })
-        };
-        let paths = paths.into_iter().map(position).collect();
-        self.stored.results.insert(
-            result.file.clone(),
-            Remembered {
-                key,
-                paths,
-                state,
-                result: result.clone(),
-            },
-        );
+    pub(super) fn remember(&mut self, inputs: Inputs, result: &FileResult) {
+        self.stored
+            .results
+            .insert(result.file.clone(), (inputs, result.clone()));
     }
 
-    pub(super) fn save(&self) -> Result<(), warpsmith_corpus::Error> {
+    pub(super) fn save(mut self) -> Result<(), warpsmith_corpus::Error> {
+        let paths = self
+            .positions
+            .into_inner()
+            .into_iter()
+            .sorted_by_key(|(_, at)| *at);
+        self.stored.paths = paths.map(|(path, _)| path).collect();
         write_atomically(
             &self.file,
             &serde_json::to_vec(&self.stored).unwrap_or_default(),

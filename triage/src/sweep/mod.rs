@@ -113,7 +113,7 @@ impl Triager<'_> {
             }
             list.files.push(result);
         }
-        cache.iter().try_for_each(Cache::save)?;
+        cache.into_iter().try_for_each(Cache::save)?;
         Ok(list)
     }
 }
@@ -141,9 +141,13 @@ fn compile(
             is_reused: true,
         });
     }
-    let tried = one_shot.try_out(&submission)?;
+    let mut tried = one_shot.try_out(&submission)?;
     let inputs = cache
         .zip(key)
         .and_then(|(cache, key)| cache.inputs(runner, key, &tried));
+    // Thousands of files would each hold a thousand paths.
+    for followed in &mut tried.plans {
+        followed.headers = Vec::new();
+    }
     Ok(Compiled::Tried(tried.into(), inputs))
 }
