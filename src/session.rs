@@ -206,7 +206,7 @@ pub(crate) fn is_program(path: &Path) -> bool {
         .unwrap_or_default()
         .to_string_lossy()
         .to_ascii_lowercase();
-    extension == "llir" || Format::of_extension(&extension).is_some()
+    Format::of_extension(&extension).is_some()
 }
 
 /// The files in a folder and below it, in order, without hidden ones and without findings folders.

@@ -115,6 +115,10 @@ fn the_assembly_that_is_tested_is_the_one_in_triton_s_cache() {
         "{}",
         ran.stdout
     );
+    assert!(
+        !ran.stdout.contains("has read the output"),
+        "each is validated"
+    );
 
     let result = sandbox
         .warpsmith("upgrade --from triton-3.9.0 --to triton-3.1.0 cache --json")

@@ -307,8 +307,11 @@ mod tests {
     #[test]
     fn llvm_options_get_one_spelling() {
         assert_eq!(
-            split(Syntax::Llvm, "--mcpu sm_80 -global-isel k.ll -o - -O 3"),
-            "-mcpu=sm_80 | -global-isel | k.ll | -o=- | -O=3"
+            split(
+                Syntax::Llvm,
+                "--mcpu sm_80 -global-isel k.ll -o - -O 3 -as-triton k.llir"
+            ),
+            "-mcpu=sm_80 | -global-isel | k.ll | -o=- | -O=3 | -as-triton | k.llir"
         );
     }
 }

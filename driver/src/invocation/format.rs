@@ -34,7 +34,9 @@ impl Format {
         let own = [Self::Ir, Self::Bitcode, Self::Mir]
             .into_iter()
             .find(|format| format.extension() == extension);
-        own.or_else(|| Language::of_extension(extension).map(Self::Source))
+        // That is Triton's name for IR.
+        own.or((extension == "llir").then_some(Self::Ir))
+            .or_else(|| Language::of_extension(extension).map(Self::Source))
     }
 
     /// The format that clang's `-x` names.

@@ -63,22 +63,32 @@ impl Invocation {
         }
     }
 
-    /// The ptxas in Triton's package, if this run makes PTX as Triton does. That PTX may be too new for any other.
-    pub(crate) fn triton_s_ptxas(&self) -> Option<PathBuf> {
-        if !self.is_triton() || !self.has(AS_TRITON) || self.target() != Some(Target::Nvptx) {
+    /// A file among the back ends of the Triton package, if this run compiles for `target` as Triton does.
+    fn triton_s_file(&self, target: Target, name: &str) -> Option<PathBuf> {
+        if !self.is_triton() || !self.has(AS_TRITON) || self.target() != Some(target) {
             return None;
         }
         // The library is triton/_C/libtriton.so.
-        let bin = self
+        let file = self
             .program
             .path()
             .ancestors()
             .nth(2)?
-            .join("backends/nvidia/bin");
-        let mut programs = ["ptxas-blackwell", "ptxas"]
-            .into_iter()
-            .map(|name| bin.join(name));
-        programs.find(|path| path.is_file())
+            .join("backends")
+            .join(name);
+        file.is_file().then_some(file)
+    }
+
+    /// The ptxas that validates this run's output, if that is Triton's. Its PTX may be too new for any other.
+    pub(crate) fn triton_s_ptxas(&self) -> Option<PathBuf> {
+        let mut names = ["nvidia/bin/ptxas-blackwell", "nvidia/bin/ptxas"].into_iter();
+        names.find_map(|name| self.triton_s_file(Target::Nvptx, name))
+    }
+
+    /// Whether the run ends in Triton's assembler for AMD, and so is its own validator.
+    pub(crate) fn validates_itself(&self) -> bool {
+        self.triton_s_file(Target::Amdgcn, "amd/lib/libtriton_amd_codegen.so")
+            .is_some()
     }
 
     /// Leaves a run that is made as Triton makes it only the flags that its program, of LLVM `major`, knows.

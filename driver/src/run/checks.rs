@@ -200,6 +200,10 @@ impl Runner {
     }
 
     fn validate(&self, invocation: &Invocation, input: &[u8], run: &mut Run) {
+        if invocation.validates_itself() {
+            run.validator = Some(invocation.clone());
+            return;
+        }
         // A version from before an intrinsic calls it like any function, under a name that no assembler takes.
         if undefined_symbols(&run.output_text())
             .iter()
