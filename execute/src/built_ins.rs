@@ -46,6 +46,7 @@ const BODIES: &[(&str, Overloads, &[&str])] = {
         ("distance", Floats, &["%x = fsub $A %a, %b; %y = freeze $A %x", DOT, "%r = call $T @_Z4sqrtf($T %sum)"]),
         ("isnan", Floats, &["%is = fcmp uno $A %a, %a; %r = $truth $B %is to $T"]),
         ("isinf", Floats, &["%is = call $B @llvm.is.fpclass($A %a, i32 516); %r = $truth $B %is to $T"]),
+        ("select", All, &["%is = icmp $chooses $Z %c, zeroinitializer; %r = select $B %is, $T %b, $T %a"]),
         ("vload", All, &["%at = getelementptr $ARRAY, $Z %b, $A %a; %r = load $T, $Z %at, align $align"]),
         ("vstore", All, &["%at = getelementptr $ARRAY, $Z %c, $SECOND %b; store $A %a, $Z %at, align $align"]),
         ("atomic_cmpxchg", All, &["%p = cmpxchg $A %a, $T %b, $T %c monotonic monotonic; %r = extractvalue { $T, i1 } %p, 0"]),
@@ -120,7 +121,7 @@ fn body(name: &str, declared: &Function) -> Option<String> {
     Some(parts.join("; "))
 }
 
-/// The body of `convert_uint4` or `convert_char_sat`. A conversion that names a rounding mode has none.
+/// The body of `convert_uint4` or `convert_char_sat`. Most that name a rounding mode have none.
 fn conversion(destination: &str, sign: char, declared: &Function) -> Option<String> {
     let (from, to) = (&declared.params.first()?.ty, &declared.ret);
     let (destination, suffix) = destination.split_once('_').unwrap_or((destination, ""));
@@ -132,6 +133,11 @@ fn conversion(destination: &str, sign: char, declared: &Function) -> Option<Stri
     let order = from.scalar().bits().cmp(&to.scalar().bits());
     let cast = match (is_float(from), is_float(to), suffix) {
         (true, false, "sat") => return Some(format!("%r = call $T @llvm.fpto{own}i.sat($A %a)")),
+        (true, false, "sat_rte") => {
+            return Some(format!(
+                "%x = call $A @llvm.rint($A %a); %r = call $T @llvm.fpto{own}i.sat($A %x)"
+            ));
+        }
         (.., suffix) if !suffix.is_empty() => return None,
         (true, false, _) => format!("fpto{own}i"),
         (false, true, _) => format!("{sign}itofp"),
@@ -175,6 +181,10 @@ fn filled(body: &str, sign: char, declared: &Function) -> Option<String> {
         (
             "$truth",
             if lanes.is_some() { "sext" } else { "zext" }.to_owned(),
+        ),
+        (
+            "$chooses",
+            if lanes.is_some() { "slt" } else { "ne" }.to_owned(),
         ),
         ("$half", constant(2 * bits, bits)),
         ("$0", constant(bits, 0)),

@@ -19,6 +19,9 @@ use crate::stop::{NotModelled, Stop};
 use crate::value::{Element, Elements};
 use crate::value::{Signedness, ones, wrap};
 
+/// How far a `getelementptr` without `inbounds` may leave a shared variable. Further on, it counts as poison.
+const DETOUR: i64 = 1 << 20;
+
 impl Step<'_> {
     /// Runs any instruction but a call, an `alloca` or a terminator.
     pub(super) fn execute(
@@ -55,21 +58,8 @@ impl Step<'_> {
                 .store(address, &place.access, &place.fields, value)
                 .map(nothing),
             (Operation::Update(operation, place), [[address], rest @ ..]) => {
-                let (scalar, one) = (self.result_scalar()?, [Element::exact(1_u8)]);
-                let operand = rest.first().copied().unwrap_or(&one);
-                update(
-                    memory,
-                    address,
-                    place,
-                    operation.commuting_name(),
-                    |old, order| {
-                        let new = old.iter().zip(operand);
-                        new.map(|(old, operand)| {
-                            operation.apply(self.flags | order, scalar, old, operand)
-                        })
-                        .collect()
-                    },
-                )
+                let one = [Element::exact(1_u8)];
+                operation.run(self.flags, address, place, rest.first().copied().unwrap_or(&one), memory)
             }
             (Operation::CompareExchange(place), [[address], [expected], new]) => {
                 let is_equal = |old: &[Element]| Some(old[0].bits()? == expected.bits()?);
@@ -112,10 +102,13 @@ impl Step<'_> {
                     *space == Space::Generic || own == Ok(*space)
                 };
                 let cast = |element: &Element| match element {
-                    Element::Pointer(pointer) if is_inside(*pointer) => element.clone(),
+                    Element::Pointer(pointer) if is_inside(*pointer) && memory.is_in_bounds(*pointer) => element.clone(),
                     _ => Element::Any,
                 };
                 Ok(pointers.iter().map(cast).collect())
+            }
+            (Operation::ComparePointers(_), _) if operands.iter().copied().flatten().any(|element| matches!(element, Element::Pointer(pointer) if !memory.is_in_bounds(*pointer))) => {
+                Ok(vec![Element::Any; operands[0].len()])
             }
             _ => self.compute(operands),
         }
@@ -155,13 +148,15 @@ impl Step<'_> {
         if self.flags.contains(Flags::NUW) && indices.iter().any(BigInt::is_negative) {
             return Ok(Element::Any);
         }
-        Ok(advance(
-            memory.layout,
-            *base,
-            memory.allocation(*base)?.bounds.clone(),
-            content,
-            &indices,
-        )?)
+        let allocation = memory.allocation(*base)?;
+        let mut reach = allocation.bounds.clone();
+        // clang reverses an index into shared memory by way of an address before the array.
+        if self.inst.flags.is_empty() && allocation.space == Space::Shared {
+            reach = reach.start - DETOUR..reach.end + DETOUR;
+        } else if !memory.is_in_bounds(*base) {
+            return Ok(Element::Any);
+        }
+        Ok(advance(memory.layout, *base, reach, content, &indices)?)
     }
 }
 
@@ -169,7 +164,7 @@ impl Step<'_> {
 ///
 /// Where threads contend for the address, the old value depends on their order and so may be anything. So may the
 /// new value, unless all of them apply the same such operation.
-pub(super) fn update(
+fn update(
     memory: &mut Memory<'_>,
     address: &Element,
     place: &Place,
@@ -206,8 +201,33 @@ fn length_of(element: &Element) -> Result<usize, Stop> {
 }
 
 impl Update {
+    /// Updates a place atomically, and returns the old value.
+    pub(super) fn run(
+        self,
+        flags: Flags,
+        address: &Element,
+        place: &Place,
+        operand: &[Element],
+        memory: &mut Memory<'_>,
+    ) -> Result<Elements, Stop> {
+        // The floating-point environment of an atomic operation need not be the thread's.
+        let (flags, scalar) = (flags | Flags::FLUSH, place.fields[0].scalar);
+        update(
+            memory,
+            address,
+            place,
+            self.commuting_name(),
+            |old, order| {
+                let pairs = old.iter().zip(operand);
+                pairs
+                    .map(|(old, operand)| self.apply(flags | order, scalar, old, operand))
+                    .collect()
+            },
+        )
+    }
+
     /// A name that updates share if they give the same in any order.
-    pub(super) fn commuting_name(self) -> Option<SmolStr> {
+    fn commuting_name(self) -> Option<SmolStr> {
         match self {
             Self::Plain(Elementwise::Int(IntOp::Wrapping(Arithmetic::Add | Arithmetic::Sub))) => {
                 Some("add".into())
@@ -218,7 +238,7 @@ impl Update {
         }
     }
 
-    pub(super) fn apply(
+    fn apply(
         self,
         flags: Flags,
         scalar: Scalar,

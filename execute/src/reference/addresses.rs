@@ -10,8 +10,7 @@ use crate::layout::Layout;
 use crate::stop::{NotModelled, not_modelled};
 use crate::value::{Element, Pointer};
 
-/// `getelementptr` from `base`, whose allocation has `bounds`. Leaving the allocation at any step counts as poison,
-/// with or without `inbounds`.
+/// `getelementptr` from `base`, whose offset must stay within `bounds` at each step. Otherwise it gives poison.
 pub(super) fn advance(
     layout: &Layout,
     base: Pointer,

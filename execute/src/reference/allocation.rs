@@ -85,6 +85,12 @@ impl Allocation {
             return match scalar {
                 _ if !is_intact || first.scalar.bits() != scalar.bits() => Element::Any,
                 _ if first.scalar == scalar => first.element.clone(),
+                // At `-O0` clang stores a kernel's global pointer and loads that as a generic one, which has the same bits.
+                Scalar::Pointer { space: 0, .. }
+                    if matches!(first.scalar, Scalar::Pointer { space: 1, .. }) =>
+                {
+                    first.element.clone()
+                }
                 Scalar::Pointer { .. } => Element::Any,
                 _ => first.element.reinterpreted(scalar.bits()),
             };

@@ -15,6 +15,7 @@ use super::flags::Flags;
 use super::floats::{Extremum, FloatOp};
 use super::literals::inline_assembly;
 use super::memory::{Access, Memory};
+use super::operation::{Place, update};
 use crate::isa::ptx::{Effect, FloatForm, Part, Snippet};
 use crate::layout::{Field, Layout, Scalar, Space};
 use crate::position::Position;
@@ -205,6 +206,39 @@ impl Assembly {
                     } else {
                         registers.set(parts, memory.load(&address, &access, &fields)?);
                     }
+                }
+                Effect::Update {
+                    name,
+                    scalar,
+                    space,
+                    address,
+                    operand,
+                    result,
+                } => {
+                    let size = scalar.size();
+                    let place = Place {
+                        access: Access {
+                            alignment: size,
+                            space: *space,
+                            is_atomic: true,
+                            ..Access::plain(size)
+                        },
+                        fields: vec![Field {
+                            offset: 0,
+                            scalar: *scalar,
+                            elements: 1,
+                        }],
+                    };
+                    let (address, operand) =
+                        (registers.address(*address), [registers.get(*operand)]);
+                    let old = update(name, *scalar)?.run(
+                        Flags::empty(),
+                        &address,
+                        &place,
+                        &operand,
+                        memory,
+                    )?;
+                    registers.set(result.as_slice(), old);
                 }
                 Effect::StartCopy {
                     to,

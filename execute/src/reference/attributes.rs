@@ -30,7 +30,7 @@ const HARMLESS_METADATA: &[&str] = &[
     "!dbg", "!tbaa.struct", "!llvm.loop", "!llvm.access.group", "!prof",
     "!nontemporal", "!unpredictable", "!annotation", "!srcloc", "!DIAssignID", "!fpmath", "!nosanitize", "!mmra",
     "!amdgpu.no.fine.grained.memory", "!amdgpu.no.remote.memory", "!amdgpu.ignore.denormal.mode", "!noalias.addrspace",
-    "!llvm.mem.parallel_loop_access", "!make.implicit", "!irr_loop",
+    "!llvm.mem.parallel_loop_access", "!amdgpu.noclobber", "!amdgpu.uniform", "!make.implicit", "!irr_loop",
 ];
 
 /// The names in `nofpclass`, with their masks as `llvm.is.fpclass` has them.
@@ -44,7 +44,7 @@ const CLASSES: &[(&str, u32)] = &[
 /// What is promised about one value.
 #[derive(Clone, Debug, Default)]
 pub(super) struct ValueAttributes {
-    is_defined: bool,
+    pub(super) is_defined: bool,
     is_not_null: bool,
     /// Each list is one promise: the value lies in one of its half-open, wrapping ranges.
     ranges: Vec<Vec<(BigInt, BigInt)>>,

@@ -57,6 +57,14 @@ impl Cast {
                 ends.map(|end| self.apply(flags, from, to, &Element::exact(end.bits)));
             return low.filter(|low| Some(low) == high.as_ref());
         }
+        // Inline PTX takes an address in shared memory as an integer, so such an integer stays that address.
+        if let Element::Pointer(_) = element {
+            let is_address = match (self, from) {
+                (Self::Address, Scalar::Pointer { space, .. }) => space == 3,
+                _ => matches!(self, Self::Truncate | Self::Extend(_)),
+            };
+            return (is_address && to.bits() >= 32).then(|| element.clone());
+        }
         let integer = |sign: Signedness| Some(sign.read(element.bits()?, from.bits()));
         let float =
             || number(from.format().ok()?, element).filter(|value| !is_excluded(flags, *value));

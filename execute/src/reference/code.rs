@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsmith_ir::{Function, Inst, Name, Op, Operand};
+use warpsmith_ir::{Function, Inst, Name, Op, Operand, Type};
 
 use super::attributes::ValueAttributes;
 use super::bounds::TOLERANCE;
@@ -212,17 +212,27 @@ impl<'m> Decoder<'_, 'm> {
                 };
             }
         }
-        match &inst.op {
-            // The floating-point environment of an atomic operation need not be the thread's.
-            Op::AtomicRmw(..) => flags |= Flags::FLUSH,
-            Op::Call(call)
-                if call.attributes.iter().any(|attribute| {
-                    attribute.starts_with('[') && !attribute.contains("convergencectrl")
-                }) =>
-            {
-                return not_modelled("an operand bundle");
-            }
-            _ => {}
+        if let Op::Call(call) = &inst.op
+            && call.attributes.iter().any(|attribute| {
+                attribute.starts_with('[') && !attribute.contains("convergencectrl")
+            })
+        {
+            return not_modelled("an operand bundle");
+        }
+        let mut argument_attributes: Vec<_> = arguments
+            .iter()
+            .map(|operand| ValueAttributes::of(&operand.attributes))
+            .collect::<Result<_, _>>()?;
+        // A float without bounds is seldom poison, and no pass learns anything from a math function's `noundef`.
+        let is_math = matches!(operation, Operation::Elementwise(_))
+            && inst.callee().is_some()
+            && inst.intrinsic().is_none()
+            && matches!(inst.ty.scalar(), Type::Float(_));
+        if is_math {
+            argument_attributes
+                .iter_mut()
+                .chain([&mut attributes])
+                .for_each(|promise| promise.is_defined = false);
         }
         let block = |label| {
             self.blocks
@@ -243,10 +253,7 @@ impl<'m> Decoder<'_, 'm> {
                 .map(|operand| layout.scalar(&operand.ty).ok())
                 .collect(),
             result_type: layout.scalar(&inst.ty).ok(),
-            argument_attributes: arguments
-                .iter()
-                .map(|operand| ValueAttributes::of(&operand.attributes))
-                .collect::<Result<_, _>>()?,
+            argument_attributes,
             attributes,
             metadata,
             slot: inst

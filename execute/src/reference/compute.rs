@@ -104,6 +104,7 @@ impl Step<'_> {
             }
             (Operation::Assume, [[condition]]) if *condition == Element::exact(1_u8) => Vec::new(),
             (Operation::Assume, _) => return Err(Stop::Undefined("a false assumption")),
+            (Operation::Number(number), _) => vec![Element::exact(*number)],
             (Operation::Nothing, _) => Vec::new(),
             _ => return not_modelled(format!("this form of `{}`", self.inst.keyword())),
         })

@@ -6,6 +6,7 @@ use num_traits::ToPrimitive;
 
 use super::code::Step;
 use super::memory::{Access, Memory};
+use super::operation::{Place, Update};
 use crate::stop::{Stop, not_modelled};
 use crate::value::{Element, Elements, Pointer};
 
@@ -33,9 +34,10 @@ pub(super) fn make(operands: &[&[Element]]) -> Result<Elements, Stop> {
     }
 }
 
-/// `llvm.amdgcn.raw.ptr.buffer.load` and `store`. Beyond the buffer's end a load gives zeros, and a store does nothing.
+/// `llvm.amdgcn.raw.ptr.buffer.load`, `store` and `atomic`. Beyond the buffer's end a load gives zeros, and a store does nothing.
 pub(super) fn access(
     step: &Step<'_>,
+    update: Option<Update>,
     operands: &[&[Element]],
     memory: &mut Memory<'_>,
 ) -> Result<Elements, Stop> {
@@ -60,8 +62,9 @@ pub(super) fn access(
     let (layout, length) = (memory.layout, number(std::slice::from_ref(length))?);
     let (fields, size) = (layout.fields(ty)?, ty.bits().unwrap_or(0).div_ceil(8));
     let (own, common) = (number(own)?, number(common)?);
-    if (length..(1 << 32) - size).contains(&own) {
-        return Ok(vec![Element::exact(0_u8); layout.count(&step.inst.ty)?]);
+    if (length..=(1 << 32) - size).contains(&own) {
+        let result = update.map_or(Element::exact(0_u8), |_| Element::Any);
+        return Ok(vec![result; layout.count(&step.inst.ty)?]);
     }
     // The generations differ on whether the scalar offset counts towards the end, and on an access across the end.
     if own + common + size > length {
@@ -70,10 +73,20 @@ pub(super) fn access(
     let offset = base.offset.saturating_add_unsigned(own + common);
     let address = Element::Pointer(Pointer { offset, ..*base });
     let access = Access {
-        alignment: size.next_power_of_two().min(4) as usize,
+        alignment: size
+            .next_power_of_two()
+            .min(if update.is_some() { 8 } else { 4 }) as usize,
+        is_atomic: update.is_some(),
         ..Access::plain(size as usize)
     };
     match stored {
+        [value] if let Some(update) = update => update.run(
+            step.flags,
+            &address,
+            &Place { access, fields },
+            value,
+            memory,
+        ),
         [value] => memory
             .store(&address, &access, &fields, value)
             .map(|()| Vec::new()),

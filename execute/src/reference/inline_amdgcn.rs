@@ -1,7 +1,7 @@
 //! Inline AMDGCN as headers write it: waits, a barrier, a value hidden from the optimiser, or one vector instruction.
 
 use itertools::Itertools;
-use warpsmith_ir::Inst;
+use warpsmith_ir::{Float, Inst, Type};
 
 use super::collectives::{Collective, Members};
 use super::literals::inline_assembly;
@@ -46,20 +46,24 @@ pub(super) fn operation<'m>(inst: &Inst) -> Option<Operation<'m>> {
             Members::Block,
         )),
         // A scalar register would hold the first lane's value of an operand that is not uniform.
-        ([line], ["=v" | "=&v", inputs @ ..]) if inputs.iter().all(|item| *item == "v") => {
-            instruction(line, inst).map(Operation::Target)
+        ([line], ["=v" | "=&v", inputs @ ..])
+            if inputs.iter().all(|item| matches!(*item, "v" | "0")) =>
+        {
+            let tied = inputs.iter().position(|item| *item == "0");
+            instruction(line, inst, tied).map(Operation::Target)
         }
         _ => None,
     }
 }
 
-fn instruction(line: &str, inst: &Inst) -> Option<TargetIntrinsic> {
+/// `tied` is the argument that the result's register holds at the start.
+fn instruction(line: &str, inst: &Inst, tied: Option<usize>) -> Option<TargetIntrinsic> {
     let (mnemonic, operands) = line.split_once(char::is_whitespace)?;
     let mnemonic = mnemonic.trim_end_matches("_e32").trim_end_matches("_e64");
     let mut operands = operands.split(',').map(str::trim);
     let source = |operand: &str| match (operand.strip_prefix('$'), operand.strip_prefix("0x")) {
         (Some(number), _) => {
-            let position = number.parse::<usize>().ok()?.checked_sub(1)?;
+            let position = number.parse::<usize>().ok()?.checked_sub(1).or(tied)?;
             // Nothing says what the rest of a wider register holds.
             let fills_register = inst.arguments().get(position)?.ty.bits()? >= 32;
             fills_register.then_some(Source::Argument(position))
@@ -68,7 +72,16 @@ fn instruction(line: &str, inst: &Inst) -> Option<TargetIntrinsic> {
         _ => operand.parse().ok().map(Source::Literal),
     };
     let has_result = operands.next() == Some("$0");
-    let sources: Vec<Source> = operands.map(source).collect::<Option<_>>()?;
+    let mut sources: Vec<Source> = operands.map(source).collect::<Option<_>>()?;
+    if mnemonic.contains("mac_") {
+        sources.push(source("$0")?);
+    }
+    // The evaluator allows for the float modes only where the IR's types say that a value is a float.
+    let mut types = mnemonic.split('_').filter(|part| part.ends_with("32"));
+    let is_float = |ty: &Type| *ty == Type::Float(Float::Float);
+    let is_float_argument = |source: &Source| matches!(source, Source::Argument(position) if is_float(&inst.operands[*position].ty));
+    let has_own_types = (types.clone().next() != Some("f32") || is_float(&inst.ty))
+        && (types.next_back() != Some("f32") || sources.iter().all(is_float_argument));
     let takes = |count: usize| amdgcn::evaluate(mnemonic, &vec![0; count], 0, false).is_some();
     // The generations differ on the upper half of a 16-bit result, and a 64-bit operand extends its literal.
     let is_plain = mnemonic.starts_with("v_")
@@ -76,5 +89,6 @@ fn instruction(line: &str, inst: &Inst) -> Option<TargetIntrinsic> {
         && !["16", "64"].iter().any(|width| mnemonic.contains(width))
         && inst.ty.bits() == Some(32);
     let is_complete = has_result && takes(sources.len()) && !takes(sources.len().checked_sub(1)?);
-    (is_plain && is_complete).then(|| TargetIntrinsic::Amdgcn(mnemonic.into(), sources))
+    (is_plain && is_complete && has_own_types)
+        .then(|| TargetIntrinsic::Amdgcn(mnemonic.into(), sources))
 }

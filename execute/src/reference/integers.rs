@@ -5,8 +5,8 @@ use num_traits::{ToPrimitive, Zero};
 
 use super::flags::Flags;
 use crate::stop::Stop;
-use crate::value::Element;
 use crate::value::Signedness::{self, Signed, Unsigned};
+use crate::value::{Element, Pointer};
 use crate::value::{ones, to_bytes, wrap};
 
 /// An operation whose exact result may not fit its type.
@@ -109,6 +109,20 @@ impl IntOp {
     ) -> Result<Element, Stop> {
         if let Self::Div(sign) | Self::Rem(sign) = self {
             check_division(sign, width, operands[0], operands[1])?;
+        }
+        if let (
+            Self::Wrapping(Arithmetic::Add),
+            [Element::Pointer(base), Element::Exact(distance)]
+            | [Element::Exact(distance), Element::Pointer(base)],
+        ) = (self, operands)
+        {
+            let offset = (Signed.read(distance, width) + base.offset).to_i32();
+            return Ok(offset.map_or(Element::Any, |offset| {
+                Element::Pointer(Pointer {
+                    offset: offset.into(),
+                    ..*base
+                })
+            }));
         }
         let zero = BigUint::ZERO;
         let bits = |position: usize| {

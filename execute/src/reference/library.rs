@@ -1,5 +1,7 @@
 //! What a target's arithmetic intrinsics and OpenCL's built-in functions stand for.
 
+use warpsmith_ir::{Inst, Module, Value};
+
 use super::floats::FloatOp;
 use super::integers::IntOp;
 use super::operation::Elementwise;
@@ -83,6 +85,26 @@ pub(super) fn ptx_of(callee: &str) -> Option<String> {
         _ => return None,
     };
     Some(format!("{mnemonic} $"))
+}
+
+/// What llc puts in the place of a call of `__nvvm_reflect`, by which libdevice asks how to round.
+pub(super) fn reflection(call: &Inst, module: &Module) -> Option<u32> {
+    let Value::Global(name) = &call.arguments().first()?.value else {
+        return None;
+    };
+    let question = module.globals.iter().find(|global| global.name == *name)?;
+    let flag = match question.value.as_ref()? {
+        Value::Literal(text) if text == r#"c"__CUDA_FTZ\00""# => "nvvm-reflect-ftz",
+        Value::Literal(text) if text == r#"c"__CUDA_PREC_SQRT\00""# => "nvvm-reflect-prec-sqrt",
+        _ => return None,
+    };
+    let mut settings = module.entities.iter();
+    match settings.find_map(|entity| entity.text.split_once(&format!("!\"{flag}\", i32 "))) {
+        // Only some versions know the other flag.
+        Some((_, value)) if flag.ends_with("ftz") => value.trim_end_matches('}').parse().ok(),
+        Some(_) => None,
+        None => Some(0),
+    }
 }
 
 /// The arithmetic of a function of OpenCL, libdevice or ocml, or of an approximate intrinsic of AMDGPU.

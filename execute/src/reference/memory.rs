@@ -283,10 +283,23 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    pub(super) fn bytes_from(&self, pointer: Pointer) -> usize {
-        self.allocation(pointer).map_or(0, |allocation| {
-            (allocation.bounds.end - pointer.offset) as usize
+    /// Whether a pointer is within its allocation or just past the end. A pointer to a freed variable has no bounds.
+    pub(super) fn is_in_bounds(&self, pointer: Pointer) -> bool {
+        let bounds = self
+            .allocation(pointer)
+            .map(|allocation| &allocation.bounds);
+        bounds.map_or(true, |bounds| {
+            (bounds.start..=bounds.end).contains(&pointer.offset)
         })
+    }
+
+    pub(super) fn bytes_from(&self, pointer: Pointer) -> usize {
+        match self.allocation(pointer) {
+            Ok(allocation) if self.is_in_bounds(pointer) => {
+                (allocation.bounds.end - pointer.offset) as usize
+            }
+            _ => 0,
+        }
     }
 
     /// Whether a pointer has an alignment. A buffer's address is chosen afterwards, and gets the alignment if that helps.

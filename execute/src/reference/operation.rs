@@ -85,6 +85,7 @@ pub(super) enum Operation<'m> {
     Bitcast,
     /// The first operand itself. `freeze` is one of these, since [`Element::Any`](crate::value::Element::Any) covers both sides.
     Identity,
+    Number(u32),
     Position(Query),
     Collective(Collective, Members),
     Target(TargetIntrinsic),
@@ -264,6 +265,13 @@ impl<'m> Operation<'m> {
             }
             return Ok(Self::Call(position));
         }
+        if matches!(&**callee, "__nvvm_reflect" | "llvm.nvvm.reflect") {
+            let answer = library::reflection(inst, module);
+            return answer.map_or_else(
+                || not_modelled("this `__nvvm_reflect`"),
+                |answer| Ok(Self::Number(answer)),
+            );
+        }
         if let Some(query) = Query::of_function(callee) {
             return Ok(Self::Position(query));
         }
@@ -364,7 +372,7 @@ fn passing(attributes: &[Text]) -> impl Iterator<Item = &Text> {
     })
 }
 
-fn update(name: &str, scalar: Scalar) -> Result<Update, NotModelled> {
+pub(super) fn update(name: &str, scalar: Scalar) -> Result<Update, NotModelled> {
     let plain = match name {
         "min" => "smin",
         "max" => "smax",

@@ -9,8 +9,10 @@ use super::casts::{join_elements, split_elements};
 use super::code::Step;
 use super::descriptors;
 use super::flags::Flags;
-use super::floats::is_excluded;
+use super::floats::{FloatOp, is_excluded};
+use super::integers::IntOp;
 use super::memory::{Access, Memory};
+use super::operation::{Elementwise, Update};
 use crate::isa::amdgcn;
 use crate::launch::dispatch::{Member, STRUCTURE_SIZE, dispatch_packet, implicit_arguments};
 use crate::layout::{Scalar, Space};
@@ -48,8 +50,8 @@ pub(super) enum TargetIntrinsic {
     /// It computes what the emulator does for this instruction.
     Amdgcn(SmolStr, Vec<Source>),
     MakeDescriptor,
-    /// A load or a store through a buffer descriptor.
-    BufferAccess,
+    /// A load, a store or else this atomic update through a buffer descriptor.
+    BufferAccess(Option<Update>),
     /// A pointer to a structure of AMD's runtime.
     DispatchPacket,
     ImplicitArguments,
@@ -62,11 +64,16 @@ impl TargetIntrinsic {
             "dispatch.ptr" => Self::DispatchPacket,
             "implicitarg.ptr" => Self::ImplicitArguments,
             _ if name.starts_with("make.buffer.rsrc") => Self::MakeDescriptor,
-            _ if let Some(rest) = name.strip_prefix("raw.ptr.buffer.")
-                && let ["load" | "store", ty] = rest.split('.').collect_vec()[..]
-                && ty != "lds" =>
-            {
-                Self::BufferAccess
+            _ if let Some(rest) = name.strip_prefix("raw.ptr.buffer.") => {
+                Self::BufferAccess(match rest.split('.').collect_vec()[..] {
+                    ["load" | "store", ty] if ty != "lds" => None,
+                    ["atomic", "swap", _] => Some(Update::Xchg),
+                    ["atomic", "fadd", _] => Some(Update::Plain(Elementwise::Float(FloatOp::Add))),
+                    ["atomic", name, _] => {
+                        Some(Update::Plain(Elementwise::Int(IntOp::named(name)?)))
+                    }
+                    _ => return None,
+                })
             }
             _ => {
                 let (_, mnemonic) = AMDGCN_INSTRUCTIONS
@@ -89,7 +96,7 @@ impl TargetIntrinsic {
     ) -> Result<Elements, Stop> {
         match self {
             Self::MakeDescriptor => descriptors::make(operands),
-            Self::BufferAccess => descriptors::access(step, operands, memory),
+            Self::BufferAccess(update) => descriptors::access(step, *update, operands, memory),
             Self::Amdgcn(mnemonic, sources) => {
                 let count = memory.layout.count(&step.inst.ty)?;
                 Ok(
@@ -149,11 +156,13 @@ fn instruction(
     let Scalar::Float(format) = result else {
         return Some(elements);
     };
+    // Only a product can be fused with what follows.
+    let may_fuse = step.flags.contains(Flags::CONTRACT) && mnemonic.contains("legacy");
     let settle = |element: Element| match element
         .bits()
         .map(|bits| Number::new(format, crate::value::low_bits(bits)))
     {
-        Some(number) if number.is_normal() && !step.flags.intersects(Flags::CONTRACT) => element,
+        Some(number) if number.is_normal() && !may_fuse => element,
         _ => Element::Any,
     };
     Some(elements.into_iter().map(settle).collect())

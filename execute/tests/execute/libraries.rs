@@ -32,6 +32,7 @@ fn opencl_s_built_in_functions_mean_the_same_on_both_sides() {
         (float, "3dotDv4_fS_", &[floats; 2]), (float, "6lengthDv4_f", &[floats]), (float, "8distanceDv4_fS_", &[floats; 2]),
         (int, "5isnanf", &[float]), (float, "4atanf", &[float]), (float, "13convert_floatj", &[int]), ("i8", "17convert_uchar_satf", &[float]),
         (floats, "6vload4mPU3AS1Kf", &["i64", "ptr addrspace(1)"]), ("void", "7vstore4Dv4_fmPU3AS1f", &[floats, "i64", "ptr addrspace(1)"]),
+        (floats, "6selectDv4_fS_Dv4_i", &[floats, floats, "<4 x i32>"]), ("i8", "21convert_uchar_sat_rtef", &[float]),
         (int, "14atomic_cmpxchgPU3AS1Viii", &["ptr addrspace(1)", int, int]),
     ] {
         let list = parameters.iter().zip('a'..).map(|(ty, name)| format!("{ty} %{name}")).collect::<Vec<_>>().join(", ");
@@ -76,5 +77,43 @@ fn an_asynchronous_copy_arrives_only_with_its_wait() {
         kernel("sm_80 -nvptx-short-ptr", &body)
             .assert_right()
             .with_fault(r"cp\.async\.wait.*", "");
+    }
+}
+
+#[test]
+fn inline_amdgcn_on_floats_is_compared_only_where_the_ir_has_floats() {
+    let floats = r#"%f = uitofp i32 %t to float; %g = call contract float asm "v_fmac_f32 $0, $1, $1", "=v,v,0"(float %f, float 2.0); %r = bitcast float %g to i32"#;
+    kernel("gfx90a", floats)
+        .assert_right()
+        .with_fault("v_fmac_f32", "v_add_f32");
+    let bits = kernel(
+        "gfx90a",
+        r#"%r = call i32 asm "v_add_f32 $0, $1, $1", "=v,v"(i32 %x)"#,
+    );
+    assert!(
+        bits.launched_by(&GivenLaunch::default())
+            .outcome
+            .lacks_model()
+    );
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_clang_and_triton_write_is_defined() {
+    let counter = "%count = getelementptr i32, ptr addrspace(1) %out, i32 -1";
+    for (cpu, body, right, wrong) in [
+        // An address that leaves its array and comes back.
+        ("gfx90a", "store i32 %x, ptr addrspace(3) %mine; BARRIER; %back = xor i32 %t, -1; %before = getelementptr i32, ptr addrspace(3) @tile, i32 %back; \
+                    %theirs = getelementptr i32, ptr addrspace(3) %before, i32 256; %r = load i32, ptr addrspace(3) %theirs", "ds_read_b32", "ds_read_u8"),
+        // A global pointer that is loaded as a generic one.
+        ("gfx90a -O0", "%slot = alloca ptr, addrspace(5); store ptr addrspace(1) %from, ptr addrspace(5) %slot; %p = load ptr, ptr addrspace(5) %slot; \
+                        %r = load i32, ptr %p", "flat_load_dword", "flat_load_ubyte"),
+        ("sm_80", r#"%a = ptrtoint ptr addrspace(3) %mine to i64; %b = trunc i64 %a to i32; %c = add i32 %b, 4; call void asm sideeffect "st.shared.u32 [$0+-4], $1;", "r,r,~{memory}"(i32 %c, i32 %x); %r = load i32, ptr addrspace(3) %mine"#, "ld.shared.b32", "ld.shared.u8"),
+        ("sm_80", r#"COUNTER; %old = call i32 asm sideeffect "atom.global.gpu.acq_rel.add.u32 $0, [ $1 + 0 ], $2;", "=r,l,r"(ptr addrspace(1) %count, i32 %x); %r = add i32 %x, 0"#, "rel.add", "rel.max"),
+        ("gfx942", "COUNTER; %d = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %count, i16 0, i64 4, i32 159744); \
+                    %old = call i32 @llvm.amdgcn.raw.ptr.buffer.atomic.add.i32(i32 %x, ptr addrspace(8) %d, i32 0, i32 0, i32 0); %r = add i32 %x, 0", "atomic_add", "atomic_sub"),
+        ("sm_80", r#"@ask = private constant [11 x i8] c"__CUDA_FTZ\00"; declare i32 @__nvvm_reflect(ptr)---%ftz = call i32 @__nvvm_reflect(ptr @ask); %y = add i32 %x, %ftz; %r = xor i32 %y, 5"#, "xor", "or"),
+    ] {
+        kernel(cpu, &body.replace("COUNTER", counter)).assert_right().with_fault(right, wrong);
     }
 }

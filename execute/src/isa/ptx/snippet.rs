@@ -9,7 +9,7 @@ use super::frame::Frame;
 use super::instruction::{Class, Instruction, Opcode, Operand, Type};
 use super::module::Module;
 use crate::isa::device::{Device, Record};
-use crate::layout::Space;
+use crate::layout::{Scalar, Space};
 use crate::position::Position;
 use crate::stop::{NotModelled, Stop, not_modelled};
 use crate::value::truncate;
@@ -37,6 +37,15 @@ pub(crate) enum Effect {
         address: (usize, i64),
         bits: u32,
         parts: Vec<Part>,
+    },
+    /// `atom` or `red` with one operand. `name` is what `atomicrmw` calls the update.
+    Update {
+        name: String,
+        scalar: Scalar,
+        space: Space,
+        address: (usize, i64),
+        operand: Part,
+        result: Option<Part>,
     },
     /// `cp.async` of `size` bytes, of which `read` come from memory.
     StartCopy {
@@ -179,6 +188,24 @@ fn effect(instruction: &Instruction) -> Result<Effect, NotModelled> {
             from: from.index,
         }),
         (Opcode::Ld, data, [place]) | (Opcode::St, place, [data]) => access(place, data),
+        (Opcode::Atom, _, [place, operand]) | (Opcode::Red, place, [operand]) => {
+            let (name, scalar) = update(instruction, ty).ok_or_else(unknown)?;
+            let only = |operand| {
+                parts(std::slice::from_ref(operand))?
+                    .pop()
+                    .ok_or_else(unknown)
+            };
+            Ok(Effect::Update {
+                name,
+                scalar,
+                space: instruction.space(),
+                address: address(place).ok_or_else(unknown)?,
+                operand: only(operand)?,
+                result: (instruction.opcode == Opcode::Atom)
+                    .then(|| only(first))
+                    .transpose()?,
+            })
+        }
         (opcode, ..) if opcode.is_arithmetic() => Ok(Effect::Compute {
             results: parts(std::slice::from_ref(first))?,
             sources: parts(rest)?,
@@ -196,6 +223,24 @@ fn address(place: &Operand) -> Option<(usize, i64)> {
         Operand::Offset(base, offset) => Some((address(base)?.0, *offset as i64)),
         _ => None,
     }
+}
+
+fn update(instruction: &Instruction, ty: Type) -> Option<(String, Scalar)> {
+    let mut operations = ["add", "and", "or", "xor", "min", "max", "exch"].into_iter();
+    Some(
+        match (
+            operations.find(|operation| instruction.has(operation))?,
+            ty.class,
+        ) {
+            ("add", Class::Float(format)) if ty.elements == 1 => {
+                ("fadd".to_owned(), Scalar::Float(format))
+            }
+            (_, Class::Float(_)) => return None,
+            ("exch", _) => ("xchg".to_owned(), Scalar::Int(ty.bits)),
+            (name @ ("min" | "max"), Class::Unsigned) => (format!("u{name}"), Scalar::Int(ty.bits)),
+            (name, _) => (name.to_owned(), Scalar::Int(ty.bits)),
+        },
+    )
 }
 
 fn copy(instruction: &Instruction) -> Option<Effect> {

@@ -173,6 +173,24 @@ impl<'a> Scope<'a> {
                 }
             }
             (Op::ExtInst, _) => match self.extended(instruction) {
+                Some((ExtendedOp::select, [no, yes, conditions])) => {
+                    let (no, yes, conditions) =
+                        (self.value(no)?, self.value(yes)?, self.value(conditions)?);
+                    // A vector's condition is the top bit of each element.
+                    let ignored = ty.lanes().map_or(0, |_| {
+                        layout.scalar(ty).map_or(0, |scalar| scalar.bits() - 1)
+                    });
+                    let choices = conditions.words.iter().zip(no.words.iter().zip(&yes.words));
+                    Some(
+                        choices
+                            .map(
+                                |(condition, (no, yes))| {
+                                    if condition >> ignored == 0 { *no } else { *yes }
+                                },
+                            )
+                            .collect(),
+                    )
+                }
                 Some((ExtendedOp::length | ExtendedOp::distance, [from, to @ ..])) => {
                     let to = self.values(to)?.pop().map(|to| &to.words[..]);
                     let length = opencl::distance(
