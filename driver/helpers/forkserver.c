@@ -1,9 +1,12 @@
-// Preloaded into a compiler, this stops it where it first opens its input, and forks it from there once
-// for each request. Loading and initialising LLVM is then paid for once, not on every run.
+// Preloaded into a compiler, this stops it and forks it from there once for each request. Loading and initialising
+// LLVM is then paid for once, not on every run.
 //
-// The protocol runs over standard input, which is a socket. Every message is one native uint32_t.
+// WARPSMITH_FORK_AT says where: a path, to stop where the compiler first opens that file, or "main". From main a run
+// takes a little longer, but each can have other arguments.
+//
+// The protocol runs over standard input, which is a socket. Every number is one native uint32_t.
 //   server: READY
-//   client: a limit in milliseconds of CPU time
+//   client: a limit in milliseconds of CPU time; for main also a length, and that many bytes of strings for argv
 //   server: the wait status of the child that it forked, then its CPU time in microseconds
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
@@ -22,6 +25,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,10 +33,12 @@
 enum { READY = 0x77617270, REMINDER_NS = 200 * 1000 * 1000, ANSWERS = 4093, RUNS_PER_COLLAPSE = 50 };
 
 static char input[PATH_MAX];
+static int forks_at_main;
 
 __attribute__((constructor)) static void start(void) {
   const char *path = getenv("WARPSMITH_FORK_AT");
-  if (path)
+  forks_at_main = path && strcmp(path, "main") == 0;
+  if (path && !forks_at_main)
     snprintf(input, sizeof input, "%s", path);
   // Only this process may serve: programs that it starts must run as they always do.
   unsetenv("WARPSMITH_FORK_AT");
@@ -148,7 +154,6 @@ static void serve(void) {
     if (child < 0)
       break;
     if (child == 0) {
-      dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
       limit_cpu(ms);
       return;
     }
@@ -163,12 +168,44 @@ static void serve(void) {
   _exit(0);
 }
 
+static void leave_socket(void) { dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO); }
+
+static void receive(void *bytes, size_t count) {
+  if (!bytes || recv(STDIN_FILENO, bytes, count, MSG_WAITALL) != (ssize_t)count)
+    raise(SIGKILL);
+}
+
+typedef int Main(int, char **, char **);
+static Main *compilers_main;
+
+static int serving_main(int count, char **words, char **environment) {
+  serve();
+  uint32_t length;
+  receive(&length, sizeof length);
+  char *text = malloc(length);
+  receive(text, length);
+  leave_socket();
+  words = calloc(length + 1, sizeof *words);
+  count = 0;
+  for (char *word = text; word < text + length; word += strlen(word) + 1)
+    words[count++] = word;
+  return compilers_main(count, words, environment);
+}
+
+// The C library calls main from here, after the constructors of all of LLVM's options have run.
+int __libc_start_main(Main *main, int count, char **words, void *init, void *fini, void *loader_fini, void *stack) {
+  int (*real)(Main *, int, char **, void *, void *, void *, void *) = dlsym(RTLD_NEXT, "__libc_start_main");
+  compilers_main = main;
+  return real(forks_at_main ? serving_main : main, count, words, init, fini, loader_fini, stack);
+}
+
 static int intercept(const char *name, const char *path, int flags, va_list rest) {
   int takes_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
   mode_t mode = takes_mode ? va_arg(rest, mode_t) : 0;
   if (input[0] && strcmp(path, input) == 0) {
     input[0] = 0;
     serve();
+    leave_socket();
   }
   int (*real)(const char *, int, ...) = dlsym(RTLD_NEXT, name);
   return real(path, flags, mode);

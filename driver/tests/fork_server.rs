@@ -12,11 +12,12 @@ fn served_and_plain_runs_agree_on_passes_crashes_bad_input_and_bad_flags() {
         "define fp128 @f(fp128 %x) { ret fp128 %x }",
         "define void @f() { ret i32 0 }",
     ];
+    // The first runs of a command fork at `main`, and the later ones where the input is opened.
     for flag in ["-mcpu=sm_80", "-mcpu=sm_999", "-no-such-flag"] {
         let llc = llvm
             .invocation(Tool::Llc, &["-mtriple=nvptx64", flag].map(str::to_owned))
             .unwrap();
-        for input in inputs.iter().cycle().take(2 * inputs.len()) {
+        for input in inputs.iter().cycle().take(5 * inputs.len()) {
             let [served, plain] =
                 [Options::default(), Options::PLAIN].map(|how| runner.compile(&llc, input, how));
             assert_eq!(served.verdict, plain.verdict, "{flag}: {input}");

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
+use rayon::prelude::*;
 use warpsmith_corpus::Folder;
 use warpsmith_triage::Triager;
 
@@ -40,23 +41,17 @@ pub(crate) fn run(args: &Args, triager: &Triager<'_>, shared: &Shared) -> Result
             .map(|entry| &entry.finding)
             .filter(|finding| baseline.is_some() || !finding.is_compared_with(&all))
             .collect_vec();
-        for (done, &finding) in due
-            .iter()
-            .enumerate()
-            .take_while(|_| !triager.runner.is_stopped())
-        {
-            progress.show(&format!(
-                "comparing {} of {}: {}",
-                done + 1,
-                due.len(),
-                finding.title
-            ));
+        let queue = (1..).zip(&due).take_while(|_| !triager.runner.is_stopped());
+        queue.par_bridge().try_for_each(|(number, &finding)| {
+            let (count, title) = (due.len(), &finding.title);
+            progress.show(&format!("comparing {number} of {count}: {title}"));
             let mut finding = finding.clone();
             triager.compare(&mut finding, &all, baseline.as_ref());
-            if !triager.runner.is_stopped() {
-                archive.update(finding)?;
+            if triager.runner.is_stopped() {
+                return Ok(());
             }
-        }
+            archive.update(finding)
+        })?;
     }
     archive.refresh()?;
     let overview = archive.overview_against(baseline.as_ref().map(|build| &build.identity));

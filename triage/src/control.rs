@@ -139,7 +139,7 @@ pub(crate) fn reader_s_complaint(
     let failure_of = |conversion_to| {
         let converter = compilation.with(toolchain.converter(conversion_to)?);
         converter
-            .run(runner, Options::PLAIN)
+            .run(runner, Options::default())
             .verdict
             .signature()
             .cloned()

@@ -177,6 +177,8 @@ impl<'a> Survey<'a> {
         let short_list = leaders.iter().copied().take(SHORT_LIST);
         let (quick, slow): (Vec<_>, Vec<_>) = short_list.partition(is_quick);
         let leaders = leaders.into_iter().filter(is_quick).collect_vec();
+        let every_leader = (overview.families.iter()).filter_map(|family| family.members.first());
+        let every_leader = every_leader.filter(fails).filter(is_quick).collect_vec();
         let mut open_leaders = leaders.clone();
         open_leaders.retain(|entry| entry.is_to_file());
         let to_file = open_leaders.iter().copied().take(SHORT_LIST).collect_vec();
@@ -211,6 +213,7 @@ impl<'a> Survey<'a> {
             (Depth::Neighbours, &leaders),
             (Depth::Earlier, &open_leaders),
             (Depth::Neighbours, &from_source),
+            (Depth::Neighbours, &every_leader),
             (Depth::Versions, &quick),
             (Depth::Neighbours, &slow),
             (Depth::Whole, &quick),

@@ -253,7 +253,7 @@ impl Runner {
     ) -> Option<(Invocation, Opinion)> {
         let validator = Validator::of(machine.target()?);
         let check = validator.invocation(invocation, machine, output)?;
-        let run = self.compile(&check, output, Options::PLAIN);
+        let run = self.compile(&check, output, Options::default());
         if run.status == Some(0) {
             return Some((check, Opinion::Accepts));
         }

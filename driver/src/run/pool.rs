@@ -4,23 +4,28 @@
 //! compiler's verdicts are checked against plain runs, and every fall-back to plain runs leaves a note.
 
 use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::discriminant;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::server::Server;
+use super::server::{Server, Serves};
 use crate::programs::is_script;
 use crate::{Invocation, Kind, Verdict};
 
-/// How many idle fork servers to keep for each thread.
+/// How many idle fork servers to keep for each thread, and how many more for a comparison's many programs.
 const SERVERS_PER_THREAD: usize = 20;
+const MORE_SERVERS: usize = 80;
+/// A command repays a server of its own if it has had this many of the last runs, of so many for each thread.
+const FREQUENT: usize = 10;
+const RECENT_PER_THREAD: usize = 16;
 /// How long runs are plain after a server has failed to start. It doubles with each failure in a row.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MOST_DOUBLINGS: u32 = 9;
-/// A compiler's first served run is checked against a plain one, then its 8th, its 64th, and so on.
-const CHECK_SPACING: u64 = 8;
+/// A compiler's first served run is checked against a plain one, then its 64th, its 4096th, and so on.
+const CHECK_SPACING: u64 = 64;
 
 /// How one compiler has done as a fork server.
 #[derive(Default)]
@@ -34,23 +39,34 @@ struct Health {
 
 #[derive(Default)]
 pub(super) struct Pool {
-    /// Servers that are not in use, each with its command. The most recently used comes last.
-    idle: Mutex<VecDeque<(Invocation, Server)>>,
+    /// Servers that are not in use, each with what it serves. The most recently used comes last.
+    idle: Mutex<VecDeque<(Serves, Server)>>,
+    /// The hashes of the commands of the last runs.
+    recent: Mutex<VecDeque<u64>>,
     compilers: Mutex<HashMap<Box<Path>, Health>>,
     notes: Mutex<Vec<String>>,
 }
 
 impl Pool {
-    pub(super) fn take(&self, invocation: &Invocation) -> Option<Server> {
+    pub(super) fn take(&self, serves: &Serves) -> Option<Server> {
         let mut idle = self.idle.lock();
-        let at = idle.iter().rposition(|(other, _)| other == invocation)?;
+        let at = idle.iter().rposition(|(other, _)| other == serves)?;
         idle.remove(at).map(|(_, server)| server)
     }
 
-    pub(super) fn put_back(&self, invocation: Invocation, server: Server) {
+    /// Counts a run of `invocation`, and says whether it has had many lately.
+    pub(super) fn is_frequent(&self, invocation: &Invocation) -> bool {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(invocation);
+        let mut recent = self.recent.lock();
+        recent.push_front(hash);
+        recent.truncate(RECENT_PER_THREAD * rayon::current_num_threads());
+        recent.iter().filter(|&&other| other == hash).count() >= FREQUENT
+    }
+
+    pub(super) fn put_back(&self, serves: Serves, server: Server) {
         let mut idle = self.idle.lock();
-        idle.push_back((invocation, server));
-        if idle.len() > SERVERS_PER_THREAD * rayon::current_num_threads() {
+        idle.push_back((serves, server));
+        if idle.len() > MORE_SERVERS + SERVERS_PER_THREAD * rayon::current_num_threads() {
             let oldest = idle.pop_front();
             // Ending a server takes a while, for which other threads should not wait.
             drop(idle);
@@ -190,7 +206,7 @@ mod tests {
     #[test]
     fn checks_start_with_the_first_run_and_get_rarer() {
         let pool = Pool::default();
-        let checked = (1..=1000).filter(|_| pool.is_check_due(Path::new("llc")));
-        assert_eq!(checked.collect::<Vec<_>>(), [1, 8, 64, 512]);
+        let checked = (1..=5000).filter(|_| pool.is_check_due(Path::new("llc")));
+        assert_eq!(checked.collect::<Vec<_>>(), [1, 64, 4096]);
     }
 }

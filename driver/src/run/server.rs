@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::process::{PATIENCE, Process};
 use super::workplace::Workplace;
+use crate::Invocation;
 
 const READY: u32 = 0x7761_7270;
 
@@ -23,7 +24,31 @@ pub(super) enum StartError {
     System(#[from] io::Error),
 }
 
-/// A compiler that waits, loaded and initialised, just before it reads its input.
+/// Which runs a server can do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Serves {
+    /// Those of one command. It forks where the compiler opens its input.
+    Command(Invocation),
+    /// Those of this invocation's program, with any arguments. It forks at `main`, so a run takes a little longer.
+    Program(Invocation),
+}
+
+impl Serves {
+    pub(super) fn command_of(invocation: &Invocation) -> Self {
+        // Triton is not given the flags that it cannot take.
+        Self::Command(
+            invocation.without(|flag| invocation.is_triton() && flag.name() != "-filetype"),
+        )
+    }
+
+    pub(super) fn program_of(invocation: &Invocation) -> Self {
+        let mut bare = Invocation::new(invocation.tool, invocation.input).in_place_of(invocation);
+        (bare.program, bare.is_trusted) = (invocation.program.clone(), invocation.is_trusted);
+        Self::Program(bare)
+    }
+}
+
+/// A compiler that waits, loaded and initialised.
 pub(super) struct Server {
     socket: UnixStream,
     _process: Process,
@@ -64,14 +89,21 @@ impl Server {
     }
 
     /// Compiles the input as it now is, and returns the status and CPU time of that.
-    /// After `None`, which means that `give_up` held, the server is spent.
+    /// Only the server of a whole program takes an `argv`. After `None`, which means that `give_up` held, the server is spent.
     pub(super) fn run(
         &self,
+        argv: Option<&[String]>,
         cpu: Duration,
         give_up: &dyn Fn() -> bool,
     ) -> io::Result<Option<(ExitStatus, Duration)>> {
         let milliseconds = u32::try_from(cpu.as_millis()).unwrap_or(u32::MAX).max(1);
-        (&self.socket).write_all(&milliseconds.to_ne_bytes())?;
+        let mut request = milliseconds.to_ne_bytes().to_vec();
+        if let Some(argv) = argv {
+            let strings = argv.join("\0") + "\0";
+            let length = u32::try_from(strings.len()).map_err(io::Error::other)?;
+            request.extend(length.to_ne_bytes().into_iter().chain(strings.bytes()));
+        }
+        (&self.socket).write_all(&request)?;
         let Some(status) = self.receive(give_up)? else {
             return Ok(None);
         };

@@ -107,7 +107,7 @@ impl Search<'_> {
         let log = self
             .given
             .with(verifying)
-            .run(self.runner, Options::PLAIN)
+            .run(self.runner, Options::default())
             .log;
         if let Some((complaint, rest)) = log.split_once(" found after pass \"") {
             let complaint = complaint.rsplit_once('\n').map(|(lines, _)| lines);
@@ -155,7 +155,7 @@ impl Search<'_> {
             let run = opt
                 .on(&opt.toolchain)
                 .ok()?
-                .run(self.runner, Options::PLAIN);
+                .run(self.runner, Options::default());
             Some(run.log.split_once("LLVM ERROR")?.0.to_owned())
         });
         Some(Found {
@@ -169,7 +169,7 @@ impl Search<'_> {
     fn breaker_of_machine_code(&self, steps: &[Step]) -> Option<Found> {
         let verify = Flag::new(VERIFY_MACHINE_CODE);
         let verifying = self.given.with(self.given.invocation.with_flag(verify));
-        let run = verifying.run(self.runner, Options::PLAIN);
+        let run = verifying.run(self.runner, Options::default());
         let signature = run.verdict.signature()?;
         let (_, banner) = run.log.split_once("# After ")?;
         let title = banner.lines().next()?;
@@ -216,7 +216,7 @@ impl Search<'_> {
         let failure = inputs.cartesian_product(&flags).find_map(|(ir, flag)| {
             let alone = self.given.with(opt.with_flag(Flag::new(flag)));
             let alone = alone.with_input(ir).on(&alone.toolchain).ok()?;
-            let run = alone.run(self.runner, Options::PLAIN);
+            let run = alone.run(self.runner, Options::default());
             Failure::of(alone, &run).filter(|failure| is_wanted(&failure.signature))
         })?;
         let triager = Triager {
@@ -252,11 +252,13 @@ impl Search<'_> {
             let stopping = plain
                 .with_flag(Flag::new(stop))
                 .with_flag(Flag::new("-simplify-mir"));
-            let run = llc.with(stopping).run(self.runner, Options::PLAIN);
+            let run = llc.with(stopping).run(self.runner, Options::default());
             let mir = without_scratch_names(&run.output_text());
             let test = llc.with(running(&step.pass)).with_input(&mir);
             let is_readable = || {
-                let control = test.with(running("none")).run(self.runner, Options::PLAIN);
+                let control = test
+                    .with(running("none"))
+                    .run(self.runner, Options::default());
                 control.has_passed()
             };
             (run.has_passed() && fails_with(self.runner, &test, wanted) && is_readable())

@@ -55,7 +55,7 @@ pub(super) fn dependence(runner: &Runner, failure: &Failure, deadline: Instant) 
         return Dependence::None;
     }
     let search = || {
-        let whole = limited(&-1)?.run(runner, Options::PLAIN);
+        let whole = limited(&-1)?.run(runner, Options::default());
         let count = passes(&whole.log).map(|(number, _)| number).max()?;
         let first = first_where(count, fails);
         let before = failure

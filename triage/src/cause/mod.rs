@@ -229,7 +229,11 @@ fn without_verifier(runner: &Runner, own: &Compilation) -> Option<String> {
 
 /// What the parser or the verifier says against `ir`.
 fn complaint_about(runner: &Runner, toolchain: &Toolchain, ir: &str) -> Option<String> {
-    let run = runner.compile(&toolchain.converter(Format::Bitcode)?, ir, Options::PLAIN);
+    let run = runner.compile(
+        &toolchain.converter(Format::Bitcode)?,
+        ir,
+        Options::default(),
+    );
     matches!((&run).into(), Verdict::Invalid(_)).then_some(run.log)
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Step {
 /// The passes that llc begins, in order, up to the one in which it stops.
 pub(super) fn steps(runner: &Runner, llc: &Compilation) -> Vec<Step> {
     let printing = llc.invocation.with_flag(Flag::new("-print-before-all"));
-    parse_steps(&llc.with(printing).run(runner, Options::PLAIN).log)
+    parse_steps(&llc.with(printing).run(runner, Options::default()).log)
 }
 
 fn parse_steps(log: &str) -> Vec<Step> {
@@ -49,7 +49,12 @@ pub(super) fn modules(runner: &Runner, compilation: &Compilation, flag: &str) ->
         .invocation
         .with_flag(Flag::new(flag))
         .with_flag(Flag::new("-print-module-scope"));
-    parse_modules(&compilation.with(printing).run(runner, Options::PLAIN).log)
+    parse_modules(
+        &compilation
+            .with(printing)
+            .run(runner, Options::default())
+            .log,
+    )
 }
 
 /// The module `when` a step runs: before it or after it.

@@ -1,4 +1,4 @@
-//! One cell of a finding's comparison: a plain run, and the controls that it takes to believe it.
+//! One cell of a finding's comparison: a run, and the controls that it takes to believe it.
 
 use std::sync::Arc;
 
@@ -154,7 +154,14 @@ pub(super) fn observe(
 }
 
 pub(super) fn run(runner: &Runner, finding: &Finding, prepared: &Prepared) -> Option<Observation> {
-    let checks = Checks::seeing(&finding.signature).and_all_others();
+    // A fork server's children all have the same addresses, and do not limit the programs that a driver starts.
+    let invocation = &prepared.compilation.invocation;
+    let starts_programs = invocation.tool.is_driver() && !invocation.emits_assembly();
+    let is_plain =
+        finding.flaky || finding.corrupts_memory() || finding.kind.is_slow() || starts_programs;
+    let checks = Checks::seeing(&finding.signature)
+        .and_all_others()
+        .plain_if(is_plain);
     let once = || checks.judge_fully(runner, &prepared.compilation);
     let mut retries =
         std::iter::repeat_with(once).take(if finding.flaky { FLAKY_TRIES - 1 } else { 0 });

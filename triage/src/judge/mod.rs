@@ -137,6 +137,11 @@ impl Checks {
         }
     }
 
+    /// The same, but the run may come from a fork server unless `is_plain`.
+    pub(crate) fn plain_if(self, is_plain: bool) -> Self {
+        Self { is_plain, ..self }
+    }
+
     /// The same with only the first launches of whole blocks.
     pub(crate) fn with_grids(mut self, grids: usize) -> Self {
         self.launches.settings.grids = grids;

@@ -143,7 +143,7 @@ impl Standalone<'_> {
     /// The first judgement that is a failure, and whether another run did not fail like it.
     fn first_failure(&self) -> (Judgement, bool) {
         const MORE_TRIES: usize = 3;
-        const MOST_BYTES_FOR_TWO_RUNS: usize = 128 << 10;
+        const MOST_BYTES_FOR_TWO_RUNS: usize = 16 << 10;
         let judge = |checks: Checks| checks.judge(self.runner, &self.start);
         let kind = |judgement: &Judgement| {
             judgement
