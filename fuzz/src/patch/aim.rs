@@ -99,20 +99,27 @@ pub(super) fn choose(
     cpus(&sources, &commands, &targets, reader)
 }
 
-/// The identifiers of some lines of C++ or TableGen, each with its qualifiers.
+/// The identifiers of some lines of C++ or TableGen, each with its qualifiers and the `(` just before it.
 fn identifiers<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
     let code = lines.map(|line| line.split("//").next().unwrap_or_default());
-    code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c)))
+    let words = code
+        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"_:(".contains(c)));
+    words.flat_map(|word| {
+        let starts = word.match_indices('(').map(|(at, _)| at);
+        let bounds = [0].into_iter().chain(starts).chain([word.len()]);
+        bounds.tuple_windows().map(|(start, end)| &word[start..end])
+    })
 }
 
-/// The name of the node, opcode or intrinsic that an identifier stands for. TableGen's patterns need no qualifier.
+/// The name of the node, opcode or intrinsic that an identifier stands for. In TableGen's patterns, a node follows a `(`.
 fn node<'a>(identifier: &'a str, file: &File<'_>) -> Option<&'a str> {
+    let is_pattern = file.path.ends_with(".td") && identifier.starts_with('(');
+    let identifier = identifier.trim_start_matches('(');
     let last = identifier
         .strip_prefix("TargetOpcode::")
         .or(identifier.strip_prefix("AMDGPU::"));
     let mut qualifiers = QUALIFIERS.iter();
     let qualified = qualifiers.find_map(|start| last.unwrap_or(identifier).strip_prefix(start));
-    let is_pattern = file.path.ends_with(".td") && !identifier.contains(char::is_uppercase);
     qualified.or(is_pattern.then_some(identifier))
 }
 
@@ -183,14 +190,17 @@ fn focus<'a>(
             .collect_vec()
     });
     let words_for = |node: &String| {
-        let name = node.replace('_', ".");
+        let name = node.trim_end_matches('_').replace('_', ".");
         match Target::of_intrinsic(&format!("llvm.{name}")) {
             Some(_) => Vec::from_iter(listed.iter().any(|own| own.contains(&name)).then_some(name)),
             None => operations(node).into_iter().map(str::to_owned).collect(),
         }
     };
+    // The lines around a change say what it is about only if its own lines do not.
+    let names_nothing = changed.iter().all(|node| words_for(node).is_empty());
+    let of_sources = if names_nothing { around } else { changed };
     let mut focus = Vec::new();
-    for nodes in [changed, tested, around] {
+    for nodes in [of_sources, tested] {
         let more = nodes.iter().flat_map(words_for);
         let wider = focus.iter().cloned().chain(more).unique().collect_vec();
         if wider.len() > MOST_WORDS {

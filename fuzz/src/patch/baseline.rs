@@ -63,29 +63,39 @@ impl<'a> Baseline<'a> {
         let Some(names) = self.differences(setup, text, run) else {
             return (0, executed);
         };
-        let is_named = |program: &&TestProgram| names.iter().any(|name| program.defines(name));
-        let mut affected = pack.iter().filter(is_named).collect_vec();
+        let owns = |program: &TestProgram, name: &str| pack.len() == 1 || program.defines(name);
+        let is_named = |program: &&TestProgram| names.iter().any(|name| owns(program, name));
+        let affected = pack.iter().filter(is_named).collect_vec();
         // What cannot be put down to one program counts once, and any of them may be wrong.
         let count = affected.len().max(names.len().min(1));
-        let is_certain = !affected.is_empty() || pack.len() == 1;
-        if affected.is_empty() && count > 0 {
-            affected.extend(pack);
-        }
         if setup.config.executes && count > 0 {
-            executed =
-                wrong_code::judge(self.runner, stats, setup, &text_of(&affected), &run.output);
+            let is_unclear = affected.is_empty() || names.iter().any(String::is_empty);
+            let text = if is_unclear {
+                text
+            } else {
+                &text_of(&affected)
+            };
+            executed = wrong_code::judge(self.runner, stats, setup, text, &run.output);
         }
+        let has_run = |program: &&&TestProgram| {
+            let mut checked = executed
+                .functions
+                .iter()
+                .filter(|run| run.skipped.is_none());
+            checked.any(|run| owns(program, &run.function))
+        };
         // Wrong programs are counted when the baseline is asked about them.
-        let wrong = executed.wrong.len().min(count);
+        let (ran, wrong) = (
+            affected.iter().filter(has_run).count(),
+            executed.wrong.len().min(count),
+        );
         self.effect.update(|counts| {
             counts.compared += (pack.len() - wrong) as u64;
             counts.affected += (count - wrong) as u64;
-            counts.affected_run += executed.right().min(count - wrong) as u64;
+            counts.affected_run += ran.saturating_sub(wrong) as u64;
         });
-        if is_certain {
-            let keep =
-                |program| (self.effect).keep(program, &setup.invocation, setup.config.executes);
-            affected.into_iter().for_each(keep);
+        for program in affected {
+            (self.effect).keep(program, &setup.invocation, setup.config.executes);
         }
         (count, executed)
     }
@@ -109,7 +119,8 @@ impl<'a> Baseline<'a> {
         };
         let (mut new, mut old) = (run.clone(), on_baseline(&setup.invocation)?);
         if !old.has_passed() {
-            return Some(vec![old.function.unwrap_or_default()]);
+            // The baseline has no output for the other functions either.
+            return Some(old.function.into_iter().chain([String::new()]).collect());
         }
         let textual = as_text(&setup.invocation);
         if textual != setup.invocation && (new.output != old.output || new.output.is_empty()) {

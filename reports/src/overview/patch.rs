@@ -79,6 +79,10 @@ fn headline(review: &PatchReview<'_>, overview: &Overview) -> String {
             counted(review.undecided.len() as u64, "failure")
         ),
         PatchVerdict::Unaffected => "Not checked: the patch changed no program's output".to_owned(),
+        PatchVerdict::Passes if record.affected_run == 0 => format!(
+            "No crash in the {} that the patch affects, but none of that code was run",
+            counted(record.affected, "program")
+        ),
         PatchVerdict::Passes => format!(
             "No failure in the {} that the patch affects",
             counted(record.affected, "program")
@@ -101,7 +105,7 @@ fn evidence(review: &PatchReview<'_>) -> Vec<String> {
             [record.affected, record.affected_run].map(crate::templates::thousands);
         let compared = counted(record.compared, "program");
         lines.push(match record.affected {
-            0 => format!("Both builds gave the same for all {compared}. Unless the patch is to change nothing, it was not reached."),
+            0 => format!("Both builds gave the same for {compared}. Unless the patch is to change nothing, it was not reached."),
             _ => format!("The patch affects {affected} of {compared}. Of those, {ran} were run and gave right results."),
         });
     }
