@@ -207,7 +207,7 @@ impl Finding {
         T::deserialize(self.other.get(name)?).ok()
     }
 
-    fn set_field(&mut self, name: &str, value: impl Serialize) {
+    pub(crate) fn set_field(&mut self, name: &str, value: impl Serialize) {
         let value = serde_json::to_value(value).unwrap_or_default();
         self.other.insert(name.to_owned(), value);
     }

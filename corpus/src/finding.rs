@@ -198,12 +198,6 @@ impl Finding {
         Miscompile::behind(&self.signature, &self.constructs)
     }
 
-    /// What tells apart the miscompiles that share an ID, which only names operations.
-    pub fn manner(&self) -> Option<String> {
-        self.miscompile()?;
-        (self.invocation().has("-global-isel")).then(|| "GlobalISel".to_owned())
-    }
-
     /// Whether a lit test can show it. For wrong code, only the fix decides what such a test should expect.
     pub fn suits_lit(&self) -> bool {
         self.is_ir() && self.miscompile().is_none()

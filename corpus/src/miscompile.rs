@@ -3,8 +3,15 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use serde::Serialize;
+use serde_json::Value;
 use warpsmith_driver::{Kind, Signature};
-use warpsmith_ir::{Construct, Fact, Operation, Target};
+use warpsmith_ir::{Construct, Fact, Inst, Module, Operation, Target};
+
+use crate::Finding;
+
+/// The field of a finding's record that holds the input and both values.
+const MISMATCH: &str = "mismatch";
 
 /// Types whose lowerings are code of their own, though GPU programs have them.
 const SPECIAL_ELEMENTS: &[&str] = &["i1", "half", "bfloat"];
@@ -122,6 +129,40 @@ impl Miscompile {
             .as_ref()
             .map_or_else(|| self.glue.iter().all(has_operation), has_element);
         has_the_rest && self.operations.iter().all(has_operation)
+    }
+}
+
+impl Finding {
+    /// For wrong code, the input, both values and the trace, as the record has them.
+    pub fn mismatch(&self) -> Option<&Value> {
+        self.other.get(MISMATCH)
+    }
+
+    /// Stores the input on which the code is wrong, with all that is known about that.
+    pub fn set_mismatch(&mut self, mismatch: impl Serialize) {
+        self.set_field(MISMATCH, mismatch);
+    }
+
+    /// For wrong code, the instructions of the reproducer's inline assembly.
+    pub fn mnemonics(&self) -> Option<String> {
+        self.miscompile()
+            .filter(|_| self.texts.reproducer.contains(" asm "))?;
+        let module = Module::parse(&self.texts.reproducer).ok()?;
+        let all = module.insts().filter_map(Inst::mnemonics).sorted().dedup();
+        Some(all.collect_vec().join(", ")).filter(|mnemonics| !mnemonics.is_empty())
+    }
+
+    /// What tells apart the miscompiles that share an ID: the instruction selector and, since several operations
+    /// together can go wrong in many ways, the symptom.
+    pub fn manner(&self) -> Option<String> {
+        let is_combined = self.miscompile()?.operations.len() > 1;
+        let symptom = self.mismatch().filter(|_| is_combined);
+        let symptom = symptom.and_then(|mismatch| mismatch["symptom"]["words"].as_str());
+        let selector = self
+            .invocation()
+            .has("-global-isel")
+            .then_some("GlobalISel");
+        Some(selector.into_iter().chain(symptom).join(", ")).filter(|words| !words.is_empty())
     }
 }
 

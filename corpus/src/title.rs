@@ -1,10 +1,12 @@
 //! Puts a finding into a line.
 
 use warpsmith_driver::{Kind, Signature, Validator};
-use warpsmith_ir::{Construct, Module};
+use warpsmith_ir::{Construct, Fact, Module, Shape};
 
 use crate::Finding;
 
+/// The field that holds the title which only lists the instructions of wrong code.
+const PLAIN_TITLE: &str = "plain_title";
 const LONGEST_MESSAGE: usize = 150;
 const LONGEST_TYPE: usize = 60;
 
@@ -24,19 +26,44 @@ impl Finding {
             let spelled = reproducer.and_then(|module| module.type_of(cause));
             clipped(spelled.unwrap_or_default(), LONGEST_TYPE)
         };
-        self.title = self.title_of(&signature.as_worded_in(&self.texts.log), real_type);
+        let worded = signature.as_worded_in(&self.texts.log);
+        self.title = self.title_of(&worded, self.suspect(), real_type);
+    }
+
+    /// For wrong code, the title that only lists the instructions. Known lists match this too.
+    pub fn plain_title(&self) -> Option<&str> {
+        self.other.get(PLAIN_TITLE)?.as_str()
+    }
+
+    /// Titles wrong code by its instructions alone.
+    pub fn set_plain_title(&mut self, title: String) {
+        self.set_field(PLAIN_TITLE, &title);
+        self.title = title;
+    }
+
+    /// The construct for a title. The principal one may only compute an address for a value of an unusual type, or
+    /// call the alias that is to blame.
+    fn suspect(&self) -> Option<&Construct> {
+        let is_unusual = |one: &Construct| one.exotic().is_some() || one.shape == Shape::Aggregate;
+        let principal = Construct::principal(&self.constructs)?;
+        let is_innocent = principal.is(Fact::Glue) && !is_unusual(principal);
+        let is_likelier = |other: &&Construct| {
+            let is_access =
+                other.operation.starts_with("load") || other.operation.starts_with("store");
+            other.operation.starts_with("alias") || is_innocent && is_access && is_unusual(other)
+        };
+        self.constructs.iter().find(is_likelier).or(Some(principal))
     }
 
     /// The title with a class for the type (`odd-int`), and with blanks for names and numbers. Known lists match
     /// this too, so that one entry covers every reproducer of a bug.
     pub(crate) fn general_title(&self) -> String {
+        let principal = Construct::principal(&self.constructs);
         if self.signature.has_blank() {
-            self.title_of(
-                &self.signature_with_validator_message(),
-                Construct::type_name,
-            )
+            let signature = self.signature_with_validator_message();
+            self.title_of(&signature, principal, Construct::type_name)
         } else {
-            self.title_of(&self.signature, Construct::type_name)
+            self.title_of(&self.signature, principal, Construct::type_name)
         }
     }
 
@@ -51,10 +78,15 @@ impl Finding {
         signature
     }
 
-    fn title_of(&self, worded: &Signature, type_name: impl Fn(&Construct) -> String) -> String {
+    fn title_of(
+        &self,
+        worded: &Signature,
+        cause: Option<&Construct>,
+        type_name: impl Fn(&Construct) -> String,
+    ) -> String {
         let message = clipped(worded.to_string(), LONGEST_MESSAGE);
         let lacks_node = worded.kind == Kind::CannotSelect && worded.what.is_empty();
-        let cause = match Construct::principal(&self.constructs) {
+        let cause = match cause {
             Some(cause) if !self.signature.is_specific() || lacks_node => cause,
             _ => return message,
         };

@@ -173,22 +173,23 @@ impl Signature {
     /// that stands for an address or a path, becomes an ellipsis.
     pub fn as_worded_in(&self, log: &str) -> Self {
         const FILLING: &str = r#"("[^"\n]*"|'[^'\n]*'|/\S+|[%@$]?[\w.]*\w)"#;
-        let blank = pattern!(r"\b_\b");
+        // A message has a space, and perhaps blanks, for what was a colour code in the log.
+        let colour = pattern!(r"(^|[ \x1b])\[[0-9;_]*m");
+        let [message, log] = [&self.what, log].map(|text| colour.replace_all(text, ""));
+        let blank = pattern!(r"_\b");
         let literal = |part: &str| regex::escape(part).replace(' ', r"\s+");
-        let parts: Vec<String> = blank.split(&self.what).map(literal).collect();
-        if parts.len() == 1 {
-            return self.clone();
-        }
+        let parts: Vec<String> = blank.split(&message).map(literal).collect();
         // A message may join two lines of the log, so its start may be missing from the line that has the blanks.
         let start = parts[0].rsplit(r":\s+").next().unwrap_or_default();
-        let found = [&parts[0], start].into_iter().find_map(|start| {
+        let mut starts = [&parts[0], start].into_iter().filter(|_| parts.len() > 1);
+        let found = starts.find_map(|start| {
             let message = format!("{start}{FILLING}{}", parts[1..].join(FILLING));
-            regex::Regex::new(&message).ok()?.captures(log)
+            regex::Regex::new(&message).ok()?.captures(&log)
         });
         let mut fillings = found
             .iter()
             .flat_map(|found| found.iter().skip(1).flatten());
-        let what = blank.replace_all(&self.what, |_: &regex::Captures<'_>| {
+        let what = blank.replace_all(&message, |_: &regex::Captures<'_>| {
             match fillings.next().map(|filling| filling.as_str()) {
                 Some(text) if !text.starts_with("0x") && !text.contains('/') => text,
                 _ => "...",
@@ -245,7 +246,7 @@ impl Signature {
     /// Fixed strings that a log of this failure holds, for scripts that cannot parse it.
     pub fn needles(&self) -> Vec<String> {
         let literal = || {
-            let parts = pattern!(r"\b_\b|: |'").split(&self.what);
+            let parts = pattern!(r"_\b|: |'").split(&self.what);
             parts
                 .map(str::trim)
                 .max_by_key(|part| part.len())

@@ -41,7 +41,9 @@ mod stop;
 mod value;
 
 pub use built_ins::define_built_ins;
-pub use check::{Comparison, Hardware, Mismatch, Outcome, Report, Settings};
+pub use check::{
+    Comparison, Demonstration, Extent, Hardware, Mismatch, Outcome, Report, Settings, Symptom,
+};
 pub use gpu::{Gpu, GpuError, GpuOutcome, serve};
 pub use isa::Executable;
 pub use launch::{Array, GivenLaunch, GivenValue, Launch};

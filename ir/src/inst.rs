@@ -1,5 +1,7 @@
 //! Instructions and their operands.
 
+use itertools::Itertools;
+
 use crate::{Float, Name, Text, Type, types};
 
 /// What an operand refers to.
@@ -281,6 +283,34 @@ impl Inst {
         let callee = self.operands.last().map(|operand| &operand.value);
         matches!(self.op, Op::Call(_))
             && matches!(callee, Some(Value::Literal(text)) if text.starts_with("asm"))
+    }
+
+    /// The first few instructions of the inline assembly that this calls, without their operands.
+    pub fn mnemonics(&self) -> Option<String> {
+        const MOST: usize = 3;
+        let callee = self.operands.last().filter(|_| self.is_inline_asm())?;
+        let Value::Literal(text) = &callee.value else {
+            return None;
+        };
+        let text = text
+            .split('"')
+            .nth(1)?
+            .replace("\\0A", ";")
+            .replace("\\09", " ");
+        // Directives, predicates and labels are no instructions.
+        let mnemonic = |statement| {
+            let mut words = str::split_whitespace(statement);
+            let word = words.find(|word| !word.starts_with('@') && !word.ends_with(':'))?;
+            word.starts_with(char::is_alphabetic).then_some(word)
+        };
+        let statements = text.split([';', '{', '}']);
+        Some(
+            statements
+                .filter_map(mnemonic)
+                .unique()
+                .take(MOST)
+                .join(", "),
+        )
     }
 
     /// The operands, less a call's callee.

@@ -14,6 +14,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("issue.md", include_str!("../templates/issue.md.jinja")),
     ("repro.sh", include_str!("../templates/repro.sh.jinja")),
     ("replay.sh", include_str!("../templates/replay.sh.jinja")),
+    ("gpu.py", include_str!("../templates/gpu.py.jinja")),
     ("test.ll", include_str!("../templates/test.ll.jinja")),
     ("pass-test.ll", include_str!("../templates/pass-test.jinja")),
     ("index.html", include_str!("../templates/index.html.jinja")),
@@ -54,7 +55,7 @@ fn engine() -> Result<Environment<'static>, Error> {
     engine.set_auto_escape_callback(|name| match name.rsplit('.').next() {
         Some("md") => MARKDOWN,
         Some("sh") => SHELL,
-        Some("ll") => AutoEscape::None,
+        Some("ll" | "py") => AutoEscape::None,
         _ => AutoEscape::Html,
     });
     engine.set_formatter(write_escaped);

@@ -27,6 +27,7 @@ mod source;
 mod stored;
 mod surroundings;
 mod terminal;
+mod titles;
 mod triage;
 mod triton;
 mod upgrade;

@@ -3,6 +3,7 @@
 use crate::sandbox::{BRIEFLY, Ran, Sandbox, each};
 
 const TRIAGE: &str = "triage shift.ll --find wrong-code --toolchain 22 --no-compare --out out";
+const SHIFT_TITLE: &str = "sext i16 to i32 (with shl) zero-extends";
 const CALLS_UNKNOWN: &str =
     "declare i32 @g()\ndefine i32 @caller() {\n%r = call i32 @g()\nret i32 %r\n}\n";
 
@@ -12,10 +13,7 @@ fn a_report_has_the_input_both_values_and_the_code_and_can_be_replayed() {
     let findings = &sandbox
         .warpsmith(&format!("{TRIAGE} --target nvptx --json"))
         .json()["findings"];
-    assert_eq!(
-        each(findings, "title"),
-        ["Wrong code for shl nsw i16, sext i16 to i32"]
-    );
+    assert_eq!(each(findings, "title"), [SHIFT_TITLE]);
     let folder = format!("out/findings/{}", each(findings, "id")[0]);
     let issue = sandbox.read(&format!("{folder}/issue.md"));
     for part in [
@@ -96,8 +94,8 @@ fn each_wrong_function_is_a_finding() {
     assert_eq!(
         each(&result["findings"], "title"),
         [
-            "Wrong code for shl nsw i16, sext i16 to i32",
-            "Wrong code for fptoui float to i1"
+            SHIFT_TITLE,
+            "fptoui float to i1 gives 0 instead of 1 for %a = 1.0"
         ]
     );
 }
@@ -212,7 +210,7 @@ fn a_campaign_finds_wrong_code_and_avoids_it_only_where_code_is_run() {
     assert!(
         findings
             .iter()
-            .any(|finding| finding["title"] == "Wrong code for frem float"),
+            .any(|finding| finding["title"].to_string().contains("frem float")),
         "{findings:?}"
     );
 

@@ -62,7 +62,9 @@ impl Known {
         self.id
             .as_ref()
             .is_none_or(|id| *id == finding.id || finding.aliases.contains(id))
-            && (fits(&finding.title) || fits(&finding.general_title()))
+            && (fits(&finding.title)
+                || fits(&finding.general_title())
+                || finding.plain_title().is_some_and(fits))
             && self
                 .reproducer
                 .iter()

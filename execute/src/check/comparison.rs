@@ -235,7 +235,21 @@ impl<'m> Comparison<'m> {
             trial = plainest(subject, trial);
         }
         let difference = subject.difference(&trial).expect("the trial has failed");
-        subject.explain(&trial, difference, self.settings.explains)
+        let mut mismatch = subject.explain(&trial, difference, self.settings.explains)?;
+        if self.settings.explains {
+            let (symptom, extent) = self.study(subject, &trial);
+            mismatch.symptom = symptom;
+            mismatch.extent = (extent.wrong > 0).then_some(extent);
+        }
+        Ok(mismatch)
+    }
+
+    /// The same code beside another module.
+    pub(super) fn of<'a>(&'a self, module: &'a Module) -> Comparison<'a> {
+        let other = Comparison::new(module, self.executable, self.settings);
+        other
+            .launched_by(&self.given)
+            .cancelled_by(self.is_cancelled)
     }
 
     pub(crate) fn explains(&self) -> bool {

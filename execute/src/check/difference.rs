@@ -42,6 +42,18 @@ pub(crate) struct Difference {
     pub(super) address: Option<u64>,
     pub(crate) expected: String,
     pub(crate) actual: String,
+    /// The first wrong scalar, unless the place has no type.
+    pub(super) value: Option<WrongValue>,
+    /// Whether it is a store where the IR has none.
+    pub(super) is_stray: bool,
+}
+
+/// A scalar that is not among the allowed values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct WrongValue {
+    pub(super) scalar: Scalar,
+    pub(super) allowed: Element,
+    pub(super) actual: BigUint,
 }
 
 impl Difference {
@@ -59,15 +71,7 @@ impl Difference {
             };
             if let Some(element) = elements.position(is_wrong) {
                 let allowed = allowed.iter().map(resolve).collect_vec();
-                return Some(Self::in_result(
-                    result,
-                    &allowed,
-                    actual,
-                    Site::Result {
-                        thread: *thread,
-                        element,
-                    },
-                ));
+                return Some(Self::in_result(result, &allowed, actual, *thread, element));
             }
         }
         let mut buffers = expected.buffers.iter().zip(&observed.buffers).enumerate();
@@ -86,7 +90,13 @@ impl Difference {
         })
     }
 
-    fn in_result(result: &[Scalar], allowed: &[Element], actual: &[BigUint], site: Site) -> Self {
+    fn in_result(
+        result: &[Scalar],
+        allowed: &[Element],
+        actual: &[BigUint],
+        thread: u32,
+        element: usize,
+    ) -> Self {
         // An element that may be anything would only distract.
         let shown = |(actual, allowed): (&BigUint, &Element)| {
             if allowed.is_checkable() {
@@ -96,8 +106,14 @@ impl Difference {
             }
         };
         Self {
-            site,
+            site: Site::Result { thread, element },
             address: None,
+            value: Some(WrongValue {
+                scalar: result[element],
+                allowed: allowed[element].clone(),
+                actual: actual[element].clone(),
+            }),
+            is_stray: false,
             expected: show_elements(result, allowed),
             actual: show_elements(result, &actual.iter().zip(allowed).map(shown).collect_vec()),
         }
@@ -107,6 +123,8 @@ impl Difference {
     pub(super) fn of_ending(result: &[Scalar], expected: &Expected, stop: &Stop) -> Self {
         Self {
             site: Site::Ending,
+            value: None,
+            is_stray: false,
             address: None,
             expected: match &expected.results[..] {
                 [(_, only)] if !result.is_empty() => show_elements(result, only),
@@ -155,7 +173,8 @@ impl Difference {
                 is_wrong(offset, byte, *found).then_some(offset)
             })
         })?;
-        let (offset, expected, shown) = match scalar_around(allowed, first) {
+        let around = scalar_around(allowed, first);
+        let (offset, expected, shown) = match around {
             Some((offset, scalar)) => {
                 let element = resolve(&allowed.read(offset, scalar));
                 (
@@ -189,6 +208,12 @@ impl Difference {
             address: Some(actual.address.wrapping_add_signed(first)),
             expected,
             actual: shown,
+            value: around.map(|(offset, scalar)| WrongValue {
+                scalar,
+                allowed: resolve(&allowed.read(offset, scalar)),
+                actual: read(offset, scalar),
+            }),
+            is_stray: matches!(allowed.bytes.get(first), Byte::Untouched),
         })
     }
 }

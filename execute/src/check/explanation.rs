@@ -66,9 +66,25 @@ impl Subject<'_, '_> {
             first_wrong,
             rule: rule.map(str::to_owned),
             launch: Some(launch),
-            hardware: None,
             is_optimised: self.is_optimised(),
+            ..Mismatch::default()
         })
+    }
+
+    /// A failing launch in a line, with the arguments of the lane that is wrong.
+    pub(super) fn in_a_line(&self, trial: &Trial, difference: &Difference) -> String {
+        let mut launch = trial.expected.launch.clone();
+        let names = buffer_names(self.interface, &launch);
+        if let (Arguments::PerThread(lists), Site::Result { thread, .. }) =
+            (&mut launch.arguments, difference.site)
+        {
+            lists.retain(|lane, _| *lane == thread);
+        }
+        let Difference {
+            expected, actual, ..
+        } = difference;
+        let inputs = inputs(self.interface, &launch, &names).join(", ");
+        format!("{actual} instead of {expected}, for {inputs}")
     }
 
     /// The block and the thread that has faulted, or has delivered the wrong value.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::symptom::{Extent, Symptom};
 use crate::launch::Launch;
 
 /// A launch on which emitted code is wrong.
@@ -34,6 +35,29 @@ pub struct Mismatch {
     /// Whether `actual` is what the IR gives once it is optimised, before any back end.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_optimised: bool,
+    /// What goes wrong, if the function's other launches bear that out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symptom: Option<Symptom>,
+    /// How many of the function's launches are wrong, if all were tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extent: Option<Extent>,
+    /// For a fault of NVIDIA's assembler, what it takes to show that without LLVM.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demonstration: Option<Demonstration>,
+}
+
+/// One launch of a kernel, as NVIDIA's driver takes it. Bytes are in hexadecimal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Demonstration {
+    pub(crate) ptx: String,
+    pub(crate) kernel: String,
+    pub(crate) blocks: [u32; 3],
+    pub(crate) threads: [u32; 3],
+    pub(crate) dynamic_shared: u32,
+    /// The address that the pointers take `memory` to begin at.
+    pub(crate) base: u64,
+    pub(crate) memory: String,
+    pub(crate) arguments: Vec<String>,
 }
 
 /// What a real GPU made of an input.
@@ -84,6 +108,18 @@ impl fmt::Display for Mismatch {
             "  expected: {}\n  actual:   {}",
             self.expected, self.actual
         )?;
+        if let Some(Extent {
+            wrong,
+            tried,
+            other,
+        }) = &self.extent
+        {
+            writeln!(
+                f,
+                "  affected: {wrong} of the {tried} launches that were tried"
+            )?;
+            (other.iter()).try_for_each(|other| writeln!(f, "  also:     {other}"))?;
+        }
         if self.is_optimised {
             return writeln!(
                 f,

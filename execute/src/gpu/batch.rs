@@ -7,7 +7,9 @@ use warpsmith_ir::Function;
 use super::connection::{Gpu, GpuError};
 use super::launcher::Launcher;
 use super::protocol::{ARENA_SIZE, Answer, Call, Request};
-use crate::check::{Arena, Comparison, Difference, Hardware, Mismatch, Subject, Trial};
+use crate::check::{
+    Arena, Comparison, Demonstration, Difference, Hardware, Mismatch, Subject, Trial,
+};
 use crate::launch::Arguments;
 use crate::layout::Space;
 use crate::stop::{Stop, not_modelled};
@@ -172,15 +174,44 @@ impl Batch<'_, '_, '_> {
                 GpuOutcome::Disagreement(describe(ours, Hardware::IsRight { device })?)
             }
             (None, Some(theirs)) if self.run(gpu, false)?[position].is_none() => {
-                GpuOutcome::WrongAssembler(describe(
-                    theirs,
-                    Hardware::IsWrongIfOptimised { device },
-                )?)
+                let mut mismatch = describe(theirs, Hardware::IsWrongIfOptimised { device })?;
+                mismatch.demonstration = self.demonstration(&self.launches[position].trial);
+                GpuOutcome::WrongAssembler(mismatch)
             }
             (None, Some(theirs)) => {
                 GpuOutcome::Disagreement(describe(theirs, Hardware::IsWrongAlone { device })?)
             }
             (None, None) => GpuOutcome::Right,
+        })
+    }
+
+    /// A launch of PTX by itself, for a program that has to find its pointers and move them to memory of its own.
+    fn demonstration(&self, trial: &Trial) -> Option<Demonstration> {
+        /// No number in a launch is likely to be near this.
+        const BASE: u64 = 0x7e57_da7a_0000_0000;
+        let hex = |bytes: Vec<u8>| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        let (launch, buffers) = (&trial.expected.launch, Arena::new(&trial.expected, BASE));
+        let result = buffers.span.end.next_multiple_of(RESULT_ALIGNMENT);
+        let mut memory = buffers.bytes(&trial.expected);
+        memory.resize(
+            (result - BASE) as usize + self.launcher.result_size().max(1),
+            0,
+        );
+        let given = launch.arguments_of(0).unwrap_or_default();
+        let arguments = self.launcher.arguments(given, &buffers.addresses, result);
+        let Launcher::Ptx(launcher) = &self.launcher else {
+            return None;
+        };
+        let (ptx, kernel) = launcher.kernel();
+        Some(Demonstration {
+            ptx,
+            kernel,
+            blocks: launch.grid.blocks,
+            threads: launch.grid.threads,
+            dynamic_shared: self.launcher.dynamic_shared(),
+            base: BASE,
+            memory: hex(memory),
+            arguments: arguments.into_iter().map(hex).collect(),
         })
     }
 

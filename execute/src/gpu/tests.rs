@@ -55,7 +55,7 @@ fn the_assembler_is_blamed_only_if_its_optimiser_alone_is_wrong() {
         matches!(outcome(WRONG, WRONG, WRONG), GpuOutcome::Confirmed(found) if !found.blames_assembler())
     );
     assert!(
-        matches!(outcome(RIGHT, WRONG, RIGHT), GpuOutcome::WrongAssembler(found) if found.blames_assembler())
+        matches!(outcome(RIGHT, WRONG, RIGHT), GpuOutcome::WrongAssembler(found) if found.blames_assembler() && found.demonstration.is_some())
     );
     assert!(matches!(
         outcome(RIGHT, WRONG, WRONG),

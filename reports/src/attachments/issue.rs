@@ -38,6 +38,8 @@ pub(crate) struct Issue<'a> {
     culprit: Option<String>,
     verifier_log: Option<String>,
     pass_test: Option<Reproducer>,
+    /// For a fault of NVIDIA's assembler.
+    ptx: Option<Reproducer>,
     boundaries: Vec<String>,
     explorer: Option<String>,
     comparison: ComparisonTable,
@@ -88,6 +90,9 @@ impl<'a> Issue<'a> {
             let command = portable::command(&invocation, file, "/dev/null");
             Reproducer::new(file, &mask(&test.text), &command, block)
         };
+        let ptx = finding
+            .mismatch()
+            .and_then(|one| one["demonstration"]["ptx"].as_str());
         let (boundaries, pass) = (finding.boundaries(), &finding.signature.pass);
         Self {
             trace: clip(&trace::of(finding), block).into_owned(),
@@ -98,6 +103,7 @@ impl<'a> Issue<'a> {
             verifier_log: (diagnosis.verifier_log)
                 .map(|log| clip(&redact(log.trim()), block.min(LONGEST_COMPLAINT)).into_owned()),
             pass_test: diagnosis.test.map(pass_test),
+            ptx: ptx.map(|ptx| Reproducer::new("kernel.ptx", ptx, "python3 gpu.py", block)),
             boundaries: boundaries.iter().map(Boundary::to_string).collect(),
             backend: backend(finding.target).label,
             title: &finding.title,
@@ -126,6 +132,7 @@ impl Reproducer {
             language: match file.rsplit('.').next() {
                 Some("ll") => "llvm",
                 Some("mir") => "yaml",
+                Some("ptx") => "text",
                 Some("c") => "c",
                 Some("hlsl") => "hlsl",
                 _ => "cpp",

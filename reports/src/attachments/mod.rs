@@ -13,7 +13,10 @@ use warpsmith_corpus::Attachment;
 use warpsmith_driver::Kind;
 use warpsmith_triage::Entry;
 
-/// Those of `issue.md`, `repro.sh`, `test.ll`, `pass.ll` or `pass.mir`, and `attachment.zip` that apply to a finding.
+use crate::templates::render;
+
+/// Those of `issue.md`, `repro.sh`, `test.ll`, `pass.ll` or `pass.mir`, `kernel.ptx` with `gpu.py`, and `attachment.zip`
+/// that apply to a finding.
 ///
 /// Misuse gets only the script, and source and wrong code get no lit test. No file names a home folder or a user.
 pub fn attachments(entry: &Entry) -> Vec<Attachment> {
@@ -35,6 +38,10 @@ pub fn attachments(entry: &Entry) -> Vec<Attachment> {
     }
     if let Some(test) = finding.diagnosis().and_then(|diagnosis| diagnosis.test) {
         texts.push((test.file_name(), lit::pass_test(finding, &test).ok()));
+    }
+    if let Some(launch) = finding.mismatch().and_then(|one| one.get("demonstration")) {
+        texts.push(("kernel.ptx", launch["ptx"].as_str().map(str::to_owned)));
+        texts.push(("gpu.py", render("gpu.py", launch).ok()));
     }
     let attachment = |(name, text): (_, Option<String>)| {
         let bytes = text?.into_bytes();

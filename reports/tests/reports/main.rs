@@ -1,5 +1,6 @@
 //! The reports, checked with the programs that will read them.
 
+mod assembler;
 mod attachments;
 mod browser;
 mod explorer;

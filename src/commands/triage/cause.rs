@@ -64,6 +64,7 @@ pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
     let Some(Guidance {
         workarounds,
         workarounds_run_right,
+        tried_every_change,
         ..
     }) = guidance
     else {
@@ -84,6 +85,10 @@ pub(super) fn show_workarounds(entry: &Entry, guidance: Option<&Guidance>) {
                 "    The bug corrupts memory, so these may pass by luck, and emit wrong code.",
             );
         }
+    } else if entry.finding.advice.is_none() && !tried_every_change {
+        output::say(
+            "\n  Time ran out before every level, flag and compiler was tried as a workaround.",
+        );
     } else if entry.finding.advice.is_none() {
         output::say(
             "\n  No workaround: no one change of flag or compiler that was tried gets the whole file right.",

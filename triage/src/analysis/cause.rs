@@ -23,7 +23,12 @@ pub(super) fn cause(finding: &Finding, gap: Option<Gap>) -> String {
     }
     if let Some(miscompile) = finding.miscompile() {
         let subject = miscompile.family(finding.target);
-        return format!("{} for {subject}", finding.signature);
+        let mnemonics = finding.mnemonics().map(|all| format!(" ({all})"));
+        return format!(
+            "{} for {subject}{}",
+            finding.signature,
+            mnemonics.unwrap_or_default()
+        );
     }
     let signature = &finding.signature;
     let selector = if nature::opts_into_global_isel(finding) {

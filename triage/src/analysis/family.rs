@@ -1,6 +1,6 @@
 //! Which findings are one bug.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use warpsmith_corpus::{Disposition, Finding, Resemblance, Status};
@@ -72,13 +72,15 @@ impl Family {
 }
 
 /// Something that two findings, or two groups of them, share only if they are one bug.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Link<'a> {
     Cause(Target, &'a str),
     /// A cause and an operation that fail alike in code that targets share.
     Generic(&'a str, &'a str),
     /// What all the reproducers of a cause consist of.
     Trigger(Target, Trigger<'a>),
+    /// An instruction that is known to extend wrongly, and whether GlobalISel has selected it.
+    Extension(Target, &'a str, bool),
 }
 
 /// The only thing that a reproducer does, besides carrying values around.
@@ -108,6 +110,11 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
         .filter(|&at| Gap::of(&entries[at].finding).is_none())
         .map(|at| (&entries[at].finding.id, at))
         .collect();
+    let wrong_extensions: HashSet<Link<'_>> = (entries.iter().map(|entry| &entry.finding))
+        .filter(|finding| only_extends(finding))
+        .flat_map(extensions)
+        .filter_map(|(link, is_wrong)| is_wrong.then_some(link))
+        .collect();
     let mut sets = DisjointSets((0..entries.len()).collect());
     let mut first_with = HashMap::new();
     for (at, entry) in entries.iter().enumerate() {
@@ -128,6 +135,12 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
             if may_be_generic(finding) {
                 links.push(Link::Generic(cause, entry.operation().unwrap_or_default()));
             }
+        }
+        // A legalizer extends the operands of many operations, so one wrong extension spoils them all. The operation
+        // is then innocent, and joins nothing.
+        let mut used = extensions(finding).map(|(link, _)| link);
+        if let Some(extension) = used.find(|link| wrong_extensions.contains(link)) {
+            links = vec![extension];
         }
         for link in links {
             let link = (entry.gap().is_some(), link);
@@ -169,6 +182,26 @@ impl<'a> Trigger<'a> {
             global_isel: nature::opts_into_global_isel(finding),
         })
     }
+}
+
+/// Each sign extension in the trace of wrong code, and whether it is the first instruction that goes wrong.
+fn extensions(finding: &Finding) -> impl Iterator<Item = (Link<'_>, bool)> {
+    nature::sign_extensions(finding)
+        .into_iter()
+        .map(|(mnemonic, is_wrong)| {
+            let global_isel = nature::opts_into_global_isel(finding);
+            (
+                Link::Extension(finding.target, mnemonic, global_isel),
+                is_wrong,
+            )
+        })
+}
+
+/// Whether a reproducer has only casts and shifts, so that no other operation's lowering can be at fault.
+fn only_extends(finding: &Finding) -> bool {
+    let is_simple =
+        |one: &Construct| one.is_plumbing() || one.is(Fact::Glue) || one.is(Fact::Shift);
+    finding.constructs.iter().all(is_simple)
 }
 
 /// Whether the same failure on another target would be mended by the same patch.

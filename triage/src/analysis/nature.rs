@@ -109,6 +109,27 @@ fn is_unusual_overload(finding: &Finding) -> bool {
         && !Rules::takes_any_type(&call.operation)
 }
 
+/// For wrong code, the mnemonic of each sign extension that ran up to the first wrong instruction, and whether it is
+/// that instruction.
+pub(super) fn sign_extensions(finding: &Finding) -> Vec<(&str, bool)> {
+    const PARTS: &[&str] = &["_bfe_i", "_sext_", "bfe.s", "cvt.s"];
+    let Some((trace, first_wrong)) = finding.mismatch().and_then(|mismatch| {
+        Some((
+            mismatch["trace"].as_array()?,
+            mismatch["first_wrong"].as_u64()? as usize,
+        ))
+    }) else {
+        return Vec::new();
+    };
+    let lines = trace.iter().take(first_wrong + 1).enumerate();
+    let mnemonics = lines.filter_map(|(at, line)| {
+        Some((line.as_str()?.split_whitespace().next()?, at == first_wrong))
+    });
+    mnemonics
+        .filter(|(mnemonic, _)| PARTS.iter().any(|part| mnemonic.contains(part)))
+        .collect()
+}
+
 /// What it takes to meet a failure, from the most to the least common.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rarity {

@@ -18,7 +18,7 @@ use warpsmith_ir::Module;
 
 pub use self::location::Location;
 pub use self::workaround::Workaround;
-use crate::{Checked, Checks, Compilation, Evidence, Failure, Triager, Verdict, compare};
+use crate::{Checked, Checks, Compilation, Evidence, Failure, Triager, Verdict, compare, minimize};
 
 /// What the owner of an input can do about one of its findings. It speaks of that input, so it is not stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Guidance {
     pub workarounds: Vec<Workaround>,
     /// Whether each workaround's code was run, and is right where the input's was wrong.
     pub workarounds_run_right: bool,
+    /// Whether there was time to try every change.
+    pub tried_every_change: bool,
 }
 
 /// The function of an input in which a failure is.
@@ -114,6 +116,7 @@ pub(crate) fn guide(
         finding: finding.id.clone(),
         function: function.clone(),
         workarounds_run_right: failure.checks().executes(),
+        tried_every_change: search.is_complete,
         location,
         leading_pass: if finding.id == first.id {
             search.leading_pass.clone()
@@ -131,6 +134,17 @@ pub(crate) fn complete(
     finding: &mut Finding,
     toolchains: &[Arc<Toolchain>],
 ) {
+    // An earlier release may have stored wrong code with a title that only lists instructions.
+    if finding.plain_title().is_none()
+        && finding.miscompile().is_some()
+        && let Some(toolchain) = toolchains
+            .iter()
+            .find(|one| one.identity == finding.toolchain)
+        && let Some(own) = compare::own_compilation(finding, toolchain)
+        && let Ok(module) = Module::parse(&own.text())
+    {
+        minimize::describe(triager.runner, &own, &module, finding);
+    }
     diagnose(triager, finding, toolchains);
     if finding.newest_failure().is_none()
         && let Some(other) = newest::other_failure(triager, finding, toolchains)

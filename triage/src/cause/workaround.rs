@@ -61,7 +61,7 @@ pub enum Workaround {
         /// What they give up.
         cost: String,
     },
-    /// A lower level, in the place of the user's own.
+    /// Another level, in the place of the user's own.
     Level {
         /// Its flag.
         level: String,
@@ -94,6 +94,8 @@ pub(super) struct Results {
     pub(super) leading_pass: Option<String>,
     /// The least costly first.
     pub(super) workarounds: Vec<Workaround>,
+    /// Whether there was time to try every change.
+    pub(super) is_complete: bool,
 }
 
 /// Changes of one sort, from the best to the worst. Only the first that compiles is worth a line.
@@ -123,7 +125,7 @@ pub(super) fn search(
         .chain(culprit.map(|culprit| culprit.pass))
         .unique();
     let (high, none): (Vec<_>, Vec<_>) =
-        lower_levels(given).partition(|(_, lower)| lower.invocation.level != Some(OptLevel::O0));
+        other_levels(given).partition(|(_, other)| other.invocation.level != Some(OptLevel::O0));
     let Versions { older, newer, same } = Versions::around(&given.toolchain, others);
     let mut sorts: Vec<Choices> = passes.map(|pass| without_pass(given, &pass)).collect();
     sorts.extend([
@@ -146,6 +148,7 @@ pub(super) fn search(
     Results {
         leading_pass,
         workarounds: found.collect(),
+        is_complete: Instant::now() < deadline && !runner.is_stopped(),
     }
 }
 
@@ -229,18 +232,20 @@ fn without_builtins(given: &Compilation) -> Choices {
     is_source.then(choice).into_iter().collect()
 }
 
-fn lower_levels(given: &Compilation) -> impl Iterator<Item = (Workaround, Compilation)> {
+/// The nearest lower level comes first. A higher one may help too, by optimising the cause away.
+fn other_levels(given: &Compilation) -> impl Iterator<Item = (Workaround, Compilation)> {
     use OptLevel::{O0, O1, O2, O3, Ofast, Og};
     let invocation = &given.invocation;
     let has_levels = invocation.tool == Tool::Llc || invocation.tool.is_clang();
-    let lower: &[OptLevel] = match invocation.level {
+    let others: &[OptLevel] = match invocation.level {
         _ if !has_levels || invocation.is_triton() => &[],
-        Some(O0) => &[],
-        Some(O1 | Og) => &[O0],
+        Some(O0) => &[O1, O2, O3],
+        Some(O1 | Og) => &[O2, O3, O0],
         Some(O3 | Ofast) => &[O2, O1, O0],
-        _ => &[O1, O0],
+        Some(O2) => &[O1, O3, O0],
+        _ => &[O1, O2, O3, O0],
     };
-    lower.iter().map(move |&level| {
+    others.iter().map(move |&level| {
         let changed = given.with(invocation.with_level(Some(level)));
         let level = format!("-{level}");
         (Workaround::Level { level }, changed)

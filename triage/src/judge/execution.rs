@@ -392,8 +392,11 @@ impl Executed {
                 self.agreements += 1;
                 outcome
             }
-            (Ok(GpuOutcome::Confirmed(mismatch)), _) => {
+            (Ok(GpuOutcome::Confirmed(mut mismatch)), outcome) => {
                 self.agreements += 1;
+                if let Outcome::Wrong(own) = outcome {
+                    (mismatch.symptom, mismatch.extent) = (own.symptom, own.extent);
+                }
                 Outcome::Wrong(mismatch)
             }
             (Ok(GpuOutcome::WrongAssembler(mismatch)), _) => Outcome::Wrong(mismatch),

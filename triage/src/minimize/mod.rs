@@ -10,6 +10,7 @@ mod source;
 mod stage;
 mod standalone;
 mod wrong_code;
+mod wrong_code_title;
 
 use warpsmith_corpus::Finding;
 use warpsmith_driver::{Format, Runner, Tool};
@@ -17,7 +18,7 @@ use warpsmith_driver::{Format, Runner, Tool};
 pub(crate) use self::stage::back_end_alone;
 pub(crate) use self::standalone::Standalone;
 pub use self::standalone::{Shrunk, Test};
-pub(crate) use self::wrong_code::given_launch;
+pub(crate) use self::wrong_code::{describe, given_launch};
 use crate::nearest::{Nearest, Versions};
 use crate::{Compilation, Failure, Judgement, Triager};
 

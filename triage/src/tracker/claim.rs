@@ -11,7 +11,7 @@ use crate::{Checks, Content, Execution, Submission};
 const WORDS: &[(Check, &[&str])] = &[
     (Check::Execution, &[
         "miscompil", "wrong", "incorrect", "inaccurate", "imprecise", "mismatch", "instead of", "should be", "should return",
-        "expected", "loses", "drops", "ignores", "double rounding", "rounds twice", "correctness",
+        "expected", " lose", "must return", "drops", "ignores", "double rounding", "rounds twice", "correctness",
     ]),
     (Check::Validator, &["ptxas", "spirv-val", "llvm-mc", "invalid", "illegal", "validat"]),
     (Check::Symbols, &["unresolved", "undefined symbol", "undefined reference"]),
@@ -46,10 +46,17 @@ impl Claim {
             let says_where = !signature.what.is_empty() || !signature.pass.is_empty();
             says_where.then_some(signature)
         };
-        let in_blocks = submissions.iter().filter_map(|one| match &one.content {
-            Content::Log(log) => signature(log),
+        let logs = submissions.iter().filter_map(|one| match &one.content {
+            Content::Log(log) => Some(log.as_str()),
             _ => None,
         });
+        // A block may have only the first line of each of several failures.
+        let apart = |log| {
+            let errors = str::lines(log).filter(|line| line.starts_with("LLVM ERROR"));
+            let errors = errors.collect_vec();
+            if errors.len() > 1 { errors } else { vec![log] }
+        };
+        let in_blocks = logs.flat_map(apart).filter_map(signature);
         let mut logged = in_blocks.unique().collect_vec();
         if logged.is_empty() {
             logged.extend(signature(report.body()).or_else(|| signature(&report.title)));

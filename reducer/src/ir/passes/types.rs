@@ -62,10 +62,10 @@ fn plainer(module: &Module, ty: &Type) -> Vec<Type> {
         Type::Int(1 | 32) | Type::Float(Float::Float) | Type::Ptr(0) => Vec::new(),
         Type::Int(8 | 16 | 64) => vec![Type::I32],
         // The nearest ordinary width often keeps what made the difference, such as being wider than another type.
-        Type::Int(bits) => [32, bits.next_power_of_two().clamp(8, 64), 24, 128, 65]
+        // One odd width is no plainer than another, so the input's own stays.
+        Type::Int(bits) => [32, bits.next_power_of_two().clamp(8, 64), 128]
             .into_iter()
-            .take_while(|plain| plain != bits)
-            .filter(|&plain| (plain <= 64 && plain != 24) || (plain > 64) == (*bits > 64))
+            .filter(|plain| plain != bits && (*plain <= 64 || *bits > 64))
             .unique()
             .map(Type::Int)
             .collect(),
