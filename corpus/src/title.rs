@@ -41,9 +41,9 @@ impl Finding {
         self.title = title;
     }
 
-    /// The construct for a title. The principal one may only compute an address for a value of an unusual type, or
+    /// The construct to blame. The principal one may only compute an address for a value of an unusual type, or
     /// call the alias that is to blame.
-    fn suspect(&self) -> Option<&Construct> {
+    pub fn suspect(&self) -> Option<&Construct> {
         let is_unusual = |one: &Construct| one.exotic().is_some() || one.shape == Shape::Aggregate;
         let principal = Construct::principal(&self.constructs)?;
         let is_innocent = principal.is(Fact::Glue) && !is_unusual(principal);

@@ -28,6 +28,7 @@ async function findingBody(listed) {
     actions(finding, shown, issue),
     element("p", {}, `Versions: ${shown.trend}. `, first && quiet(`First seen ${when(first)}, last ${when(last)}.`)),
     since && element("p", {}, `The build before, ${build(since)}, does not have it.`),
+    shown.earlier && element("p", {}, shown.earlier),
     ...shown.boundaries.map((boundary) => element("p", {}, boundary)),
     shown.culprit && element("p", {}, `Pass: ${shown.culprit}.`),
     finding.advice && warning(finding.advice),

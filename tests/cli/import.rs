@@ -156,6 +156,7 @@ fn the_newest_compilers_other_failure_is_the_report() {
         issue.contains("Compiler: LLVM 22") && issue.contains("- Pass: "),
         "{issue}"
     );
+    assert!(issue.contains(" it is instead: an old message"), "{issue}");
     assert!(sandbox.read("out/summary.md").contains("### To file (1)"));
 }
 

@@ -128,6 +128,27 @@ fn one_wrong_sign_extension_is_one_cause_whatever_operation_it_spoils() {
 }
 
 #[test]
+fn crashes_of_one_pass_on_an_aggregate_are_one_cause_and_blame_no_address_computation() {
+    let sandbox = Sandbox::new();
+    for function in [
+        "@g = addrspace(3) global { i8 } zeroinitializer\ndefine void @f({ i8 } %a) {\nstore { i8 } %a, ptr addrspace(3) @g",
+        "define void @f(ptr %p, i32 %a, i32 %b, [2 x i64] %c) {\n\
+         %r = getelementptr [16 x [2 x i64]], ptr %p, i32 %a, i32 %b\nstore [2 x i64] %c, ptr %r",
+    ] {
+        sandbox.write("f.ll", format!("{function}\nret void\n}}\n"));
+        let command = "llc-22 -mtriple=spirv-unknown-vulkan1.3-compute f.ll";
+        let triage = format!("triage f.ll --no-compare --out out --json -- {command}");
+        let found = sandbox.warpsmith(&triage).exits(0).json();
+        assert!(
+            each(&found["findings"], "title")[0].contains(" (store "),
+            "{found}"
+        );
+    }
+    let counts = &sandbox.json("out/summary.json")["counts"];
+    assert_eq!([&counts["findings"], &counts["families"]], [2, 1]);
+}
+
+#[test]
 fn a_report_says_when_only_the_machine_verifier_objects() {
     let sandbox = Sandbox::new();
     let function = "define i32 @f(ptr byval(i32) %p) {\n%r = load i32, ptr %p\nret i32 %r\n}\n";

@@ -25,6 +25,8 @@ pub(crate) struct Issue<'a> {
     title: &'a str,
     toolchain: &'a Identity,
     trend: String,
+    /// What the same reproducer gives where it was found, if the newest toolchain fails in another way.
+    earlier: Option<String>,
     flaky: bool,
     known: Option<&'a str>,
     resemblance: Option<&'a Resemblance>,
@@ -72,6 +74,7 @@ impl<'a> Issue<'a> {
     /// No block of code in it is longer than `block` bytes.
     pub(crate) fn new(entry: &'a Entry, block: usize) -> Self {
         let (known, alike) = (entry.known.as_ref(), entry.resemblance.as_ref());
+        let earlier = (!std::ptr::eq(entry, entry.reported())).then(|| earlier(entry));
         let entry = entry.reported();
         let finding = &entry.finding;
         let source = finding.source.as_ref().zip(finding.texts.source.as_ref());
@@ -109,6 +112,7 @@ impl<'a> Issue<'a> {
             title: &finding.title,
             toolchain: &finding.toolchain,
             trend: entry.trend.to_string(),
+            earlier,
             flaky: finding.flaky,
             known: known.and_then(|known| known.link.as_deref()),
             resemblance: alike,
@@ -142,6 +146,17 @@ impl Reproducer {
             command: clip(command, block).into_owned(),
         }
     }
+}
+
+/// A finding's own failure, for the report of the newest toolchain's.
+fn earlier(Entry { finding, trend, .. }: &Entry) -> String {
+    let culprit = finding.diagnosis().and_then(|diagnosis| diagnosis.culprit);
+    let culprit = culprit.map(|culprit| format!("; {culprit}"));
+    let (name, title) = (&finding.toolchain.name, &finding.title);
+    format!(
+        "On {name} it is instead: {title} ({trend}{})",
+        culprit.unwrap_or_default()
+    )
 }
 
 /// The compiler's command and, where that succeeds, the one that shows what is wrong with its output.

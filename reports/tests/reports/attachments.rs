@@ -151,6 +151,17 @@ fn the_archive_is_reproducible_and_holds_the_original_only_if_asked() {
 }
 
 #[test]
+fn a_title_has_the_logs_own_words_without_blanks_or_colour_codes() {
+    let mut finding = finding("19", FP128);
+    let log = "LLVM ERROR: \x1b[0;31msize must be less than%limit or 8\x1b[0m\nStack dump:\n";
+    finding.signature.kind = Kind::FatalError;
+    finding.signature.what = "[_;31msize must be less than_ or _ [0m".to_owned();
+    finding.texts.log = log.to_owned();
+    finding.set_title(None);
+    assert_eq!(finding.title, "size must be less than%limit or 8");
+}
+
+#[test]
 fn misuse_gets_only_a_script() {
     let misuse = Finding {
         advice: Some("use sm_90".to_owned()),

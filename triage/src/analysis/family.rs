@@ -79,6 +79,8 @@ enum Link<'a> {
     Generic(&'a str, &'a str),
     /// What all the reproducers of a cause consist of.
     Trigger(Target, Trigger<'a>),
+    /// A pass that crashes on an alias, or on an operation on any aggregate in any address space.
+    Pass(Target, &'a str, &'a str),
     /// An instruction that is known to extend wrongly, and whether GlobalISel has selected it.
     Extension(Target, &'a str, bool),
 }
@@ -132,6 +134,7 @@ pub(super) fn group(entries: Vec<Entry>) -> Vec<Family> {
             }
             let trigger = triggers[&(finding.target, cause)];
             links.extend(trigger.map(|trigger| Link::Trigger(finding.target, trigger)));
+            links.extend(crashing_pass(finding));
             if may_be_generic(finding) {
                 links.push(Link::Generic(cause, entry.operation().unwrap_or_default()));
             }
@@ -182,6 +185,15 @@ impl<'a> Trigger<'a> {
             global_isel: nature::opts_into_global_isel(finding),
         })
     }
+}
+
+/// A pass that knows nothing of aliases or of aggregates crashes in many places for that one reason.
+fn crashing_pass(finding: &Finding) -> Option<Link<'_>> {
+    let (pass, suspect) = (&finding.signature.pass, finding.suspect()?);
+    let operation = suspect.operation.split(' ').next()?;
+    let is_unforeseen = operation == "alias" || suspect.shape == Shape::Aggregate;
+    let is_in_pass = finding.kind == Kind::Signal && !finding.flaky && !pass.is_empty();
+    (is_in_pass && is_unforeseen).then_some(Link::Pass(finding.target, pass, operation))
 }
 
 /// Each sign extension in the trace of wrong code, and whether it is the first instruction that goes wrong.
