@@ -15,9 +15,9 @@ use super::server::{Server, Serves};
 use crate::programs::is_script;
 use crate::{Invocation, Kind, Verdict};
 
-/// How many idle fork servers to keep for each thread, and how many more for a comparison's many programs.
+/// How many idle fork servers to keep for each thread, and how many at least: a comparison runs dozens of programs.
 const SERVERS_PER_THREAD: usize = 20;
-const MORE_SERVERS: usize = 80;
+const FEWEST_SERVERS: usize = 100;
 /// A command repays a server of its own if it has had this many of the last runs, of so many for each thread.
 const FREQUENT: usize = 10;
 const RECENT_PER_THREAD: usize = 16;
@@ -66,7 +66,7 @@ impl Pool {
     pub(super) fn put_back(&self, serves: Serves, server: Server) {
         let mut idle = self.idle.lock();
         idle.push_back((serves, server));
-        if idle.len() > MORE_SERVERS + SERVERS_PER_THREAD * rayon::current_num_threads() {
+        if idle.len() > FEWEST_SERVERS.max(SERVERS_PER_THREAD * rayon::current_num_threads()) {
             let oldest = idle.pop_front();
             // Ending a server takes a while, for which other threads should not wait.
             drop(idle);
