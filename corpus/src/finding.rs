@@ -198,6 +198,14 @@ impl Finding {
         Miscompile::behind(&self.signature, &self.constructs)
     }
 
+    /// Whether it only shows that something went wrong earlier, where another build may stop with an assertion. If not,
+    /// another failure of its reproducer is more likely another bug that is in the way.
+    pub fn is_mere_symptom(&self) -> bool {
+        matches!(self.kind, Kind::Signal | Kind::MachineVerifier)
+            || self.kind.is_bad_output()
+            || self.signature.is_broken_ir()
+    }
+
     /// Whether a lit test can show it. For wrong code, only the fix decides what such a test should expect.
     pub fn suits_lit(&self) -> bool {
         self.is_ir() && self.miscompile().is_none()

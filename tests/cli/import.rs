@@ -92,6 +92,32 @@ fn words_and_other_failures_of_a_reproducer_mark_nothing_as_reported() {
 }
 
 #[test]
+fn a_reported_bug_that_is_only_in_the_way_on_another_toolchain_hides_no_finding() {
+    let sandbox = Sandbox::new();
+    let returns = "define <4 x i63> @f() {\n  ret <4 x i63> zeroinitializer\n}\n";
+    let imported = import(
+        &sandbox,
+        &[report(
+            1,
+            "OPEN",
+            "[AMDGPU] Assertion on a return",
+            &[returns],
+        )],
+    );
+    let id = &imported["imported"][0]["ids"][0];
+    let freezes =
+        "define <2 x i65> @f(<2 x i65> %a) {\n  %r = freeze <2 x i65> %a\n  ret <2 x i65> %r\n}\n";
+    finding(&sandbox, freezes, "--target amdgcn");
+    let summary = sandbox.warpsmith("report out --compare --json").json();
+    let record = sandbox.json(&format!("{}/finding.json", sandbox.first_finding()));
+    assert!(
+        record["aliases"].as_array().unwrap().contains(id),
+        "{record}"
+    );
+    assert_eq!(summary["counts"]["to_file"], 1);
+}
+
+#[test]
 fn an_open_issue_that_no_longer_reproduces_is_listed_with_the_version() {
     let sandbox = Sandbox::new();
     let reports = [

@@ -70,7 +70,8 @@ impl Imported {
 
     /// The decision about a finding whose very failure this report has.
     pub(super) fn decision(&self, finding: &Finding) -> Option<Known> {
-        let is_own = |id: &String| *id == finding.id || finding.aliases.contains(id);
+        let is_alias = |id: &String| finding.is_mere_symptom() && finding.aliases.contains(id);
+        let is_own = |id: &String| *id == finding.id || is_alias(id);
         let is_same = self.ids.iter().any(is_own)
             && self.could_be(finding)
             && self.manner == finding.manner();
@@ -108,7 +109,7 @@ impl Imported {
     fn names(&self, construct: &Construct) -> bool {
         let mut words = construct.operation.split(' ');
         let name = words.next().unwrap_or_default().trim_start_matches("llvm.");
-        let is_edge = |next: Option<char>| next.is_none_or(|c| !c.is_alphanumeric());
+        let is_edge = |next: Option<char>| next.is_none_or(|c| !c.is_alphanumeric() && c != '_');
         let is_word_at = |(at, _): (usize, &str)| {
             is_edge(self.title[..at].chars().next_back())
                 && is_edge(self.title[at + name.len()..].chars().next())

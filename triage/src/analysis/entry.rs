@@ -56,6 +56,13 @@ impl Entry {
         let cause = cause(&finding, gap);
         let newest = finding.newest_failure();
         let newest = newest.map(|other| Box::new(Self::new(other, list)));
+        // A known bug that is only in the way must not hide this one.
+        let is_in_the_way = |other: &Self| {
+            other.known.is_some()
+                && other.finding.kind.needs_assertions()
+                && !finding.is_mere_symptom()
+        };
+        let newest = newest.filter(|other| !is_in_the_way(other));
         let known = list.find_with_family(&finding, &cause);
         let known = known.or_else(|| newest.as_ref()?.known.clone());
         let alike = list.resemblance(&finding, &cause);

@@ -130,10 +130,18 @@ impl Triager<'_> {
 
         let is_older = |other: &&Arc<Toolchain>| other.identity.order() < own.order();
         let older = self.toolchains.all().iter().filter(is_older);
-        // Wrong code has one ID on every toolchain, and a specific failure of a release build has no other face.
+        // An assertion and a bare crash may be two faces of one bug. A failure with a message of its own is another bug.
         if finding.miscompile().is_none() && (own.assertions || finding.kind.has_no_message()) {
             for toolchain in older.take(MOST_SYMPTOMS) {
-                self.replay(&mut finding, toolchain, false);
+                let mut tried = finding.clone();
+                if let Some(Outcome::Failed { kind, title, .. }) =
+                    self.replay(&mut tried, toolchain, false)
+                    && (kind.has_no_message()
+                        || kind.needs_assertions()
+                        || title.starts_with("Broken "))
+                {
+                    finding = tried;
+                }
             }
         }
         Some(Imported {
