@@ -1,6 +1,7 @@
 //! One thread of IR: its control flow, its calls, and where it waits for other threads.
 
 use num_traits::{ToPrimitive, Zero};
+use warpsmith_ir::Target;
 
 use super::allocation::Allocation;
 use super::assembly::Arrival;
@@ -114,6 +115,10 @@ impl<'a, 'm> Thread<'a, 'm> {
             let attributes = &code.parameter_attributes[slot];
             if let (Some(content), [original]) = (by_value_type(&param.attributes)?, &argument[..])
             {
+                let is_on_stack = param.ty.address_space() == Some(layout.target.stack_space());
+                if !is_on_stack && !attributes.is_by_reference && layout.target == Target::Amdgcn {
+                    return not_modelled("`byval` outside the stack's address space");
+                }
                 let access = Access::plain(layout.size(&content)?);
                 let alignment = attributes
                     .alignment

@@ -121,3 +121,10 @@ fn a_value_that_mends_one_launch_by_chance_marks_no_instruction() {
         "{mismatch}"
     );
 }
+
+#[test]
+fn another_target_s_by_value_parameter_proves_nothing() {
+    let function = "define i32 @f(ptr byval(i32) %p) {\n%r = load i32, ptr %p\nret i32 %r\n}";
+    let report = Compiled::new("gfx90a", function).launched_by(&Default::default());
+    assert!(report.outcome.lacks_model(), "{report:?}");
+}
