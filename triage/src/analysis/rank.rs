@@ -12,7 +12,7 @@ use crate::{Entry, Trend};
 
 /// From the most to the least urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "docs/ranking.md describes them")]
+#[allow(missing_docs, reason = "docs/reference.md describes them")]
 pub enum Tier {
     /// Whoever names a baseline asks what the move from it breaks, whether or not that is reported or fixed later.
     BrokenByUpgrade,
