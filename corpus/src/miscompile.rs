@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 use warpsmith_driver::{Kind, Signature};
-use warpsmith_ir::{Construct, Fact, Inst, Module, Operation, Target};
+use warpsmith_ir::{Construct, Fact, Inst, Module, Operation, Shape, Target};
 
 use crate::Finding;
 
@@ -26,6 +26,8 @@ pub struct Miscompile {
     pub element: Option<String>,
     /// Its other operations, less those that every program has. They are no part of its identity.
     glue: Vec<String>,
+    /// Its operations on vectors and on aggregates, with those shapes. These are no part of its identity either.
+    shaped: Vec<(String, Shape)>,
 }
 
 impl Miscompile {
@@ -55,6 +57,12 @@ impl Miscompile {
         };
         let is_special =
             |construct: &&Construct| SPECIAL_ELEMENTS.contains(&construct.rarest_element());
+        let shaped = essential
+            .iter()
+            .filter(|construct| construct.shape != Shape::Scalar);
+        let shaped = shaped
+            .map(|construct| (construct.operation.to_string(), construct.shape))
+            .collect();
         let rarest = constructs
             .iter()
             .find(is_exotic)
@@ -65,6 +73,7 @@ impl Miscompile {
                 .filter(|construct| construct.is(Fact::Glue))
                 .map(|construct| construct.operation.to_string())
                 .collect(),
+            shaped,
             operations: operations.into_iter().collect(),
             element: rarest.map(|construct| element_of(construct).to_owned()),
         }
@@ -123,11 +132,18 @@ impl Miscompile {
                 .iter()
                 .any(|construct| element_of(construct) == element)
         };
-        // A rare type is evidence enough, whatever leads up to it.
-        let has_the_rest = self
-            .element
-            .as_ref()
-            .map_or_else(|| self.glue.iter().all(has_operation), has_element);
+        let has_shape = |(operation, shape): &(String, Shape)| {
+            let is_alike = |construct: &Construct| {
+                construct.operation == *operation && construct.shape == *shape
+            };
+            program.iter().any(is_alike)
+        };
+        // A rare type is evidence enough, whatever leads up to it. Without one, a wrong copy of an array would account for
+        // every program that has a load.
+        let has_the_rest = self.element.as_ref().map_or_else(
+            || self.glue.iter().all(has_operation) && self.shaped.iter().all(has_shape),
+            has_element,
+        );
         has_the_rest && self.operations.iter().all(has_operation)
     }
 }
@@ -223,6 +239,18 @@ mod tests {
         for (body, expected) in rows {
             assert_eq!(family(body), expected);
         }
+    }
+
+    #[test]
+    fn a_wrong_copy_of_an_array_accounts_for_no_copy_of_a_scalar() {
+        let copy = |ty: &str| {
+            let text = format!(
+                "define void @f(ptr %p, ptr %q) {{\n%r = load {ty}, ptr %p\nstore {ty} %r, ptr %q\nret void\n}}"
+            );
+            Module::parse(&text).unwrap().constructs()
+        };
+        let known = Miscompile::of(&copy("[33 x i32]"));
+        assert!(known.may_be_in(&copy("[40 x i32]")) && !known.may_be_in(&copy("i32")));
     }
 
     #[test]

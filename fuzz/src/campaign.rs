@@ -106,10 +106,13 @@ impl<'a> Campaign<'a> {
             };
             for registration in source::wanted(settings, config) {
                 if let Some(source) = (registration.create)(&context) {
-                    let is_near_patch =
-                        settings.patch.is_some() && registration.kind == Kind::Corpus;
+                    let pool = match registration.kind {
+                        Kind::Corpus if settings.patch.is_some() => Pool::Patch,
+                        Kind::Blocks => Pool::Blocks,
+                        _ => pool,
+                    };
                     claims.push(Claim {
-                        pool: if is_near_patch { Pool::Patch } else { pool },
+                        pool,
                         weight: config.weight * registration.weight,
                         head_start: registration.head_start,
                     });

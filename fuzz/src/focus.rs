@@ -11,6 +11,8 @@ const OPTIMISER: &str = "opt";
 pub(crate) enum Kind {
     /// Programs made of the generators' own operations.
     Operations,
+    /// The same operations in kernels whose threads work together.
+    Blocks,
     Tiled,
     Intrinsics,
     Libraries,
@@ -63,7 +65,7 @@ impl Focus {
     pub(crate) fn wants(&self, kind: Kind) -> bool {
         let is_elsewhere = self.is_on_tiled || !self.intrinsics.is_empty();
         match kind {
-            Kind::Operations => !self.operations.is_empty() || !is_elsewhere,
+            Kind::Operations | Kind::Blocks => !self.operations.is_empty() || !is_elsewhere,
             Kind::Tiled => self.is_on_tiled || self.is_open(),
             Kind::Intrinsics => !self.intrinsics.is_empty() || self.is_open(),
             Kind::Libraries => self.is_open(),

@@ -15,8 +15,10 @@ use crate::tuning::Tuning;
 const IR_SHARE: f64 = 0.8;
 /// The share of generating source.
 const SOURCE_SHARE: f64 = 0.2;
-/// The share of looking for wrong code, which is a quarter of these three.
-const WRONG_CODE_SHARE: f64 = 0.33;
+/// The shares of looking for wrong code in plain functions and in kernels of many threads. Together they are a quarter
+/// of these four. Such kernels are slow and seldom wrong, so by their yield they would get no time.
+const WRONG_CODE_SHARE: f64 = 0.3;
+const BLOCKS_SHARE: f64 = 0.03;
 /// The share of mutating, in a run on a patch.
 const PATCH_SHARE: f64 = 2.5;
 /// The share of reducing the first crash with each message, which is what a campaign is for.
@@ -53,6 +55,7 @@ pub(crate) enum Pool {
     Ir,
     Source,
     WrongCode,
+    Blocks,
     /// The mutants of a patch's tests, and of the programs that it affects.
     Patch,
     Queue(Priority),
@@ -63,7 +66,7 @@ impl Pool {
     fn for_volume_and_pairs(self) -> (f64, f64) {
         match self {
             Self::Ir => (0.2, 0.3),
-            Self::WrongCode | Self::Patch => (0.4, 0.0),
+            Self::WrongCode | Self::Blocks | Self::Patch => (0.4, 0.0),
             // The quickest way to compile source is the one that leaves the back end out.
             Self::Source | Self::Queue(_) => (0.0, 0.3),
         }
@@ -227,6 +230,7 @@ impl<'a> Scheduler<'a> {
                 Pool::Ir => IR_SHARE,
                 Pool::Source => SOURCE_SHARE,
                 Pool::WrongCode => WRONG_CODE_SHARE,
+                Pool::Blocks => BLOCKS_SHARE,
                 Pool::Patch => PATCH_SHARE,
                 Pool::Queue(Priority::NewMessage) => NEW_MESSAGE_SHARE,
                 Pool::Queue(Priority::Variant) => tuning.variant_share,

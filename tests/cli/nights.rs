@@ -83,7 +83,10 @@ fn a_planted_bug_stays_introduced_until_a_run_has_finished() {
         let aim = format!("--toolchain ./new/llc --focus lshr,i32 {FOCUS_ALONE}");
         let running = sandbox.start(&format!("{NIGHT} {aim} --time 10m"));
         wait_until("the bug is found", || {
-            !sandbox.list("out/findings").is_empty()
+            let record = |id: &String| sandbox.path(&format!("out/findings/{id}/finding.json"));
+            let is_planted =
+                |id| std::fs::read_to_string(record(id)).is_ok_and(|text| text.contains(PLANTED));
+            sandbox.list("out/findings").iter().any(is_planted)
         });
         running.signal(signal);
 

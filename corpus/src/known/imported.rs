@@ -1,7 +1,6 @@
 //! What `known import` has learned about the reports in a tracker, and which findings they speak of.
 
 use serde::{Deserialize, Serialize};
-use warpsmith_driver::Kind;
 use warpsmith_ir::{Construct, Fact, Target};
 
 use crate::{Disposition, Finding, Known};
@@ -94,7 +93,7 @@ impl Imported {
 
     /// Whether this report has a log with the finding's `signature`, or is open and has its operation in the title.
     pub(super) fn has_words_of(&self, finding: &Finding, signature: &str) -> bool {
-        let is_wrong_code = finding.signature.kind == Kind::WrongCode;
+        let is_wrong_code = finding.miscompile().is_some();
         if self.target != Some(finding.target) || self.wrong_code != is_wrong_code {
             return false;
         }

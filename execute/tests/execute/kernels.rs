@@ -248,3 +248,15 @@ fn optimised_ir_is_wrong_only_where_it_fixes_another_value() {
         "%r = sdiv i32 %x, 2; %w = zext i32 %r to i64; store i64 %w, ptr %p, align 4"
     ));
 }
+
+#[test]
+fn a_vector_that_is_passed_in_more_bytes_than_it_declares_proves_nothing() {
+    let text = "define internal <2 x i2> @same(<2 x i2> %a) {\nret <2 x i2> %a\n}
+                define <2 x i32> @f() {
+                  %x = call <2 x i2> @same(<2 x i2> zeroinitializer)
+                  %r = sext <2 x i2> %x to <2 x i32>
+                  ret <2 x i32> %r
+                }";
+    let report = Compiled::new("sm_80", text).launched_by(&GivenLaunch::default());
+    assert!(report.outcome.lacks_model(), "{report:?}");
+}

@@ -60,7 +60,7 @@ pub(crate) const ALL: &[Registration] = &[
 #[rustfmt::skip]
 const DEFINED: &[Registration] = &[
     Registration { name: "defined functions", kind: Kind::Operations, weight: 1.0, head_start: Yield::NONE, create: defined::create },
-    Registration { name: "blocks of threads", kind: Kind::Operations, weight: 0.25, head_start: Yield::NONE, create: defined::create_blocks },
+    Registration { name: "blocks of threads", kind: Kind::Blocks, weight: 1.0, head_start: Yield::NONE, create: defined::create_blocks },
     Registration { name: "corpus", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: corpus::create },
     Registration { name: "affected", kind: Kind::Corpus, weight: 2.0, head_start: Yield::NONE, create: affected::create },
 ];

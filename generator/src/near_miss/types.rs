@@ -133,8 +133,9 @@ fn repair(new: &mut Inst, old: &Inst) -> Option<()> {
         new.options.clear();
     }
     let is_byte_swap_of_bytes = new.calls("llvm.bswap") && new.ty.scalar().bits()? % 16 != 0;
+    let fills_with_words = new.calls("llvm.memset") && new.operands.get(1)?.ty != Type::Int(8);
     let has_equal_cases = new.op == Op::Switch && !new.operands.iter().all_unique();
-    (!is_byte_swap_of_bytes && !has_equal_cases).then_some(())
+    (!is_byte_swap_of_bytes && !fills_with_words && !has_equal_cases).then_some(())
 }
 
 /// A constant index, or a shuffle's mask with this many `lanes`, that stays below `limit`.

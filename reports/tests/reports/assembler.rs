@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 use warpsmith_corpus::{Contents, KnownList};
-use warpsmith_driver::{Kind, Signature};
+use warpsmith_driver::Signature;
 use warpsmith_reports::{attachments, table_text};
 use warpsmith_triage::Overview;
 
@@ -35,7 +35,8 @@ int cuLaunchKernel(void *kernel, int bx, int by, int bz, int tx, int ty, int tz,
 #[test]
 fn it_is_listed_apart_with_its_ptx_and_a_program_that_shows_it() {
     let mut finding = finding("19", FP128);
-    (finding.kind, finding.signature) = (Kind::WrongCode, Signature::wrong_code(true));
+    finding.signature = Signature::wrong_code(true);
+    finding.kind = finding.signature.kind;
     finding.comparison.cells.clear();
     finding.set_mismatch(json!({ "demonstration": {
         "ptx": ".entry k", "kernel": "k", "blocks": [1, 1, 1], "threads": [32, 1, 1], "dynamic_shared": 0,

@@ -1,7 +1,7 @@
 //! From the attempts on a file to its verdict.
 
 use itertools::Itertools;
-use warpsmith_driver::{Kind, backend};
+use warpsmith_driver::backend;
 
 use super::{FileResult, FileVerdict, Kernels};
 use crate::one_shot::{Followed, Tried};
@@ -27,7 +27,7 @@ impl<'a> State<'a> {
     fn of(attempt: &'a Attempt) -> Self {
         match &attempt.verdict {
             Verdict::Passed(_) | Verdict::Unchecked(Reason::NotRun(..)) => Self::Works,
-            Verdict::Failed(evidence) if evidence.signature.kind == Kind::WrongCode => Self::Wrong(
+            Verdict::Failed(evidence) if !evidence.executed.wrong.is_empty() => Self::Wrong(
                 evidence
                     .executed
                     .wrong

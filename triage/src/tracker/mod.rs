@@ -11,12 +11,14 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use warpsmith_corpus::{Finding, Imported, KnownList, Outcome};
-use warpsmith_driver::{Kind, Signature, Toolchain};
+use warpsmith_driver::{Signature, Toolchain};
 
 use self::claim::Claim;
 pub use self::report::TrackerReport;
 use crate::one_shot::OneShot;
-use crate::{Compilation, Entry, Failure, Judgement, Request, Submission, Triager, Verdict};
+use crate::{
+    Checks, Compilation, Entry, Failure, Judgement, Request, Submission, Triager, Verdict,
+};
 
 /// How long one reproducer is reduced. Most are small already.
 const REDUCTION_TIME: Duration = Duration::from_secs(5);
@@ -100,7 +102,7 @@ impl Triager<'_> {
         let gone = newer.iter().rfind(could_show);
         let entry = Imported {
             target: Some(*target),
-            wrong_code: signature.kind == Kind::WrongCode,
+            wrong_code: Checks::seeing(signature).executes(),
             signature: Some(signature.to_string()),
             reproduced: true,
             gone_in: gone.map(|run| run.compilation.toolchain.major()),

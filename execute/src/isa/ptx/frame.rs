@@ -230,19 +230,12 @@ impl Frame<'_> {
             let address = address.plus(position * ty.size());
             // LLVM passes a vector of odd integers in more bytes than it declares. The assembler keeps parameters in
             // registers, so that may well work.
-            let size = if instruction.has("param") {
-                ty.size().min(memory.room_at(address))
-            } else {
-                ty.size()
-            };
-            match (instruction.opcode, size) {
-                (Opcode::St, 0) => continue,
-                (Opcode::St, _) => {
-                    memory.write(address, size, self.read(element, ty)?)?;
-                    continue;
-                }
-                (_, 0) => return not_modelled("a load past the end of a parameter"),
-                _ => {}
+            if instruction.has("param") && memory.room_at(address) < ty.size() {
+                return not_modelled("an access past the end of a parameter");
+            }
+            if instruction.opcode == Opcode::St {
+                memory.write(address, ty.size(), self.read(element, ty)?)?;
+                continue;
             }
             let old = memory.read(address, ty.size())?;
             if !is_load {

@@ -75,6 +75,23 @@ pub(in crate::defined) const BLOCKS: &[Idiom] = &[
                      %old = atomicrmw ?(add|sub|and|or|xor|max|umin) ptr addrspace(3) %bin, i32 %v monotonic
                      call void @barrier()
                      %r = load i32, ptr addrspace(3) %mine").scalar(),
+    // A scan of each row of lanes, as AMD's libraries write it.
+    idiom(Bits(32), "%by1 = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 273, i32 15, i32 15, i1 ?1(true|false))
+                     %of2 = ?2(add|xor|or) i32 %by1, %x
+                     %by2 = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %of2, i32 274, i32 15, i32 15, i1 ?1(true|false))
+                     %of4 = ?2(add|xor|or) i32 %by2, %of2
+                     %by4 = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %of4, i32 276, i32 15, i32 15, i1 ?1(true|false))
+                     %of8 = ?2(add|xor|or) i32 %by4, %of4
+                     %by8 = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %of8, i32 280, i32 15, i32 15, i1 ?1(true|false))
+                     %r = ?2(add|xor|or) i32 %by8, %of8").scalar().on(Amdgcn),
+    // The position that a thread gets when a wave compacts its values.
+    idiom(Bits(32), "%is = icmp ?(slt|ne|ugt) i32 %x, %v
+                     %mask = call i64 @llvm.amdgcn.ballot.i64(i1 %is)
+                     %low = trunc i64 %mask to i32
+                     %shifted = lshr i64 %mask, 32
+                     %high = trunc i64 %shifted to i32
+                     %below = call i32 @llvm.amdgcn.mbcnt.lo(i32 %low, i32 0)
+                     %r = call i32 @llvm.amdgcn.mbcnt.hi(i32 %high, i32 %below)").scalar().on(Amdgcn).since(17),
     // A step of a scan, and other shuffles and votes.
     idiom(Register, "%moved = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %t, i32 ?(1|2|4|16), i32 0)
                      %is = icmp ?(ult|eq) i32 %moved, %t
