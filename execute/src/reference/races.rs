@@ -131,7 +131,9 @@ pub(super) type AtomicSites = FxHashMap<(usize, i64), Updates>;
 /// Who has touched what. It only listens to memory.
 #[derive(Debug, Default)]
 pub(super) struct Detector {
-    shadows: FxHashMap<usize, Pages<Shadow>>,
+    /// For each allocation its plain accesses, and apart from those its atomic accesses. Otherwise a thread's atomic
+    /// access would hide the same thread's plain access, with which other threads' atomics race.
+    shadows: FxHashMap<usize, [Pages<Shadow>; 2]>,
     /// The access that the running thread would make now.
     pub(super) now: Touch,
     wave_barriers: FxHashMap<u32, u32>,
@@ -175,8 +177,11 @@ impl Detector {
             is_atomic: mode.is_atomic,
             ..self.now
         };
-        let mut conflict = None;
-        for shadow in self.shadows.entry(allocation).or_default().slots(bytes) {
+        let (mut conflict, shadows) = (None, self.shadows.entry(allocation).or_default());
+        let used = shadows
+            .iter()
+            .filter(|kind| kind.written().next().is_some());
+        for shadow in used.flat_map(|kind| kind.read(bytes.clone())) {
             let stores = shadow.stores.iter().flatten().map(|touch| (touch, true));
             let loads = shadow.loads.iter().flatten().map(|touch| (touch, false));
             let earlier = stores.chain(loads.take(if mode.stores { 2 } else { 0 }));
@@ -189,6 +194,8 @@ impl Detector {
                     _ => return Some(Conflict::Race(*touch)),
                 }
             }
+        }
+        for shadow in shadows[usize::from(mode.is_atomic)].slots(bytes) {
             let [latest, farthest] = if mode.stores {
                 &mut shadow.stores
             } else {

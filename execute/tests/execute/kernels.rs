@@ -260,3 +260,16 @@ fn a_vector_that_is_passed_in_more_bytes_than_it_declares_proves_nothing() {
     let report = Compiled::new("sm_80", text).launched_by(&GivenLaunch::default());
     assert!(report.outcome.lacks_model(), "{report:?}");
 }
+
+#[test]
+fn a_thread_s_own_atomic_hides_no_race_of_its_plain_store() {
+    let body = "store i32 %x, ptr addrspace(3) %mine; %old = atomicrmw add ptr addrspace(3) @tile, i32 1 monotonic; \
+                BARRIER; %r = load i32, ptr addrspace(3) %mine";
+    let outcome = kernel("gfx1100", body)
+        .launched_by(&GivenLaunch::default())
+        .outcome;
+    assert!(
+        matches!(outcome, Outcome::Skipped(Stop::Race(_))),
+        "{outcome:?}"
+    );
+}
